@@ -1,0 +1,30 @@
+/*
+ * check.h
+ *	  Checks of what engines take in.  Each returns NULL, or a static description of the first
+ *fault.
+ */
+#ifndef GBM_CHECK_H
+#define GBM_CHECK_H
+
+#include "bitmap/engine.h"
+
+#ifdef __cplusplus
+extern "C"
+{
+#endif
+
+	/* Checks that the fields agree with each other and with the limits of format.h. */
+	extern const char *gbm_blob_info_check(const GbmBlobInfo *info);
+
+	/* Checks info, and all of info->nbytes against format.h, canonical form included. */
+	extern const char *gbm_blob_check(const GbmBlobInfo *info, const void *bytes);
+
+	/* Check every rule that engine.h states, so that engines may assume them. */
+	extern const char *gbm_values_check(const GbmValues *values, uint64_t string_bytes);
+	extern const char *gbm_codes_check(const GbmCodes *codes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

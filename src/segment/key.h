@@ -1,0 +1,66 @@
+/*
+ * key.h
+ *	  How an index column's values become keys, which order as its operator class does.
+ *
+ * A key keeps the value's exact image.  Values that compare equal but differ in bytes (1.0
+ *and 1.00, 0 and -0) have different keys, which sort side by side.  So equality is a range of keys,
+ *and whatever is computed from a key is what the heap's value would give.
+ */
+#ifndef GBM_KEY_H
+#define GBM_KEY_H
+
+#include "fmgr.h"
+#include "utils/relcache.h"
+
+/* Strategies 1 to 5 are btree's.  These two belong to arrays. */
+#define GBM_CONTAINS_STRATEGY 6
+#define GBM_OVERLAPS_STRATEGY 7
+#define GBM_NSTRATEGIES 7
+
+/* The one support function: btree's comparison, with cross-type variants in the family. */
+#define GBM_COMPARE_PROC 1
+
+/* The longest value, or array, after detoasting. */
+#define GBM_MAX_KEY_BYTES (1024 * 1024)
+
+/* The operator class decides this, by its comparison function and the column's collation. */
+typedef enum GbmKeyKind
+{
+	GBM_KEY_INTEGER = 1, /* a 64-bit key, linear in the value: integers, dates, times, bool */
+	GBM_KEY_FLOAT,       /* a 64-bit key, one for each bit pattern, with every NaN on top */
+	GBM_KEY_BYTES,       /* a string that orders by its bytes */
+	GBM_KEY_COMPARED     /* ordered by the comparison function, then by bytes */
+} GbmKeyKind;
+
+/* For an array column this describes the elements. */
+typedef struct GbmKeyType
+{
+	GbmKeyKind kind;
+	bool is_array;
+	Oid type; /* of the values as stored: never polymorphic, and a domain's base type */
+	int16 typlen;
+	bool typbyval;
+	char typalign;
+	Oid collation;
+	FmgrInfo compare;
+
+	/* 64-bit keys only: each key from min_key to max_key is some bit pattern of the type. */
+	uint64 min_key;
+	uint64 max_key;
+	uint64 zero_key; /* GBM_KEY_INTEGER: a value is its key minus this */
+} GbmKeyType;
+
+/* One for each column of the index, in CurrentMemoryContext. */
+extern GbmKeyType *gbm_key_types(Relation index);
+
+static inline bool
+gbm_key_is_fixed(const GbmKeyType *type)
+{
+	return type->kind == GBM_KEY_INTEGER || type->kind == GBM_KEY_FLOAT;
+}
+
+/* For 64-bit keys only, whose types are all passed by value. */
+extern uint64 gbm_key_from_datum(const GbmKeyType *type, Datum value);
+extern Datum gbm_key_to_datum(const GbmKeyType *type, uint64 key);
+
+#endif
