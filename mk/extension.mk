@@ -1,0 +1,39 @@
+# Builds gpubitmap.so with PostgreSQL's compiler flags, and installs it beside the service.
+#
+# PGXS's own MODULE_big would link in the top folder, where versions would overwrite each other.
+
+backend_sources := $(filter-out src/bitmap/% src/service/%,$(wildcard src/*.c src/*/*.c))
+protocol_sources := $(wildcard src/service/protocol*.c)
+
+ifndef pg_problem
+
+pg_dir := build/pg$(pg_major)$(if $(findstring --enable-cassert,$(configure_args)),-cassert)
+library := $(pg_dir)/gpubitmap$(DLSUFFIX)
+
+# As system headers, PostgreSQL's own are spared our stricter warnings.
+BACKEND_CPPFLAGS = -Isrc -isystem $(includedir_server) $(CPPFLAGS)
+BACKEND_CFLAGS = $(CFLAGS) $(CFLAGS_SL) $(CFLAGS_SL_MODULE) -std=gnu11 $(WARNINGS) \
+	-Wno-declaration-after-statement -Wno-clobbered
+
+$(pg_dir)/%.o: %.c
+	$(call compile,$(CC) $(BACKEND_CFLAGS) $(BACKEND_CPPFLAGS))
+
+$(library): $(backend_sources:%.c=$(pg_dir)/%.o) $(protocol_sources:%.c=build/plain/%.o) \
+		$(bitmap_objects)
+	$(call link,$(CC) $(CFLAGS) -shared $(LDFLAGS) $(LDFLAGS_SL),-lm)
+
+.PHONY: library install-programs uninstall-programs
+library: $(library)
+all: library service
+install: install-programs
+uninstall: uninstall-programs
+
+install-programs: all
+	$(MKDIR_P) '$(DESTDIR)$(pkglibdir)'
+	$(INSTALL_SHLIB) $(library) '$(DESTDIR)$(pkglibdir)/'
+	$(INSTALL_PROGRAM) $(service) '$(DESTDIR)$(pkglibdir)/'
+
+uninstall-programs:
+	rm -f $(addprefix '$(DESTDIR)$(pkglibdir)'/,$(notdir $(library) $(service)))
+
+endif

@@ -1,0 +1,1 @@
+"""Runs throwaway PostgreSQL servers with gpubitmap installed, and the tests on them."""
