@@ -19,6 +19,11 @@ run_module = PG_CONFIG='$(PG_CONFIG)' JOBS=$(JOBS) PYTHONPATH=test $(PYTHON3) -B
 include mk/pgxs.mk
 include mk/engines.mk
 include mk/extension.mk
+include mk/downloads.mk
 include mk/test.mk
+include mk/fuzz.mk
+include mk/lint.mk
+include mk/bench.mk
+include mk/package.mk
 
 -include $(shell find build -name '*.d' 2>/dev/null)

@@ -25,9 +25,11 @@ $(kernel_programs): %: %.o $(cuda_objects) $(bitmap_objects)
 	$(link_cuda)
 
 # Links build/kernels to the programs of the architectures now chosen.
-.PHONY: kernel-tests
+.PHONY: kernel-tests kernel-benchmarks
 kernel-tests: $(cuda_dir)/unit-tests $(filter-out $(kernel_benchmarks),$(kernel_programs))
 	@ln -sfn $(notdir $(cuda_dir)) build/kernels
+
+kernel-benchmarks: $(kernel_benchmarks)
 
 run_tests = $(run_module) harness.run $(if $(ACCEPT),--accept)
 
@@ -60,3 +62,24 @@ psql:
 
 server-stop:
 	@$(run_module) harness.scratch stop
+
+.PHONY: test-upgrade test-clients
+test-upgrade: test-packages
+	$(if $(NEW_PG_CONFIG),,$(error set NEW_PG_CONFIG to the pg_config of the version to upgrade to))
+	+@$(run_tests) --new-pg-config '$(NEW_PG_CONFIG)' test/adoption/upgrade.pl
+
+test-clients:
+	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages clients
+	@$(MAKE) -s $(python_tools)/complete
+	+@GBM_TEST_PYTHON=$(python_tools)/bin/python $(run_tests) test/adoption/clients.pl
+
+cassert_prefix = $(CACHE)/pg$(pg_major)-cassert
+
+.PHONY: test-cassert test-cassert-suites
+test-cassert:
+	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages cassert
+	@$(MAKE) test-cassert-suites
+
+test-cassert-suites:
+	@JOBS=$(JOBS) tools/cassert-postgres $(pg_major) $(cassert_prefix)
+	@$(MAKE) test PG_CONFIG=$(cassert_prefix)/bin/pg_config T='$(or $(T),regress isolation tap)'

@@ -85,6 +85,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--accept", action="store_true", help="write the expected files")
+    parser.add_argument("--new-pg-config", help="of a second version, to upgrade to")
     parser.add_argument("words", nargs="+", metavar="suite-or-file")
     arguments = parser.parse_args()
 
@@ -99,13 +100,19 @@ def main() -> None:
             sandbox.install(*targets)
         elif targets:
             make(*targets)
+        if newer := arguments.new_pg_config:
+            sandbox.copy_postgres(newer)
+            make("install", f"DESTDIR={sandbox.tree}", f"PG_CONFIG={newer}")
+            setting.variables["GBM_TEST_NEW_INSTALL"] = str(sandbox.path("--bindir", newer).parent)
         outcomes = run_jobs(setting, jobs)
 
     for word in (word for word, group in found.items() if not group):
         outcomes.append(Outcome(failed=1, details="It names no test.\n"))
         report(word, outcomes[-1])
     if arguments.engine == "cpu":
-        print('The CUDA kernels did not run: the service drove the CPU engine. See "make test-gpu".')
+        print(
+            'The CUDA kernels did not run: the service drove the CPU engine. See "make test-gpu".'
+        )
     conclude(outcomes)
 
 

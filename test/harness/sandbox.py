@@ -20,14 +20,14 @@ from pathlib import Path
 from typing import IO, Union
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+PG_CONFIG = os.environ.get("PG_CONFIG", "pg_config")
 JOBS = int(os.environ.get("JOBS") or os.cpu_count() or 1)
 
 Command = Sequence[Union[str, Path]]
 
 
 def pg_config(option: str, program: str | None = None) -> Path:
-    program = program or os.environ.get("PG_CONFIG", "pg_config")
-    return Path(subprocess.check_output([program, option], text=True).strip())
+    return Path(subprocess.check_output([program or PG_CONFIG, option], text=True).strip())
 
 
 def make(*arguments: str, folder: Path = CHECKOUT) -> None:

@@ -27,7 +27,9 @@ def start(engine: str) -> None:
     wrapper = CHECKOUT / "build" / "psql"
     wrapper.write_text(f'#!/bin/sh\nexec {psql} -h {server.folder} -p 5432 -U postgres "$@"\n')
     wrapper.chmod(0o755)
-    sandbox.run(psql, "-h", server.folder, "-Upostgres", "-cCREATE EXTENSION IF NOT EXISTS gpubitmap")
+    sandbox.run(
+        psql, "-h", server.folder, "-Upostgres", "-cCREATE EXTENSION IF NOT EXISTS gpubitmap"
+    )
     print(f"Connect with build/psql. The log is {server.log}")
 
 

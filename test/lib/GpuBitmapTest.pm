@@ -14,7 +14,7 @@ use Test::More;
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
-  new_node new_standby on_real_gpu service_device test_seed input_path
+  new_node new_standby on_real_gpu service_device test_seed input_path sql_blocks
   plan_of seqscan_rows index_rows matches_seqscan index_is_sound
   $USES_INDEX $FORCE_INDEX $FORCE_SEQSCAN
 );
@@ -52,6 +52,13 @@ sub input_path
 {
 	my ($path) = @_;
 	return "$ENV{GBM_TEST_INPUTS}/$path";
+}
+
+# The contents of a Markdown file's blocks of SQL, in order.
+sub sql_blocks
+{
+	my ($path) = @_;
+	return slurp_file(input_path($path)) =~ /^```sql\n(.*?)^```$/msg;
 }
 
 # new_node(name, conf => 'more settings', allows_streaming => 1, ...)

@@ -1,0 +1,24 @@
+# Runs each libFuzzer target of test/fuzz from a fixed seed, under ASan and UBSan.
+
+FUZZ_SECONDS ?= 20
+FUZZ_FLAGS = -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+fuzzers := $(patsubst %.c,build/fuzz/%,$(wildcard test/fuzz/*.c))
+fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(bitmap_sources) $(protocol_sources))
+
+build/fuzz/%.o: %.c
+	$(call compile,clang $(PLAIN_FLAGS) $(FUZZ_FLAGS))
+
+$(fuzzers): %: %.o $(fuzzed_objects)
+	$(call link,clang -pthread $(FUZZ_FLAGS),-lm)
+
+.PHONY: fuzz $(fuzzers:=-run)
+fuzz:
+	$(if $(fuzzers),,$(error test/fuzz holds no target))
+	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages fuzz
+	@$(MAKE) -j$(JOBS) --keep-going --output-sync $(fuzzers:=-run)
+
+$(fuzzers:=-run): %-run: %
+	@$< -seed=$(or $(SEED),1) -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=$<- \
+		2>$<.log || { tail -n 60 $<.log; exit 1; }
+	@echo "ok     $(<F): $$(tail -n 1 $<.log)"

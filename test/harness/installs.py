@@ -1,0 +1,84 @@
+"""Installs the last commit in each way that a user can, and runs the README's example on it."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.jobs import Outcome, Setting, Tap
+from harness.run import conclude, report
+from harness.sandbox import CHECKOUT, Sandbox, make, pg_config
+
+BUILD = CHECKOUT / "build"
+SEMANTIC_VERSION = r"\d+\.\d+\.\d+"
+
+
+def check_metadata(source: Path) -> None:
+    """What PGXN requires of META.json, and one version number everywhere."""
+    meta = json.loads((source / "META.json").read_text())
+    required = {"name", "abstract", "version", "maintainer", "license", "provides", "meta-spec"}
+    if missing := required - set(meta):
+        raise RuntimeError(f"META.json lacks {missing}")
+    extension = meta["provides"]["gpubitmap"]
+    for name in (extension["file"], extension["docfile"]):
+        if not (source / name).exists():
+            raise RuntimeError(f"META.json names {name}, which is not in the archive")
+    versions = {meta["version"], extension["version"]}
+    versions.update(re.findall(SEMANTIC_VERSION, (source / "debian/changelog").read_text())[:1])
+    if len(versions) != 1 or not re.fullmatch(SEMANTIC_VERSION, meta["version"]):
+        raise RuntimeError(f"META.json and debian/changelog give the versions {versions}")
+    control = re.findall(r"default_version = '(.*)'", (source / "gpubitmap.control").read_text())
+    if not f"{meta['version']}.".startswith(f"{control[0]}."):
+        raise RuntimeError(f"gpubitmap.control has version {control[0]}, unlike META.json")
+
+
+def from_archive(sandbox: Sandbox, release: str) -> None:
+    make("dist")
+    shutil.unpack_archive(BUILD / f"{release}.zip", sandbox.root)
+    check_metadata(sandbox.root / release)
+    make("install", f"DESTDIR={sandbox.tree}", folder=sandbox.root / release)
+
+
+def from_clone(sandbox: Sandbox, release: str) -> None:
+    clone = sandbox.root / release
+    subprocess.run(["git", "clone", "--quiet", CHECKOUT.as_uri(), clone], check=True)
+    make("install", f"DESTDIR={sandbox.tree}", folder=clone)
+
+
+def from_debian_package(sandbox: Sandbox, release: str) -> None:
+    """Unpacks it over the private PostgreSQL, so as to leave the system's alone."""
+    make("deb")
+    major = pg_config("--sharedir").name
+    packages = list(BUILD.glob(f"deb/postgresql-{major}-{release.replace('-', '_')}_*.deb"))
+    if not packages:
+        raise RuntimeError("No package was made for PG_CONFIG's version, which must be Debian's.")
+    subprocess.run(["dpkg-deb", "--extract", packages[0], sandbox.tree], check=True)
+
+
+def try_route(install: Callable[[Sandbox, str], None], release: str) -> Outcome:
+    with Sandbox.temporary() as sandbox:
+        sandbox.copy_postgres()
+        try:
+            install(sandbox, release)
+        except RuntimeError as error:
+            return Outcome(failed=1, details=f"{error}\n")
+        setting = Setting(sandbox, "cpu", accept=False)
+        setting.copy_inputs()
+        return Tap("test/t/readme.pl").run(setting)
+
+
+def main() -> None:
+    routes = (from_archive, from_clone, from_debian_package)
+    outcomes = [try_route(route, sys.argv[1]) for route in routes]
+    for route, outcome in zip(routes, outcomes):
+        report(route.__name__.replace("_", " "), outcome)
+    conclude(outcomes)
+
+
+if __name__ == "__main__":
+    main()
