@@ -1,0 +1,1 @@
+"""The demo, and benchmarks of gpubitmap beside its peers."""

@@ -1,0 +1,188 @@
+"""The sections that leave the loaded tables as they are."""
+
+from __future__ import annotations
+
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness.sandbox import JOBS
+
+from bench.clients import DuckDB
+from bench.database import chunks
+from bench.session import Session, await_pgbench, digest, time_query
+from bench.workloads import SEQSCAN, SYSTEMS, System, Workload, set_query
+
+MB = 1e6
+
+
+def build(session: Session, workload: Workload) -> None:
+    """Time and size of each system's indexes."""
+    database, table = session.database, workload.table
+    heap_bytes = int(database.value(f"SELECT pg_relation_size('{table}')"))
+    session.record("size", SEQSCAN.name, heap_bytes / MB, "MB", "the heap")
+    for system in session.in_postgres:
+        if not system.method or system.name in ("auto", "cpu1"):
+            continue
+        with session.step(system.name):
+            if system.method == "gpubitmap":
+                database.execute(f"DROP INDEX IF EXISTS {table}_gpubitmap")
+            seconds = session.build(workload, table, system)
+            note = "all at once" if session.concurrent_builds and not system.device else ""
+            session.record("CREATE INDEX", system.name, seconds, "s", note)
+            session.record(
+                "size", system.name, database.index_bytes(table, system.method) / MB, "MB"
+            )
+
+
+def load_duckdb(session: Session, workload: Workload, duckdb: DuckDB) -> None:
+    database = session.database
+    folder = database.sandbox.folder("csv")
+
+    def write(chunk: tuple[int, int]) -> None:
+        arguments = [workload.table, "csv", *map(str, chunk), str(database.rows)]
+        with (folder / f"{chunk[0]:012}.csv").open("wb") as file:
+            subprocess.run([database.generator, *arguments], stdout=file, check=True)
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        list(pool.map(write, chunks(0, database.rows, 1_000_000)))
+    columns = {name: kind.removesuffix("tz") for name, kind in workload.columns.items()}
+    duckdb.query(
+        f"CREATE TABLE {workload.table} AS FROM "
+        f"read_csv('{folder}/*.csv', auto_detect = false, header = false, columns = {columns})"
+    )
+    for path in folder.iterdir():
+        path.unlink()
+
+
+def queries(session: Session, workload: Workload) -> None:
+    """Every query on every system.  The sequential scan comes first, to give the right answers."""
+    for system in sorted(session.in_postgres, key=lambda system: system is not SEQSCAN):
+        with session.step(system.name):
+            session.use(workload, system)
+            for name, sql in workload.queries.items():
+                session.measure(name, system, sql)
+
+    if SYSTEMS["duckdb"] in session.systems:
+        with session.step("duckdb"), DuckDB() as duckdb:
+            load_duckdb(session, workload, duckdb)
+            version = duckdb.query("SELECT version()").rows[0]
+            for name, sql in workload.queries.items():
+                rows, ms = time_query(duckdb, sql, session.seconds)
+                session.check(sql, rows)
+                session.record(name, "duckdb", ms, "ms", version, digest(rows))
+
+
+def throughput(session: Session, workload: Workload) -> None:
+    """Sixteen clients, each of which fails on a wrong answer."""
+    sql = workload.queries["Q4A-count"]
+    script = (
+        f"{sql} \\gset\n\\if :count <> {session.right_answer(sql)}\n"
+        "SELECT 'WRONG ANSWER'::int;\n\\endif\n"
+    )
+    for system in session.in_postgres:
+        with session.step(system.name):
+            session.use(workload, system)
+            session.database.execute(sql, system=system)
+            rate, _ = await_pgbench(session.pgbench(system, script, 16, 3 * session.seconds))
+            session.record("Q4A-count, 16 clients", system.name, rate, "/s")
+
+
+def equality(session: Session, workload: Workload) -> None:
+    """Sparse operands: the columns of three queries, under encoding = equality."""
+    session.database.execute(
+        "CREATE INDEX bench_equality ON bench USING gpubitmap (k100k, k10k, k1k, k100, k2) "
+        "WITH (encoding = equality)",
+        system=session.ours[0],
+    )
+    session.database.show_indexes("bench", "equality")
+    for system in session.ours:
+        for name in ("Q1-K100K", "Q2A-K1K", "Q4A-count"):
+            session.measure(name, system, workload.queries[name])
+    session.database.execute("DROP INDEX bench_equality")
+
+
+def half_memory(session: Session, workload: Workload) -> None:
+    """All the queries in turn, with GPU memory for half the index, and then without that limit."""
+    database = session.database
+    systems = [system for system in session.ours if system.device != "cpu"]
+    session.use(workload, session.ours[0])
+    half_mb = max(1, database.index_bytes("bench", "gpubitmap") >> 21)
+
+    def rounds(name: str, system: System) -> None:
+        with session.step(system.name), database.connect(system) as connection:
+            totals = []
+            for _ in range(4):
+                replies = {sql: connection.query(sql) for sql in workload.queries.values()}
+                for sql, reply in replies.items():
+                    session.check(sql, reply.rows)
+                totals.append(sum(reply.ms for reply in replies.values()))
+            session.record(name, system.name, sorted(totals[1:])[1], "ms")
+
+    for name, limit in [("12 queries, half", f"'{half_mb}MB'"), ("12 queries, all", "DEFAULT")]:
+        with session.step(name):
+            database.reconfigure("gpubitmap.gpu_memory_limit", limit)
+            for system in systems:
+                rounds(name, system)
+
+
+def restart(session: Session, workload: Workload) -> None:
+    """The first query after a restart, with the files in the operating system's cache."""
+    database, sql = session.database, workload.queries["Q4A-count"]
+    for system in session.in_postgres:
+        with session.step(system.name):
+            session.use(workload, system)
+            database.restart()
+            with database.connect(system) as connection:
+                rows, ms = connection.query(sql)
+            session.check(sql, rows)
+            session.record("first Q4A-count", system.name, ms, "ms")
+
+
+def default_settings(session: Session, workload: Workload) -> None:
+    """PostgreSQL as initdb leaves it, but for fsync."""
+    database = session.database
+    for system in session.one_of_each_method:
+        session.use(workload, system)
+    names = ("Q1-K100", "Q4A-count", "Q4B-rows")
+    for name in names:
+        session.right_answer(workload.queries[name])
+
+    database.execute("ALTER TABLE bench RESET (parallel_workers)")
+    database.restart(tuned=False)
+    try:
+        for system in session.in_postgres:
+            session.use(workload, system)
+            for name in names:
+                session.measure(name, system, workload.queries[name])
+    finally:
+        database.deadline = time.monotonic() + 60
+        database.restart()
+        database.execute(f"ALTER TABLE bench SET (parallel_workers = {JOBS - 1})")
+
+
+def partitions(session: Session, workload: Workload) -> None:
+    """At most 10M rows in 1,000 partitions."""
+    database = session.database
+    rows = min(database.rows, 10_000_000)
+    size = -(-rows // 1000)
+    database.execute(
+        f"CREATE TABLE parts ({workload.definition}) PARTITION BY RANGE (kseq)",
+        "; ".join(
+            f"CREATE TABLE part{n} PARTITION OF parts FOR VALUES FROM ({n * size + 1}) "
+            f"TO ({(n + 1) * size + 1}) WITH (autovacuum_enabled = off)"
+            for n in range(1000)
+        ),
+    )
+    database.fill(workload, "parts", rows)
+    database.execute_at_once(
+        "VACUUM (FREEZE, ANALYZE) " + ", ".join(f"part{n}" for n in range(first, first + count))
+        for first, count in chunks(0, 1000, 50)
+    )
+    builder = SYSTEMS["auto"]
+    session.record("CREATE INDEX", builder.name, session.build(workload, "parts", builder), "s")
+    for system in [SEQSCAN, *session.ours]:
+        for name in ("Q3A-K25", "Q4A-count"):
+            sql = set_query(rows).queries[name].replace("FROM bench", "FROM parts")
+            session.measure(name, system, sql)
+    database.execute("DROP TABLE parts")
