@@ -1,0 +1,105 @@
+/*
+ * work.c
+ *	  The service as an engine's host, and the faults that tests inject in place of a device call.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "service/watchdog.h"
+#include "service/work.h"
+
+#define POLL_INTERVAL_NS (5 * GBM_NS_PER_MS)
+
+static void *
+allocate(GbmHost *host, size_t nbytes)
+{
+	(void) host;
+	return malloc(nbytes > 0 ? nbytes : 1);
+}
+
+static void
+release(GbmHost *host, void *memory)
+{
+	(void) host;
+	free(memory);
+}
+
+static bool
+proceed(GbmHost *host)
+{
+	GbmWork *work = (GbmWork *) host;
+	uint64_t now_ns = gbm_watch_progress();
+
+	if (now_ns - work->polled_ns < POLL_INTERVAL_NS)
+		return true;
+	work->polled_ns = now_ns;
+	return !gbm_peer_has_left(work->peer);
+}
+
+static GbmStatus
+call_or_inject(GbmWork *work, GbmEngine *engine)
+{
+	switch (work->peer->call.header.fault)
+	{
+		case GBM_FAULT_STICKY:
+			snprintf(engine->message, sizeof(engine->message), "injected fault");
+			return GBM_FAILED;
+		case GBM_FAULT_OUT_OF_MEMORY:
+			snprintf(engine->message, sizeof(engine->message), "injected fault");
+			return GBM_NO_MEMORY;
+		case GBM_FAULT_HANG:
+			for (;;)
+				pause();
+		default:
+			return work->call(work, engine);
+	}
+}
+
+static GbmOutcome
+outcome_of(GbmWork *work, GbmStatus status, const char *message)
+{
+	GbmPeer *peer = work->peer;
+
+	switch (status)
+	{
+		case GBM_OK:
+			gbm_card_note(work->card, NULL);
+			return GBM_OUTCOME_OK;
+		case GBM_STOPPED:
+			return GBM_OUTCOME_ABANDONED;
+		case GBM_NO_MEMORY:
+			gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, "the GPU is out of memory: %s", message);
+			gbm_card_note(work->card, peer->message);
+			return GBM_OUTCOME_NO_MEMORY;
+		case GBM_CORRUPT:
+			return gbm_peer_fail(peer, GBM_OUTCOME_CORRUPT, "%s", message);
+		default:
+			return gbm_peer_fail(peer, GBM_OUTCOME_LOST, "the GPU failed: %s", message);
+	}
+}
+
+GbmOutcome
+gbm_work_run(GbmWork *work, GbmLane *lane)
+{
+	char message[GBM_MESSAGE_BYTES];
+	GbmSeat *seat;
+	GbmStatus status = gbm_lane_take(lane, &seat, message);
+
+	if (status != GBM_OK)
+		return outcome_of(work, status, message);
+
+	uint64_t start_ns = gbm_watch_progress();
+
+	work->host.allocate = allocate;
+	work->host.release = release;
+	work->host.proceed = proceed;
+	work->polled_ns = start_ns;
+	status = call_or_inject(work, seat->engine);
+	work->peer->done.engine_ns += gbm_clock_ns() - start_ns;
+	gbm_watch_end();
+
+	GbmOutcome outcome = outcome_of(work, status, seat->engine->message);
+
+	gbm_lane_return(lane, seat);
+	return outcome;
+}
