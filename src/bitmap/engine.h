@@ -87,6 +87,9 @@ typedef struct GbmCodes
 #define GBM_ENCODE_BYTES_PER_ENTRY 4
 #define GBM_ENCODE_BYTES_PER_EQUALITY_CODE 8
 
+/* The most that it allocates to evaluate any request. */
+#define GBM_EVALUATE_BYTES (7u << 20)
+
 #define GBM_MESSAGE_BYTES 256
 
 typedef struct GbmEngine GbmEngine;

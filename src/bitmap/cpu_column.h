@@ -1,0 +1,90 @@
+/*
+ * cpu_column.h
+ *	  Reading several bitmaps of one set, and turning them back into codes.
+ */
+#ifndef GBM_CPU_COLUMN_H
+#define GBM_CPU_COLUMN_H
+
+#include "bitmap/cpu_cursor.h"
+
+/* Some bitmaps of a set, and one reader's place in each.  Like a cursor, it only goes forwards. */
+typedef struct GbmReader
+{
+	uint32_t blob;
+	uint32_t nbitmaps;          /* how many it reads */
+	const GbmCodeRange *ranges; /* the codes whose bitmaps they are, or NULL for the set's first */
+	uint32_t nranges;
+	bool opened;
+	GbmCursor *cursors; /* [nbitmaps], or NULL for want of memory, or of a next tile */
+} GbmReader;
+
+/* Neither of these reads or allocates anything. */
+extern GbmReader gbm_reader_of_first(uint32_t blob, uint32_t nbitmaps);
+extern GbmReader gbm_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges);
+
+/* Visits each of the reader's bitmaps in turn. */
+typedef void (*GbmBitmapVisitor)(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor,
+                                 uint32_t bitmap, void *argument);
+extern void gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit,
+                             void *argument);
+
+/* As gbm_cursor_expand(), for the reader's bitmap number "index". */
+extern const uint32_t *gbm_reader_expand(GbmEvaluation *ev, GbmReader *reader, uint32_t index,
+                                         GbmTile tile);
+
+/* Keeps the rows that are set in the reader's first bitmap, or else those that are clear. */
+extern void gbm_reader_filter(GbmEvaluation *ev, GbmReader *reader, GbmTile rows, bool set);
+
+/* The NULL bitmap and the slices of a column over one tile, each expanded when first asked for. */
+typedef struct GbmSlices
+{
+	GbmReader *reader;
+	GbmTile extent;
+	uint32_t nslices;
+	const uint32_t *bitmaps[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
+	uint32_t *buffers[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
+} GbmSlices;
+
+extern void gbm_slices_begin(GbmSlices *slices, GbmReader *reader, GbmTile extent);
+extern void gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices);
+
+/* A bitmap's groups over a part of the extent, or gbm_tile_zeros or gbm_tile_ones. */
+extern const uint32_t *gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap,
+                                      GbmTile part);
+
+#define GBM_DECODED_GROUPS 32u
+#define GBM_DECODED_ROWS (32u * GBM_DECODED_GROUPS)
+
+/* Gives the codes of a tile's rows, a batch at a time.  The reader must have the whole set. */
+typedef struct GbmDecoder
+{
+	GbmTile batch;  /* the caller may clear its rows */
+	uint32_t first; /* how many rows the earlier batches had */
+	uint32_t count;
+	uint64_t codes[GBM_DECODED_ROWS]; /* below the column's ncodes, or GBM_NULL_CODE */
+
+	GbmTile rows;
+	uint64_t ncodes;
+	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column is sliced */
+	GbmSlices slices;
+} GbmDecoder;
+
+extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmReader *reader,
+                              uint64_t ncodes, GbmTile rows);
+
+/* Call this until it returns false, which ends the decoding. */
+extern bool gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder);
+
+static inline bool
+gbm_reader_is_sliced(const GbmEvaluation *ev, const GbmReader *reader)
+{
+	return ev->request->blobs[reader->blob].encoding == GBM_ENCODING_SLICED;
+}
+
+static inline GbmReader
+gbm_reader_of_column(const GbmEvaluation *ev, const GbmColumn *column)
+{
+	return gbm_reader_of_first(column->bitmaps, ev->request->blobs[column->bitmaps].nbitmaps);
+}
+
+#endif
