@@ -185,7 +185,7 @@ Evaluator::collect_cells(GbmHost *host, const Batch &batch, GbmResult &result) c
 
 /* The count comes first, so that an overflow decodes nothing and only real rows are copied. */
 void
-Evaluator::collect_rows(const Batch &batch, uint32_t capacity, GbmResult &result)
+Evaluator::collect_rows(GbmHost *host, const Batch &batch, uint32_t capacity, GbmResult &result)
 {
 	uint64_t nrows = stream.read(batch.counts);
 
@@ -194,17 +194,25 @@ Evaluator::collect_rows(const Batch &batch, uint32_t capacity, GbmResult &result
 	if (result.overflowed || nrows == 0)
 		return;
 
-	size_t tid_bytes = nrows * sizeof(GbmTid);
-	size_t code_bytes = nrows * batch.task_axes * sizeof(uint64_t);
+	size_t ncodes = nrows * batch.task_axes;
+	GbmTid *tids = result.tids + result.nrows;
 	uint64_t *codes = result.codes + size_t(result.nrows) * batch.task_axes;
 
-	reserve(rows, tid_bytes + code_bytes);
-	gather_rows(stream, batch, tile_starts, at<GbmTid>(rows, 0), at<uint64_t>(rows, tid_bytes));
+	/* The codes follow the TIDs, so that one copy brings both. */
+	reserve(rows, (nrows + ncodes) * sizeof(uint64_t));
+	gather_rows(stream, batch, tile_starts, at<GbmTid>(rows, 0), at<uint64_t>(rows, 0) + nrows);
+	stream.drain(at<uint64_t>(rows, 0), nrows + ncodes,
+	             [&](const uint64_t *numbers, size_t first, size_t count)
+	             {
+					 size_t ntids = first < nrows ? std::min<size_t>(count, nrows - first) : 0;
 
-	/* Straight into the caller's arrays, which the service has pinned. */
-	stream.download(result.tids + result.nrows, rows.data(), tid_bytes);
-	stream.download(codes, rows.data() + tid_bytes, code_bytes);
-	stream.wait();
+					 proceed(host);
+					 if (ntids > 0)
+						 std::copy_n(numbers, ntids, tids + first);
+					 if (count > ntids)
+						 std::copy_n(numbers + ntids, count - ntids,
+			                         codes + (first + ntids - nrows));
+				 });
 	result.nrows += uint32_t(nrows);
 }
 
@@ -217,7 +225,7 @@ Evaluator::evaluate(GbmHost *host, const GbmRequest &request, GbmResult &result)
 		return;
 	launch(batch);
 	if (request.header.output == GBM_OUTPUT_ROWS)
-		collect_rows(batch, request.header.capacity, result);
+		collect_rows(host, batch, request.header.capacity, result);
 	else
 		collect_cells(host, batch, result);
 	if (size_t(reinterpret_cast<char *>(batch.counts) - workspace.data()) > MAX_KEPT_PLAN_BYTES)

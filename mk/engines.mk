@@ -54,7 +54,7 @@ NVCC_FLAGS = -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -DGBM_WITH_C
 	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS)) \
 	$(addprefix -Xcompiler=,$(WARNINGS)) $(if $(WERROR),-Werror all-warnings)
-link_cuda = $(call link,$(NVCC) -cudart static,-lpthread -lm)
+link_cuda = $(call link,$(NVCC) -cudart static $(CUDA_LINK_FLAGS),-lpthread -lm)
 
 $(cuda_dir)/%.o: %.cu
 	$(if $(no_cuda_reason),$(error $@ needs CUDA: $(no_cuda_reason)))

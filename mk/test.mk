@@ -21,6 +21,10 @@ build/unit/unit-tests: $(patsubst %.c,build/unit/%.o,$(unit_sources) $(bitmap_so
 $(cuda_dir)/unit-tests: $(cuda_objects) $(unit_sources:%.c=$(cuda_dir)/%.o) $(bitmap_objects)
 	$(link_cuda)
 
+# This test counts the engine's allocations, and fails each in turn.
+$(cuda_dir)/test/kernels/resources: CUDA_LINK_FLAGS = \
+	-Xlinker --wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync
+
 $(kernel_programs): %: %.o $(cuda_objects) $(bitmap_objects)
 	$(link_cuda)
 

@@ -1,0 +1,312 @@
+/*
+ * bench.cu
+ *	  Times the kernels on Set Query rows, as a share of the card's measured memory bandwidth.
+ *
+ * Usage: bench [rows].  Every answer is checked against the CPU engine's.
+ */
+#include "query.cuh"
+
+#include <chrono>
+
+#include "encode.cuh"
+
+namespace
+{
+
+constexpr uint32_t SEGMENT_ROWS = 1 << 22;
+constexpr int REPEATS = 21;
+
+enum : uint32_t
+{
+	K500K,
+	K100K,
+	K10K,
+	K1K,
+	K100,
+	K25,
+	K10,
+	K5,
+	K4,
+	K2,
+	KSEQ,
+	SPARSE_K100K,
+	SPARSE_K10K,
+	SPARSE_K1K,
+	SPARSE_K100,
+	TIME,
+	TAGS
+};
+
+/* The column that takes the given one of each row's 12 draws.  A code is the value less one. */
+ColumnSpec
+set_query(uint32_t encoding, uint32_t draw, uint32_t cardinality)
+{
+	constexpr uint64_t modulus = 2147483647;
+	auto power = [](uint64_t exponent)
+	{
+		uint64_t result = 1;
+
+		for (uint64_t base = 16807; exponent > 0; exponent /= 2, base = base * base % modulus)
+			result = exponent % 2 != 0 ? result * base % modulus : result;
+		return result;
+	};
+
+	return {encoding, cardinality,
+	        [=](uint64_t first, uint32_t count, uint64_t *codes)
+	        {
+				uint64_t next_row = power(12);
+				uint64_t state = power(first * 12 + draw);
+
+				for (uint32_t i = 0; i < count; i++, state = state * next_row % modulus)
+					codes[i] = uint32_t(state) % cardinality;
+			}};
+}
+
+std::vector<ColumnSpec>
+column_specs(uint64_t nrows)
+{
+	constexpr GbmEncoding sliced = GBM_ENCODING_SLICED;
+	constexpr GbmEncoding equality = GBM_ENCODING_EQUALITY;
+
+	return {set_query(sliced, 1, 500000),        set_query(sliced, 3, 100000),
+	        set_query(sliced, 5, 10000),         set_query(sliced, 6, 1000),
+	        set_query(sliced, 7, 100),           set_query(sliced, 8, 25),
+	        set_query(equality, 9, 10),          set_query(equality, 10, 5),
+	        set_query(equality, 11, 4),          set_query(equality, 12, 2),
+	        clustered(sliced, nrows, 1),         set_query(equality, 3, 100000),
+	        set_query(equality, 5, 10000),       set_query(equality, 6, 1000),
+	        set_query(equality, 7, 100),         uniform(sliced, 1ull << 41),
+	        uniform(GBM_ENCODING_ELEMENTS, 1000)};
+}
+
+struct Case
+{
+	const char *name;
+	uint32_t nbitmaps; /* dense bitmaps that must be read whole, or 0 if some may be skipped */
+	Query query;
+};
+
+std::vector<Case>
+cases(uint64_t nrows)
+{
+	auto all = [](std::vector<Filter> filters) { return node(GBM_OP_AND, std::move(filters)); };
+	Filter k2 = equals(K2, 1);
+	Filter q4b = all({between(K10K, 1999, 2999),
+	                  equals(K5, 2),
+	                  {GBM_OP_CODES, K25, {{10, 10}, {18, 18}}},
+	                  equals(K4, 2),
+	                  between(K100, 0, 39)});
+	Filter either = node(GBM_OP_OR, {all({equals(K10, 6), between(K25, 2, 3)}),
+	                                 all({equals(K5, 2), between(K1K, 849, 949)})});
+
+	return {
+		{"range over 14 slices", 14, {between(K10K, 1999, 2999)}},
+		{"range over 41 slices", 41, {between(TIME, 1234567891, 1234567891234)}},
+		{"OR of 4 bitmaps", 4, {between(K10, 1, 4)}},
+		{"sum of 19 slices", 19, {{}, {}, {{K500K, GBM_MEASURE_SUM}}}},
+		{"min and max of 19 slices", 19, {{}, {}, {{K500K, GBM_MEASURE_MIN | GBM_MEASURE_MAX}}}},
+		{"10 groups", 4, {{}, {K10}}},
+		{"Q1-K100K", 0, {equals(K100K, 1)}},
+		{"Q1-K100", 7, {equals(K100, 1)}},
+		{"Q1-K2", 1, {k2}},
+		{"Q2A-K1K", 0, {all({k2, equals(K1K, 2)})}},
+		{"Q2A-K10", 2, {all({k2, equals(K10, 2)})}},
+		{"Q2B-K25", 6, {all({k2, node(GBM_OP_NOT, {equals(K25, 2)})})}},
+		{"Q3A-K25",
+	     0,
+	     {all({between(KSEQ, nrows / 5 * 2 - 1, nrows / 2 - 1), equals(K25, 2)}),
+	      {},
+	      {{K1K, GBM_MEASURE_SUM}}}},
+		{"Q4A-count", 22, {all({equals(K2, 0), between(K100, 80, 99), between(K10K, 1999, 2999)})}},
+		{"Q4B-count", 0, {q4b}},
+		{"Q4B-rows", 0, {q4b, {KSEQ, K500K}, {}, 0, 1 << 20}},
+		{"OR-count", 17, {either}},
+		{"Q5-K10-K25", 9, {{}, {K10, K25}}},
+		{"Q1-K100K, equality", 0, {equals(SPARSE_K100K, 1)}},
+		{"Q2A-K1K, equality", 0, {all({k2, equals(SPARSE_K1K, 2)})}},
+		{"Q4A-count, equality",
+	     0,
+	     {all({equals(K2, 0), between(SPARSE_K100, 80, 99), between(SPARSE_K10K, 1999, 2999)})}},
+		{"two tags", 0, {all({equals(TAGS, 1), equals(TAGS, 2)})}},
+		{"any of 100 tags", 0, {between(TAGS, 100, 199)}},
+		{"100,000 values of 19 slices", 19, {comb(K500K, 100000, 5)}},
+		{"block set", 0, {all({k2, {GBM_OP_BLOCKS}})}},
+		{"two indexes, by a mask", 0, {all({equals(K10, 2), node(GBM_OP_MASK, {k2})})}},
+		{"365 edges over 41 slices", 41, {{}, {TIME}, {}, 365}},
+		{"the same, a tenth of the rows", 41, {equals(K10, 2), {TIME}, {}, 365}},
+		{"100 groups with a sum", 17, {{}, {K100}, {{K1K, GBM_MEASURE_SUM}}}},
+		{"100,000 groups", 17, {{}, {K100K}}},
+		{"a million rows", 0, {equals(K100, 1), {}, {}, 0, GBM_MAX_RESULT_ROWS}}};
+}
+
+double
+median(const std::function<double()> &measure)
+{
+	std::vector<double> times(REPEATS);
+
+	measure();
+	std::generate(times.begin(), times.end(), measure);
+	std::sort(times.begin(), times.end());
+	return times[REPEATS / 2];
+}
+
+double
+host_ms(const std::function<void()> &work)
+{
+	auto start = std::chrono::steady_clock::now();
+
+	work();
+	return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+	    .count();
+}
+
+__global__ void
+read_through(const gbm::Quad *quads, gbm::Quad *never)
+{
+	if (gbm::load(quads + gbm::grid_thread()) != 0)
+		*never = 0;
+}
+
+/* Times queued work by the GPU's clock, with nothing of it left in the cache. */
+class Stopwatch
+{
+public:
+	explicit Stopwatch(gbm::Stream &stream)
+		: stream(stream), ballast(stream.allocate<gbm::Quad>(2 * HALF_QUADS))
+	{
+		gbm::check(cudaEventCreate(&start), "create an event");
+		gbm::check(cudaEventCreate(&stop), "create an event");
+		stream.zero(ballast.data(), ballast.size() * sizeof(gbm::Quad));
+	}
+
+	double time_ms(const std::function<void()> &queue)
+	{
+		float ms = 0;
+
+		stream.launch(read_through, HALF_QUADS, ballast.data(), ballast.data() + HALF_QUADS);
+		gbm::check(cudaEventRecord(start, stream.get()), "record an event");
+		queue();
+		gbm::check(cudaEventRecord(stop, stream.get()), "record an event");
+		stream.wait();
+		gbm::check(cudaEventElapsedTime(&ms, start, stop), "read an event");
+		return ms;
+	}
+
+	/* Of a copy on the card, read plus written. */
+	double bytes_per_ms()
+	{
+		size_t nbytes = HALF_QUADS * sizeof(gbm::Quad);
+		auto copy = [&]
+		{
+			gbm::check(cudaMemcpyAsync(ballast.data() + HALF_QUADS, ballast.data(), nbytes,
+			                           cudaMemcpyDeviceToDevice, stream.get()),
+			           "copy on the GPU");
+		};
+
+		return 2.0 * nbytes / median([&] { return time_ms(copy); });
+	}
+
+private:
+	static constexpr uint32_t HALF_QUADS = 1 << 26;
+
+	gbm::Stream &stream;
+	gbm::Array<gbm::Quad> ballast;
+	cudaEvent_t start;
+	cudaEvent_t stop;
+};
+
+void
+time_encoding(gbm::Stream &stream, GbmEncoding encoding, uint64_t ncodes)
+{
+	printf("%-8s %14llu", encoding == GBM_ENCODING_SLICED ? "sliced" : "equality",
+	       static_cast<unsigned long long>(ncodes));
+	for (uint32_t nrows : {SEGMENT_ROWS, GBM_MAX_SEGMENT_ROWS})
+	{
+		Entries entries(uniform(encoding, ncodes), 0, nrows);
+		gbm::Array<uint64_t> codes = stream.copy_of(entries.values.data(), nrows);
+		auto encode = [&]
+		{
+			gbm::encode_resident(stream, entries.codes);
+			stream.wait();
+		};
+
+		entries.codes.codes = codes.data();
+		printf(" %12.1f", nrows / median([&] { return host_ms(encode); }) / 1e6);
+	}
+	printf("\n");
+}
+
+void
+time_query(Card &card, Stopwatch &watch, double bytes_per_ms, const Table &table, const Case &test,
+           const Answer &expected)
+{
+	gbm::Evaluator &evaluator = static_cast<gbm::Engine *>(card.engine)->evaluator;
+	Request request(table, test.query);
+	Answer answer(request.request.header);
+	Host host(table.blobs.data(), table.resident.data());
+	auto kernels = [&]
+	{
+		gbm::Batch batch = evaluator.prepare(&host, request.request);
+
+		return watch.time_ms([&] { evaluator.launch(batch); });
+	};
+
+	double kernel_ms = median(kernels);
+	double call_ms = median([&] { return host_ms([&] { request.run_on(card.engine, answer); }); });
+
+	printf("%-32s %10llu %9.3f %10.3f", test.name,
+	       static_cast<unsigned long long>(answer.matches()), call_ms, kernel_ms);
+	if (test.nbitmaps > 0)
+		printf(" %9.0f%%", 100.0 * test.nbitmaps * table.nrows / 8 / kernel_ms / bytes_per_ms);
+	printf("\n");
+	require(answer == expected, "the CPU engine gives another answer");
+}
+
+void
+run(uint64_t nrows)
+{
+	Card card;
+	gbm::Stream &stream = static_cast<gbm::Engine *>(card.engine)->stream;
+	Stopwatch watch(stream);
+	double bytes_per_ms = watch.bytes_per_ms();
+
+	printf("%s, %.2f TB/s\n\n", card.device->name, bytes_per_ms / 1e9);
+	printf("%-8s %14s %12s %12s   (G rows/s, codes resident)\n", "encoding", "values", "4M rows",
+	       "16M rows");
+	for (uint64_t ncodes : {2, 10, 100, 1000, 10000, 500000})
+		time_encoding(stream, GBM_ENCODING_EQUALITY, ncodes);
+	for (uint64_t ncodes : {100ull, 500000ull, 1ull << 41})
+		time_encoding(stream, GBM_ENCODING_SLICED, ncodes);
+
+	Table table(card, column_specs(nrows), nrows, SEGMENT_ROWS);
+	std::vector<Case> tests = cases(nrows);
+	std::vector<std::unique_ptr<Answer>> expected(tests.size());
+
+	card.in_parallel(uint32_t(tests.size()),
+	                 [&](GbmEngine *, uint32_t i)
+	                 {
+						 Request request(table, tests[i].query);
+						 GbmEngine cpu = card.cpu;
+
+						 expected[i] = std::make_unique<Answer>(request.request.header);
+						 request.run_on(&cpu, *expected[i]);
+					 });
+	printf("\n%-32s %10s %9s %10s %10s\n", "query", "matches", "call, ms", "kernel, ms",
+	       "bandwidth");
+	for (size_t i = 0; i < tests.size(); i++)
+		time_query(card, watch, bytes_per_ms, table, tests[i], *expected[i]);
+}
+
+} // namespace
+
+int
+main(int argc, char **argv)
+{
+	char message[GBM_MESSAGE_BYTES];
+	uint64_t nrows = argc > 1 ? strtoull(argv[1], nullptr, 10) : 100000000;
+
+	setvbuf(stdout, nullptr, _IOLBF, 0);
+	require(nrows >= 10 && nrows <= 400000000, "usage: bench [rows, from 10 to 400000000]");
+	require(gbm::contain(message, [=] { run(nrows); }) == GBM_OK, message);
+	return 0;
+}

@@ -1,0 +1,189 @@
+/*
+ * paths.cu
+ *	  Takes every step and every sink of the CUDA engine, and compares with the CPU engine.
+ *
+ * Each case first checks that the plan holds the step and the sink that it is meant for.
+ */
+#include "query.cuh"
+
+using gbm::Op;
+using gbm::Sink;
+
+namespace
+{
+
+enum : uint32_t
+{
+	FLAG,
+	FEW,
+	DOZENS,
+	MANY,
+	RUNS,
+	CONSTANT,
+	NARROW,
+	WIDE,
+	WIDEST,
+	KEYED,
+	TAGS,
+	TAG_RUNS
+};
+
+constexpr uint32_t ALL = GBM_MEASURE_SUM | GBM_MEASURE_MIN | GBM_MEASURE_MAX;
+
+std::vector<ColumnSpec>
+column_specs()
+{
+	ColumnSpec keyed = uniform(GBM_ENCODING_SLICED, 3000, 9);
+
+	keyed.has_keys = true;
+	return {uniform(GBM_ENCODING_EQUALITY, 2),
+	        uniform(GBM_ENCODING_EQUALITY, 5, 7),
+	        uniform(GBM_ENCODING_SLICED, 25, 11),
+	        uniform(GBM_ENCODING_EQUALITY, 2000, 50),
+	        clustered(GBM_ENCODING_EQUALITY, 9, 20011),
+	        uniform(GBM_ENCODING_SLICED, 1, 3),
+	        uniform(GBM_ENCODING_SLICED, 100000),
+	        uniform(GBM_ENCODING_SLICED, 1ull << 41, 13),
+	        uniform(GBM_ENCODING_SLICED, UINT64_MAX - 1, 5),
+	        keyed,
+	        uniform(GBM_ENCODING_ELEMENTS, 5000, 40),
+	        clustered(GBM_ENCODING_ELEMENTS, 30, 9001)};
+}
+
+struct Case
+{
+	const char *name;
+	Op op;
+	Sink sink;
+	Query query;
+};
+
+std::vector<Case>
+step_cases()
+{
+	Filter deep = comb(DOZENS, 3, 2);
+
+	for (uint32_t depth = 1; depth < GBM_MAX_PROGRAM_DEPTH; depth++)
+		deep = node(GBM_OP_OR, {deep, equals(MANY, depth)});
+	return {{"dense bitmaps", Op::ANY, Sink::COUNT, {between(FEW, 1, 2)}},
+	        {"NULLs", Op::ANY, Sink::COUNT, {{GBM_OP_NULLS, MANY}}},
+	        {"a sparse bitmap",
+	         Op::PROBE,
+	         Sink::COUNT,
+	         {node(GBM_OP_AND, {equals(FLAG, 1), equals(MANY, 7)})}},
+	        {"long fills", Op::PROBE, Sink::COUNT, {node(GBM_OP_NOT, {equals(RUNS, 1)})}},
+	        {"a few elements", Op::PROBE, Sink::COUNT, {comb(TAGS, 3, 1000)}},
+	        {"many elements", Op::UNION, Sink::COUNT, {comb(TAGS, 40, 100, 30)}},
+	        {"many elements with fills", Op::UNION, Sink::COUNT, {comb(TAG_RUNS, 4, 3, 2)}},
+	        {"derived slices", Op::RANGE, Sink::COUNT, {between(MANY, 100, 1500)}},
+	        {"derived slices of fills", Op::RANGE, Sink::COUNT, {between(RUNS, 1, 6)}},
+	        {"an aligned range", Op::RANGE, Sink::COUNT, {between(NARROW, 4096, 99999)}},
+	        {"no slices", Op::RANGE, Sink::COUNT, {equals(CONSTANT, 0)}},
+	        {"64 slices",
+	         Op::RANGE,
+	         Sink::COUNT,
+	         {between(WIDEST, UINT64_MAX / 3, UINT64_MAX / 7 * 6)}},
+	        {"the deepest program", Op::EXCEPT, Sink::COUNT, {deep}},
+	        {"a table of codes", Op::CODE_SET, Sink::COUNT, {comb(NARROW, 900, 101, 70)}},
+	        {"a table of ranges", Op::BOUNDS, Sink::COUNT, {comb(WIDE, 100000, 20000001, 7000001)}},
+	        {"a block set",
+	         Op::BLOCKS,
+	         Sink::COUNT,
+	         {node(GBM_OP_AND, {{GBM_OP_BLOCKS}, equals(FLAG, 0)})}},
+	        {"a mask",
+	         Op::MASK,
+	         Sink::COUNT,
+	         {node(GBM_OP_OR, {equals(FEW, 0), node(GBM_OP_MASK, {equals(FLAG, 1)})})}}};
+}
+
+std::vector<Case>
+sink_cases(uint32_t nrows)
+{
+	Filter half = equals(FLAG, 1);
+	Filter rare = equals(MANY, 3);
+
+	return {
+		{"summaries",
+	     Op::ANY,
+	     Sink::POPCOUNT,
+	     {half, {}, {{NARROW, ALL}, {WIDEST, ALL}, {MANY, 0}}}},
+		{"few groups", Op::ANY, Sink::POPCOUNT, {half, {FEW}, {{WIDE, ALL}, {CONSTANT, ALL}}}},
+		{"two small axes", Op::PROBE, Sink::POPCOUNT, {rare, {CONSTANT, FLAG}}},
+		{"hundreds of groups", Op::ANY, Sink::HISTOGRAM, {half, {FEW, DOZENS}}},
+		{"the most planes", Op::ANY, Sink::HISTOGRAM, {half, {MANY, CONSTANT}}},
+		{"edges", Op::ANY, Sink::CELLS, {half, {WIDE, FEW}, {}, 365}},
+		{"a dictionary sum", Op::ANY, Sink::CELLS, {half, {DOZENS}, {{KEYED, ALL}, {WIDEST, ALL}}}},
+		{"cells in global memory", Op::ANY, Sink::CELLS, {half, {NARROW}, {{KEYED, ALL}}}},
+		{"skewed cells in global memory", Op::ANY, Sink::CELLS, {half, {RUNS, KEYED}}},
+		{"many rows", Op::ANY, Sink::ROWS, {half, {WIDEST, MANY, CONSTANT}, {}, 0, nrows}},
+		{"few rows", Op::PROBE, Sink::ROWS, {rare, {}, {}, 0, nrows}}};
+}
+
+bool
+plan_takes(const Request &request, Op op, Sink sink)
+{
+	gbm::Plan plan;
+
+	gbm::make_plan({request.request, request.table.resident.data()}, plan);
+	return plan.use_of(sink).is_used &&
+	       std::any_of(plan.steps.begin(), plan.steps.end(),
+	                   [=](const gbm::Step &step) { return step.op == op; });
+}
+
+void
+compare(Report &report, Card &card, const Table &table, const Case &test, const std::string &name)
+{
+	Request request(table, test.query);
+	Answer expected(request.request.header);
+	Answer answer(request.request.header);
+
+	request.run_on(&card.cpu, expected);
+	request.run_on(card.engine, answer);
+	if (!plan_takes(request, test.op, test.sink))
+		report.ok(false, name + ": the plan took another path");
+	else
+		report.ok(expected.matches() > 0 && answer == expected,
+		          name + ": " + std::to_string(answer.matches()) + " matches of " +
+		              std::to_string(expected.matches()));
+}
+
+void
+compare_encodings(Report &report, Card &card, uint32_t nrows)
+{
+	for (const ColumnSpec &spec : column_specs())
+	{
+		Entries entries(spec, 0, nrows);
+		Host expected;
+		Host written;
+
+		report.ok(card.cpu.encode(&card.cpu, &expected, &entries.codes) == GBM_OK &&
+		              card.engine->encode(card.engine, &written, &entries.codes) == GBM_OK &&
+		              written.written == expected.written,
+		          "encoding " + std::to_string(spec.encoding) + " of " +
+		              std::to_string(spec.ncodes) + " codes");
+	}
+}
+
+} // namespace
+
+int
+main()
+{
+	Report report;
+	Card card;
+	uint32_t segment_rows = is_short_run() ? 100003 : 700001;
+	Table table(card, column_specs(), segment_rows * 2 + 777, segment_rows, 3);
+	std::vector<Case> cases = step_cases();
+
+	for (const Case &test : sink_cases(uint32_t(table.nrows)))
+		cases.push_back(test);
+	compare_encodings(report, card, segment_rows);
+	for (Case &test : cases)
+	{
+		compare(report, card, table, test, test.name);
+		test.query.first_block = 131;
+		test.query.end_block = segment_rows / Table::BLOCK_ROWS * 3 / 2;
+		compare(report, card, table, test, std::string(test.name) + ", in a window");
+	}
+	return report.finish();
+}

@@ -1,0 +1,266 @@
+/*
+ * query.cuh
+ *	  Queries on a fixture's table: their requests, and their answers from either engine.
+ */
+#ifndef GBM_QUERY_CUH
+#define GBM_QUERY_CUH
+
+#include "fixture.cuh"
+
+struct Filter
+{
+	uint32_t op = GBM_OP_TRUE;
+	uint32_t column = 0;
+	std::vector<GbmCodeRange> ranges = {};
+	std::vector<Filter> children = {}; /* GBM_OP_MASK: the filter whose matches fill the mask */
+};
+
+inline Filter
+between(uint32_t column, uint64_t first, uint64_t last)
+{
+	return {GBM_OP_CODES, column, {{first, last}}};
+}
+
+inline Filter
+equals(uint32_t column, uint64_t code)
+{
+	return between(column, code, code);
+}
+
+/* The given number of ranges, each of width codes, that start every step codes. */
+inline Filter
+comb(uint32_t column, uint32_t count, uint64_t step, uint64_t width = 1)
+{
+	Filter filter{GBM_OP_CODES, column};
+
+	for (uint64_t i = 0; i < count; i++)
+		filter.ranges.push_back({i * step, i * step + width - 1});
+	return filter;
+}
+
+inline Filter
+node(uint32_t op, std::vector<Filter> children)
+{
+	return {op, 0, {}, std::move(children)};
+}
+
+struct Query
+{
+	Filter filter = {};
+	std::vector<uint32_t> axes = {};
+	std::vector<GbmMeasure> measures = {};
+	uint32_t nedges = 0;       /* for the first axis, evenly spaced */
+	uint32_t row_capacity = 0; /* asks for rows, unless it is 0 */
+	uint32_t first_block = 0;
+	uint32_t end_block = UINT32_MAX;
+};
+
+class Answer
+{
+public:
+	explicit Answer(const GbmRequestHeader &header)
+		: has_rows(header.output == GBM_OUTPUT_ROWS), row_codes(has_rows ? header.task_axes : 0),
+		  numbers(size_t(header.capacity) * (1 + row_codes)),
+		  summaries(size_t(header.capacity) * header.task_measures)
+	{
+		result = {0,
+		          false,
+		          numbers.data(),
+		          numbers.data() + header.capacity,
+		          numbers.data(),
+		          summaries.data()};
+	}
+
+	Answer(const Answer &) = delete;
+
+	void reset()
+	{
+		result.nrows = 0;
+		result.overflowed = false;
+		if (!has_rows)
+			std::fill(numbers.begin(), numbers.end(), 0);
+		std::fill(summaries.begin(), summaries.end(), GbmSummary{});
+	}
+
+	uint64_t matches() const
+	{
+		uint64_t total = result.nrows;
+
+		for (size_t i = 0; !has_rows && i < numbers.size(); i++)
+			total += numbers[i];
+		return total;
+	}
+
+	bool operator==(const Answer &other) const
+	{
+		auto is_same = [](const GbmSummary &a, const GbmSummary &b)
+		{
+			return a.count == b.count && a.min_complement == b.min_complement && a.max == b.max &&
+			       (gbm::Quad(a.sum_high) << 32) + a.sum_low ==
+			           (gbm::Quad(b.sum_high) << 32) + b.sum_low;
+		};
+
+		if (!has_rows)
+			return numbers == other.numbers &&
+			       std::equal(summaries.begin(), summaries.end(), other.summaries.begin(), is_same);
+		return !result.overflowed && !other.result.overflowed &&
+		       result.nrows == other.result.nrows &&
+		       std::equal(result.tids, result.tids + result.nrows, other.result.tids) &&
+		       std::equal(result.codes, result.codes + result.nrows * row_codes,
+		                  other.result.codes);
+	}
+
+	bool has_rows;
+	size_t row_codes;
+	std::vector<uint64_t> numbers; /* counts, or TIDs and then codes */
+	std::vector<GbmSummary> summaries;
+	GbmResult result;
+};
+
+/* A task for each segment, all adding to the same cells. */
+class Request
+{
+public:
+	Request(const Table &table, const Query &query) : table(table), query(query)
+	{
+		const Filter *masked = find_mask(query.filter);
+
+		for (const Blob &blob : table.blobs)
+			blobs.push_back(blob.info);
+		for (uint32_t s = 0; s < table.nsegments; s++)
+			for (uint32_t c = 0; c < table.columns.size(); c++)
+				columns.push_back(
+					{table.columns[c].ncodes, table.column_blob(s, c),
+				     table.columns[c].has_keys ? table.column_blob(s, c) + 1 : GBM_NONE});
+		for (uint64_t e = 1; e <= query.nedges; e++)
+			edges.push_back(table.columns[query.axes[0]].ncodes / (query.nedges + 1) * e);
+		for (uint32_t s = 0; masked != nullptr && s < table.nsegments; s++)
+			add_task(s, *masked, 0);
+		for (uint32_t s = 0; s < table.nsegments; s++)
+			add_task(s, query.filter, GBM_NONE);
+		finish(masked != nullptr ? 1 : 0);
+	}
+
+	Request(const Request &) = delete;
+
+	GbmStatus try_on(GbmEngine *engine, Answer &answer) const
+	{
+		Host host(table.blobs.data(), table.resident.data());
+
+		answer.reset();
+		return engine->evaluate(engine, &host, &request, &answer.result);
+	}
+
+	void run_on(GbmEngine *engine, Answer &answer) const
+	{
+		require(try_on(engine, answer) == GBM_OK, engine->message);
+	}
+
+	const Table &table;
+	GbmRequest request = {};
+
+private:
+	static const Filter *find_mask(const Filter &filter)
+	{
+		if (filter.op == GBM_OP_MASK)
+			return &filter.children[0];
+		for (const Filter &child : filter.children)
+			if (const Filter *found = find_mask(child))
+				return found;
+		return nullptr;
+	}
+
+	uint32_t column_of(uint32_t segment, uint32_t column) const
+	{
+		return segment * uint32_t(table.columns.size()) + column;
+	}
+
+	void add_nodes(uint32_t segment, const Filter &filter)
+	{
+		size_t root = nodes.size();
+		bool has_column = filter.op == GBM_OP_CODES || filter.op == GBM_OP_NULLS;
+
+		nodes.push_back({filter.op, 0, has_column ? column_of(segment, filter.column) : 0,
+		                 filter.ranges.empty() ? 0 : uint32_t(ranges.size()),
+		                 uint32_t(filter.ranges.size())});
+		ranges.insert(ranges.end(), filter.ranges.begin(), filter.ranges.end());
+		if (filter.op != GBM_OP_MASK)
+			for (const Filter &child : filter.children)
+				add_nodes(segment, child);
+		nodes[root].size = uint32_t(nodes.size() - root);
+		while (filter.op == GBM_OP_BLOCKS &&
+		       block_words.size() * 64 < table.nrows / Table::BLOCK_ROWS)
+			block_words.push_back(scramble(block_words.size(), 0));
+	}
+
+	void add_task(uint32_t segment, const Filter &filter, uint32_t mask)
+	{
+		uint64_t first_row = uint64_t(segment) * table.segment_rows;
+		uint32_t nrows = table.rows_in(segment);
+
+		tasks.push_back({nrows, GBM_TID_BLOCK(table.tid_of(first_row)),
+		                 GBM_TID_BLOCK(table.tid_of(first_row + nrows - 1)),
+		                 Table::BLOCK_ROWS * (table.gap_period > 0 ? 2 : 1),
+		                 table.row_map_blob(segment), GBM_NONE, uint32_t(nodes.size()), mask,
+		                 uint32_t(axes.size()), uint32_t(measures.size()), 0});
+		add_nodes(segment, filter);
+		ncells = 1;
+		for (size_t a = 0; a < query.axes.size(); a++)
+		{
+			bool has_edges = a == 0 && query.nedges > 0;
+			uint64_t nbuckets =
+				has_edges ? query.nedges + 2 : table.columns[query.axes[a]].ncodes + 1;
+
+			axes.push_back(
+				{column_of(segment, query.axes[a]), has_edges ? 0 : GBM_NONE, uint32_t(nbuckets)});
+			ncells *= uint32_t(nbuckets);
+		}
+		for (GbmMeasure measure : query.measures)
+			measures.push_back({column_of(segment, measure.column), measure.flags});
+	}
+
+	void finish(uint32_t nmasks)
+	{
+		auto size = [](const auto &array) { return uint32_t(array.size()); };
+		bool has_rows = query.row_capacity > 0;
+		GbmRequestHeader header{uint32_t(has_rows ? GBM_OUTPUT_ROWS : GBM_OUTPUT_CELLS),
+		                        query.first_block,
+		                        query.end_block,
+		                        has_rows ? query.row_capacity : ncells,
+		                        size(query.axes),
+		                        size(query.measures),
+		                        nmasks,
+		                        3,
+		                        size(blobs),
+		                        size(tasks),
+		                        size(columns),
+		                        size(nodes),
+		                        size(ranges),
+		                        size(axes),
+		                        size(edges),
+		                        size(measures),
+		                        size(block_words),
+		                        0};
+
+		request = {header,        blobs.data(), tasks.data(), columns.data(),  nodes.data(),
+		           ranges.data(), axes.data(),  edges.data(), measures.data(), block_words.data()};
+
+		const char *fault = gbm_request_check(&request);
+
+		require(fault == nullptr, fault);
+	}
+
+	Query query;
+	uint32_t ncells = 1;
+	std::vector<GbmBlobInfo> blobs;
+	std::vector<GbmTask> tasks;
+	std::vector<GbmColumn> columns;
+	std::vector<GbmNode> nodes;
+	std::vector<GbmCodeRange> ranges;
+	std::vector<GbmAxis> axes;
+	std::vector<uint64_t> edges;
+	std::vector<GbmMeasure> measures;
+	std::vector<uint64_t> block_words;
+};
+
+#endif
