@@ -206,7 +206,13 @@ struct Entries
 		values.resize(size_t(nrows) * per_row);
 		spec.fill(first_row * per_row, nrows * per_row, values.data());
 		for (uint32_t i = 0; per_row > 1 && i < values.size(); i++)
+		{
 			positions.push_back(i / per_row);
+
+			/* A NULL array has no elements. */
+			if (values[i ^ 1] == GBM_NULL_CODE)
+				values[i] = GBM_NULL_CODE;
+		}
 		codes = {spec.encoding, nrows,         nrows * per_row,
 		         spec.ncodes,   values.data(), per_row > 1 ? positions.data() : nullptr};
 	}
