@@ -68,4 +68,126 @@ gbm_named_wait_event(const char *name)
 
 /* Planner and executor */
 
+#include "access/relscan.h"
+#include "commands/explain.h"
+#include "executor/executor.h"
+#include "optimizer/pathnode.h"
+#include "rewrite/rewriteManip.h"
+#include "storage/bufmgr.h"
+#include "utils/snapmgr.h"
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+/*
+ * A custom scan gets a slot for heap tuples by asking before its initialisation.  On 15 it cannot
+ * ask, and afterwards replaces the slot and all that was compiled for it.
+ */
+static inline void
+gbm_custom_scan_ask_heap_slot(CustomScanState *state)
+{
+#if PG_VERSION_NUM >= 160000
+	state->slotOps = &TTSOpsBufferHeapTuple;
+#else
+	(void) state;
+#endif
+}
+
+static inline void
+gbm_custom_scan_ensure_heap_slot(CustomScanState *state)
+{
+#if PG_VERSION_NUM >= 160000
+	(void) state;
+#else
+	PlanState *plan_state = &state->ss.ps;
+
+	plan_state->subPlan = NIL;
+	ExecInitScanTupleSlot(plan_state->state, &state->ss,
+	                      RelationGetDescr(state->ss.ss_currentRelation), &TTSOpsBufferHeapTuple);
+	ExecAssignScanProjectionInfo(&state->ss);
+	plan_state->qual = ExecInitQual(plan_state->plan->qual, plan_state);
+#endif
+}
+
+/* Before 17, old_snapshot_threshold lets VACUUM remove rows that a snapshot still needs. */
+static inline bool
+gbm_snapshots_can_expire(void)
+{
+#if PG_VERSION_NUM >= 170000
+	return false;
+#else
+	return old_snapshot_threshold >= 0;
+#endif
+}
+
+/* Raises "snapshot too old" if that may have happened since the page last changed. */
+static inline void
+gbm_check_snapshot_age(Snapshot snapshot, Relation relation, BlockNumber block)
+{
+#if PG_VERSION_NUM >= 170000
+	(void) snapshot;
+	(void) relation;
+	(void) block;
+#else
+	if (!gbm_snapshots_can_expire())
+		return;
+
+	Buffer buffer = ReadBuffer(relation, block);
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	TestForOldSnapshot(snapshot, relation, BufferGetPage(buffer));
+	UnlockReleaseBuffer(buffer);
+#endif
+}
+
+/* For EXPLAIN's "Index Searches". */
+static inline void
+gbm_count_index_search(IndexScanDesc scan)
+{
+#if PG_VERSION_NUM >= 180000
+	if (scan->instrument != NULL)
+		scan->instrument->nsearches++;
+#else
+	(void) scan;
+#endif
+}
+
+/* A grouped expression as the scan computes it, before a grouping set can make it NULL. */
+static inline Node *
+gbm_before_grouping(PlannerInfo *root, Node *expr)
+{
+#if PG_VERSION_NUM >= 180000
+	if (root->parse->hasGroupRTE && root->parse->groupingSets != NIL)
+		return remove_nulling_relids(expr, bms_make_singleton(root->group_rtindex), NULL);
+#else
+	(void) root;
+#endif
+	return expr;
+}
+
+/* From 18 a path counts the disabled nodes in it, where earlier it had their penalty in its cost.
+ */
+static inline void
+gbm_path_inherit_disabled(Path *path, const Path *child)
+{
+#if PG_VERSION_NUM >= 180000
+	path->disabled_nodes = child->disabled_nodes;
+#else
+	(void) path;
+	(void) child;
+#endif
+}
+
+/* Is the column declared NOT NULL?  From 18 such a constraint may be NOT VALID. */
+static inline bool
+gbm_attribute_is_not_null(TupleDesc descriptor, AttrNumber attno)
+{
+#if PG_VERSION_NUM >= 180000
+	return TupleDescCompactAttr(descriptor, attno - 1)->attnullability == ATTNULLABLE_VALID;
+#else
+	return TupleDescAttr(descriptor, attno - 1)->attnotnull;
+#endif
+}
+
 #endif

@@ -1,0 +1,92 @@
+/*
+ * aggregation.h
+ *	  What a GpuBitmapAggregate computes, as the planner hands it to the executor.
+ *
+ * The node's child returns the inputs: the grouped expressions, the aggregates' arguments and their
+ * FILTER conditions.  The struct holds no pointer, so a plan can carry it as a bytea.
+ */
+#ifndef GBM_AGGREGATION_H
+#define GBM_AGGREGATION_H
+
+#include "bitmap/request.h"
+
+#define GBM_MAX_SET_KEYS ((int) GBM_MAX_AXES - 1) /* one axis is left for count(DISTINCT) */
+#define GBM_MAX_KEYS 31
+#define GBM_MAX_SETS 64
+#define GBM_MAX_ACCUMULATORS ((int) GBM_MAX_MEASURES)
+#define GBM_MAX_OUTPUTS 96
+#define GBM_NO_INPUT (-1)
+
+/* An input, with the order in which its values are compared. */
+typedef struct GbmSortedInput
+{
+	int input;
+	Oid type;
+	Oid collation;
+	Oid sort_operator;
+} GbmSortedInput;
+
+typedef enum GbmAccumulatorKind
+{
+	GBM_ACCUMULATE_ROWS,
+	GBM_ACCUMULATE_SUM,
+	GBM_ACCUMULATE_FIRST, /* the value that sorts first: min and max */
+	GBM_ACCUMULATE_DISTINCT
+} GbmAccumulatorKind;
+
+typedef struct GbmAccumulator
+{
+	GbmAccumulatorKind kind;
+	GbmSortedInput argument;
+	int filter; /* an input, or GBM_NO_INPUT */
+} GbmAccumulator;
+
+typedef enum GbmOutputKind
+{
+	GBM_OUTPUT_KEY,
+	GBM_OUTPUT_GROUPING,
+	GBM_OUTPUT_COUNT,
+	GBM_OUTPUT_SUM,
+	GBM_OUTPUT_AVERAGE,
+	GBM_OUTPUT_FIRST
+} GbmOutputKind;
+
+typedef struct GbmAggregateOutput
+{
+	GbmOutputKind kind;
+	int source; /* a key, or an accumulator */
+
+	/*
+	 * A sum of a constant is that factor times a count of rows.  A sum with ELSE 0 is 0, not NULL,
+	 * if the accumulator "zeros" has counted a row.
+	 */
+	Oid type;
+	int64 factor;
+	int zeros; /* or -1 */
+
+	/* GROUPING's arguments */
+	int nkeys;
+	uint8 keys[GBM_MAX_KEYS];
+} GbmAggregateOutput;
+
+typedef enum GbmAggregateStage
+{
+	GBM_STAGE_WHOLE,
+	GBM_STAGE_PARTIAL, /* below a Gather: returns groups that are not finished, each as a bytea */
+	GBM_STAGE_FINAL    /* above it: takes those in place of the inputs */
+} GbmAggregateStage;
+
+typedef struct GbmAggregation
+{
+	GbmAggregateStage stage;
+	int nkeys;
+	int nsets;
+	int naccumulators;
+	int noutputs;
+	GbmSortedInput keys[GBM_MAX_KEYS];
+	uint32 sets[GBM_MAX_SETS]; /* a bit for each key */
+	GbmAccumulator accumulators[GBM_MAX_ACCUMULATORS];
+	GbmAggregateOutput outputs[GBM_MAX_OUTPUTS]; /* the keys come first; cut off at noutputs */
+} GbmAggregation;
+
+#endif

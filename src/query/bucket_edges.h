@@ -1,0 +1,34 @@
+/*
+ * bucket_edges.h
+ *	  Finds where a time bucket expression changes, without evaluating it on every value.
+ */
+#ifndef GBM_BUCKET_EDGES_H
+#define GBM_BUCKET_EDGES_H
+
+#include "query/bucket.h"
+#include "query/codes.h"
+#include "query/value_set.h"
+
+/* Stretches of keys, or of codes, in each of which the expression has one value. */
+typedef struct GbmPieces
+{
+	uint32 count;
+	uint64 *starts; /* ascending */
+	uint64 last;    /* where the last piece ends */
+	Datum *values;
+} GbmPieces;
+
+/*
+ * Cuts first..last into pieces.  These are codes if a dictionary is given, else keys.  False if
+ * there would be more than max_pieces, or a key is not safe.
+ */
+extern bool gbm_bucket_pieces(GbmBucket *bucket, GbmKeyDictionary *dictionary, uint64 first,
+                              uint64 last, uint32 max_pieces, GbmPieces *pieces);
+
+/* The set of the column's keys whose bucket lies in the ranges.  Unsafe keys are undecided. */
+extern GbmValueSet *gbm_bucket_set(GbmBucket *bucket, GbmValueRanges *ranges);
+
+/* For the planner: how many keys a typical bucket spans. */
+extern double gbm_bucket_width(GbmBucket *bucket);
+
+#endif

@@ -1,0 +1,220 @@
+/*
+ * function.c
+ *	  Recognises, prepares and calls harmless expressions over one index column.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "query/function.h"
+#include "query/harmless.h"
+
+struct GbmFunction
+{
+	ExprState *state;
+	ExprContext *econtext; /* its domain value is the column's value */
+};
+
+typedef struct MatchContext
+{
+	const GbmScope *scope;
+	bool has_column;
+	GbmColumnRef ref;
+} MatchContext;
+
+typedef struct BindContext
+{
+	const GbmScope *scope;
+	ExprContext *econtext;
+	bool may_fail;
+} BindContext;
+
+typedef struct Call
+{
+	Oid function;
+	List *args;
+	Oid collation;
+} Call;
+
+static bool
+as_call(Node *node, Call *call)
+{
+	if (IsA(node, FuncExpr))
+	{
+		FuncExpr *func = (FuncExpr *) node;
+
+		*call = (Call){func->funcid, func->args, func->inputcollid};
+	}
+	else if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+	{
+		OpExpr *op = (OpExpr *) node;
+
+		*call = (Call){get_opcode(op->opno), op->args, op->inputcollid};
+	}
+	else if (IsA(node, ScalarArrayOpExpr))
+	{
+		ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) node;
+
+		*call = (Call){get_opcode(op->opno), op->args, op->inputcollid};
+	}
+	else
+		return false;
+	return true;
+}
+
+static bool
+node_is_harmless(const GbmScope *scope, Node *node)
+{
+	Call call;
+
+	if (as_call(node, &call))
+		return gbm_call_is_harmless(scope, call.function, call.args, call.collation);
+
+	switch (nodeTag(node))
+	{
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_CaseExpr:
+		case T_CaseTestExpr:
+		case T_CoalesceExpr:
+		case T_NullTest:
+		case T_RelabelType:
+			return true;
+		case T_CoerceViaIO:
+		{
+			CoerceViaIO *cast = (CoerceViaIO *) node;
+
+			return (cast->resulttype == TEXTOID || cast->resulttype == VARCHAROID) &&
+			       gbm_output_is_harmless(exprType((Node *) cast->arg));
+		}
+		default:
+			return false;
+	}
+}
+
+/* Lists and WHEN arms hold expressions, but have no value of their own. */
+static bool
+is_container(Node *node)
+{
+	return IsA(node, List) || IsA(node, CaseWhen);
+}
+
+static bool
+disqualifies(Node *node, void *argument)
+{
+	MatchContext *context = argument;
+	GbmColumnRef ref;
+
+	if (node == NULL || gbm_scope_is_constant(context->scope, node))
+		return false;
+	if (is_container(node))
+		return expression_tree_walker(node, disqualifies, context);
+	if (gbm_scope_find_scalar(context->scope, node, &ref))
+	{
+		if (context->has_column)
+			return ref.index != context->ref.index || ref.column != context->ref.column;
+		context->has_column = true;
+		context->ref = ref;
+		return false;
+	}
+	return !node_is_harmless(context->scope, node) ||
+	       expression_tree_walker(node, disqualifies, context);
+}
+
+bool
+gbm_function_match(const GbmScope *scope, Node *expr, GbmColumnRef *ref)
+{
+	MatchContext context = {.scope = scope};
+
+	if (disqualifies(expr, &context) || !context.has_column)
+		return false;
+	*ref = context.ref;
+	return true;
+}
+
+Const *
+gbm_evaluate_constant(Node *expr, ExprContext *econtext)
+{
+	if (IsA(expr, Const))
+		return (Const *) expr;
+
+	Oid type = exprType(expr);
+	ExprState *state = ExecInitExprWithParams((Expr *) expr, econtext->ecxt_param_list_info);
+	bool isnull;
+	Datum value = ExecEvalExpr(state, econtext, &isnull);
+	int16 typlen;
+	bool typbyval;
+
+	get_typlenbyval(type, &typlen, &typbyval);
+	if (!isnull && typlen == -1)
+		value = PointerGetDatum(PG_DETOAST_DATUM_COPY(value));
+	else if (!isnull)
+		value = datumCopy(value, typbyval, typlen);
+	return makeConst(type, exprTypmod(expr), exprCollation(expr), typlen, value, isnull, typbyval);
+}
+
+static Node *
+make_column_value(Node *column)
+{
+	CoerceToDomainValue *value = makeNode(CoerceToDomainValue);
+
+	value->typeId = exprType(column);
+	value->typeMod = exprTypmod(column);
+	value->collation = exprCollation(column);
+	value->location = -1;
+	return (Node *) value;
+}
+
+static Node *
+substitute(Node *node, void *argument)
+{
+	BindContext *context = argument;
+	GbmColumnRef ref;
+	Call call;
+
+	if (node == NULL)
+		return NULL;
+	if (is_container(node))
+		return expression_tree_mutator(node, substitute, context);
+	if (gbm_scope_is_constant(context->scope, node))
+		return (Node *) gbm_evaluate_constant(node, context->econtext);
+	if (gbm_scope_find_scalar(context->scope, node, &ref))
+		return make_column_value(node);
+
+	node = expression_tree_mutator(node, substitute, context);
+	if (as_call(node, &call) && !gbm_bound_call_is_harmless(call.function, call.args))
+		context->may_fail = true;
+	return node;
+}
+
+GbmFunction *
+gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext)
+{
+	BindContext context = {.scope = scope, .econtext = econtext};
+	Node *bound = substitute(expr, &context);
+
+	if (context.may_fail)
+		return NULL;
+
+	GbmFunction *function = palloc(sizeof(GbmFunction));
+
+	function->state = ExecInitExpr((Expr *) bound, NULL);
+	function->econtext = CreateStandaloneExprContext();
+	return function;
+}
+
+Datum
+gbm_function_call(GbmFunction *function, Datum value, bool *isnull)
+{
+	ResetExprContext(function->econtext);
+	function->econtext->domainValue_datum = value;
+	function->econtext->domainValue_isNull = *isnull;
+	return ExecEvalExprSwitchContext(function->state, function->econtext, isnull);
+}
