@@ -68,12 +68,14 @@ gbm_named_wait_event(const char *name)
 
 /* Planner and executor */
 
+#include "access/genam.h"
 #include "access/relscan.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "optimizer/pathnode.h"
 #include "rewrite/rewriteManip.h"
 #include "storage/bufmgr.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
-#include "executor/nodeHash.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"

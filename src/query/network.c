@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <sys/socket.h>
+
 #include "access/stratnum.h"
 #include "catalog/pg_type.h"
 #include "utils/fmgroids.h"
