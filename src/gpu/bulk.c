@@ -10,6 +10,7 @@
 #include "gpu/bulk.h"
 #include "gpu/link.h"
 #include "miscadmin.h"
+#include "storage/test_point.h"
 #include "utils/memutils.h"
 
 typedef struct Sink
@@ -155,6 +156,8 @@ gbm_bulk_supply(GbmErrand *errand, const GbmReply *want, uint8 **lease)
 			return GBM_OUTCOME_LOST;
 		sink.next = *lease + want->input_offset;
 	}
+
+	(void) gbm_test_point("service_wants_data");
 
 	GbmOutcome outcome = put_wanted(&sink, errand, blobs, (uint32) (want->nbytes / sizeof(uint32)));
 

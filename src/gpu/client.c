@@ -9,6 +9,7 @@
 #include "gpu/settings.h"
 #include "miscadmin.h"
 #include "service/clock.h"
+#include "storage/test_point.h"
 
 /* An answer that is being read, from a lease or from the socket. */
 typedef struct Answer
@@ -102,6 +103,9 @@ take_bitmap_set(Answer *answer, GbmErrand *errand)
 	{
 		size_t nbytes = Min(answer->left_bytes, GBM_BULK_PIECE_BYTES);
 
+		/* Skipping loses the service when part of the set has been delivered. */
+		if (errand->produced_bytes > 0 && gbm_test_point("service_answer_continues"))
+			return false;
 		CHECK_FOR_INTERRUPTS();
 		if (answer->next != NULL)
 		{
@@ -203,7 +207,7 @@ converse(GbmErrand *errand)
 	}
 	if (reply.type != GBM_REPLY_DONE || reply.lease_bytes > lease_bytes)
 		return GBM_OUTCOME_LOST;
-	if (errand->job != NULL && errand->job->usage != NULL)
+	if (errand->type != GBM_CALL_STATUS && errand->job->usage != NULL)
 		account(errand->job->usage, &reply);
 	if (reply.outcome != GBM_OUTCOME_OK)
 		return take_failure(&reply, errand);

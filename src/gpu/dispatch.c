@@ -19,6 +19,9 @@
 #define MAX_SERVICES_LOST 3
 #define RECONNECT_PAUSE_MS 5
 
+/* It waits for each of them for this many times gpubitmap.service_timeout. */
+#define TIMEOUTS_TO_WAIT 6
+
 #define NO_DEADLINE PG_UINT64_MAX
 #define USE_AUTO_HINT "Set gpubitmap.device to auto to fall back to the CPU."
 
@@ -92,7 +95,7 @@ run_on_service_or_here(GbmErrand *errand)
 static uint64
 start_deadline_ns(void)
 {
-	return gbm_clock_ns() + GBM_TIMEOUTS_PER_START * GBM_NS_PER_MS * gbm_service_timeout_ms;
+	return gbm_clock_ns() + TIMEOUTS_TO_WAIT * GBM_NS_PER_MS * gbm_service_timeout_ms;
 }
 
 static uint32

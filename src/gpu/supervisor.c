@@ -26,6 +26,9 @@
 #define GRACE_MS 1000
 #define MAX_FAILED_STARTS 3
 
+/* Opening a card may include compiling the kernels for it. */
+#define START_TIMEOUT_NS (300 * GBM_NS_PER_S)
+
 /* Each service in a row that lives less than this doubles the pause before the next. */
 #define HEALTHY_NS (10 * GBM_NS_PER_S)
 #define FIRST_PAUSE_MS 5
@@ -131,12 +134,11 @@ read_reports(Run *run)
 static bool
 is_overdue(const Run *run)
 {
-	uint64 timeout_ns = run->settings.timeout_ms * GBM_NS_PER_MS;
 	uint64 now_ns = gbm_clock_ns();
 
 	if (!run->ready)
-		return now_ns - run->started_ns > GBM_TIMEOUTS_PER_START * timeout_ns;
-	return now_ns - run->heard_ns > timeout_ns;
+		return now_ns - run->started_ns > START_TIMEOUT_NS;
+	return now_ns - run->heard_ns > run->settings.timeout_ms * GBM_NS_PER_MS;
 }
 
 static Ending

@@ -9,8 +9,8 @@
 #include "service/transfer.h"
 #include "service/work.h"
 
-/* Leases turn over in milliseconds, and a build gains more from one than the wait costs. */
-#define LEASE_PATIENCE_MS 250
+/* About what a lease saves a large column, against the socket and an unpinned transfer. */
+#define LEASE_PATIENCE_MS 20
 
 typedef struct Build
 {

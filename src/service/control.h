@@ -23,9 +23,6 @@ typedef struct GbmServiceSettings
 
 #define GBM_HEARTBEATS_PER_TIMEOUT 8
 
-/* Opening a card may include compiling the kernels for it. */
-#define GBM_TIMEOUTS_PER_START 6
-
 typedef enum GbmReportType
 {
 	GBM_REPORT_HEARTBEAT = 1,

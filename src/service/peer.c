@@ -11,7 +11,10 @@
 
 #include "service/peer.h"
 
-#define STALL_MS 500
+/* Each stall of a call doubles the allowance, so that a backend on a slow disk still gets through.
+ */
+#define FIRST_STALL_MS 500
+#define MAX_STALL_DOUBLINGS 6
 
 GbmOutcome
 gbm_peer_fail(GbmPeer *peer, GbmOutcome outcome, const char *format, ...)
@@ -31,8 +34,10 @@ receive_some(GbmPeer *peer, void *destination, size_t nbytes)
 	struct pollfd readable = {peer->socket, POLLIN, 0};
 	ssize_t received;
 
-	if (peer->on_stall != NULL && poll(&readable, 1, STALL_MS) == 0)
+	if (peer->on_stall != NULL && poll(&readable, 1, FIRST_STALL_MS << peer->nstalls) == 0)
 	{
+		if (peer->nstalls < MAX_STALL_DOUBLINGS)
+			peer->nstalls++;
 		peer->on_stall(peer->stall_argument);
 		peer->on_stall = NULL;
 	}

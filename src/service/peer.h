@@ -21,6 +21,7 @@ struct GbmPeer
 	/* If set, called once a receive has waited long, to give up what others may need. */
 	void (*on_stall)(void *argument);
 	void *stall_argument;
+	int nstalls; /* in this call */
 
 	GbmCall call;
 	GbmReply done;                   /* the last reply, filled in as the call proceeds */

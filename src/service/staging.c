@@ -16,6 +16,7 @@
 #include "service/card.h"
 #include "service/monitor.h"
 #include "service/staging.h"
+#include "service/watchdog.h"
 
 #define MB (UINT64_C(1) << 20)
 #define MAX_SLABS 5
@@ -78,8 +79,8 @@ open_slab(Slab *slab)
 	if (posix_fallocate(pool.descriptor, (off_t) slab->offset, (off_t) slab->nbytes) != 0)
 		return false;
 
-	void *memory = mmap(NULL, slab->nbytes, PROT_READ | PROT_WRITE, MAP_SHARED, pool.descriptor,
-	                    (off_t) slab->offset);
+	void *memory = mmap(NULL, slab->nbytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
+	                    pool.descriptor, (off_t) slab->offset);
 
 	if (memory == MAP_FAILED)
 		return false;
@@ -88,16 +89,11 @@ open_slab(Slab *slab)
 	return true;
 }
 
-/* Leaves the monitor meanwhile. */
+/* Runs outside the monitor, in whichever thread has set pool.growing. */
 static void
-grow(void)
+open_next_slab(void)
 {
-	Slab *slab = &pool.slabs[pool.nopen];
-
-	pool.growing = true;
-	gbm_monitor_leave(&pool.monitor);
-
-	bool opened = open_slab(slab);
+	bool opened = open_slab(&pool.slabs[pool.nopen]);
 
 	gbm_monitor_enter(&pool.monitor);
 	pool.growing = false;
@@ -106,6 +102,34 @@ grow(void)
 	else
 		pool.nslabs = pool.nopen;
 	gbm_monitor_wake_all(&pool.monitor);
+	gbm_monitor_leave(&pool.monitor);
+}
+
+static void *
+run_grower(void *unused)
+{
+	(void) unused;
+	gbm_watch_enrol();
+	open_next_slab();
+	gbm_watch_resign();
+	return NULL;
+}
+
+/* A large slab takes longer to pin than its first lease saves, so nobody waits for that. */
+static void
+grow(void)
+{
+	pthread_t grower;
+
+	pool.growing = true;
+	if (pool.nopen > 0 && pthread_create(&grower, NULL, run_grower, NULL) == 0)
+	{
+		pthread_detach(grower);
+		return;
+	}
+	gbm_monitor_leave(&pool.monitor);
+	open_next_slab();
+	gbm_monitor_enter(&pool.monitor);
 }
 
 static bool

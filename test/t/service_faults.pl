@@ -1,0 +1,124 @@
+# A service that is killed, fails, hangs or runs out of memory costs no answer and no restart.
+use strict;
+use warnings;
+
+use GpuBitmapService;
+use GpuBitmapTest;
+use Test::More;
+
+my $node = service_node('faults');
+my $expected = seqscan_rows($node, $COUNT);
+my $pid = service_pid($node);
+my $BUILD = 'CREATE INDEX built ON t USING gpubitmap (id, (x::text COLLATE "C"))';
+
+sub count_under
+{
+	my ($settings) = @_;
+	return $node->safe_psql('postgres', "$settings $COUNT");
+}
+
+# Leaves the blobs resident in a new service, so that "auto" will send the next query there.
+sub recovers
+{
+	my ($name, $failure) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	is(count_under($AUTO), $expected, "$name: the next statement succeeds");
+	ok(process_is_gone($pid), "$name: the old service is gone");
+	reconfigure($node, service_timeout => '10s');
+	$pid = service_pid($node, $pid);
+	like(gpus($node, 'last_failure'), $failure, "$name: the view shows the failure");
+	ok(reaches_gpu($node, $COUNT), "$name: queries return to the GPU");
+	return;
+}
+
+is(device_of($node, $COUNT), service_device(), 'the query runs on the service');
+
+# Killed while a backend keeps its connection.
+my $session = open_session($node);
+is($session->query_safe($COUNT), $expected, 'a session connects');
+kill 'KILL', $pid;
+is($session->query_safe($COUNT), $expected, 'under gpu it waits for the next service');
+recovers('kill', qr/ended unexpectedly/);
+
+# Killed during a request.
+for my $device (qw(auto gpu))
+{
+	$session->query_safe("SET gpubitmap.device = $device");
+	kill 'STOP', $pid;
+	start_query($node, $session, $COUNT, 'Extension');
+	kill 'KILL', $pid;
+	is_deeply([ finish_query($session) ], [ $expected, '' ], "kill in a request under $device");
+	recovers("kill under $device", qr/ended unexpectedly/);
+}
+$session->quit;
+
+my $STICKY = 'SET gpubitmap.service_fault = sticky;';
+like(
+	device_of($node, $COUNT, "$AUTO $STICKY"),
+	qr/^cpu .*the GPU failed: injected fault/,
+	'a sticky fault sends the query to the CPU, with the reason');
+recovers('sticky fault', qr/the GPU failed/);
+is(count_under("$AUTO $STICKY"), $expected, 'the answer survives a sticky fault');
+$pid = service_pid($node, $pid);
+like(
+	error_of($node, "$STICKY $COUNT"),
+	qr/58000: could not use the GPU for index "ti": the GPU failed: injected fault\nHINT: .*auto/,
+	'under gpu a fault that recurs is an error');
+is(count_under(''), $expected, 'and the next statement runs on a new service');
+$pid = service_pid($node);
+
+my $FULL = 'SET gpubitmap.service_fault = out_of_memory;';
+like(device_of($node, $COUNT, "$AUTO $FULL"), qr/^cpu .*out of memory/, 'a full GPU: the CPU');
+is(count_under("$AUTO $FULL"), $expected, 'a full GPU: the answer');
+like(gpus($node, 'reason, hint'), qr/out of memory.*other programs/, 'a full GPU: the view');
+like(error_of($node, "$FULL $COUNT"), qr/53200: .*index "ti".*out of memory/, 'a query under gpu');
+like(error_of($node, "$FULL $BUILD"), qr/53200: .*index "built"/, 'a build under gpu');
+is(error_of($node, "$AUTO $FULL $BUILD"), '', 'a build under auto');
+index_is_sound($node, 'built');
+is(error_of($node, "$FULL INSERT INTO t SELECT -g FROM generate_series(1, 70000) g;
+	SELECT gpubitmap_compact('built'); DROP INDEX built; VACUUM t"), '', 'maintenance under gpu');
+is(count_under(''), $expected, 'once there is memory, the query runs');
+is(gpus($node, 'service_pid, reason, pinned_bytes'), "$pid||0", 'on the same service');
+
+# Lost when part of a bitmap set has been written: the CPU engine writes only the rest.
+is(error_of($node, "$AUTO SET gpubitmap.test_points = 'service_answer_continues:skip'; $BUILD"),
+	'', 'a build loses the service halfway through an answer');
+index_is_sound($node, 'built');
+$node->safe_psql('postgres', 'DROP INDEX built');
+
+# More builds than there are engines for them, none of which ends.
+reconfigure($node, service_timeout => '5min');
+my $steps = gpus($node, 'build_steps');
+my @builders = map { open_session($node, "$AUTO SET gpubitmap.service_fault = hang") } 1 .. 5;
+start_query($node, $_, 'CREATE INDEX built_' . $_->{backend_pid} . ' ON t USING gpubitmap (z)',
+	'Extension')
+  for @builders;
+ok(eventually(sub { gpus($node, 'build_steps') == $steps + 5 }), 'builds occupy the service');
+is(count_under(''), $expected, 'and do not starve a query');
+for my $builder (@builders)
+{
+	$node->safe_psql('postgres', "SELECT pg_cancel_backend($builder->{backend_pid})");
+	like((finish_query($builder))[1], qr/due to user request/, 'a waiting build is cancelled');
+	$builder->quit;
+}
+kill 'KILL', $pid;
+recovers('hung builds', qr/ended unexpectedly/);
+
+reconfigure($node, service_timeout => '1s');
+is(count_under("$AUTO SET gpubitmap.service_fault = hang;"), $expected, 'a hung GPU: the answer');
+recovers('hung GPU', qr/the GPU stopped responding/);
+
+reconfigure($node, service_timeout => '1s');
+kill 'STOP', $pid;
+is(count_under($AUTO), $expected, 'a frozen service: the answer');
+recovers('frozen service', qr/the process stopped responding/);
+
+$node->safe_psql('postgres', 'CREATE ROLE visitor');
+like(
+	error_of($node, "LOAD 'gpubitmap'; SET ROLE visitor; $STICKY"),
+	qr/42501: permission denied/,
+	'only a superuser injects faults');
+
+never_restarted($node);
+done_testing();

@@ -1,0 +1,114 @@
+# When the service starts, why it may not, and that it ends with the server.
+use strict;
+use warnings;
+
+use GpuBitmapService;
+use GpuBitmapTest;
+use IPC::Run;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = service_node('lifetime', rows => 100_000, allows_streaming => 1,
+	extra => ['--allow-group-access']);
+my $expected = seqscan_rows($node, $COUNT);
+my $socket = $node->data_dir . '/pg_stat_tmp/gpubitmap.sock';
+
+sub falls_back
+{
+	my ($name, $reason, $hint) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	like(gpus($node, 'state, reason, hint'), qr/^unavailable\|$reason.*\|$hint/, "$name: the view");
+	like(device_of($node, $COUNT, $AUTO), qr/^cpu .*($reason|is starting)/, "$name: EXPLAIN");
+	is($node->safe_psql('postgres', "$AUTO $COUNT"), $expected, "$name: the answer under auto");
+	like(
+		error_of($node, $COUNT),
+		qr/55000: could not use the GPU for index "ti": $reason.*\nHINT: +$hint/,
+		"$name: the error under gpu");
+	return;
+}
+
+is( $node->safe_psql('postgres',
+		"SET gpubitmap.device = cpu; $COUNT; SELECT state, service_pid FROM gpubitmap_gpus"),
+	"$expected\noff|",
+	'under cpu no service starts');
+
+my $pid = service_pid($node);
+is((stat $socket)[2] & oct(77), 0, 'only the owner can open the socket');
+my @inherited = grep { /\Q@{[ $node->data_dir ]}\E/ } map { readlink } glob "/proc/$pid/fd/*";
+is("@inherited", '', 'the service has no file of the data directory open');
+unlike(slurp_file('/proc/' . parent_of($pid) . '/maps'), qr/libcuda/, 'CUDA is not in the worker');
+
+my $standby = new_standby($node, 'standby');
+is(device_of($standby, $COUNT), service_device(), 'a standby has a service of its own');
+is($standby->safe_psql('postgres', $COUNT), $expected, 'and the answer');
+$standby->stop;
+
+kill 'TERM', parent_of($pid);
+ok(process_is_gone($pid), 'the service ends with its supervisor');
+is($node->safe_psql('postgres', $COUNT), $expected, 'and the next query brings both back');
+
+$pid = service_pid($node);
+reconfigure($node, gpus => '');
+ok(process_is_gone($pid), 'an empty list of cards stops the service');
+falls_back('no card listed', 'gpubitmap.gpus is empty', 'List a card');
+reconfigure($node, gpus => '0');
+is(device_of($node, $COUNT), service_device(), 'a reload that mends the cause takes effect at once');
+never_restarted($node);
+
+$pid = service_pid($node);
+$node->stop('fast');
+ok(!kill(0, $pid) && !-e $socket, 'a shutdown waits for the service, and removes its socket');
+
+# Preloaded from here on.
+$node->append_conf('postgresql.conf', "shared_preload_libraries = 'gpubitmap'");
+$node->start;
+is(device_of($node, $COUNT), service_device(), 'preloading works');
+$pid = service_pid($node);
+kill 'STOP', $pid;
+$node->stop('immediate');
+ok(process_is_gone($pid), 'an immediate stop ends even a frozen service');
+
+$node->start;
+$pid = service_pid($node);
+my $supervisor = parent_of($pid);
+kill 'KILL', $supervisor;
+ok(process_is_gone($pid), 'the service ends if its supervisor is killed');
+ok($node->poll_query_until('postgres', $COUNT, $expected), 'and returns after the crash');
+
+$pid = service_pid($node);
+$node->kill9;
+ok(process_is_gone($pid), 'the service ends if the postmaster is killed');
+ok(eventually(sub { $node->start(fail_ok => 1) }), 'and does not keep the server from starting');
+$node->stop;
+
+my $output;
+IPC::Run::run(
+	[ 'postgres', '--single', '-D', $node->data_dir, '-c', 'gpubitmap.device=auto', 'postgres' ],
+	'<', \"$COUNT\nSELECT reason FROM gpubitmap_gpus\n", '>&', \$output);
+like($output, qr/count = "$expected".*reason = "[^"]*single-user/s, 'single-user mode');
+
+my @pg_ctl = ('pg_ctl', '-D', $node->data_dir, '-l', $node->logfile);
+system_or_bail(@pg_ctl, '-o', '-b', 'start');
+is($node->safe_psql('postgres', "$AUTO $COUNT"), $expected, 'binary upgrade mode: the answer');
+like(gpus($node, 'reason'), qr/binary upgrade/, 'binary upgrade mode: the reason');
+system_or_bail(@pg_ctl, 'stop');
+
+$node->append_conf('postgresql.conf', 'max_worker_processes = 0');
+$node->start;
+falls_back('no worker slot', 'no background worker slot is free', 'Raise max_worker_processes');
+$node->stop;
+
+{
+	local $ENV{CUDA_VISIBLE_DEVICES} = '';
+	$node->append_conf('postgresql.conf',
+		"max_worker_processes = 8\ngpubitmap.service_engine = cuda\nlog_min_messages = debug1");
+	$node->start;
+}
+my $log_offset = -s $node->logfile;
+falls_back('no GPU', '(gpubitmap was built without CUDA|[^|]*find a GPU)', '.*(CUDA|nvidia-smi)');
+$node->safe_psql('postgres', $AUTO . "$COUNT;" x 200);
+my $tries = () = slurp_file($node->logfile, $log_offset) =~ /gpubitmap uses no GPU/g;
+ok($tries >= 1 && $tries <= 8, "200 queries do not mean 200 tries to start ($tries)");
+
+done_testing();
