@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -27,6 +28,12 @@
 /* A process that is stuck in the driver keeps its sockets open, so waits look at the state too. */
 #define LIVENESS_POLL_MS 100
 
+/*
+ * Waking a process costs tens of microseconds, as much as a query's kernels.  So while replies come
+ * within this time, the backend polls for them.  On a busy host they do not, and it sleeps at once.
+ */
+#define PROMPT_NS 400000
+
 static struct
 {
 	int socket;
@@ -34,7 +41,7 @@ static struct
 	uint64 end_ns;
 	WaitEventSet *waits;
 	int socket_position;
-	bool just_sent; /* so the reply cannot be there yet */
+	bool was_prompt; /* the latest read waited for less than PROMPT_NS */
 
 	int pool; /* the descriptor that came with a reply, until it is mapped */
 	void *lease;
@@ -146,44 +153,48 @@ gbm_link_send(struct iovec *pieces, int npieces)
 		         (errno != EAGAIN || !wait_for_socket(WL_SOCKET_WRITEABLE, GBM_WAIT_SERVICE_SEND)))
 			return false;
 	}
-	connection.just_sent = true;
 	return true;
+}
+
+/* As recv(), but keeps a descriptor that comes along. */
+static ssize_t
+receive_now(void *destination, size_t nbytes)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct iovec piece = {destination, nbytes};
+	struct msghdr message = {.msg_iov = &piece,
+	                         .msg_iovlen = 1,
+	                         .msg_control = control,
+	                         .msg_controllen = sizeof(control)};
+	ssize_t received = recvmsg(connection.socket, &message, MSG_CMSG_CLOEXEC);
+	struct cmsghdr *extra = received > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+
+	if (extra != NULL && extra->cmsg_type == SCM_RIGHTS && extra->cmsg_len == CMSG_LEN(sizeof(int)))
+	{
+		close_pool();
+		memcpy(&connection.pool, CMSG_DATA(extra), sizeof(int));
+	}
+	return received;
 }
 
 /* Returns how many bytes came, or 0 if the service is lost. */
 static size_t
 receive_some(void *destination, size_t nbytes)
 {
-	bool must_wait = connection.just_sent;
+	uint64 prompt_end_ns = gbm_clock_ns() + PROMPT_NS;
+	ssize_t received;
 
-	connection.just_sent = false;
-	while (!must_wait || wait_for_socket(WL_SOCKET_READABLE, GBM_WAIT_SERVICE_REPLY))
+	while ((received = receive_now(destination, nbytes)) < 0)
 	{
-		_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-		struct iovec piece = {destination, nbytes};
-		struct msghdr message = {.msg_iov = &piece,
-		                         .msg_iovlen = 1,
-		                         .msg_control = control,
-		                         .msg_controllen = sizeof(control)};
-		ssize_t received = recvmsg(connection.socket, &message, MSG_CMSG_CLOEXEC);
-
-		if (received >= 0)
-		{
-			struct cmsghdr *extra = CMSG_FIRSTHDR(&message);
-
-			if (extra != NULL && extra->cmsg_type == SCM_RIGHTS &&
-			    extra->cmsg_len == CMSG_LEN(sizeof(int)))
-			{
-				close_pool();
-				memcpy(&connection.pool, CMSG_DATA(extra), sizeof(int));
-			}
-			return (size_t) received;
-		}
 		if (errno != EAGAIN && errno != EINTR)
-			break;
-		must_wait = true;
+			return 0;
+		if (connection.was_prompt && gbm_clock_ns() < prompt_end_ns)
+			sched_yield();
+		else if (!wait_for_socket(WL_SOCKET_READABLE, GBM_WAIT_SERVICE_REPLY))
+			return 0;
 	}
-	return 0;
+	connection.was_prompt = gbm_clock_ns() < prompt_end_ns;
+	return (size_t) received;
 }
 
 bool
