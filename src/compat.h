@@ -17,6 +17,55 @@
 
 /* Storage and maintenance */
 
+#include "access/amapi.h"
+#include "catalog/pg_class.h"
+#include "commands/vacuum.h"
+#include "storage/smgr.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/pg_locale.h"
+
+static inline void
+gbm_zero_extend(SMgrRelation file, BlockNumber first_block, uint32 nblocks)
+{
+#if PG_VERSION_NUM >= 160000
+	smgrzeroextend(file, MAIN_FORKNUM, first_block, (int) nblocks, false);
+#else
+	PGAlignedBlock zeros = {0};
+
+	for (uint32 i = 0; i < nblocks; i++)
+		smgrextend(file, MAIN_FORKNUM, first_block + i, zeros.data, false);
+#endif
+}
+
+static inline void
+gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())
+{
+#if PG_VERSION_NUM >= 170000
+	routine->amcanbuildparallel = true;
+#endif
+}
+
+#if PG_VERSION_NUM >= 180000
+#define gbm_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define gbm_vacuum_delay_point() vacuum_delay_point(false)
+#else
+#define gbm_collation_is_c(collation) lc_collate_is_c(collation)
+#define gbm_vacuum_delay_point() vacuum_delay_point()
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define gbm_restrict_search_path() RestrictSearchPath()
+#else
+#define gbm_restrict_search_path() ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define gbm_owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#else
+#define gbm_owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#endif
+
 /* Processes and shared memory */
 
 #include "storage/latch.h"

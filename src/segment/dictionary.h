@@ -2,6 +2,9 @@
  * dictionary.h
  *	  From a segment's codes back to keys and values, whether or not the column has a dictionary.
  *
+ * A dictionary of 64-bit keys is uint64 keys[n].  Any other is uint32 starts[n + 1], and then the
+ * images (image.h) back to back.
+ *
  * Codes must be below gbm_column_value_count().  False means that the pages have been reused.
  */
 #ifndef GBM_DICTIONARY_H
@@ -21,5 +24,16 @@ extern bool gbm_dictionary_key(Relation index, const GbmSegmentColumn *column, u
 extern bool gbm_dictionary_values(Relation index, const GbmKeyType *type,
                                   const GbmSegmentColumn *column, uint64 first_code, uint32 count,
                                   Datum *values);
+
+/* Where the images begin, in a dictionary that has them. */
+static inline uint64
+gbm_dictionary_images_offset(const GbmSegmentColumn *column)
+{
+	return (gbm_column_value_count(column) + 1) * sizeof(uint32);
+}
+
+/* The length of an image, from two stored starts.  Raises index_corrupted if it cannot be right. */
+extern uint32 gbm_dictionary_image_bytes(Relation index, const GbmKeyType *type, uint32 start,
+                                         uint32 end);
 
 #endif

@@ -2,9 +2,9 @@
  * key.h
  *	  How an index column's values become keys, which order as its operator class does.
  *
- * A key keeps the value's exact image.  Values that compare equal but differ in bytes (1.0
- *and 1.00, 0 and -0) have different keys, which sort side by side.  So equality is a range of keys,
- *and whatever is computed from a key is what the heap's value would give.
+ * A key keeps the value's exact image.  Values that compare equal but differ in bytes, such as the
+ * two zeros of a float, have different keys, which sort side by side.  So equality is a range of
+ * keys, and whatever is computed from a key is what the heap's value would give.
  */
 #ifndef GBM_KEY_H
 #define GBM_KEY_H
@@ -60,7 +60,19 @@ gbm_key_is_fixed(const GbmKeyType *type)
 }
 
 /* For 64-bit keys only, whose types are all passed by value. */
-extern uint64 gbm_key_from_datum(const GbmKeyType *type, Datum value);
 extern Datum gbm_key_to_datum(const GbmKeyType *type, uint64 key);
+extern uint64 gbm_key_from_float(const GbmKeyType *type, Datum value);
+
+static inline uint64
+gbm_key_from_datum(const GbmKeyType *type, Datum value)
+{
+	if (type->kind == GBM_KEY_FLOAT)
+		return gbm_key_from_float(type, value);
+
+	/* The mask drops whatever the Datum holds beyond the type's width. */
+	uint64 above_min = (uint64) value + type->zero_key - type->min_key;
+
+	return type->min_key + (above_min & (type->max_key - type->min_key));
+}
 
 #endif

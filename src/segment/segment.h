@@ -23,6 +23,8 @@ typedef struct GbmSegmentColumn
 	uint32 nnulls;  /* dead rows included */
 	uint64 min_key; /* for 64-bit keys, if there is a value */
 	uint64 max_key;
+	uint32 ndistinct; /* keys, those of dead rows included */
+	uint32 nentries;  /* no fewer than the bits set in an array column's bitmaps; else nrows */
 } GbmSegmentColumn;
 
 typedef struct GbmSegment
@@ -32,6 +34,7 @@ typedef struct GbmSegment
 	BlockNumber first_block; /* of the heap */
 	BlockNumber last_block;
 	uint32 max_offset;
+	bool from_build; /* written by CREATE INDEX, not by a flush or a merge */
 	GbmBlob row_map; /* in one bundle with the columns' blobs */
 	GbmBlob dead;    /* in a bundle of its own; absent while ndead is 0 */
 	GbmSegmentColumn *columns;
@@ -43,6 +46,15 @@ gbm_column_value_count(const GbmSegmentColumn *column)
 {
 	return column->ncodes - (column->encoding == GBM_ENCODING_ELEMENTS);
 }
+
+static inline uint32
+gbm_segment_live_rows(const GbmSegment *segment)
+{
+	return segment->nrows - segment->ndead;
+}
+
+/* Young segments change under the maintenance lock only.  A segment never changes sides. */
+extern bool gbm_segment_is_young(const GbmSegment *segment);
 
 /* How an engine sees a segment's blobs.  The blob must exist; keys need a 64-bit key type. */
 extern GbmBlobInfo gbm_segment_row_map_info(const GbmSegment *segment);

@@ -1,0 +1,106 @@
+/*
+ * build.c
+ *	  CREATE INDEX: what it refuses, whether it runs in parallel, and the publishing of its result.
+ */
+#include "postgres.h"
+
+#include "access/build_parallel.h"
+#include "access/callbacks.h"
+#include "access/xact.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
+#include "optimizer/optimizer.h"
+#include "segment/directory.h"
+#include "segment/key.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+static void
+check_table(Relation heap, Relation index)
+{
+	if (heap->rd_rel->relam != HEAP_TABLE_AM_OID)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("gpubitmap index \"%s\" cannot be built on \"%s\", which is not a heap table",
+		           RelationGetRelationName(index), RelationGetRelationName(heap)),
+			errhint("Use the heap access method for the table."));
+}
+
+static void
+advise_on_columns(Relation index)
+{
+	const GbmKeyType *types = gbm_key_types(index);
+
+	/* A rebuild has been advised before. */
+	if (index->rd_createSubid == InvalidSubTransactionId)
+		return;
+
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		const char *name = NameStr(TupleDescAttr(RelationGetDescr(index), column)->attname);
+		bool is_expression = index->rd_index->indkey.values[column] == InvalidAttrNumber;
+
+		if (types[column].type == JSONBOID && !types[column].is_array && !is_expression)
+			ereport(
+				NOTICE,
+				errmsg("index \"%s\" can serve column \"%s\" only in comparisons of whole jsonb "
+			           "documents",
+			           RelationGetRelationName(index), name),
+				errhint("Index the fields that queries filter on, with an expression such as "
+			            "(%s->>'variant').",
+			            quote_identifier(name)));
+	}
+}
+
+static GbmBuildOutput
+build_segments(Relation heap, Relation index, IndexInfo *info)
+{
+	GbmBuildPlan plan;
+
+	/* Before version 17, core plans workers for btree alone. */
+	int nworkers = ActiveSnapshotSet() && !IsInParallelMode()
+	                   ? plan_create_index_workers(RelationGetRelid(heap), RelationGetRelid(index))
+	                   : 0;
+
+	if (nworkers > 0 && RelationGetNumberOfBlocks(heap) > 1)
+		return gbm_build_in_parallel(heap, index, info, nworkers);
+
+	gbm_build_plan(heap, index, 1, &plan);
+
+	GbmBuildOutput output = gbm_build_scan(heap, index, info, &plan);
+
+	gbm_build_report(&plan, GBM_PHASE_PUBLISHING);
+	return output;
+}
+
+IndexBuildResult *
+gbm_build(Relation heap, Relation index, IndexInfo *info)
+{
+	IndexBuildResult *result = palloc0(sizeof(IndexBuildResult));
+	ListCell *cell;
+
+	check_table(heap, index);
+	advise_on_columns(index);
+	gbm_meta_create(index, MAIN_FORKNUM);
+
+	GbmBuildOutput output = build_segments(heap, index, info);
+
+	result->heap_tuples = output.heap_rows;
+	foreach (cell, output.segments)
+	{
+		GbmSegment *segment = lfirst(cell);
+
+		segment->from_build = true;
+		result->index_tuples += segment->nrows;
+	}
+	gbm_directory_publish(index, &(GbmChange){.added = output.segments});
+	gbm_directory_reclaim(index);
+	return result;
+}
+
+void
+gbm_build_empty(Relation index)
+{
+	gbm_meta_create(index, INIT_FORKNUM);
+}

@@ -1,0 +1,159 @@
+/*
+ * build_scan.c
+ *	  Divides the heap into ranges, scans them into a builder, and reports progress.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/build_scan.h"
+#include "access/parallel.h"
+#include "access/tableam.h"
+#include "commands/progress.h"
+#include "optimizer/plancat.h"
+#include "pgstat.h"
+#include "segment/budget.h"
+#include "segment/builder.h"
+#include "storage/bufmgr.h"
+#include "storage/test_point.h"
+
+#define BLOCKS_PER_REPORT 64
+
+/* A range is planned to fall short of a segment, since one that overflows leaves a scrap. */
+#define RANGE_FULLNESS 0.9
+
+typedef struct Scanner
+{
+	GbmBuildPlan *plan;
+	GbmBuilder *builder;
+	BlockNumber counted_to; /* the range's blocks before this are in the plan's count */
+	uint64 uncounted_rows;
+} Scanner;
+
+char *
+gbm_build_phase_name(int64 phase)
+{
+	switch (phase)
+	{
+		case GBM_PHASE_INITIALIZING:
+			return "initializing";
+		case GBM_PHASE_SCANNING:
+			return "scanning table";
+		case GBM_PHASE_ENCODING:
+			return "encoding bitmaps";
+		case GBM_PHASE_WAITING:
+			return "waiting for workers";
+		case GBM_PHASE_PUBLISHING:
+			return "writing directory";
+		default:
+			return NULL;
+	}
+}
+
+void
+gbm_build_report(GbmBuildPlan *plan, GbmBuildPhase phase)
+{
+	const int parameters[] = {PROGRESS_CREATEIDX_SUBPHASE, PROGRESS_SCAN_BLOCKS_TOTAL,
+	                          PROGRESS_SCAN_BLOCKS_DONE, PROGRESS_CREATEIDX_TUPLES_DONE};
+	const int64 values[] = {phase, plan->nblocks, (int64) pg_atomic_read_u64(&plan->blocks_done),
+	                        (int64) pg_atomic_read_u64(&plan->rows_done)};
+
+	if (!IsParallelWorker())
+		pgstat_progress_update_multi_param(lengthof(parameters), parameters, values);
+}
+
+/* Every participant gets the same number of ranges, and each range should make one segment. */
+static uint32
+count_ranges(Relation heap, Relation index, int nparticipants, const GbmBuildPlan *plan)
+{
+	BlockNumber pages;
+	double rows;
+	double all_visible;
+
+	if (nparticipants == 1)
+		return 1;
+
+	GbmBudget budget = gbm_budget(index, gbm_key_types(index), plan->memory_bytes);
+
+	estimate_rel_size(heap, NULL, &pages, &rows, &all_visible);
+
+	double rounds = ceil(rows / (budget.max_rows * RANGE_FULLNESS * nparticipants));
+
+	return (uint32) Min(Max(rounds, 1) * nparticipants, plan->nblocks);
+}
+
+void
+gbm_build_plan(Relation heap, Relation index, int nparticipants, GbmBuildPlan *plan)
+{
+	plan->nblocks = RelationGetNumberOfBlocks(heap);
+	plan->memory_bytes = gbm_maintenance_bytes() / nparticipants;
+	plan->nranges = plan->nblocks > 0 ? count_ranges(heap, index, nparticipants, plan) : 0;
+	pg_atomic_init_u32(&plan->next_range, 0);
+	pg_atomic_init_u64(&plan->blocks_done, 0);
+	pg_atomic_init_u64(&plan->rows_done, 0);
+}
+
+static void
+count_progress(Scanner *scanner, BlockNumber block)
+{
+	pg_atomic_fetch_add_u64(&scanner->plan->blocks_done, block - scanner->counted_to);
+	pg_atomic_fetch_add_u64(&scanner->plan->rows_done, (int64) scanner->uncounted_rows);
+	scanner->counted_to = block;
+	scanner->uncounted_rows = 0;
+	gbm_build_report(scanner->plan, GBM_PHASE_SCANNING);
+}
+
+static void
+cut_segment(Scanner *scanner)
+{
+	gbm_build_report(scanner->plan, GBM_PHASE_ENCODING);
+	gbm_test_point("build_encoding");
+	gbm_builder_cut(scanner->builder);
+	gbm_build_report(scanner->plan, GBM_PHASE_SCANNING);
+}
+
+/* A row that is no longer alive may still be visible to an old snapshot, so it is indexed too. */
+static void
+take_row(Relation index pg_attribute_unused(), ItemPointer pointer, Datum *values, bool *isnull,
+         bool is_alive pg_attribute_unused(), void *argument)
+{
+	Scanner *scanner = argument;
+	BlockNumber block = ItemPointerGetBlockNumber(pointer);
+	GbmTid tid = GBM_TID(block, ItemPointerGetOffsetNumber(pointer));
+
+	if (unlikely(block - scanner->counted_to >= BLOCKS_PER_REPORT))
+		count_progress(scanner, block);
+	scanner->uncounted_rows++;
+	if (gbm_builder_add(scanner->builder, tid, values, isnull))
+		cut_segment(scanner);
+}
+
+static BlockNumber
+range_start(const GbmBuildPlan *plan, uint32 range)
+{
+	return (BlockNumber) ((uint64) plan->nblocks * range / plan->nranges);
+}
+
+GbmBuildOutput
+gbm_build_scan(Relation heap, Relation index, IndexInfo *info, GbmBuildPlan *plan)
+{
+	Scanner scanner = {plan, gbm_builder_begin(index, plan->memory_bytes, GBM_FALLBACK_AS_SET), 0,
+	                   0};
+	GbmBuildOutput output = {0};
+	uint32 range;
+
+	gbm_build_report(plan, GBM_PHASE_SCANNING);
+	while ((range = pg_atomic_fetch_add_u32(&plan->next_range, 1)) < plan->nranges)
+	{
+		BlockNumber start = range_start(plan, range);
+		BlockNumber end = range_start(plan, range + 1);
+
+		scanner.counted_to = start;
+		output.heap_rows += table_index_build_range_scan(
+			heap, index, info, false, false, false, start, end - start, take_row, &scanner, NULL);
+		count_progress(&scanner, end);
+		cut_segment(&scanner);
+	}
+	output.segments = gbm_builder_finish(scanner.builder);
+	return output;
+}

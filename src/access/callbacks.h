@@ -1,0 +1,27 @@
+/*
+ * callbacks.h
+ *	  The access method's callbacks that write or validate.  scan.h has those that read.
+ */
+#ifndef GBM_CALLBACKS_H
+#define GBM_CALLBACKS_H
+
+#include "access/amapi.h"
+
+/* build.c */
+extern IndexBuildResult *gbm_build(Relation heap, Relation index, struct IndexInfo *info);
+extern void gbm_build_empty(Relation index);
+
+/* insert.c */
+extern bool gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relation heap,
+                       IndexUniqueCheck check_unique, bool unchanged, struct IndexInfo *info);
+
+/* vacuum.c */
+extern IndexBulkDeleteResult *gbm_vacuum_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
+                                                IndexBulkDeleteCallback is_dead, void *argument);
+extern IndexBulkDeleteResult *gbm_vacuum_cleanup(IndexVacuumInfo *info,
+                                                 IndexBulkDeleteResult *stats);
+
+/* validate.c */
+extern bool gbm_validate(Oid class_oid);
+
+#endif

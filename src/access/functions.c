@@ -1,0 +1,166 @@
+/*
+ * functions.c
+ *	  The SQL functions that describe, compact and prewarm an index.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/target.h"
+#include "funcapi.h"
+#include "gpu/dispatch.h"
+#include "miscadmin.h"
+#include "segment/census.h"
+#include "segment/maintenance.h"
+#include "segment/view.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/tuplestore.h"
+
+/* A row map and a dead bitmap, and for each column its bitmaps and its keys. */
+#define MAX_SEGMENT_BLOBS (2 + 2 * INDEX_MAX_KEYS)
+
+typedef struct PrewarmJob
+{
+	GbmJob job;
+	uint32 nblobs;
+	const GbmBlob *blobs[MAX_SEGMENT_BLOBS];
+	GbmBlobInfo infos[MAX_SEGMENT_BLOBS];
+	uint64 nbytes; /* of all segments so far */
+} PrewarmJob;
+
+static const char *const encoding_names[] = {
+	[GBM_ENCODING_EQUALITY] = "equality",
+	[GBM_ENCODING_SLICED] = "sliced",
+	[GBM_ENCODING_ELEMENTS] = "elements",
+};
+
+static void
+describe_column(ReturnSetInfo *result, const GbmView *view, int number, int column)
+{
+	const GbmSegment *segment = &view->segments[number];
+	const GbmSegmentColumn *stored = &segment->columns[column];
+	bool by_offset = stored->ndistinct > 0 && stored->dictionary.nbytes == 0;
+	Datum values[] = {
+		Int32GetDatum(number + 1),
+		NameGetDatum(&TupleDescAttr(RelationGetDescr(view->index), column)->attname),
+		Int64GetDatum(segment->nrows),
+		Int64GetDatum(segment->ndead),
+		Int64GetDatum(stored->ndistinct),
+		Int64GetDatum(stored->nnulls),
+		CStringGetTextDatum(encoding_names[stored->encoding]),
+		CStringGetTextDatum(by_offset ? "offset" : "dictionary"),
+		Int64GetDatum((int64) (stored->dictionary.nbytes + stored->bitmaps.nbytes)),
+		Int64GetDatum(segment->first_block),
+		Int64GetDatum(segment->last_block),
+	};
+	bool isnull[lengthof(values)] = {0};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
+}
+
+PG_FUNCTION_INFO_V1(gpubitmap_info);
+
+Datum
+gpubitmap_info(PG_FUNCTION_ARGS)
+{
+	InitMaterializedSRF(fcinfo, 0);
+
+	GbmTarget target = gbm_target_open(PG_GETARG_OID(0), AccessShareLock, GBM_NEEDS_NOTHING);
+	const GbmView *view = gbm_view_fix(target.index, false);
+
+	for (int number = 0; number < view->nsegments; number++)
+		for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(target.index); column++)
+			describe_column((ReturnSetInfo *) fcinfo->resultinfo, view, number, column);
+	gbm_target_close(&target);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(gpubitmap_space);
+
+Datum
+gpubitmap_space(PG_FUNCTION_ARGS)
+{
+	GbmTarget target = gbm_target_open(PG_GETARG_OID(0), AccessShareLock, GBM_NEEDS_NOTHING);
+	GbmCensus census = gbm_census(target.index);
+	Datum values[] = {
+		Int32GetDatum(census.nsegments),     Int64GetDatum(census.pages),
+		Int64GetDatum(census.segment_pages), Int64GetDatum(census.pending_pages),
+		Int64GetDatum(census.free_pages),    Int64GetDatum(census.orphaned_pages),
+	};
+	bool isnull[lengthof(values)] = {0};
+	TupleDesc description;
+
+	gbm_target_close(&target);
+	if (get_call_result_type(fcinfo, NULL, &description) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(description, values, isnull)));
+}
+
+PG_FUNCTION_INFO_V1(gpubitmap_compact);
+
+Datum
+gpubitmap_compact(PG_FUNCTION_ARGS)
+{
+	PreventCommandDuringRecovery("gpubitmap_compact()");
+
+	GbmTarget target =
+		gbm_target_open(PG_GETARG_OID(0), ShareUpdateExclusiveLock, GBM_NEEDS_OWNERSHIP);
+
+	gbm_maintain_fully(target.index);
+	gbm_target_close(&target);
+	PG_RETURN_VOID();
+}
+
+static bool
+read_for_prewarm(GbmJob *job, uint32 blob, uint64 offset, size_t nbytes, void *destination)
+{
+	return gbm_blob_read(job->index, ((PrewarmJob *) job)->blobs[blob], offset, nbytes,
+	                     destination);
+}
+
+static void
+offer(PrewarmJob *job, const GbmBlob *blob, GbmBlobInfo info)
+{
+	job->blobs[job->nblobs] = blob;
+	job->infos[job->nblobs++] = info;
+	job->nbytes += blob->nbytes;
+}
+
+static bool
+prewarm_segment(PrewarmJob *job, const GbmKeyType *types, const GbmSegment *segment)
+{
+	job->nblobs = 0;
+	offer(job, &segment->row_map, gbm_segment_row_map_info(segment));
+	if (segment->ndead > 0)
+		offer(job, &segment->dead, gbm_segment_dead_info(segment));
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(job->job.index); column++)
+	{
+		const GbmSegmentColumn *stored = &segment->columns[column];
+
+		offer(job, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column));
+
+		/* Engines read a dictionary only to sum through it. */
+		if (types[column].kind == GBM_KEY_INTEGER && !types[column].is_array &&
+		    stored->dictionary.nbytes > 0)
+			offer(job, &stored->dictionary, gbm_segment_keys_info(segment, column));
+	}
+	return gbm_dispatch_prewarm(&job->job, job->infos, job->nblobs);
+}
+
+PG_FUNCTION_INFO_V1(gpubitmap_prewarm);
+
+/* A segment that is merged away meanwhile is of no further interest, so nothing starts again. */
+Datum
+gpubitmap_prewarm(PG_FUNCTION_ARGS)
+{
+	GbmTarget target = gbm_target_open(PG_GETARG_OID(0), AccessShareLock, GBM_NEEDS_SELECT);
+	const GbmKeyType *types = gbm_key_types(target.index);
+	const GbmView *view = gbm_view_fix(target.index, false);
+	PrewarmJob job = {.job = {.index = target.index, .read = read_for_prewarm}};
+
+	for (int i = 0; i < view->nsegments; i++)
+		if (!prewarm_segment(&job, types, &view->segments[i]))
+			gbm_view_expired(view);
+	gbm_target_close(&target);
+	PG_RETURN_INT64((int64) job.nbytes);
+}

@@ -1,0 +1,43 @@
+/*
+ * insert.c
+ *	  Adds one row to the pending list.
+ */
+#include "postgres.h"
+
+#include "access/callbacks.h"
+#include "nodes/execnodes.h"
+#include "segment/maintenance.h"
+#include "segment/pending_row.h"
+#include "storage/pending.h"
+#include "utils/memutils.h"
+
+/* Emptied after each row, and kept for the statement. */
+static MemoryContext
+row_context(IndexInfo *info)
+{
+	if (!info->ii_AmCache)
+		info->ii_AmCache =
+			AllocSetContextCreate(info->ii_Context, "gpubitmap insert", ALLOCSET_DEFAULT_SIZES);
+	return info->ii_AmCache;
+}
+
+bool
+gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid,
+           Relation heap pg_attribute_unused(), IndexUniqueCheck check_unique pg_attribute_unused(),
+           bool unchanged pg_attribute_unused(), IndexInfo *info)
+{
+	MemoryContext context = row_context(info);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	StringInfoData row;
+
+	initStringInfo(&row);
+	gbm_pending_row_encode(index,
+	                       GBM_TID(ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid)),
+	                       values, isnull, &row);
+	if (gbm_pending_append(index, row.data, row.len))
+		gbm_maintain_on_insert(index);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(context);
+	return false;
+}

@@ -1,0 +1,39 @@
+/*
+ * vacuum.c
+ *	  VACUUM's two callbacks, and the statistics that they report.
+ */
+#include "postgres.h"
+
+#include "access/callbacks.h"
+#include "segment/bulk_delete.h"
+#include "segment/census.h"
+#include "segment/maintenance.h"
+
+IndexBulkDeleteResult *
+gbm_vacuum_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
+                  IndexBulkDeleteCallback is_dead, void *argument)
+{
+	if (!stats)
+		stats = palloc0(sizeof(IndexBulkDeleteResult));
+	stats->tuples_removed += (double) gbm_bulk_delete(info->index, is_dead, argument);
+	return stats;
+}
+
+IndexBulkDeleteResult *
+gbm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
+{
+	if (info->analyze_only)
+		return stats;
+	if (!stats)
+		stats = palloc0(sizeof(IndexBulkDeleteResult));
+	gbm_maintain_on_vacuum(info->index);
+
+	GbmCensus census = gbm_census(info->index);
+
+	stats->num_pages = census.pages;
+	stats->pages_deleted = census.free_pages;
+	stats->pages_free = census.free_pages;
+	stats->num_index_tuples = (double) census.segment_rows;
+	stats->estimated_count = false;
+	return stats;
+}

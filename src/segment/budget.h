@@ -1,0 +1,28 @@
+/*
+ * budget.h
+ *	  How a writer of segments divides its memory, and so how large a segment it can make.
+ */
+#ifndef GBM_BUDGET_H
+#define GBM_BUDGET_H
+
+#include "segment/key.h"
+
+#define GBM_TARGET_SEGMENT_ROWS (1u << 22)
+
+typedef struct GbmBudget
+{
+	size_t column_bytes; /* to encode one column */
+	size_t spool_bytes;  /* for rows that wait, beyond which they go to a temporary file */
+	size_t buffer_bytes; /* for pages that wait to be written */
+	uint32 max_rows;
+} GbmBudget;
+
+/* maintenance_work_mem, or autovacuum_work_mem where that applies. */
+extern size_t gbm_maintenance_bytes(void);
+
+extern GbmBudget gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes);
+
+/* The memory that encoding a column takes at its peak. */
+extern uint64 gbm_column_cost(const GbmKeyType *type, uint64 nentries, uint64 image_bytes);
+
+#endif

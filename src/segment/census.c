@@ -1,0 +1,70 @@
+/*
+ * census.c
+ *	  Accounts for every page of an index.
+ */
+#include "postgres.h"
+
+#include "segment/census.h"
+#include "segment/directory.h"
+#include "segment/view.h"
+#include "utils/rel.h"
+
+static BlockNumber
+count_pages(const GbmRuns *list)
+{
+	BlockNumber npages = 0;
+
+	for (uint32 i = 0; i < list->count; i++)
+		npages += list->runs[i].npages;
+	return npages;
+}
+
+static bool
+try_census(Relation index, GbmCensus *census)
+{
+	GbmRun free_runs[GBM_MAX_FREE_RUNS];
+	GbmMeta meta;
+	GbmDirectory directory;
+	GbmRuns known = {0};
+
+	gbm_meta_read_free(index, &meta, free_runs);
+	if (!gbm_directory_read(index, &meta, &directory) || !gbm_pending_blocks(index, &meta, &known))
+	{
+		gbm_view_expired(&(GbmView){.index = index, .directory_id = meta.directory_id});
+		return false;
+	}
+
+	*census = (GbmCensus){.nsegments = directory.nsegments, .pending_pages = meta.pending_pages};
+	for (int i = 0; i < directory.nsegments; i++)
+		census->segment_rows += gbm_segment_live_rows(&directory.segments[i]);
+	gbm_directory_blocks(&meta, &directory, &known);
+	census->segment_pages = count_pages(&known) - census->pending_pages;
+
+	for (uint32 i = 0; i < meta.nfree; i++)
+		gbm_runs_add(&known, free_runs[i].first_block, free_runs[i].npages);
+	gbm_runs_sort(index, &known, meta.end_block);
+	census->orphaned_pages = meta.end_block - 1 - count_pages(&known);
+
+	BlockNumber file_pages = RelationGetNumberOfBlocks(index);
+
+	census->pages = Max(file_pages, meta.end_block);
+	census->free_pages =
+		census->pages - 1 - census->segment_pages - census->pending_pages - census->orphaned_pages;
+	return true;
+}
+
+GbmCensus
+gbm_census(Relation index)
+{
+	GbmCensus census;
+
+	for (int tries = 0; tries < GBM_VIEW_TRIES; tries++)
+		if (try_census(index, &census))
+			return census;
+
+	gbm_view_hold_maintenance(index);
+	if (!try_census(index, &census))
+		gbm_lost_page(index);
+	gbm_view_release_maintenance(index);
+	return census;
+}

@@ -1,0 +1,59 @@
+/*
+ * entries.h
+ *	  One column of one segment in memory, on its way to or from bitmaps.
+ *
+ * A plain column has one entry for each row.  An array column has one for each element, one for
+ * each NULL array, and none for an empty array.
+ */
+#ifndef GBM_ENTRIES_H
+#define GBM_ENTRIES_H
+
+#include "segment/key.h"
+
+typedef enum GbmMark
+{
+	GBM_MARK_VALUE = 0,
+	GBM_MARK_NULL_ROW,
+	GBM_MARK_NULL_ELEMENT
+} GbmMark;
+
+typedef struct GbmEntries
+{
+	MemoryContext context; /* of slots and marks, which serve one column after another */
+	uint32 capacity;
+	uint32 count;
+	uint64 *slots; /* a 64-bit key, or the number of an image; in the end, a code */
+	uint8 *marks;  /* GbmMark */
+	uint32 *rows;  /* for arrays only: each entry's row */
+
+	/* Unless keys are 64-bit: image i is bytes[starts[i] .. starts[i + 1]).  Images may repeat. */
+	uint32 nimages;
+	uint32 *starts;
+	uint8 *bytes;
+} GbmEntries;
+
+/* Upper bounds on what a column holds. */
+typedef struct GbmColumnSize
+{
+	uint64 nentries;
+	uint64 nimages;
+	uint64 image_bytes;
+} GbmColumnSize;
+
+/* Makes it empty, with that much room.  Rows and images go in CurrentMemoryContext. */
+extern void gbm_entries_prepare(GbmEntries *entries, const GbmKeyType *type, GbmColumnSize size);
+
+/* Adds an image, and returns where its bytes must be put. */
+static inline uint8 *
+gbm_entries_add_image(GbmEntries *entries, uint32 nbytes)
+{
+	uint32 start = entries->starts[entries->nimages++];
+
+	entries->starts[entries->nimages] = start + nbytes;
+	return entries->bytes + start;
+}
+
+/* Puts the entries in the order of their rows' positions.  NULL means that row i is position i. */
+extern void gbm_entries_arrange(GbmEntries *entries, uint32 nrows, const uint32 *positions);
+
+#endif

@@ -1,0 +1,13 @@
+/*
+ * flush.h
+ *	  Turning the pending list into segments.
+ */
+#ifndef GBM_FLUSH_H
+#define GBM_FLUSH_H
+
+#include "utils/relcache.h"
+
+/* Flushes every row that is in the list at the call.  Hold the maintenance lock. */
+extern void gbm_flush(Relation index);
+
+#endif

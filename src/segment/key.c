@@ -1,0 +1,188 @@
+/*
+ * key.c
+ *	  Decides each column's kind of key, and converts between values and 64-bit keys.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/genam.h"
+#include "catalog/pg_type.h"
+#include "segment/key.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#define SIGN_64 (UINT64CONST(1) << 63)
+#define SIGN_32 (UINT64CONST(1) << 31)
+
+/* Where minus infinity lands once a float's bits are made to order as integers. */
+#define FLOAT8_LOWEST UINT64CONST(0x000FFFFFFFFFFFFF)
+#define FLOAT4_LOWEST UINT64CONST(0x007FFFFF)
+
+static uint64
+all_ones(int16 typlen)
+{
+	return PG_UINT64_MAX >> (64 - 8 * typlen);
+}
+
+static void
+set_signed(GbmKeyType *type)
+{
+	type->kind = GBM_KEY_INTEGER;
+	type->zero_key = SIGN_64;
+	type->max_key = SIGN_64 + all_ones(type->typlen) / 2;
+	type->min_key = type->max_key - all_ones(type->typlen);
+}
+
+static void
+set_unsigned(GbmKeyType *type, GbmKeyKind kind, uint64 max_key)
+{
+	type->kind = kind;
+	type->max_key = max_key;
+}
+
+static void
+choose_by_value_kind(GbmKeyType *type)
+{
+	switch (type->compare.fn_oid)
+	{
+		case F_BTINT2CMP:
+		case F_BTINT4CMP:
+		case F_BTINT8CMP:
+		case F_CASH_CMP:
+		case F_DATE_CMP:
+		case F_TIME_CMP:
+		case F_TIMESTAMP_CMP:
+		case F_TIMESTAMPTZ_CMP:
+			set_signed(type);
+			break;
+		case F_BTBOOLCMP:
+			set_unsigned(type, GBM_KEY_INTEGER, 1);
+			break;
+		case F_BTCHARCMP:
+		case F_BTOIDCMP:
+		case F_PG_LSN_CMP:
+		case F_XID8CMP:
+			set_unsigned(type, GBM_KEY_INTEGER, all_ones(type->typlen));
+			break;
+		case F_BTFLOAT4CMP:
+		case F_BTFLOAT8CMP:
+			set_unsigned(type, GBM_KEY_FLOAT, all_ones(type->typlen));
+			break;
+		default:
+			break;
+	}
+}
+
+static bool
+orders_by_bytes(const GbmKeyType *type)
+{
+	Oid function = type->compare.fn_oid;
+
+	return function == F_BYTEACMP || function == F_UUID_CMP ||
+	       (function == F_BTTEXTCMP && OidIsValid(type->collation) &&
+	        gbm_collation_is_c(type->collation));
+}
+
+static void
+describe_elements(Relation index, GbmKeyType *type)
+{
+	Oid element = getBaseType(get_element_type(type->type));
+	TypeCacheEntry *entry = lookup_type_cache(element, TYPECACHE_CMP_PROC_FINFO);
+
+	if (!OidIsValid(entry->cmp_proc))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+		        errmsg("index \"%s\" cannot order array elements of type %s",
+		               RelationGetRelationName(index), format_type_be(element)),
+		        errhint("Index an expression that casts the array, for example to text[]."));
+	type->type = element;
+	type->typlen = entry->typlen;
+	type->typbyval = entry->typbyval;
+	type->typalign = entry->typalign;
+	fmgr_info_copy(&type->compare, &entry->cmp_proc_finfo, CurrentMemoryContext);
+}
+
+static void
+describe_column(Relation index, int column, GbmKeyType *type)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), column);
+	Oid class_type = index->rd_opcintype[column];
+
+	type->type = attribute->atttypid;
+	if (type->type != class_type)
+		type->type = getBaseType(type->type);
+	type->collation = index->rd_indcollation[column];
+	type->is_array = class_type == ANYARRAYOID;
+	if (type->is_array)
+		describe_elements(index, type);
+	else
+	{
+		type->typlen = attribute->attlen;
+		type->typbyval = attribute->attbyval;
+		type->typalign = attribute->attalign;
+		fmgr_info_copy(&type->compare, index_getprocinfo(index, column + 1, GBM_COMPARE_PROC),
+		               CurrentMemoryContext);
+	}
+
+	type->kind = orders_by_bytes(type) ? GBM_KEY_BYTES : GBM_KEY_COMPARED;
+	if (type->typbyval)
+		choose_by_value_kind(type);
+}
+
+GbmKeyType *
+gbm_key_types(Relation index)
+{
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
+	GbmKeyType *types = palloc0(ncolumns * sizeof(GbmKeyType));
+
+	for (int column = 0; column < ncolumns; column++)
+		describe_column(index, column, &types[column]);
+	return types;
+}
+
+/*
+ * Flipping a positive float's sign bit, and all of a negative one's bits, makes floats order as
+ * integers, with negative NaNs at the bottom.  Subtracting with wraparound moves those to the top.
+ */
+uint64
+gbm_key_from_float(const GbmKeyType *type, Datum value)
+{
+	bool wide = type->typlen == sizeof(float8);
+	uint64 bits = wide ? DatumGetUInt64(value) : DatumGetUInt32(value);
+	uint64 sign = wide ? SIGN_64 : SIGN_32;
+	uint64 ordered = (bits & sign) ? ~bits : bits | sign;
+
+	return (ordered - (wide ? FLOAT8_LOWEST : FLOAT4_LOWEST)) & type->max_key;
+}
+
+static uint64
+float_bits(const GbmKeyType *type, uint64 key)
+{
+	bool wide = type->typlen == sizeof(float8);
+	uint64 ordered = key + (wide ? FLOAT8_LOWEST : FLOAT4_LOWEST);
+	uint64 sign = wide ? SIGN_64 : SIGN_32;
+
+	return (ordered & sign) ? ordered ^ sign : ~ordered;
+}
+
+Datum
+gbm_key_to_datum(const GbmKeyType *type, uint64 key)
+{
+	uint64 bits = type->kind == GBM_KEY_FLOAT ? float_bits(type, key) : key - type->zero_key;
+
+	/* The same extension of the sign as a value fetched from a tuple has. */
+	switch (type->typlen)
+	{
+		case sizeof(char):
+			return CharGetDatum((char) bits);
+		case sizeof(int16):
+			return Int16GetDatum((int16) bits);
+		case sizeof(int32):
+			return Int32GetDatum((int32) bits);
+		default:
+			return UInt64GetDatum(bits);
+	}
+}

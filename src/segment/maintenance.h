@@ -1,0 +1,17 @@
+/*
+ * maintenance.h
+ *	  Rounds of flushing, merging and reclaiming, and the locks that each takes.
+ */
+#ifndef GBM_MAINTENANCE_H
+#define GBM_MAINTENANCE_H
+
+#include "utils/relcache.h"
+
+/* For an inserter that has lengthened the pending list.  Does what is due, unless it would wait. */
+extern void gbm_maintain_on_insert(Relation index);
+
+/* The caller's ShareUpdateExclusiveLock on the table keeps these two and bulk deletes apart. */
+extern void gbm_maintain_on_vacuum(Relation index);
+extern void gbm_maintain_fully(Relation index);
+
+#endif

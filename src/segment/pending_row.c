@@ -1,0 +1,127 @@
+/*
+ * pending_row.c
+ *	  Encodes and decodes pending rows.
+ *
+ * A row is a header and then its values that are not NULL, each aligned as in a heap tuple.
+ * Varlenas are plain, with four-byte headers, so that a reader can use them where they lie.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/tupmacs.h"
+#include "segment/image.h"
+#include "segment/pending_row.h"
+#include "storage/page.h"
+#include "utils/rel.h"
+
+typedef struct RowHeader
+{
+	GbmTid tid;
+	uint32 nbytes; /* header and final padding included */
+	uint32 nulls;  /* a bit for each column */
+} RowHeader;
+
+StaticAssertDecl(INDEX_MAX_KEYS <= 32, "a pending row has 32 bits for NULLs");
+
+static void
+pad(StringInfo row, size_t length)
+{
+	while ((size_t) row->len < length)
+		appendStringInfoCharMacro(row, '\0');
+}
+
+static void
+append_value(Relation index, int column, Datum value, StringInfo row)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), column);
+
+	pad(row, att_align_nominal(row->len, attribute->attalign));
+	if (attribute->attbyval)
+	{
+		Datum stored = 0;
+
+		store_att_byval(&stored, value, attribute->attlen);
+		appendBinaryStringInfo(row, (const char *) &stored, attribute->attlen);
+	}
+	else if (attribute->attlen > 0)
+		appendBinaryStringInfo(row, DatumGetPointer(value), attribute->attlen);
+	else
+	{
+		struct varlena *plain = PG_DETOAST_DATUM(gbm_value_detoast(index, column, value));
+
+		appendBinaryStringInfo(row, (const char *) plain, VARSIZE(plain));
+	}
+}
+
+void
+gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values, const bool *isnull,
+                       StringInfo row)
+{
+	RowHeader header = {.tid = tid};
+
+	resetStringInfo(row);
+	appendBinaryStringInfo(row, (const char *) &header, sizeof(header));
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		if (isnull[column])
+			header.nulls |= 1u << column;
+		else
+			append_value(index, column, values[column], row);
+	}
+	pad(row, MAXALIGN(row->len));
+	header.nbytes = row->len;
+	memcpy(row->data, &header, sizeof(header));
+}
+
+static bool
+decode_values(Relation index, const RowHeader *header, Datum *values, bool *isnull)
+{
+	const char *row = (const char *) header;
+	size_t offset = sizeof(RowHeader);
+
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), column);
+		size_t length = attribute->attlen;
+
+		values[column] = (Datum) 0;
+		isnull[column] = (header->nulls >> column) & 1;
+		if (isnull[column])
+			continue;
+
+		offset = att_align_nominal(offset, attribute->attalign);
+		if (attribute->attlen < 0)
+		{
+			if (offset + VARHDRSZ > header->nbytes || !VARATT_IS_4B_U(row + offset) ||
+			    VARSIZE(row + offset) < VARHDRSZ)
+				return false;
+			length = VARSIZE(row + offset);
+		}
+		if (offset + length > header->nbytes)
+			return false;
+		values[column] = fetch_att(row + offset, attribute->attbyval, attribute->attlen);
+		offset += length;
+	}
+	return MAXALIGN(offset) == header->nbytes;
+}
+
+bool
+gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *cursor, GbmTid *tid,
+                       Datum *values, bool *isnull)
+{
+	if (*cursor >= nbytes)
+		return false;
+
+	const RowHeader *header = (const RowHeader *) (rows + *cursor);
+	uint64 left = nbytes - *cursor;
+
+	if (left < sizeof(RowHeader) || header->nbytes > left ||
+	    header->tid > GBM_TID(MaxBlockNumber, GBM_MAX_OFFSET) || GBM_TID_OFFSET(header->tid) == 0 ||
+	    GBM_TID_OFFSET(header->tid) > GBM_MAX_OFFSET ||
+	    !decode_values(index, header, values, isnull))
+		gbm_corrupted(index, "The pending list holds a malformed row.");
+	*tid = header->tid;
+	*cursor += header->nbytes;
+	return true;
+}

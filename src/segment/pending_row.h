@@ -1,0 +1,20 @@
+/*
+ * pending_row.h
+ *	  The bytes of one row in the pending list.
+ */
+#ifndef GBM_PENDING_ROW_H
+#define GBM_PENDING_ROW_H
+
+#include "bitmap/format.h"
+#include "lib/stringinfo.h"
+#include "segment/key.h"
+
+/* Replaces the contents of *row.  Detoasts in CurrentMemoryContext, and enforces the size limit. */
+extern void gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values,
+                                   const bool *isnull, StringInfo row);
+
+/* As gbm_view_next_pending(), over any MAXALIGNed rows. */
+extern bool gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *cursor,
+                                   GbmTid *tid, Datum *values, bool *isnull);
+
+#endif

@@ -1,0 +1,114 @@
+/*
+ * view.c
+ *	  Fixes views, and deals with those that expire.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "segment/directory.h"
+#include "segment/pending_row.h"
+#include "segment/view.h"
+#include "storage/maintenance_lock.h"
+#include "storage/test_point.h"
+#include "utils/rel.h"
+
+/*
+ * The metapage names a directory and the pending pages that go with it.  The last of those may gain
+ * rows before it is copied, but a flush closes it first, so no such row is in the directory too.
+ */
+static bool
+try_to_fix(GbmView *view, bool with_pending)
+{
+	GbmMeta meta;
+	GbmDirectory directory;
+	GbmPendingRows rows;
+
+	gbm_meta_read(view->index, &meta);
+	view->delete_counter = meta.delete_counter;
+	view->directory_id = meta.directory_id;
+	view->pending_bytes = (uint64) meta.pending_pages * GBM_PAYLOAD_BYTES;
+	if (with_pending)
+		gbm_test_point("view_meta_read");
+
+	if (!gbm_directory_read(view->index, &meta, &directory))
+		return false;
+	view->nsegments = directory.nsegments;
+	view->segments = directory.segments;
+	if (!with_pending || meta.pending_pages == 0)
+		return true;
+
+	if (!gbm_pending_read(view->index, &meta, meta.pending_pages, &rows))
+	{
+		pfree(rows.bytes);
+		return false;
+	}
+	view->pending = rows.bytes;
+	view->pending_bytes = rows.nbytes;
+	return true;
+}
+
+GbmView *
+gbm_view_fix(Relation index, bool with_pending)
+{
+	GbmView *view = palloc0(sizeof(GbmView));
+
+	view->index = index;
+	for (int tries = 0; tries < GBM_VIEW_TRIES; tries++)
+	{
+		if (try_to_fix(view, with_pending))
+			return view;
+		gbm_view_expired(view);
+	}
+
+	gbm_view_hold_maintenance(index);
+	if (!try_to_fix(view, with_pending))
+		gbm_lost_page(index);
+	gbm_view_release_maintenance(index);
+	return view;
+}
+
+uint64
+gbm_view_current_delete_counter(Relation index)
+{
+	GbmMeta meta;
+
+	gbm_meta_read(index, &meta);
+	return meta.delete_counter;
+}
+
+void
+gbm_view_expired(const GbmView *view)
+{
+	GbmMeta meta;
+
+	gbm_meta_read(view->index, &meta);
+	if (gbm_same_id(meta.directory_id, view->directory_id))
+		gbm_lost_page(view->index);
+}
+
+void
+gbm_view_hold_maintenance(Relation index)
+{
+	if (RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+		        errmsg("canceling statement due to conflict with recovery"),
+		        errdetail("Recovery kept reusing pages of index \"%s\" that the statement needed.",
+		                  RelationGetRelationName(index)),
+		        errhint("Run the statement again."));
+	gbm_lock(index, GBM_MAINTENANCE_LOCK, ShareLock);
+}
+
+void
+gbm_view_release_maintenance(Relation index)
+{
+	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ShareLock);
+}
+
+bool
+gbm_view_next_pending(const GbmView *view, const GbmKeyType *types pg_attribute_unused(),
+                      uint64 *cursor, GbmTid *tid, Datum *values, bool *isnull)
+{
+	Assert(view->pending || view->pending_bytes == 0);
+	return gbm_pending_row_decode(view->index, view->pending, view->pending_bytes, cursor, tid,
+	                              values, isnull);
+}

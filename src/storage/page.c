@@ -1,0 +1,188 @@
+/*
+ * page.c
+ *	  Reads, checks and writes single index pages, and lengthens the file.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/page.h"
+#include "utils/rel.h"
+
+/*
+ * Which pages have passed their checksum in this backend.  A finished page never changes under its
+ * owner and ordinal, and checking it at every read would double the cost of reading.
+ */
+#define CHECKED_SLOTS 4096
+#define PAGES_PER_SLOT 64
+
+typedef struct CheckedPages
+{
+	uint64 tag;
+	uint64 bits;
+} CheckedPages;
+
+static CheckedPages checked_pages[CHECKED_SLOTS];
+
+GbmBlobId
+gbm_random_id(void)
+{
+	GbmBlobId id;
+
+	if (!pg_strong_random(&id, sizeof(id)))
+		elog(ERROR, "could not generate a random identifier");
+	return id;
+}
+
+static int
+hint_at_reindex(void)
+{
+	return errhint("Rebuild the index with REINDEX.");
+}
+
+void
+gbm_corrupted(Relation index, const char *format, ...)
+{
+	char detail[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(detail, sizeof(detail), format, arguments);
+	va_end(arguments);
+	ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
+	        errmsg("index \"%s\" is corrupted", RelationGetRelationName(index)),
+	        errdetail_internal("%s", detail), hint_at_reindex());
+	pg_unreachable();
+}
+
+/* The buffer manager reports a bad header or a short file by file name alone. */
+static void
+name_index_in_error(void *argument)
+{
+	Relation index = argument;
+
+	if (geterrcode() == ERRCODE_DATA_CORRUPTED)
+		hint_at_reindex();
+	errcontext("while reading index \"%s\"", RelationGetRelationName(index));
+}
+
+Buffer
+gbm_page_lock(Relation index, BlockNumber block, int mode)
+{
+	ErrorContextCallback context = {error_context_stack, name_index_in_error, index};
+
+	/* To the buffer manager, this number would mean a new page. */
+	if (block == InvalidBlockNumber)
+		gbm_corrupted(index, "A list of pages ends early.");
+
+	error_context_stack = &context;
+	Buffer buffer = ReadBuffer(index, block);
+	error_context_stack = context.previous;
+
+	LockBuffer(buffer, mode);
+	return buffer;
+}
+
+bool
+gbm_page_is_well_formed(Page page)
+{
+	PageHeader header = (PageHeader) page;
+
+	return header->pd_special == GBM_PAYLOAD_START + GBM_PAYLOAD_BYTES &&
+	       header->pd_upper == header->pd_special && header->pd_lower >= GBM_PAYLOAD_START &&
+	       header->pd_lower <= header->pd_upper && gbm_page_trailer(page)->page_id == GBM_PAGE_ID;
+}
+
+static void
+check_payload(Relation index, Buffer buffer)
+{
+	Page page = BufferGetPage(buffer);
+	pg_crc32c crc;
+
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, PageGetContents(page), gbm_page_payload_bytes(page));
+	if (!EQ_CRC32C(crc, gbm_page_trailer(page)->crc))
+		gbm_corrupted(index, "Block %u fails its checksum.", BufferGetBlockNumber(buffer));
+}
+
+bool
+gbm_page_check(Relation index, Buffer buffer, GbmBlobId owner, uint32 ordinal)
+{
+	Page page = BufferGetPage(buffer);
+	const GbmPageTrailer *trailer = gbm_page_trailer(page);
+
+	if (!gbm_page_is_well_formed(page) || !gbm_same_id(trailer->owner, owner) ||
+	    trailer->ordinal != ordinal)
+		return false;
+
+	uint64 tag = owner.low + ordinal / PAGES_PER_SLOT;
+	uint64 bit = UINT64CONST(1) << (ordinal % PAGES_PER_SLOT);
+	CheckedPages *slot = &checked_pages[tag % CHECKED_SLOTS];
+
+	if (slot->tag == tag && (slot->bits & bit))
+		return true;
+	check_payload(index, buffer);
+	if (!(trailer->flags & GBM_PAGE_OPEN))
+		*slot = (CheckedPages){tag, slot->tag == tag ? slot->bits | bit : bit};
+	return true;
+}
+
+void
+gbm_page_forget_checks(void)
+{
+	memset(checked_pages, 0, sizeof(checked_pages));
+}
+
+void
+gbm_page_init(Page page, const GbmPageTrailer *trailer)
+{
+	GbmPageTrailer *stored = gbm_page_trailer(page);
+
+	PageInit(page, BLCKSZ, sizeof(GbmPageTrailer));
+	*stored = *trailer;
+	stored->page_id = GBM_PAGE_ID;
+	INIT_CRC32C(stored->crc);
+}
+
+void
+gbm_page_append(Page page, const void *bytes, size_t nbytes)
+{
+	PageHeader header = (PageHeader) page;
+
+	Assert(header->pd_lower + nbytes <= header->pd_upper);
+	memcpy(page + header->pd_lower, bytes, nbytes);
+	header->pd_lower += nbytes;
+	COMP_CRC32C(gbm_page_trailer(page)->crc, bytes, nbytes);
+}
+
+void
+gbm_page_write(Relation index, BlockNumber block, const GbmPageTrailer *trailer, const void *bytes,
+               size_t nbytes)
+{
+	Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+
+	START_CRIT_SECTION();
+	gbm_page_init(BufferGetPage(buffer), trailer);
+	gbm_page_append(BufferGetPage(buffer), bytes, nbytes);
+	MarkBufferDirty(buffer);
+	if (RelationNeedsWAL(index))
+		log_newpage_buffer(buffer, true);
+	END_CRIT_SECTION();
+	UnlockReleaseBuffer(buffer);
+}
+
+void
+gbm_file_extend(Relation index, BlockNumber nblocks)
+{
+	if (RelationGetNumberOfBlocks(index) >= nblocks)
+		return;
+
+	LockRelationForExtension(index, ExclusiveLock);
+	BlockNumber length = RelationGetNumberOfBlocks(index);
+	if (length < nblocks)
+		gbm_zero_extend(RelationGetSmgr(index), length, nblocks - length);
+	UnlockRelationForExtension(index, ExclusiveLock);
+}

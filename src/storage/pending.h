@@ -1,0 +1,43 @@
+/*
+ * pending.h
+ *	  The pending list: a chain of pages that holds the rows which no segment has yet.
+ *
+ * A row is opaque here.  It goes into the tail page if it fits, and otherwise starts a fresh page,
+ * or several.  Only the tail is open: no other page's payload ever changes.
+ */
+#ifndef GBM_PENDING_H
+#define GBM_PENDING_H
+
+#include "storage/free_space.h"
+
+/* Whole rows from the front of the list, in CurrentMemoryContext. */
+typedef struct GbmPendingRows
+{
+	char *bytes;
+	uint64 nbytes;
+	uint32 first_ordinal;
+	uint32 npages;
+	BlockNumber last_block;
+	GbmRuns blocks;
+} GbmPendingRows;
+
+/* Appends a row of a MAXALIGNed size.  True if the list gained a page. */
+extern bool gbm_pending_append(Relation index, const char *row, size_t nbytes);
+
+/* Closes the tail, and returns the number of pages up to it.  Hold the maintenance lock. */
+extern uint32 gbm_pending_seal(Relation index);
+
+/*
+ * Copies the list that the metapage described: max_pages of it, and more only to finish a row.
+ * False if a page has another owner by now.
+ */
+extern bool gbm_pending_read(Relation index, const GbmMeta *meta, uint32 max_pages,
+                             GbmPendingRows *rows);
+
+/* Unlinks sealed rows from the front.  Their blocks are the caller's to free. */
+extern void gbm_pending_consume(GbmMetaEdit *edit, const GbmPendingRows *rows);
+
+/* Adds the list's blocks.  False if a page has another owner by now. */
+extern bool gbm_pending_blocks(Relation index, const GbmMeta *meta, GbmRuns *blocks);
+
+#endif
