@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "parser/parsetree.h"
 #include "planner/aggregate_match.h"
 #include "planner/pushdown.h"
 

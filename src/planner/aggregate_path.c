@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "executor/aggregate_node.h"
 #include "executor/combiner.h"
+#include "parser/parsetree.h"
 #include "planner/aggregate_path.h"
 #include "planner/aggregate_scan.h"
 #include "planner/scan_path.h"

@@ -13,6 +13,7 @@
 #include "optimizer/tlist.h"
 
 #include "executor/pass.h"
+#include "parser/parsetree.h"
 #include "planner/aggregate_scan.h"
 #include "planner/scan_path.h"
 
