@@ -129,3 +129,16 @@ CREATE FUNCTION gpubitmap_prewarm(index regclass) RETURNS bigint
 	AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 COMMENT ON FUNCTION gpubitmap_prewarm(regclass) IS
 	'loads an index into GPU memory, and returns the bytes that it offered';
+
+CREATE FUNCTION gpubitmap_gpu_status()
+	RETURNS TABLE (gpu int, name text, state text, reason text, hint text,
+		total_bytes bigint, limit_bytes bigint, cached_bytes bigint, pinned_bytes bigint,
+		scratch_bytes bigint, cached_blobs bigint, cache_hits bigint, cache_misses bigint,
+		evictions bigint, uploaded_bytes bigint, requests bigint, build_steps bigint,
+		clients bigint, staging_bytes bigint, service_pid int, failures bigint, last_failure text)
+	AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL RESTRICTED ROWS 1;
+COMMENT ON FUNCTION gpubitmap_gpu_status() IS 'yields the rows of gpubitmap_gpus';
+
+CREATE VIEW gpubitmap_gpus AS SELECT * FROM gpubitmap_gpu_status();
+COMMENT ON VIEW gpubitmap_gpus IS 'shows each GPU''s state and work, or why none is in use';
+GRANT SELECT ON gpubitmap_gpus TO PUBLIC;

@@ -102,7 +102,7 @@ sub device_of
 	my ($node, $query, $settings) = @_;
 	my $plan = plan_of($node, $query, analyze => 1, set => $settings);
 	my ($device) = $plan =~ /^\s*Device: (.*)$/m or die "the plan names no device:\n$plan";
-	return $device;
+	return $plan =~ /^\s*CPU Reason: (.*)$/m ? "$device ($1)" : $device;
 }
 
 # error_of(node, statements): the error, with its SQLSTATE and hint, or nothing.
