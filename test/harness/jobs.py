@@ -22,6 +22,9 @@ RESULTS = CHECKOUT / "build" / "results"
 # Lines of a server's log that explain a failure.
 TROUBLE = re.compile(r"PANIC|FATAL|TRAP|terminated by signal|Failed process|gpubitmap-service")
 
+# Lines of a TAP script's log that tell why it died.
+LAST_WORDS = re.compile(r"ERROR:|DETAIL:|error|Bail out|timed out| at \S+ line \d+")
+
 
 @dataclass
 class Outcome:
@@ -196,7 +199,8 @@ class Tap(Job):
         outcome = judge_tap(*self.call(setting, folder, command, variables))
         if outcome.failed:
             for log in folder.glob("tmp_check/log/regress_log_*"):
-                outcome.details += excerpt(read_lines(log), 12)
+                lines = read_lines(log)
+                outcome.details += excerpt([line for line in lines if LAST_WORDS.search(line)], 8)
         return outcome
 
 
