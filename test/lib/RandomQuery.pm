@@ -1,0 +1,232 @@
+# RandomQuery.pm
+#	  Seeded predicate trees and aggregations over RandomTable's table.
+package RandomQuery;
+
+use strict;
+use warnings;
+use utf8;
+
+use Exporter 'import';
+use RandomTable qw(@COLUMNS @ZONES pick chance literal);
+
+our @EXPORT_OK = qw(plain_tree any_tree aggregation);
+
+my @operators = qw(= < <= > >=);
+
+sub _of_kind
+{
+	my @kinds = @_;
+	my %wanted = map { $_ => 1 } @kinds;
+	return grep { $wanted{ $_->{kind} } } @COLUMNS;
+}
+
+sub _own_value
+{
+	my ($column) = @_;
+	return literal(pick(@{ $column->{values} }), $column->{type});
+}
+
+# Often of another type of the same family, and then perhaps out of the column's range.
+sub _value
+{
+	my ($column) = @_;
+	my $kind = $column->{kind};
+
+	return _own_value($column) if chance(0.6);
+	return pick('-1::int2', '500', '40000', '3000000000', '-3000000000') if $kind eq 'integer';
+	return literal(pick(@{ $column->{values} }), pick('float4', 'float8')) if $kind eq 'float';
+	return literal(pick(grep { !/^\d{5}/ } @{ pick(_of_kind('time'))->{values} }), pick(qw(date timestamp timestamptz)))
+	  if $kind eq 'time';
+	return _own_value($column);
+}
+
+sub _list
+{
+	my ($column, $with_null) = @_;
+	return join ', ', (map { _own_value($column) } 0 .. 1 + rand 4), $with_null && chance(0.2) ? 'NULL' : ();
+}
+
+# What PostgreSQL's own Bitmap Index Scan accepts too.
+sub _plain_leaf
+{
+	my ($column) = @_;
+	my $name = $column->{name};
+
+	return "$name " . pick('@>', '&&') . q{ } . _own_value($column) if $column->{kind} eq 'array';
+	return pick(
+		sub { "$name " . pick(@operators) . q{ } . _value($column) },
+		sub { _value($column) . q{ } . pick(@operators) . " $name" },
+		sub { "$name BETWEEN " . _value($column) . ' AND ' . _value($column) },
+		sub { "$name IN (" . _list($column, 1) . ')' },
+		$column->{kind} eq 'row' ? () : sub { "$name " . pick('IS NULL', 'IS NOT NULL') })->();
+}
+
+sub _bucket
+{
+	my ($column) = @_;
+	my $name = $column->{name};
+	my $unit = pick(qw(hour day day week month year));
+	my $zone = pick(@ZONES);
+	my @buckets = (
+		[ "date_trunc('$unit', $name)", $column->{type} eq 'timestamp' ? 'timestamp' : 'timestamptz' ],
+		[ "date_trunc('$unit', $name + interval '1 day') - interval '1 day'", 'timestamp' ],
+		[ "floor(extract(epoch FROM $name) / 21600) * 21600", 'numeric' ],
+		[ "extract(year FROM $name)", 'numeric' ]);
+
+	push @buckets, [ "${name}::date", 'date' ],
+	  [ "date_bin('150 minutes', $name, '2001-01-01')", $column->{type} ],
+	  [ "($name AT TIME ZONE '$zone')::date", 'date' ],
+	  [ "date_trunc('$unit', $name AT TIME ZONE '$zone')", 'timestamp' ],
+	  [ "date_trunc('$unit', ${name}::timestamptz, '$zone')", 'timestamptz' ],
+	  [ "to_timestamp(floor(date_part('epoch', $name) / 7200) * 7200)", 'timestamptz' ]
+	  if $column->{type} ne 'date';
+	return @{ pick(@buckets) };
+}
+
+# Buckets of times at the ends of their range would fail in a sequential scan too.
+sub _bucket_column
+{
+	return pick(grep { $_->{name} ne 'dt' } _of_kind('time'));
+}
+
+sub _bucket_leaf
+{
+	my $column = _bucket_column();
+	my ($bucket, $type) = _bucket($column);
+	my $value = $type eq 'numeric' ? pick(2018, 1520748000, 1541311200) : literal(pick(@{ $column->{values} }), $type);
+
+	return "$bucket " . pick(@operators, '<>') . " $value";
+}
+
+sub _function_leaf
+{
+	my $text = pick(_of_kind('text'))->{name};
+	my $integer = pick(qw(i2 i4 run));
+	my $pattern = pick(qw(a% %b% _ % x%a 50\% %É% 日%));
+
+	return pick(
+		"$text " . pick('LIKE', 'ILIKE', 'NOT LIKE') . " '$pattern'",
+		"$text LIKE ANY (ARRAY['$pattern', 'b%'])",
+		"lower($text) LIKE '$pattern'",
+		"length($text) > 2",
+		"COALESCE($text, 'a') = 'a'",
+		"$text COLLATE \"de-x-icu\" < 'b'",
+		"mood::text = 'fine'",
+		"$integer & 18 = 2",
+		"$integer % 3 = 1",
+		"CASE WHEN $integer < 2 THEN 'low' WHEN $integer < 31 THEN 'mid' END = 'mid'",
+		"NULLIF($integer, 1) IS NULL",
+		'num::text = \'1.0\'');
+}
+
+sub _array_leaf
+{
+	my $column = pick(_of_kind('array'));
+	my $element = literal(pick(@{ $column->{elements} }), $column->{type} =~ s/\[\]//r);
+
+	return pick("$element = ANY ($column->{name})", "$element <> ALL ($column->{name})",
+		"NULLIF($element, $element) = ANY ($column->{name})", _own_value($column) . " <@ $column->{name}");
+}
+
+sub _any_leaf
+{
+	my $column = pick(grep { $_->{kind} ne 'array' && $_->{kind} ne 'row' } @COLUMNS);
+	my $name = $column->{name};
+	my $array = 'ARRAY[' . _list($column, 1) . ']';
+
+	return pick(
+		sub { _plain_leaf(pick(@COLUMNS)) },
+		sub { _plain_leaf(pick(_of_kind(qw(integer float time)))) },
+		sub { "$name <> " . _value($column) },
+		sub { "$name NOT IN (" . _list($column, 1) . ')' },
+		sub { "$name " . pick(@operators, '<>') . pick(' ANY', ' ALL') . " ($array)" },
+		sub { "$name IS " . pick(q{}, 'NOT') . ' DISTINCT FROM ' . _value($column) },
+		sub { pick('flag', 'NOT flag', 'flag IS NOT TRUE', 'flag IS UNKNOWN') },
+		sub { pick(qw(ip net)) . q{ } . pick(qw(<< <<= >> >>= &&)) . q{ } . _own_value((_of_kind('network'))[0]) },
+		\&_array_leaf, \&_bucket_leaf, \&_function_leaf)->();
+}
+
+sub _tree
+{
+	my ($depth, $leaf, $with_not) = @_;
+	my $tree =
+	  $depth == 0 || chance(0.3)
+	  ? $leaf->()
+	  : join pick(' AND ', ' OR '), map { _tree($depth - 1, $leaf, $with_not) } 0 .. 1 + rand 1.5;
+
+	return "($tree)" if !$with_not || chance(0.7);
+	return pick("(NOT ($tree))", "(NOT ($tree))", "(($tree) IS NOT TRUE)", "(($tree) IS FALSE)",
+		$depth == 0 ? "(($tree) IS UNKNOWN)" : ());
+}
+
+sub plain_tree
+{
+	return _tree(pick(0, 1, 2), sub { _plain_leaf(pick(grep { $_->{kind} ne 'bool' } @COLUMNS)) }, 0);
+}
+
+sub any_tree
+{
+	my ($depth) = @_;
+	return _tree($depth // pick(0, 1, 2, 3), \&_any_leaf, 1);
+}
+
+# An expression to group by, and how to print it so that equal values look alike.
+sub _key
+{
+	my ($columns, $may_be_large) = @_;
+	my $column = pick(grep { !$_->{wide} && ($may_be_large || !$_->{spread}) } @{$columns});
+
+	if ($columns->[0]{index} == 0 && chance(0.4))
+	{
+		return [ (_bucket(_bucket_column()))[0], '%s' ] if $may_be_large;
+		return [ pick('lower(vc)', "COALESCE(icu, 'none')", 'i2 & 3', 'flag IS NULL'), '%s' ];
+	}
+	return [ $column->{name}, $column->{plain} // '%s' ];
+}
+
+sub _aggregate
+{
+	my ($columns) = @_;
+	my $column = pick(grep { !$_->{spread} } @{$columns});
+	my $filter = chance(0.3) ? ' FILTER (WHERE ' . any_tree(1) . ')' : q{};
+	my @choices = (
+		'count(*)', 'count(1)', 'count(id)', "count($column->{name})", 'count(tags)',
+		"count(DISTINCT $column->{name})",
+		'sum(CASE WHEN ' . any_tree(0) . ' THEN 1 ELSE 0 END)',
+		'count(CASE WHEN ' . any_tree(0) . ' THEN 1 END)',
+		'count(DISTINCT CASE WHEN ' . any_tree(0) . " THEN $column->{name} END)");
+
+	return [ pick(@choices, 'min(mood)', 'max(cash)') . $filter, '%s' ] if $column->{index} != 0;
+
+	my $integer = pick(_of_kind('integer'))->{name};
+	my $ordered = pick(_of_kind(qw(integer float time)), grep { $_->{name} =~ /^(num|txt|icu|bpc|ip)$/ } @COLUMNS);
+
+	return [ pick('min', 'max') . "($ordered->{name})$filter", $ordered->{plain} // '%s' ] if chance(0.25);
+	return [ pick(@choices, ("sum($integer)", "avg($integer)") x 2, 'bool_or(flag)',
+			'sum(CASE WHEN ' . any_tree(0) . ' THEN i4 ELSE 0 END)') . $filter, '%s' ];
+}
+
+sub aggregation
+{
+	my $index = pick(0, 0, 1);
+	my @columns = grep { $_->{index} == $index && $_->{kind} ne 'array' } @COLUMNS;
+	my $nkeys = pick(0, 0, 1, 1, 1, 2, 2, 3);
+	my @keys = map { _key(\@columns, $nkeys == 1) } 1 .. $nkeys;
+	my $distinct = @keys && chance(0.15);
+	my @outputs = (@keys, $distinct ? () : map { _aggregate(\@columns) } 0 .. rand 3);
+	my $keys = join ', ', map { $_->[0] } @keys;
+	my $tail = chance(0.75) ? ' WHERE ' . any_tree(pick(0, 1, 2)) : q{};
+
+	if (@keys && !$distinct)
+	{
+		my $grouping = pick($keys, $keys, "ROLLUP ($keys)", "GROUPING SETS ($keys, ())");
+
+		push @outputs, [ "GROUPING($keys)", '%s' ] if $grouping ne $keys;
+		$tail .= " GROUP BY $grouping" . (chance(0.2) ? ' HAVING count(*) > 3' : q{});
+	}
+	return sprintf 'SELECT %s FROM (SELECT %s%s FROM t%s) s',
+	  join(', ', map { sprintf $outputs[$_][1], "c$_" } 0 .. $#outputs), $distinct ? 'DISTINCT ' : q{},
+	  join(', ', map { "$outputs[$_][0] AS c$_" } 0 .. $#outputs), $tail;
+}
+
+1;
