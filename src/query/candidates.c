@@ -41,12 +41,14 @@ gbm_sort_tids(GbmTid *tids, uint32 count)
 }
 
 static GbmAnswer
-has_element_in(GbmValueSet *set, Datum array)
+has_element_in(GbmValueSet *set, Datum array_value)
 {
-	ArrayMetaState element = {.typlen = set->type->typlen,
+	ArrayType *array = DatumGetArrayTypeP(array_value);
+	ArrayMetaState element = {.element_type = ARR_ELEMTYPE(array),
+	                          .typlen = set->type->typlen,
 	                          .typbyval = set->type->typbyval,
 	                          .typalign = set->type->typalign};
-	ArrayIterator iterator = array_create_iterator(DatumGetArrayTypeP(array), 0, &element);
+	ArrayIterator iterator = array_create_iterator(array, 0, &element);
 	Datum value;
 	bool isnull;
 

@@ -18,7 +18,8 @@ our @EXPORT_OK = qw(run_differential);
 # Queries of each kind, in each state of the table.
 my $NQUERIES = $ENV{QUERIES} // 30;
 
-# A query that the planner reduces to a constant reads no table, and so proves nothing.
+# A query that the planner reduces to a constant reads no table, and so proves nothing.  One
+# that keeps a filter, to save opening another index, proves less.
 my $VERDICT = <<'SQL';
 CREATE FUNCTION verdict(query text, ways text[]) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
@@ -27,8 +28,10 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     IF SQLERRM ~ '^not run as' AND (answer(query, 'seqscan')).plan !~ 'Filter: (?!false)|Key' THEN
         RETURN 'constant';
+    ELSIF SQLERRM ~ '^not run as scan.*Filter.*Indexes' THEN
+        RETURN replace(verdict(query, array_replace(ways, 'scan', 'filtered')), 'agrees', 'filtered');
     END IF;
-    RETURN translate(left(SQLERRM, 900) || ' in zone ' || current_setting('TimeZone') || ': ' || query,
+    RETURN translate(left(SQLERRM, 500) || ' in zone ' || current_setting('TimeZone') || ': ' || query,
         E'\n', ' ');
 END $$;
 SQL
@@ -51,8 +54,8 @@ sub _check
 		} 1 .. $NQUERIES;
 		my @verdicts = split /\n/, $node->safe_psql('postgres', encode_utf8("BEGIN; $before\n$script ROLLBACK"));
 
-		is_deeply([ grep { !/^(agrees|constant)$/ } @verdicts ], [], "$state: $kind agree")
-		  or diag join "\n", grep { !/^(agrees|constant)$/ } @verdicts;
+		is_deeply([ grep { !/^(agrees|constant|filtered)$/ } @verdicts ], [], "$state: $kind agree")
+		  or diag join "\n", grep { !/^(agrees|constant|filtered)$/ } @verdicts;
 		cmp_ok(scalar(grep { $_ eq 'agrees' } @verdicts), '>=', $NQUERIES * 0.7, "$state: $kind used the index");
 	}
 	return;
@@ -77,7 +80,7 @@ sub run_differential
 
 	srand($seed * 31 + length $encoding);
 
-	my $node = new_node('differential', conf => "work_mem = 64MB\njit = off\nclient_encoding = UTF8");
+	my $node = new_node('differential', conf => "work_mem = 64MB\ncpu_tuple_cost = 10\njit = off\nclient_encoding = UTF8");
 	my $run = sub { $node->safe_psql('postgres', encode_utf8(join "\n", @_)) };
 
 	# The two indexes are built at different times, so that their segments and row maps differ.
