@@ -32,7 +32,7 @@
 /* Each service in a row that lives less than this doubles the pause before the next. */
 #define HEALTHY_NS (10 * GBM_NS_PER_S)
 #define FIRST_PAUSE_MS 5
-#define MAX_PAUSE_MS 1000
+#define MAX_PAUSE_MS 200
 
 typedef enum Ending
 {

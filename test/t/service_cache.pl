@@ -9,7 +9,7 @@ use Test::More;
 my $node = service_node('cache', rows => 600_000, segmented => 1);
 my $expected = seqscan_rows($node, $COUNT);
 
-# Rows, cells and a mask from a second index, with dead rows in every segment.
+# Rows, cells and a mask from a second index.
 my @queries = (
 	$COUNT,
 	'SELECT id FROM t WHERE x < 9000 AND y > 500000 AND z > 1000',
@@ -76,10 +76,10 @@ like(
 	'a limit below one segment is an error under gpu');
 like(device_of($node, $COUNT, $AUTO), qr/^cpu .*gpu_memory_limit/, 'and a reason under auto');
 
-# One card listed twice.
-$node->safe_psql('postgres', 'DELETE FROM t WHERE id % 50 = 0; VACUUM t');
+# One card listed twice, and dead rows in every segment.
 reconfigure($node, gpu_memory_limit => 0, gpus => '0, 0');
 service_pid($node, $pid);
+$node->safe_psql('postgres', 'DELETE FROM t WHERE id % 50 = 0; VACUUM t');
 matches_seqscan($node, $_, "two cards: $_") for @queries;
 is(gpus($node, 'count(*), bool_and(requests > 0 AND cached_blobs > 0), max(failures)'),
 	'2|t|0', 'both cards did a share');

@@ -34,7 +34,7 @@ is($same, 't', 'each blob was loaded once');
 
 my $limit_kb = int($cached / 1024 / 2);
 reconfigure($node, gpu_memory_limit => "${limit_kb}kB");
-eventually(sub { gpus($node, 'limit_bytes / 1024') == $limit_kb });
+eventually(sub { gpus($node, 'cached_bytes / 1024') <= $limit_kb });
 crowd('short');
 is(gpus($node, 'cached_bytes <= limit_bytes, evictions > 0, requests >= 1000, failures'),
 	't|t|t|0', 'they took turns within the limit');

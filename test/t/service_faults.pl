@@ -90,7 +90,8 @@ $node->safe_psql('postgres', 'DROP INDEX built');
 # More builds than there are engines for them, none of which ends.
 reconfigure($node, service_timeout => '5min');
 my $steps = gpus($node, 'build_steps');
-my @builders = map { open_session($node, "$AUTO SET gpubitmap.service_fault = hang") } 1 .. 5;
+my $HANG = 'SET gpubitmap.service_fault = hang; SET max_parallel_maintenance_workers = 0;';
+my @builders = map { open_session($node, "$AUTO $HANG") } 1 .. 5;
 start_query($node, $_, 'CREATE INDEX built_' . $_->{backend_pid} . ' ON t USING gpubitmap (z)',
 	'Extension')
   for @builders;
@@ -106,7 +107,7 @@ kill 'KILL', $pid;
 recovers('hung builds', qr/ended unexpectedly/);
 
 reconfigure($node, service_timeout => '1s');
-is(count_under("$AUTO SET gpubitmap.service_fault = hang;"), $expected, 'a hung GPU: the answer');
+is(count_under("$AUTO $HANG"), $expected, 'a hung GPU: the answer');
 recovers('hung GPU', qr/the GPU stopped responding/);
 
 reconfigure($node, service_timeout => '1s');

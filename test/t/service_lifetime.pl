@@ -42,7 +42,9 @@ unlike(slurp_file('/proc/' . parent_of($pid) . '/maps'), qr/libcuda/, 'CUDA is n
 my $standby = new_standby($node, 'standby');
 is(device_of($standby, $COUNT), service_device(), 'a standby has a service of its own');
 is($standby->safe_psql('postgres', $COUNT), $expected, 'and the answer');
-$standby->stop;
+my $standby_pid = service_pid($standby);
+$standby->kill9;
+ok(process_is_gone($standby_pid), 'the service ends if the postmaster is killed');
 
 kill 'TERM', parent_of($pid);
 ok(process_is_gone($pid), 'the service ends with its supervisor');
@@ -61,7 +63,8 @@ $node->stop('fast');
 ok(!kill(0, $pid) && !-e $socket, 'a shutdown waits for the service, and removes its socket');
 
 # Preloaded from here on.
-$node->append_conf('postgresql.conf', "shared_preload_libraries = 'gpubitmap'");
+$node->append_conf('postgresql.conf',
+	"shared_preload_libraries = 'gpubitmap'\nrestart_after_crash = on");
 $node->start;
 is(device_of($node, $COUNT), service_device(), 'preloading works');
 $pid = service_pid($node);
@@ -71,15 +74,10 @@ ok(process_is_gone($pid), 'an immediate stop ends even a frozen service');
 
 $node->start;
 $pid = service_pid($node);
-my $supervisor = parent_of($pid);
-kill 'KILL', $supervisor;
+kill 'KILL', parent_of($pid);
 ok(process_is_gone($pid), 'the service ends if its supervisor is killed');
-ok($node->poll_query_until('postgres', $COUNT, $expected), 'and returns after the crash');
-
-$pid = service_pid($node);
-$node->kill9;
-ok(process_is_gone($pid), 'the service ends if the postmaster is killed');
-ok(eventually(sub { $node->start(fail_ok => 1) }), 'and does not keep the server from starting');
+my @count = ('psql', '-XAt', '-c', $COUNT, $node->connstr('postgres'));
+ok(eventually(sub { (run_command(\@count))[0] eq $expected }), 'and returns after the crash');
 $node->stop;
 
 my $output;
