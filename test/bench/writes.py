@@ -80,9 +80,9 @@ def inserts(session: Session, workload: Workload) -> None:
     """A count while 10,000 rows a second arrive.  The peers' indexes are of no use afterwards."""
     database, sql = session.database, workload.queries["Q4A-count"]
     session.use(workload, session.ours[0])
-    database.execute("VACUUM (INDEX_CLEANUP ON) bench")
     for system in session.ours:
         with session.step(system.name):
+            database.execute("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) bench")
             script = insert_statement("bench", 100, str(database.rows))
             writer = session.pgbench(system, script, 1, 3 * session.seconds, "-R100")
             times = time_during(session, system, sql, writer)
