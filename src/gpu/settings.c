@@ -31,11 +31,13 @@ static const struct config_enum_entry devices[] = {{"auto", GBM_DEVICE_AUTO, fal
 static const struct config_enum_entry service_engines[] = {
 	{"cuda", false, false}, {"cpu", true, false}, {NULL, 0, false}};
 
-static const struct config_enum_entry faults[] = {{"none", GBM_FAULT_NONE, false},
-                                                  {"sticky", GBM_FAULT_STICKY, false},
-                                                  {"out_of_memory", GBM_FAULT_OUT_OF_MEMORY, false},
-                                                  {"hang", GBM_FAULT_HANG, false},
-                                                  {NULL, 0, false}};
+static const struct config_enum_entry faults[] = {
+	{"none", GBM_FAULT_NONE, false},
+	{"sticky", GBM_FAULT_STICKY, false},
+	{"out_of_memory", GBM_FAULT_OUT_OF_MEMORY, false},
+	{"short_of_memory", GBM_FAULT_SHORT_OF_MEMORY, false},
+	{"hang", GBM_FAULT_HANG, false},
+	{NULL, 0, false}};
 
 static bool
 parse_gpus(const char *list, GbmServiceSettings *settings)

@@ -21,9 +21,10 @@ struct GbmPeer
 	/* If set, called once a receive has waited long, to give up what others may need. */
 	void (*on_stall)(void *argument);
 	void *stall_argument;
-	int nstalls; /* in this call */
 
 	GbmCall call;
+	int nstalls;
+	int ninjected_faults;
 	GbmReply done;                   /* the last reply, filled in as the call proceeds */
 	char message[GBM_MESSAGE_BYTES]; /* why the call failed */
 

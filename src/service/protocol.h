@@ -48,6 +48,7 @@ typedef enum GbmFault
 	GBM_FAULT_NONE = 0,
 	GBM_FAULT_STICKY,
 	GBM_FAULT_OUT_OF_MEMORY,
+	GBM_FAULT_SHORT_OF_MEMORY, /* memory runs out twice, at the very end of the work */
 	GBM_FAULT_HANG
 } GbmFault;
 

@@ -82,7 +82,7 @@ serve_call(GbmPeer *peer)
 static bool
 take_turn(GbmPeer *peer)
 {
-	peer->nstalls = 0;
+	peer->nstalls = peer->ninjected_faults = 0;
 	peer->done = (GbmReply){.type = GBM_REPLY_DONE,
 	                        .flags = gbm_cards_are_simulated() ? GBM_REPLY_SIMULATED : 0};
 

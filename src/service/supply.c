@@ -48,7 +48,7 @@ call_load(GbmWork *work, GbmEngine *engine)
 static GbmOutcome
 load_blob(GbmPeer *peer, GbmCard *card, GbmPins *pins, uint32_t blob, const void *bytes)
 {
-	Load load = {.work = {.call = call_load, .peer = peer, .card = card},
+	Load load = {.work = {.call = call_load, .peer = peer, .card = card, .keeps_memory = true},
 	             .info = &pins->blobs[blob],
 	             .bytes = bytes};
 

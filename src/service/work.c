@@ -37,22 +37,34 @@ proceed(GbmHost *host)
 }
 
 static GbmStatus
+inject(GbmWork *work, GbmEngine *engine, GbmStatus status)
+{
+	work->peer->ninjected_faults++;
+	snprintf(engine->message, sizeof(engine->message), "injected fault");
+	return status;
+}
+
+static GbmStatus
 call_or_inject(GbmWork *work, GbmEngine *engine)
 {
-	switch (work->peer->call.header.fault)
+	GbmFault fault = work->peer->call.header.fault;
+
+	if (fault == GBM_FAULT_STICKY)
+		return inject(work, engine, GBM_FAILED);
+	if (fault == GBM_FAULT_OUT_OF_MEMORY)
+		return inject(work, engine, GBM_NO_MEMORY);
+	if (fault == GBM_FAULT_HANG)
 	{
-		case GBM_FAULT_STICKY:
-			snprintf(engine->message, sizeof(engine->message), "injected fault");
-			return GBM_FAILED;
-		case GBM_FAULT_OUT_OF_MEMORY:
-			snprintf(engine->message, sizeof(engine->message), "injected fault");
-			return GBM_NO_MEMORY;
-		case GBM_FAULT_HANG:
-			for (;;)
-				pause();
-		default:
-			return work->call(work, engine);
+		for (;;)
+			pause();
 	}
+
+	GbmStatus status = work->call(work, engine);
+
+	if (fault == GBM_FAULT_SHORT_OF_MEMORY && status == GBM_OK && !work->keeps_memory &&
+	    work->peer->ninjected_faults < GBM_MEMORY_ATTEMPTS - 1)
+		return inject(work, engine, GBM_NO_MEMORY);
+	return status;
 }
 
 static GbmOutcome

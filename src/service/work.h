@@ -19,6 +19,7 @@ struct GbmWork
 	GbmStatus (*call)(GbmWork *work, GbmEngine *engine);
 	GbmPeer *peer;
 	GbmCard *card;
+	bool keeps_memory; /* so that a success cannot be passed off as a failure */
 	uint64_t polled_ns;
 };
 

@@ -81,6 +81,14 @@ is(error_of($node, "$FULL INSERT INTO t SELECT -g FROM generate_series(1, 70000)
 is(count_under(''), $expected, 'once there is memory, the query runs');
 is(gpus($node, 'service_pid, reason, pinned_bytes'), "$pid||0", 'on the same service');
 
+my $SHORT = 'SET gpubitmap.service_fault = short_of_memory;';
+my $evictions = gpus($node, 'evictions');
+is(count_under($SHORT), $expected, 'a query that runs short of memory starts over');
+cmp_ok(gpus($node, 'evictions'), '>', $evictions, 'after making room');
+is(error_of($node, "$SHORT $BUILD"), '', 'and so does a build');
+index_is_sound($node, 'built');
+$node->safe_psql('postgres', 'DROP INDEX built');
+
 # Lost when part of a bitmap set has been written: the CPU engine writes only the rest.
 is(error_of($node, "$AUTO SET gpubitmap.test_points = 'service_answer_continues:skip'; $BUILD"),
 	'', 'a build loses the service halfway through an answer');
