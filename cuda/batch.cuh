@@ -77,12 +77,15 @@ struct Step
 	};
 };
 
-/* One warp's share of ORing many sparse bitmaps together. */
+/* Sparse bitmaps to OR into a dense one.  A warp takes this many of their pieces. */
+constexpr uint32_t UNION_WARP_PIECES = 8;
+
 struct UnionJob
 {
 	SparseSpan span;
 	uint64_t first_word; /* of the result, in canvas[] */
 	uint32_t nwords;
+	uint32_t first_warp; /* in the launch */
 };
 
 /* TIDs as bits, block after block.  Offset o is bit o of its block's words. */
@@ -166,6 +169,7 @@ struct Batch
 	const uint64_t *tables; /* the block set comes first */
 
 	uint32_t nunion_jobs;
+	uint32_t nunion_warps;
 	uint32_t first_output_tile; /* the earlier tiles scatter into masks */
 	uint32_t ntiles;
 	uint32_t task_axes;

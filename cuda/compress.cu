@@ -7,7 +7,10 @@
  */
 #include "encode.cuh"
 
-#include "scan.cuh"
+#include <cub/device/device_scan.cuh>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
 #include "search.cuh"
 
 namespace gbm
@@ -20,31 +23,58 @@ struct ChunkList
 	uint32_t count;
 	const uint64_t *keys;
 	const uint32_t *literals;
+};
 
-	/* Empty groups between a chunk and the one before it, or the start of its bitmap. */
-	__device__ uint32_t gap_before(uint32_t i) const
+struct Chunk
+{
+	/* Without a branch, so that the loads of several chunks overlap. */
+	__host__ __device__ Chunk(const ChunkList &chunks, uint32_t i) : literal(chunks.literals[i])
 	{
-		bool follows = i > 0 && keys[i] >> 32 == keys[i - 1] >> 32;
+		uint32_t before = i > 0 ? i - 1 : 0;
+		uint64_t key = chunks.keys[i];
+		uint64_t key_before = chunks.keys[before];
+		uint32_t common = literal & chunks.literals[before];
+		bool follows = i > 0 && key >> 32 == key_before >> 32;
 
-		return uint32_t(follows ? keys[i] - keys[i - 1] - 1 : keys[i]);
+		gap = uint32_t(follows ? key - key_before - 1 : key);
+		extends_fill = follows && gap == 0 && common == GBM_LITERAL_MASK;
 	}
 
-	__device__ bool extends_fill(uint32_t i) const
+	uint32_t literal;
+	uint32_t gap; /* empty groups since the chunk before, or the start of the bitmap */
+	bool extends_fill;
+};
+
+struct WordsOfChunk
+{
+	ChunkList chunks;
+
+	__host__ __device__ uint32_t operator()(uint32_t i) const
 	{
-		return i > 0 && literals[i] == GBM_LITERAL_MASK && literals[i - 1] == GBM_LITERAL_MASK &&
-		       keys[i] == keys[i - 1] + 1;
+		Chunk chunk(chunks, i);
+
+		return (chunk.gap > 0 ? 1 : 0) + (chunk.extends_fill ? 0 : 1);
 	}
 };
 
-__global__ void
-count_words(ChunkList chunks, uint32_t *nwords)
+/* Returns where each chunk's words start, and then their total. */
+Array<uint32_t>
+place_words(Stream &stream, const ChunkList &chunks)
 {
-	uint32_t i = grid_thread();
+	Array<uint32_t> offsets = stream.allocate<uint32_t>(chunks.count + 1);
+	auto nwords = thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0),
+	                                              WordsOfChunk{chunks});
 
-	if (i < chunks.count)
-		nwords[i] = (chunks.gap_before(i) > 0 ? 1 : 0) + (chunks.extends_fill(i) ? 0 : 1);
-	else if (i == chunks.count)
-		nwords[i] = 0;
+	stream.zero(offsets.data(), sizeof(uint32_t));
+	if (chunks.count > 0)
+		stream.with_scratch("scan on the GPU",
+		                    [&](void *scratch, size_t &nbytes)
+		                    {
+								return cub::DeviceScan::InclusiveSum(
+									scratch, nbytes, nwords, offsets.data() + 1, int(chunks.count),
+									stream.get());
+							});
+	return offsets;
 }
 
 __global__ void
@@ -52,13 +82,17 @@ write_words(ChunkList chunks, const uint32_t *offsets, uint32_t *words)
 {
 	uint32_t i = grid_thread();
 
-	if (i >= chunks.count || offsets[i] == offsets[i + 1])
+	if (i >= chunks.count)
 		return;
 
 	uint32_t end = offsets[i + 1];
-	uint32_t gap = chunks.gap_before(i);
-	uint32_t word = chunks.literals[i];
+	Chunk chunk(chunks, i);
+	uint32_t word = chunk.literal;
 
+	if (chunk.gap > 0)
+		words[end - 2] = GBM_FILL_FLAG | chunk.gap;
+	if (chunk.extends_fill)
+		return;
 	if (word == GBM_LITERAL_MASK)
 	{
 		/* The run lasts until the next chunk that yields a word. */
@@ -67,8 +101,6 @@ write_words(ChunkList chunks, const uint32_t *offsets, uint32_t *words)
 		word = GBM_FILL_FLAG | GBM_FILL_ONES |
 		       (first_failing(i + 1, chunks.count, yields_nothing) - i);
 	}
-	if (gap > 0)
-		words[end - 2] = GBM_FILL_FLAG | gap;
 	words[end - 1] = word;
 }
 
@@ -88,11 +120,7 @@ Array<uint32_t>
 compress(Stream &stream, const Chunks &chunks, uint32_t nbitmaps)
 {
 	ChunkList list{chunks.count, chunks.keys.data(), chunks.literals.data()};
-	Array<uint32_t> offsets = stream.allocate<uint32_t>(chunks.count + 1);
-
-	stream.launch(count_words, chunks.count + 1, list, offsets.data());
-	exclusive_sum(stream, offsets);
-
+	Array<uint32_t> offsets = place_words(stream, list);
 	uint32_t nwords = stream.read(offsets.data() + chunks.count);
 	Array<uint32_t> set = stream.allocate<uint32_t>(size_t(nwords) + nbitmaps + 1);
 

@@ -78,17 +78,14 @@ equality_chunks(Stream &stream, const GbmCodes &codes)
 	auto keys = thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0),
 	                                            KeyOfEntry{bitmaps.data(), positions.data()});
 	auto literals = thrust::make_transform_iterator(positions.data(), LiteralOfPosition());
-	size_t scratch_bytes = 0;
-	auto reduce = [&](void *scratch)
+	auto reduce = [&](void *scratch, size_t &nbytes)
 	{
-		check(cub::DeviceReduce::ReduceByKey(scratch, scratch_bytes, keys, chunks.keys.data(),
-		                                     literals, chunks.literals.data(), count.data(),
-		                                     BitwiseOr(), int(codes.nentries), stream.get()),
-		      "reduce on the GPU");
+		return cub::DeviceReduce::ReduceByKey(scratch, nbytes, keys, chunks.keys.data(), literals,
+		                                      chunks.literals.data(), count.data(), BitwiseOr(),
+		                                      int(codes.nentries), stream.get());
 	};
 
-	reduce(nullptr);
-	reduce(stream.allocate<char>(scratch_bytes).data());
+	stream.with_scratch("reduce on the GPU", reduce);
 	chunks.count = stream.read(count.data());
 	return chunks;
 }

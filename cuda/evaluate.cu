@@ -83,6 +83,7 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 
 	make_plan({request, host->resident}, plan);
 	batch.nunion_jobs = uint32_t(plan.union_jobs.size());
+	batch.nunion_warps = plan.nunion_warps;
 	batch.first_output_tile = plan.first_output_tile;
 	batch.ntiles = uint32_t(plan.tile_tasks.size());
 	batch.task_axes = request.header.task_axes;

@@ -246,6 +246,7 @@ make_plan(const Source &source, Plan &plan)
 	Batch unused;
 
 	plan.for_each_array(unused, [](auto &array, auto &) { array.clear(); });
+	plan.nunion_warps = 0;
 	plan.first_output_tile = 0;
 	plan.canvas_words = 0;
 	std::fill_n(plan.sinks, SINK_COUNT, Plan::SinkUse{});

@@ -37,6 +37,7 @@ struct Plan
 	std::vector<const Quad *> planes;
 	std::vector<uint64_t> tables;
 
+	uint32_t nunion_warps = 0;
 	uint32_t first_output_tile = 0;
 	uint64_t canvas_words = 0;
 

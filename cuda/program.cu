@@ -17,7 +17,6 @@ constexpr uint32_t PROBE_COST = 3;
 
 /* Up to this many elements of an array column are probed.  More are united first. */
 constexpr uint32_t MAX_PROBES = 4;
-constexpr uint32_t UNION_JOB_WORDS = 16 * PIECE_WORDS;
 
 /* A table with a bit for each code is used if it takes at most this many words for each range. */
 constexpr uint64_t CODE_SET_WORDS_PER_RANGE = 64;
@@ -193,18 +192,18 @@ void
 Compiler::test_union(const Leaf &leaf)
 {
 	const Resident &set = leaf.set;
-	UnionJob job{set.sparse, plan.canvas_words, set.slices.stride * QUAD_WORDS};
+	UnionJob job{set.sparse, plan.canvas_words, set.slices.stride * QUAD_WORDS, 0};
 
 	for (const GbmCodeRange *range = leaf.begin; range < leaf.end; range++)
 	{
-		uint32_t end = set.sparse_starts[range->last + 1];
-
-		for (job.span.begin = set.sparse_starts[range->first]; job.span.begin < end;
-		     job.span.begin = job.span.end)
-		{
-			job.span.end = std::min(end, (job.span.begin / UNION_JOB_WORDS + 1) * UNION_JOB_WORDS);
-			plan.union_jobs.push_back(job);
-		}
+		job.span.begin = set.sparse_starts[range->first];
+		job.span.end = set.sparse_starts[range->last + 1];
+		job.first_warp = plan.nunion_warps;
+		if (job.span.begin == job.span.end)
+			continue;
+		plan.union_jobs.push_back(job);
+		plan.nunion_warps +=
+			divide_up(job.span.end_piece() - job.span.first_piece(), UNION_WARP_PIECES);
 	}
 	add(Op::UNION, 0).union_word = job.first_word;
 	plan.canvas_words += job.nwords;

@@ -31,6 +31,16 @@ struct SparseSpan
 	const Checkpoint *checkpoints;
 	uint32_t begin;
 	uint32_t end;
+
+	__host__ __device__ uint32_t first_piece() const
+	{
+		return begin / PIECE_WORDS;
+	}
+
+	__host__ __device__ uint32_t end_piece() const
+	{
+		return divide_up(end, PIECE_WORDS);
+	}
 };
 
 /* The codes of a column. */

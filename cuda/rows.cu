@@ -31,7 +31,12 @@ __launch_bounds__(BLOCK_THREADS)
 
 			tids[row] = tid_at(map, position);
 			for (uint32_t a = 0; a < batch.task_axes; a++)
-				codes[row * batch.task_axes + a] = code_at(axes[a].column, position);
+			{
+				uint64_t code[1];
+
+				read_codes(axes[a].column, position, code);
+				codes[row * batch.task_axes + a] = code[0];
+			}
 		});
 }
 

@@ -1,6 +1,6 @@
 /*
  * slices.cuh
- *	  Reading a column's codes from its slices: compared, for one row, or for a warp's worth of
+ *	  Reading a column's codes from its slices: compared, for a few rows, or for a warp's worth of
  *rows.
  */
 #ifndef GBM_SLICES_CUH
@@ -68,31 +68,38 @@ rows_in_range(Slices column, uint64_t first, uint64_t last, uint32_t quad, Quad 
 	return rows & at_least & at_most;
 }
 
-/* Up to 32 bits of one row's code, from the given slice up. */
-__device__ inline uint32_t
-code_bits_at(const Slices &column, uint32_t first_slice, uint32_t position)
+/* Rows this far apart lie in the bytes of one word, where one instruction serves them all. */
+constexpr uint32_t BYTE_ROWS = 8;
+constexpr uint32_t WORD_BYTES = WORD_ROWS / BYTE_ROWS;
+constexpr uint32_t LOW_BIT_OF_BYTES = 0x01010101;
+
+/* The codes, or GBM_NULL_CODE, of the rows position + BYTE_ROWS * i, which must share a word. */
+template <uint32_t N>
+__device__ void
+read_codes(Slices column, uint32_t position, uint64_t (&codes)[N])
 {
-	uint32_t count = min(column.count - first_slice, 32);
-	uint32_t index = first_slice * column.stride * QUAD_WORDS + position / WORD_ROWS;
-	uint32_t bits = 0;
+	uint32_t shift = position % WORD_ROWS;
+	uint32_t index = position / WORD_ROWS;
+	uint32_t nulls = column.nulls != nullptr ? load_word(column.nulls, index) >> shift : 0;
 
-#pragma unroll 8
-	for (uint32_t s = 0; s < count; s++, index += column.stride * QUAD_WORDS)
-		bits = __funnelshift_r(bits, load_word(column.bitmaps, index) >> position % WORD_ROWS, 1);
-	return bits >> (32 - count);
-}
+#pragma unroll
+	for (uint32_t i = 0; i < N; i++)
+		codes[i] = (nulls >> i * BYTE_ROWS & 1) != 0 ? GBM_NULL_CODE : 0;
+	for (uint32_t s = 0; s < column.count; s += 8)
+	{
+		uint32_t words[8];
+		uint32_t bytes = 0;
 
-/* One row's code, or GBM_NULL_CODE. */
-__device__ inline uint64_t
-code_at(Slices column, uint32_t position)
-{
-	if (column.nulls != nullptr &&
-	    (load_word(column.nulls, position / WORD_ROWS) >> position % WORD_ROWS & 1) != 0)
-		return GBM_NULL_CODE;
-
-	uint64_t code = column.count > 0 ? code_bits_at(column, 0, position) : 0;
-
-	return column.count > 32 ? uint64_t(code_bits_at(column, 32, position)) << 32 | code : code;
+#pragma unroll
+		for (uint32_t b = 0; b < 8; b++, index += column.stride * QUAD_WORDS)
+			words[b] = s + b < column.count ? load_word(column.bitmaps, index) : 0;
+#pragma unroll
+		for (uint32_t b = 0; b < 8; b++)
+			bytes += (words[b] >> shift & LOW_BIT_OF_BYTES) << b;
+#pragma unroll
+		for (uint32_t i = 0; i < N; i++)
+			codes[i] |= uint64_t(bytes >> i * 8 & 0xFF) << s;
+	}
 }
 
 /* In a word, the low half of every run of 2 * width bits.  The width is a power of two. */

@@ -20,16 +20,13 @@ sort_pairs(Stream &stream, Array<Key> &keys, Array<uint32_t> &values, uint32_t k
 	Array<uint32_t> other_values = stream.allocate<uint32_t>(keys.size());
 	cub::DoubleBuffer<Key> key_buffers(keys.data(), other_keys.data());
 	cub::DoubleBuffer<uint32_t> value_buffers(values.data(), other_values.data());
-	size_t scratch_bytes = 0;
-	auto sort = [&](void *scratch)
+	auto sort = [&](void *scratch, size_t &nbytes)
 	{
-		check(cub::DeviceRadixSort::SortPairs(scratch, scratch_bytes, key_buffers, value_buffers,
-		                                      int(keys.size()), 0, int(key_bits), stream.get()),
-		      "sort on the GPU");
+		return cub::DeviceRadixSort::SortPairs(scratch, nbytes, key_buffers, value_buffers,
+		                                       int(keys.size()), 0, int(key_bits), stream.get());
 	};
 
-	sort(nullptr);
-	sort(stream.allocate<char>(scratch_bytes).data());
+	stream.with_scratch("sort on the GPU", sort);
 	if (key_buffers.Current() != keys.data())
 		std::swap(keys, other_keys);
 	if (value_buffers.Current() != values.data())

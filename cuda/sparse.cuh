@@ -123,10 +123,9 @@ probe(const SparseSpan &bitmap, uint32_t quad)
 	uint32_t first_word = (quad - lane()) * QUAD_WORDS;
 	uint32_t first_group = first_word * WORD_ROWS / GBM_GROUP_BITS;
 	uint32_t end_group = GBM_GROUP_COUNT((first_word + WARP_WORDS) * WORD_ROWS);
-	uint32_t end_piece = divide_up(bitmap.end, PIECE_WORDS);
+	uint32_t end_piece = bitmap.end_piece();
 	auto starts_in_time = [&](uint32_t p) { return bitmap.checkpoints[p].group <= first_group; };
-	uint32_t piece =
-		warp_first_failing(bitmap.begin / PIECE_WORDS + 1, end_piece, starts_in_time) - 1;
+	uint32_t piece = warp_first_failing(bitmap.first_piece() + 1, end_piece, starts_in_time) - 1;
 	Canvas canvas{reinterpret_cast<uint32_t *>(&quads[threadIdx.x - lane()]), first_word,
 	              first_word + WARP_WORDS};
 

@@ -84,6 +84,16 @@ public:
 		return copy;
 	}
 
+	/* Runs one of CUB's algorithms, as call(scratch, nbytes).  A first call asks for the size. */
+	template <typename Call>
+	void with_scratch(const char *action, Call call)
+	{
+		size_t nbytes = 0;
+
+		check(call(nullptr, nbytes), action);
+		check(call(allocate<char>(nbytes).data(), nbytes), action);
+	}
+
 	/* Brings items to the host, calling consume(items, first, count) for a piece at a time. */
 	template <typename T, typename Consume>
 	void drain(const T *device, size_t count, Consume consume) const

@@ -29,8 +29,10 @@ rank_strings(Report &report, Card &card, const char *name, uint32_t count, int64
 
 	impatient.patience = max_rounds + 1;
 	require(card.cpu.rank(&card.cpu, &patient, &values, &by_cpu) == GBM_OK, card.cpu.message);
-	report.ok(card.engine->rank(card.engine, &impatient, &values, &by_gpu) == GBM_OK &&
-	              by_gpu.ndistinct == by_cpu.ndistinct &&
+
+	GbmStatus status = card.engine->rank(card.engine, &impatient, &values, &by_gpu);
+
+	report.ok(status == GBM_OK && by_gpu.ndistinct == by_cpu.ndistinct &&
 	              std::equal(by_cpu.ranks, by_cpu.firsts + by_cpu.ndistinct, by_gpu.ranks),
 	          std::string(name) + ", in " + std::to_string(max_rounds - impatient.patience) +
 	              " rounds");
