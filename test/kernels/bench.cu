@@ -90,6 +90,8 @@ std::vector<Case>
 cases(uint64_t nrows)
 {
 	auto all = [](std::vector<Filter> filters) { return node(GBM_OP_AND, std::move(filters)); };
+	auto block_at = [](uint64_t segment)
+	{ return uint32_t(segment * SEGMENT_ROWS / Table::BLOCK_ROWS); };
 	Filter k2 = equals(K2, 1);
 	Filter q4b = all({between(K10K, 1999, 2999),
 	                  equals(K5, 2),
@@ -98,7 +100,13 @@ cases(uint64_t nrows)
 	                  between(K100, 0, 39)});
 	Filter either = node(GBM_OP_OR, {all({equals(K10, 6), between(K25, 2, 3)}),
 	                                 all({equals(K5, 2), between(K1K, 849, 949)})});
+	Query q3a{all({between(KSEQ, nrows / 5 * 2 - 1, nrows / 2 - 1), equals(K25, 2)}),
+	          {},
+	          {{K1K, GBM_MEASURE_SUM}}};
 
+	/* A backend leaves out the segments whose minimum and maximum rule them out. */
+	q3a.first_block = block_at((nrows / 5 * 2 - 1) / SEGMENT_ROWS);
+	q3a.end_block = block_at(nrows / 2 / SEGMENT_ROWS + 1) + 1;
 	return {
 		{"range over 14 slices", 14, {between(K10K, 1999, 2999)}},
 		{"range over 41 slices", 41, {between(TIME, 1234567891, 1234567891234)}},
@@ -112,11 +120,7 @@ cases(uint64_t nrows)
 		{"Q2A-K1K", 0, {all({k2, equals(K1K, 2)})}},
 		{"Q2A-K10", 2, {all({k2, equals(K10, 2)})}},
 		{"Q2B-K25", 6, {all({k2, node(GBM_OP_NOT, {equals(K25, 2)})})}},
-		{"Q3A-K25",
-	     0,
-	     {all({between(KSEQ, nrows / 5 * 2 - 1, nrows / 2 - 1), equals(K25, 2)}),
-	      {},
-	      {{K1K, GBM_MEASURE_SUM}}}},
+		{"Q3A-K25", 0, q3a},
 		{"Q4A-count", 22, {all({equals(K2, 0), between(K100, 80, 99), between(K10K, 1999, 2999)})}},
 		{"Q4B-count", 0, {q4b}},
 		{"Q4B-rows", 0, {q4b, {KSEQ, K500K}, {}, 0, 1 << 20}},

@@ -112,6 +112,7 @@ sink_cases(uint32_t nrows)
 		{"hundreds of groups", Op::ANY, Sink::HISTOGRAM, {half, {FEW, DOZENS}}},
 		{"the most planes", Op::ANY, Sink::HISTOGRAM, {half, {MANY, CONSTANT}}},
 		{"edges", Op::ANY, Sink::CELLS, {half, {WIDE, FEW}, {}, 365}},
+		{"edges, few matches", Op::PROBE, Sink::CELLS, {rare, {WIDEST, FEW}, {{KEYED, ALL}}, 2}},
 		{"a dictionary sum", Op::ANY, Sink::CELLS, {half, {DOZENS}, {{KEYED, ALL}, {WIDEST, ALL}}}},
 		{"cells in global memory", Op::ANY, Sink::CELLS, {half, {NARROW}, {{KEYED, ALL}}}},
 		{"skewed cells in global memory", Op::ANY, Sink::CELLS, {half, {RUNS, KEYED}}},
