@@ -20,7 +20,9 @@ our @EXPORT = qw(
 );
 
 our $USES_INDEX = qr/GpuBitmapScan|GpuBitmapAggregate|Bitmap Index Scan/;
-our $FORCE_INDEX = 'SET enable_seqscan = off;';
+
+# The penalty on a plan that needs a disabled scan would set off JIT compilation, which is slow.
+our $FORCE_INDEX = 'SET enable_seqscan = off; SET jit = off;';
 our $FORCE_SEQSCAN = join ' ',
   map { "SET $_ = off;" }
   qw(gpubitmap.enable_scan gpubitmap.enable_aggregate
