@@ -10,7 +10,7 @@
 #define CACHE_LINE_BYTES 64
 
 static void
-release_all(GbmCall *call, GbmLifetime lifetime)
+release_all(GbmCpuCall *call, GbmLifetime lifetime)
 {
 	while (call->allocations[lifetime] != NULL)
 	{
@@ -22,8 +22,8 @@ release_all(GbmCall *call, GbmLifetime lifetime)
 }
 
 GbmStatus
-gbm_call_run(GbmCall *call, GbmEngine *engine, GbmHost *host, void (*body)(void *argument),
-             void *argument)
+gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host, void (*body)(void *argument),
+            void *argument)
 {
 	call->engine = engine;
 	call->host = host;
@@ -41,7 +41,7 @@ gbm_call_run(GbmCall *call, GbmEngine *engine, GbmHost *host, void (*body)(void 
 }
 
 void
-gbm_call_fail(GbmCall *call, GbmStatus status, const char *reason)
+gbm_cpu_fail(GbmCpuCall *call, GbmStatus status, const char *reason)
 {
 	call->status = status;
 	(void) snprintf(call->engine->message, GBM_MESSAGE_BYTES, "%s", reason);
@@ -49,12 +49,12 @@ gbm_call_fail(GbmCall *call, GbmStatus status, const char *reason)
 }
 
 void *
-gbm_call_allocate(GbmCall *call, GbmLifetime lifetime, size_t nbytes)
+gbm_cpu_allocate(GbmCpuCall *call, GbmLifetime lifetime, size_t nbytes)
 {
 	void **link = call->host->allocate(call->host, CACHE_LINE_BYTES + nbytes);
 
 	if (link == NULL)
-		gbm_call_fail(call, GBM_NO_MEMORY, "out of memory");
+		gbm_cpu_fail(call, GBM_NO_MEMORY, "out of memory");
 	*link = call->allocations[lifetime];
 	call->allocations[lifetime] = link;
 
@@ -63,21 +63,21 @@ gbm_call_allocate(GbmCall *call, GbmLifetime lifetime, size_t nbytes)
 }
 
 void *
-gbm_call_allocate_zeroed(GbmCall *call, GbmLifetime lifetime, size_t nbytes)
+gbm_cpu_allocate_zeroed(GbmCpuCall *call, GbmLifetime lifetime, size_t nbytes)
 {
-	return memset(gbm_call_allocate(call, lifetime, nbytes), 0, nbytes);
+	return memset(gbm_cpu_allocate(call, lifetime, nbytes), 0, nbytes);
 }
 
 void
-gbm_call_end_phase(GbmCall *call)
+gbm_cpu_end_phase(GbmCpuCall *call)
 {
 	release_all(call, GBM_FOR_PHASE);
 }
 
 void
-gbm_call_check(GbmCall *call)
+gbm_cpu_check(GbmCpuCall *call)
 {
 	call->steps = 0;
 	if (!call->host->proceed(call->host))
-		gbm_call_fail(call, GBM_STOPPED, "the work was interrupted");
+		gbm_cpu_fail(call, GBM_STOPPED, "the work was interrupted");
 }

@@ -3,7 +3,7 @@
  *	  One call of the CPU engine: its memory, its interrupt checks and its way out.
  *
  * A call holds nothing but memory, and knows all of it.  So a failure anywhere leaves by longjmp
- * to gbm_call_run(), much as an error does in PostgreSQL, and no other function returns a status.
+ * to gbm_cpu_run(), much as an error does in PostgreSQL, and no other function returns a status.
  */
 #ifndef GBM_CPU_CALL_H
 #define GBM_CPU_CALL_H
@@ -21,11 +21,11 @@
 typedef enum GbmLifetime
 {
 	GBM_FOR_CALL,
-	GBM_FOR_PHASE, /* until gbm_call_end_phase() */
+	GBM_FOR_PHASE, /* until gbm_cpu_end_phase() */
 	GBM_LIFETIMES
 } GbmLifetime;
 
-typedef struct GbmCall
+typedef struct GbmCpuCall
 {
 	GbmEngine *engine;
 	GbmHost *host;
@@ -33,36 +33,36 @@ typedef struct GbmCall
 	uint64_t steps;                   /* since the last check */
 	void *allocations[GBM_LIFETIMES]; /* each starts with a link to the one before */
 	jmp_buf exit;
-} GbmCall;
+} GbmCpuCall;
 
 /* Starts *call, runs body(argument), and releases all memory, however the body ended. */
-extern GbmStatus gbm_call_run(GbmCall *call, GbmEngine *engine, GbmHost *host,
-                              void (*body)(void *argument), void *argument);
+extern GbmStatus gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host,
+                             void (*body)(void *argument), void *argument);
 
-extern _Noreturn void gbm_call_fail(GbmCall *call, GbmStatus status, const char *reason);
+extern _Noreturn void gbm_cpu_fail(GbmCpuCall *call, GbmStatus status, const char *reason);
 
 /* The memory starts on a cache line. */
-extern void *gbm_call_allocate(GbmCall *call, GbmLifetime lifetime, size_t nbytes);
-extern void *gbm_call_allocate_zeroed(GbmCall *call, GbmLifetime lifetime, size_t nbytes);
-extern void gbm_call_end_phase(GbmCall *call);
+extern void *gbm_cpu_allocate(GbmCpuCall *call, GbmLifetime lifetime, size_t nbytes);
+extern void *gbm_cpu_allocate_zeroed(GbmCpuCall *call, GbmLifetime lifetime, size_t nbytes);
+extern void gbm_cpu_end_phase(GbmCpuCall *call);
 
-extern void gbm_call_check(GbmCall *call);
+extern void gbm_cpu_check(GbmCpuCall *call);
 
 /* Accounts for work done. */
 static inline void
-gbm_call_work(GbmCall *call, uint64_t steps)
+gbm_cpu_work(GbmCpuCall *call, uint64_t steps)
 {
 	call->steps += steps;
 	if (call->steps >= GBM_STEPS_PER_CHECK)
-		gbm_call_check(call);
+		gbm_cpu_check(call);
 }
 
 /* The same for a long loop of single steps, given its counter. */
 static inline void
-gbm_call_step(GbmCall *call, uint32_t counter)
+gbm_cpu_step(GbmCpuCall *call, uint32_t counter)
 {
 	if (__builtin_expect(counter % GBM_STEPS_PER_CHECK == GBM_STEPS_PER_CHECK - 1, 0))
-		gbm_call_check(call);
+		gbm_cpu_check(call);
 }
 
 #endif

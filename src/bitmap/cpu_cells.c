@@ -131,7 +131,7 @@ GbmCells *
 gbm_cells_prepare(GbmEvaluation *ev)
 {
 	const GbmRequestHeader *header = &ev->request->header;
-	GbmCells *cells = gbm_call_allocate(
+	GbmCells *cells = gbm_cpu_allocate(
 		&ev->call, GBM_FOR_PHASE, sizeof(GbmCells) + header->task_measures * sizeof(GbmMeasurer));
 
 	cells->counts = ev->result->counts + ev->task->first_cell;
@@ -208,7 +208,7 @@ cross(GbmEvaluation *ev, GbmCells *cells, uint32_t next_axis, GbmTile rows, uint
 		if (only_counts)
 		{
 			cells->counts[cell] += ev->simd->count_both(rows.groups, groups, rows.ngroups);
-			gbm_call_work(&ev->call, rows.ngroups / GBM_VECTOR_GROUPS);
+			gbm_cpu_work(&ev->call, rows.ngroups / GBM_VECTOR_GROUPS);
 			continue;
 		}
 		ev->simd->intersect(buffer.groups, rows.groups, groups, rows.ngroups);
@@ -237,7 +237,7 @@ add_by_splitting(GbmEvaluation *ev, GbmCells *cells, GbmTile rows)
 
 	if (cells->slices == NULL)
 		cells->slices =
-			gbm_call_allocate(&ev->call, GBM_FOR_PHASE, cells->nmeasures * sizeof(GbmSlices));
+			gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, cells->nmeasures * sizeof(GbmSlices));
 	for (uint32_t i = 1; i < cells->naxes; i++)
 	{
 		Axis *axis = &cells->axes[i];

@@ -89,7 +89,7 @@ gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, v
 				ev->read_ahead_end = buffered_end_word(ev, last);
 			}
 			visit(ev, blob, reader->cursors ? &reader->cursors[index] : &fresh, bitmap, argument);
-			gbm_call_work(&ev->call, 4);
+			gbm_cpu_work(&ev->call, 4);
 		}
 	}
 	ev->read_ahead_blob = GBM_NONE;
@@ -283,7 +283,7 @@ gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder)
 	decoder->first += decoder->count;
 
 	if (!(decoder->labels != NULL ? decode_labels(decoder) : decode_slices(ev, decoder)))
-		gbm_call_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
-	gbm_call_work(&ev->call, GBM_DECODED_GROUPS + 2 * decoder->count);
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
+	gbm_cpu_work(&ev->call, GBM_DECODED_GROUPS + 2 * decoder->count);
 	return true;
 }

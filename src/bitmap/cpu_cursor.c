@@ -36,7 +36,7 @@ gbm_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32_t bitmap, uint32_t last
 
 	if (cursor.end_word < cursor.word || cursor.end_word > nwords ||
 	    cursor.end_word - cursor.word > ev->ngroups)
-		gbm_call_fail(&ev->call, GBM_CORRUPT, "a bitmap table is damaged");
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a bitmap table is damaged");
 	return cursor;
 }
 
@@ -47,10 +47,10 @@ advance(GbmEvaluation *ev, GbmCursor *cursor, const uint32_t *words, uint32_t nw
 {
 	cursor->word += nwords;
 	if ((uint64_t) group + (cursor->end_word - cursor->word) > ev->ngroups)
-		gbm_call_fail(&ev->call, GBM_CORRUPT, "a bitmap is longer than its segment");
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a bitmap is longer than its segment");
 	cursor->group = group;
 	cursor->in_ones = gbm_wah_is_one_fill(words[nwords - 1]);
-	gbm_call_work(&ev->call, 4 + nwords / 2);
+	gbm_cpu_work(&ev->call, 4 + nwords / 2);
 }
 
 static inline bool

@@ -18,7 +18,7 @@
 
 typedef struct Encoder
 {
-	GbmCall call;
+	GbmCpuCall call;
 	const GbmCodes *codes;
 	uint32_t ngroups;
 	uint32_t nbitmaps;
@@ -34,8 +34,8 @@ flush_output(Encoder *encoder)
 	GbmHost *host = encoder->call.host;
 
 	if (!host->write(host, encoder->output, encoder->noutput * sizeof(uint32_t)))
-		gbm_call_fail(&encoder->call, GBM_STOPPED, "the output was refused");
-	gbm_call_work(&encoder->call, encoder->noutput);
+		gbm_cpu_fail(&encoder->call, GBM_STOPPED, "the output was refused");
+	gbm_cpu_work(&encoder->call, encoder->noutput);
 	encoder->nwritten += encoder->noutput;
 	encoder->noutput = 0;
 }
@@ -77,7 +77,7 @@ put_expanded(Encoder *encoder, uint32_t bitmap, uint32_t *groups)
 {
 	start_bitmap(encoder, bitmap);
 	put_words(encoder, groups, gbm_wah_compress(groups, encoder->ngroups, groups));
-	gbm_call_work(&encoder->call, encoder->ngroups);
+	gbm_cpu_work(&encoder->call, encoder->ngroups);
 }
 
 /* Bit j of byte i becomes bit i of byte j. */
@@ -156,7 +156,7 @@ expand_slices(Encoder *encoder, uint32_t first_slice, uint32_t nslices, uint32_t
 		for (uint32_t slice = 0; slice < nslices; slice += 8)
 			slice_group(codes, first_slice + slice, ~groups[group], GBM_MIN(nslices - slice, 8),
 			            groups + (1 + slice) * stride + group, stride);
-		gbm_call_work(&encoder->call, GBM_GROUP_BITS);
+		gbm_cpu_work(&encoder->call, GBM_GROUP_BITS);
 	}
 }
 
@@ -166,7 +166,7 @@ encode_sliced(Encoder *encoder)
 	uint32_t nslices = encoder->nbitmaps - GBM_FIRST_CODE_BITMAP;
 	size_t stride = encoder->ngroups;
 	size_t nwords = (1 + GBM_MIN(nslices, SLICES_PER_PASS)) * stride;
-	uint32_t *groups = gbm_call_allocate(&encoder->call, GBM_FOR_CALL, nwords * sizeof(uint32_t));
+	uint32_t *groups = gbm_cpu_allocate(&encoder->call, GBM_FOR_CALL, nwords * sizeof(uint32_t));
 
 	for (uint32_t first = 0; first == 0 || first < nslices; first += SLICES_PER_PASS)
 	{
@@ -198,8 +198,8 @@ encode_expanded(Encoder *encoder)
 {
 	const GbmCodes codes = *encoder->codes;
 	size_t stride = encoder->ngroups;
-	uint32_t *groups = gbm_call_allocate_zeroed(&encoder->call, GBM_FOR_CALL,
-	                                            encoder->nbitmaps * stride * sizeof(uint32_t));
+	uint32_t *groups = gbm_cpu_allocate_zeroed(&encoder->call, GBM_FOR_CALL,
+	                                           encoder->nbitmaps * stride * sizeof(uint32_t));
 
 	for (uint32_t entry = 0; entry < codes.nentries; entry++)
 	{
@@ -207,7 +207,7 @@ encode_expanded(Encoder *encoder)
 		uint32_t *bitmap = groups + bitmap_of(&codes, entry) * stride;
 
 		bitmap[position / GBM_GROUP_BITS] |= 1u << (position % GBM_GROUP_BITS);
-		gbm_call_step(&encoder->call, entry);
+		gbm_cpu_step(&encoder->call, entry);
 	}
 	for (uint32_t bitmap = 0; bitmap < encoder->nbitmaps; bitmap++)
 		put_expanded(encoder, bitmap, groups + bitmap * stride);
@@ -255,7 +255,7 @@ sort_positions(Encoder *encoder, uint32_t *ends, uint32_t *positions)
 	for (uint32_t entry = 0; entry < codes.nentries; entry++)
 	{
 		ends[bitmap_of(&codes, entry)]++;
-		gbm_call_step(&encoder->call, entry);
+		gbm_cpu_step(&encoder->call, entry);
 	}
 	for (uint32_t bitmap = 0; bitmap < encoder->nbitmaps; bitmap++)
 	{
@@ -263,22 +263,22 @@ sort_positions(Encoder *encoder, uint32_t *ends, uint32_t *positions)
 
 		ends[bitmap] = total;
 		total += count;
-		gbm_call_step(&encoder->call, bitmap);
+		gbm_cpu_step(&encoder->call, bitmap);
 	}
 	for (uint32_t entry = 0; entry < codes.nentries; entry++)
 	{
 		uint32_t position = position_of(&codes, entry);
 
 		positions[ends[bitmap_of(&codes, entry)]++] = position + position / GBM_GROUP_BITS;
-		gbm_call_step(&encoder->call, entry);
+		gbm_cpu_step(&encoder->call, entry);
 	}
 }
 
 static void
 encode_sorted(Encoder *encoder)
 {
-	uint32_t *positions = gbm_call_allocate(&encoder->call, GBM_FOR_CALL,
-	                                        encoder->codes->nentries * sizeof(uint32_t));
+	uint32_t *positions =
+		gbm_cpu_allocate(&encoder->call, GBM_FOR_CALL, encoder->codes->nentries * sizeof(uint32_t));
 	uint32_t first = 0;
 
 	/* Each entry of starts[] serves the sort until its bitmap is written. */
@@ -289,7 +289,7 @@ encode_sorted(Encoder *encoder)
 
 		start_bitmap(encoder, bitmap);
 		put_positions(encoder, positions + first, end - first);
-		gbm_call_work(&encoder->call, 1 + end - first);
+		gbm_cpu_work(&encoder->call, 1 + end - first);
 		first = end;
 	}
 }
@@ -302,8 +302,8 @@ encode(void *argument)
 
 	encoder->ngroups = GBM_GROUP_COUNT(codes->nrows);
 	encoder->nbitmaps = gbm_column_bitmap_count(codes->encoding, codes->ncodes);
-	encoder->starts = gbm_call_allocate_zeroed(&encoder->call, GBM_FOR_CALL,
-	                                           (encoder->nbitmaps + 1) * sizeof(uint32_t));
+	encoder->starts = gbm_cpu_allocate_zeroed(&encoder->call, GBM_FOR_CALL,
+	                                          (encoder->nbitmaps + 1) * sizeof(uint32_t));
 	encoder->nwritten = 0;
 	encoder->noutput = 0;
 
@@ -325,5 +325,5 @@ gbm_cpu_encode(GbmEngine *engine, GbmHost *host, const GbmCodes *codes)
 	Encoder encoder;
 
 	encoder.codes = codes;
-	return gbm_call_run(&encoder.call, engine, host, encode, &encoder);
+	return gbm_cpu_run(&encoder.call, engine, host, encode, &encoder);
 }

@@ -60,7 +60,7 @@ list_codes(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 
 	if (run->readers == NULL)
 	{
-		run->readers = gbm_call_allocate(&ev->call, GBM_FOR_PHASE, naxes * sizeof(GbmReader));
+		run->readers = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, naxes * sizeof(GbmReader));
 		for (uint32_t axis = 0; axis < naxes; axis++)
 			run->readers[axis] = gbm_reader_of_column(ev, axis_column(ev, axis));
 	}
@@ -156,7 +156,7 @@ evaluate_task(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, uint
 		evaluate_tile(ev, &run, tile);
 	}
 	gbm_tile_give(ev, tile);
-	gbm_call_end_phase(&ev->call);
+	gbm_cpu_end_phase(&ev->call);
 }
 
 /* A bit for each mask that the task's program reads. */
@@ -195,7 +195,7 @@ evaluate_masked_task(GbmEvaluation *ev, const GbmTask *task, uint64_t masks)
 		{
 			if ((masks >> source->mask) & 1)
 				evaluate_task(ev, source, block, end);
-			gbm_call_work(&ev->call, 1);
+			gbm_cpu_work(&ev->call, 1);
 		}
 		evaluate_task(ev, task, block, end);
 		block = end;
@@ -246,5 +246,5 @@ gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const Gb
 	ev.last_found = 0;
 	ev.buffered_blocks = nothing;
 	ev.buffered_offsets = nothing;
-	return gbm_call_run(&ev.call, engine, host, evaluate, &ev);
+	return gbm_cpu_run(&ev.call, engine, host, evaluate, &ev);
 }

@@ -45,7 +45,7 @@ typedef struct GbmMasks
 
 typedef struct GbmEvaluation
 {
-	GbmCall call;
+	GbmCpuCall call;
 	const GbmSimd *simd;
 	const GbmRequest *request;
 	GbmResult *result;
@@ -95,8 +95,8 @@ static inline void
 gbm_evaluation_read(GbmEvaluation *ev, uint32_t blob, uint64_t offset, size_t nbytes, void *out)
 {
 	if (!ev->call.host->read(ev->call.host, blob, offset, nbytes, out))
-		gbm_call_fail(&ev->call, GBM_STOPPED, "a blob could not be read");
-	gbm_call_work(&ev->call, 32 + nbytes / 16);
+		gbm_cpu_fail(&ev->call, GBM_STOPPED, "a blob could not be read");
+	gbm_cpu_work(&ev->call, 32 + nbytes / 16);
 }
 
 /* Takes from spare_bytes, or returns NULL.  Large demands leave something for small ones. */
@@ -108,7 +108,7 @@ gbm_evaluation_spare(GbmEvaluation *ev, size_t nbytes)
 	if (charge + (nbytes > 1024 ? 65536 : 0) > ev->spare_bytes)
 		return NULL;
 	ev->spare_bytes -= charge;
-	return gbm_call_allocate(&ev->call, GBM_FOR_PHASE, nbytes);
+	return gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, nbytes);
 }
 
 /* Has room for 32 numbers for each group of a tile. */
@@ -117,7 +117,7 @@ gbm_row_array(GbmEvaluation *ev, GbmRowArray array)
 {
 	if (ev->row_arrays[array] == NULL)
 		ev->row_arrays[array] =
-			gbm_call_allocate(&ev->call, GBM_FOR_CALL, sizeof(uint32_t) * 32 * ev->tile_groups);
+			gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, sizeof(uint32_t) * 32 * ev->tile_groups);
 	return ev->row_arrays[array];
 }
 

@@ -20,7 +20,7 @@ next_in_set(GbmEvaluation *ev, uint32_t block, uint32_t last_block)
 	{
 		uint64_t rest = request->block_words[bit / 64] >> (bit % 64);
 
-		gbm_call_work(&ev->call, 1);
+		gbm_cpu_work(&ev->call, 1);
 		if (rest != 0)
 		{
 			bit += (uint64_t) __builtin_ctzll(rest);
@@ -83,7 +83,7 @@ allocate_masks(GbmEvaluation *ev)
 	size_t block_bytes = sizeof(uint32_t) * header->nmasks * masks->block_words;
 
 	masks->max_blocks = (uint32_t) GBM_MIN(max_blocks, MASK_BYTES / block_bytes);
-	masks->words = gbm_call_allocate(&ev->call, GBM_FOR_CALL, masks->max_blocks * block_bytes);
+	masks->words = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, masks->max_blocks * block_bytes);
 }
 
 uint32_t
@@ -99,7 +99,7 @@ gbm_heap_clear_masks(GbmEvaluation *ev, uint32_t first_block, uint32_t end_block
 	size_t nwords = (size_t) ev->request->header.nmasks * masks->nblocks * masks->block_words;
 
 	memset(masks->words, 0, nwords * sizeof(uint32_t));
-	gbm_call_work(&ev->call, nwords / 8);
+	gbm_cpu_work(&ev->call, nwords / 8);
 	return first_block + masks->nblocks;
 }
 
@@ -108,7 +108,7 @@ static inline uint32_t *
 mask_word(GbmEvaluation *ev, const GbmMasks *masks, uint32_t mask, uint32_t block, uint32_t offset)
 {
 	if (block - masks->first_block >= masks->nblocks)
-		gbm_call_fail(&ev->call, GBM_CORRUPT, "a row map's blocks are out of order");
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row map's blocks are out of order");
 	return &masks->words[(mask * masks->nblocks + block - masks->first_block) * masks->block_words +
 	                     (offset - 1) / 32];
 }
@@ -126,7 +126,7 @@ gbm_heap_scatter(GbmEvaluation *ev, uint32_t mask, GbmTile rows)
 
 		*mask_word(ev, &masks, mask, current.block, offset) |= 1u << ((offset - 1) % 32);
 	}
-	gbm_call_work(&ev->call, (uint64_t) rows.ngroups * 8);
+	gbm_cpu_work(&ev->call, (uint64_t) rows.ngroups * 8);
 }
 
 void
@@ -143,7 +143,7 @@ gbm_heap_filter_mask(GbmEvaluation *ev, uint32_t mask, GbmTile rows)
 
 		gbm_walk_keep(&walk, (word >> ((offset - 1) % 32)) & 1);
 	}
-	gbm_call_work(&ev->call, (uint64_t) rows.ngroups * 8);
+	gbm_cpu_work(&ev->call, (uint64_t) rows.ngroups * 8);
 }
 
 void
@@ -158,5 +158,5 @@ gbm_heap_list_tids(GbmEvaluation *ev, GbmTile rows, GbmTid *tids)
 
 		*tids++ = GBM_TID(current.block, offset);
 	}
-	gbm_call_work(&ev->call, (uint64_t) rows.ngroups * 8);
+	gbm_cpu_work(&ev->call, (uint64_t) rows.ngroups * 8);
 }

@@ -96,7 +96,7 @@ make_sieve(GbmEvaluation *ev, GbmLeaf *leaf, const GbmCodeRange *ranges, uint32_
 
 		for (uint64_t bit = (ranges[i].first - least) >> shift; bit <= last; bit++)
 			sieve[bit / 32] |= 1u << (bit % 32);
-		gbm_call_step(&ev->call, i);
+		gbm_cpu_step(&ev->call, i);
 	}
 	leaf->sieve = sieve;
 	leaf->sieve_shift = shift;

@@ -21,7 +21,7 @@ typedef enum SearchKey
 static _Noreturn void
 fail_damaged(GbmEvaluation *ev)
 {
-	gbm_call_fail(&ev->call, GBM_CORRUPT, "a row map is damaged");
+	gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row map is damaged");
 }
 
 static inline uint32_t

@@ -36,7 +36,7 @@ gbm_locate_offset(GbmEvaluation *ev, GbmBlockRows *current, uint32_t position)
 	uint32_t offset = current->offsets != NULL ? current->offsets[index] : index + 1;
 
 	if (offset == 0 || offset > ev->task->max_offset)
-		gbm_call_fail(&ev->call, GBM_CORRUPT, "a row map has an invalid offset");
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row map has an invalid offset");
 	return offset;
 }
 

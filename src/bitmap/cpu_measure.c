@@ -86,7 +86,7 @@ raise_extreme(GbmEvaluation *ev, GbmSlices *slices, uint64_t ncodes, GbmTile all
 	if (bound > *best)
 	{
 		if ((complement ? ~bound : bound) >= ncodes)
-			gbm_call_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
+			gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
 		*best = bound;
 	}
 	gbm_tile_give(ev, buffer);
@@ -99,7 +99,7 @@ count_in(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap, GbmTile rows, ui
 
 	if (groups == gbm_tile_zeros || groups == gbm_tile_ones)
 		return groups == gbm_tile_ones ? nrows : 0;
-	gbm_call_work(&ev->call, rows.ngroups / GBM_VECTOR_GROUPS);
+	gbm_cpu_work(&ev->call, rows.ngroups / GBM_VECTOR_GROUPS);
 	return ev->simd->count_both(rows.groups, groups, rows.ngroups);
 }
 
@@ -199,7 +199,7 @@ sum_keys(GbmEvaluation *ev, const GbmMeasurer *measurer, const uint32_t *codes, 
 	uint32_t *next = gbm_row_array(ev, GBM_ROW_SCRATCH);
 
 	if (ev->page_heads == NULL)
-		ev->page_heads = gbm_call_allocate(&ev->call, GBM_FOR_CALL, MAX_PAGES * sizeof(uint32_t));
+		ev->page_heads = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, MAX_PAGES * sizeof(uint32_t));
 
 	uint32_t *heads = memset(ev->page_heads, 0xFF, npages * sizeof(uint32_t));
 

@@ -23,7 +23,7 @@ gbm_program_prepare(GbmEvaluation *ev)
 {
 	const GbmNode *nodes = &ev->request->nodes[ev->task->program];
 	GbmStep *steps =
-		gbm_call_allocate_zeroed(&ev->call, GBM_FOR_PHASE, nodes->size * sizeof(GbmStep));
+		gbm_cpu_allocate_zeroed(&ev->call, GBM_FOR_PHASE, nodes->size * sizeof(GbmStep));
 
 	for (uint32_t i = 0; i < nodes->size; i++)
 	{
@@ -39,7 +39,7 @@ gbm_program_prepare(GbmEvaluation *ev)
 			link = &steps[child].next_sibling;
 		}
 	}
-	gbm_call_work(&ev->call, 8 * (uint64_t) nodes->size);
+	gbm_cpu_work(&ev->call, 8 * (uint64_t) nodes->size);
 	return steps;
 }
 

@@ -22,7 +22,7 @@
 
 typedef struct Ranker
 {
-	GbmCall call;
+	GbmCpuCall call;
 	const GbmValues *values;
 	GbmRanking *ranking;
 } Ranker;
@@ -42,7 +42,7 @@ typedef struct HashTable
 static uint32_t *
 allocate_words(Ranker *ranker, size_t count)
 {
-	return gbm_call_allocate(&ranker->call, GBM_FOR_PHASE, count * sizeof(uint32_t));
+	return gbm_cpu_allocate(&ranker->call, GBM_FOR_PHASE, count * sizeof(uint32_t));
 }
 
 static bool
@@ -59,7 +59,7 @@ rank_by_table(Ranker *ranker)
 	{
 		least = GBM_MIN(least, keys[i]);
 		greatest = GBM_MAX(greatest, keys[i]);
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	if (greatest - least >= (uint64_t) count * (GBM_RANK_BYTES_PER_VALUE / sizeof(uint32_t)))
 		return false;
@@ -70,7 +70,7 @@ rank_by_table(Ranker *ranker)
 	for (uint32_t i = count; i-- > 0;)
 	{
 		table[keys[i] - least] = i;
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	for (uint32_t i = 0; i < nslots; i++)
 	{
@@ -79,12 +79,12 @@ rank_by_table(Ranker *ranker)
 			ranking->firsts[ndistinct] = table[i];
 			table[i] = ndistinct++;
 		}
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	for (uint32_t i = 0; i < count; i++)
 	{
 		ranking->ranks[i] = table[keys[i] - least];
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	ranking->ndistinct = ndistinct;
 	return true;
@@ -98,7 +98,7 @@ mix(uint64_t bits)
 }
 
 static inline uint32_t
-hash_value(GbmCall *call, const GbmValues *values, uint32_t number)
+hash_value(GbmCpuCall *call, const GbmValues *values, uint32_t number)
 {
 	if (values->keys != NULL)
 		return (uint32_t) (mix(values->keys[number]) >> 32);
@@ -108,7 +108,7 @@ hash_value(GbmCall *call, const GbmValues *values, uint32_t number)
 	uint64_t hash = mix(end - at);
 	uint64_t piece = 0;
 
-	gbm_call_work(call, (end - at) / sizeof(piece));
+	gbm_cpu_work(call, (end - at) / sizeof(piece));
 	for (; end - at >= sizeof(piece); at += sizeof(piece))
 	{
 		memcpy(&piece, values->bytes + at, sizeof(piece));
@@ -156,7 +156,7 @@ grow_table(Ranker *ranker, HashTable *table)
 
 	table->nslots = GBM_MAX(2 * old.nslots, FIRST_HASH_SLOTS);
 	table->slots =
-		gbm_call_allocate_zeroed(&ranker->call, GBM_FOR_PHASE, table->nslots * sizeof(Slot));
+		gbm_cpu_allocate_zeroed(&ranker->call, GBM_FOR_PHASE, table->nslots * sizeof(Slot));
 	for (uint32_t i = 0; i < old.nslots; i++)
 	{
 		uint32_t at = old.slots[i].hash;
@@ -166,7 +166,7 @@ grow_table(Ranker *ranker, HashTable *table)
 		while (table->slots[at & (table->nslots - 1)].after_value != 0)
 			at++;
 		table->slots[at & (table->nslots - 1)] = old.slots[i];
-		gbm_call_work(&ranker->call, 1 + at - old.slots[i].hash);
+		gbm_cpu_work(&ranker->call, 1 + at - old.slots[i].hash);
 	}
 }
 
@@ -189,7 +189,7 @@ find_distinct(Ranker *ranker)
 
 		if (slot == NULL || ndistinct == values.count / REPEATS_FOR_HASHING)
 			return 0;
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 		if (slot->after_value != 0)
 		{
 			ranker->ranking->ranks[i] = slot->after_value - 1;
@@ -212,7 +212,7 @@ rank_by_hashing(Ranker *ranker)
 	uint32_t *firsts = ranker->ranking->firsts;
 	uint32_t ndistinct = find_distinct(ranker);
 
-	gbm_call_end_phase(&ranker->call);
+	gbm_cpu_end_phase(&ranker->call);
 	if (ndistinct == 0)
 		return false;
 
@@ -225,14 +225,14 @@ rank_by_hashing(Ranker *ranker)
 	{
 		firsts[rank] &= GBM_SORT_NUMBER_MASK;
 		ranks[firsts[rank]] = IS_RANK | rank;
-		gbm_call_step(&ranker->call, rank);
+		gbm_cpu_step(&ranker->call, rank);
 	}
 
 	/* A value's first comes before it, and so has its plain rank by then. */
 	for (uint32_t i = 0; i < ranker->values->count; i++)
 	{
 		ranks[i] = (ranks[i] & IS_RANK) ? ranks[i] & ~IS_RANK : ranks[ranks[i]];
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	ranker->ranking->ndistinct = ndistinct;
 	return true;
@@ -250,7 +250,7 @@ rank_by_sorting(Ranker *ranker)
 	for (uint32_t i = 0; i < count; i++)
 	{
 		items[i] = i;
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	gbm_sort(&ranker->call, &sort);
 	for (uint32_t i = 0; i < count; i++)
@@ -260,7 +260,7 @@ rank_by_sorting(Ranker *ranker)
 		if (items[i] & GBM_SORT_FIRST_OF_VALUE)
 			ranking->firsts[ndistinct++] = number;
 		ranking->ranks[number] = ndistinct - 1;
-		gbm_call_step(&ranker->call, i);
+		gbm_cpu_step(&ranker->call, i);
 	}
 	ranking->ndistinct = ndistinct;
 }
@@ -284,5 +284,5 @@ gbm_cpu_rank(GbmEngine *engine, GbmHost *host, const GbmValues *values, GbmRanki
 
 	ranker.values = values;
 	ranker.ranking = ranking;
-	return gbm_call_run(&ranker.call, engine, host, rank, &ranker);
+	return gbm_cpu_run(&ranker.call, engine, host, rank, &ranker);
 }

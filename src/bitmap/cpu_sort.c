@@ -55,7 +55,7 @@ insertion_sort(const GbmSort *run)
 
 /* Moves the run to its spare arrays, ordered by 8 bits, and makes those the main ones. */
 static void
-distribute(GbmCall *call, GbmSort *run, uint32_t shift, uint32_t *ends)
+distribute(GbmCpuCall *call, GbmSort *run, uint32_t shift, uint32_t *ends)
 {
 	const GbmSort from = *run;
 	uint32_t total = 0;
@@ -77,7 +77,7 @@ distribute(GbmCall *call, GbmSort *run, uint32_t shift, uint32_t *ends)
 
 		from.spare_digits[to] = digit;
 		from.spare_items[to] = from.items[i];
-		gbm_call_step(call, i);
+		gbm_cpu_step(call, i);
 	}
 	*run = (GbmSort){from.values,       from.count, from.spare_items,
 	                 from.spare_digits, from.items, from.digits};
@@ -85,13 +85,13 @@ distribute(GbmCall *call, GbmSort *run, uint32_t shift, uint32_t *ends)
 
 /* Recurses at most four deep, since each level settles 8 bits of the digit. */
 static void
-radix_sort(GbmCall *call, const GbmSort *run)
+radix_sort(GbmCpuCall *call, const GbmSort *run)
 {
 	GbmSort moved = *run;
 	uint32_t differing = 0;
 	uint32_t ends[256];
 
-	gbm_call_work(call, run->count);
+	gbm_cpu_work(call, run->count);
 	if (run->count <= INSERTION_SORT_ITEMS)
 	{
 		insertion_sort(run);
@@ -127,7 +127,7 @@ radix_sort(GbmCall *call, const GbmSort *run)
 
 /* Returns whether equal digits mean equal keys. */
 static bool
-take_key_digits(GbmCall *call, const GbmSort *run)
+take_key_digits(GbmCpuCall *call, const GbmSort *run)
 {
 	const uint64_t *keys = run->values->keys;
 	uint64_t least = UINT64_MAX;
@@ -138,14 +138,14 @@ take_key_digits(GbmCall *call, const GbmSort *run)
 	{
 		least = GBM_MIN(least, keys[run->items[i]]);
 		greatest = GBM_MAX(greatest, keys[run->items[i]]);
-		gbm_call_step(call, i);
+		gbm_cpu_step(call, i);
 	}
 	if (greatest - least > UINT32_MAX)
 		shift = 32 - (uint32_t) __builtin_clzll(greatest - least);
 	for (uint32_t i = 0; i < run->count; i++)
 	{
 		run->digits[i] = (uint32_t) ((keys[run->items[i]] - least) >> shift);
-		gbm_call_step(call, i);
+		gbm_cpu_step(call, i);
 	}
 	return shift == 0;
 }
@@ -155,7 +155,7 @@ take_key_digits(GbmCall *call, const GbmSort *run)
  * that is wasted when only the last string differs.
  */
 static uint32_t
-common_prefix(GbmCall *call, const GbmSort *run, uint32_t depth)
+common_prefix(GbmCpuCall *call, const GbmSort *run, uint32_t depth)
 {
 	const uint8_t *bytes = run->values->bytes;
 	const uint32_t *starts = run->values->starts;
@@ -177,14 +177,14 @@ common_prefix(GbmCall *call, const GbmSort *run, uint32_t depth)
 			}
 			else
 				shared = limit;
-			gbm_call_work(call, 4);
+			gbm_cpu_work(call, 4);
 		}
 	}
 	return depth;
 }
 
 static void
-take_string_digits(GbmCall *call, const GbmSort *run, uint32_t depth)
+take_string_digits(GbmCpuCall *call, const GbmSort *run, uint32_t depth)
 {
 	const uint32_t *starts = run->values->starts;
 
@@ -197,13 +197,13 @@ take_string_digits(GbmCall *call, const GbmSort *run, uint32_t depth)
 		for (uint32_t j = 0; j < GBM_MIN(nleft, DIGIT_BYTES); j++)
 			digit |= (uint32_t) run->values->bytes[first + j] << (24 - 8 * j);
 		run->digits[i] = digit;
-		gbm_call_step(call, i);
+		gbm_cpu_step(call, i);
 	}
 }
 
 /* Between refinements, the first digit of a run of strings holds how many bytes they share. */
 static void
-refine(GbmCall *call, const GbmSort *run)
+refine(GbmCpuCall *call, const GbmSort *run)
 {
 	bool strings = run->values->keys == NULL;
 	bool exact = false;
@@ -236,7 +236,7 @@ refine(GbmCall *call, const GbmSort *run)
 }
 
 void
-gbm_sort(GbmCall *call, const GbmSort *sort)
+gbm_sort(GbmCpuCall *call, const GbmSort *sort)
 {
 	sort->items[0] |= GBM_SORT_FIRST_OF_VALUE;
 	sort->digits[0] = 0;
@@ -247,7 +247,7 @@ gbm_sort(GbmCall *call, const GbmSort *sort)
 
 		while (end < sort->count && !(sort->items[end] & GBM_SORT_FIRST_OF_VALUE))
 			end++;
-		gbm_call_work(call, end - first);
+		gbm_cpu_work(call, end - first);
 
 		if (end - first == 1 || (sort->items[first] & SETTLED))
 			first = end;

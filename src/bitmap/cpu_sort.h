@@ -27,6 +27,6 @@ typedef struct GbmSort
 	uint32_t *spare_digits;
 } GbmSort;
 
-extern void gbm_sort(GbmCall *call, const GbmSort *sort);
+extern void gbm_sort(GbmCpuCall *call, const GbmSort *sort);
 
 #endif

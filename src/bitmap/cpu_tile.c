@@ -18,8 +18,7 @@ gbm_tile_take(GbmEvaluation *ev, GbmTile like)
 	if (like.groups != NULL)
 		memcpy(&ev->free_tiles, like.groups, sizeof(void *));
 	else
-		like.groups =
-			gbm_call_allocate(&ev->call, GBM_FOR_CALL, ev->tile_groups * sizeof(uint32_t));
+		like.groups = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, ev->tile_groups * sizeof(uint32_t));
 	return like;
 }
 

@@ -65,7 +65,7 @@ gbm_tile_trim(GbmEvaluation *ev, GbmTile tile)
 {
 	uint32_t leading = ev->simd->leading_zeros(tile.groups, tile.ngroups);
 
-	gbm_call_work(&ev->call, 4 + tile.ngroups / GBM_VECTOR_GROUPS);
+	gbm_cpu_work(&ev->call, 4 + tile.ngroups / GBM_VECTOR_GROUPS);
 	tile.groups += leading;
 	tile.first += leading;
 	tile.ngroups -= leading;

@@ -1,0 +1,176 @@
+/*
+ * answer.c
+ *	  Puts a request to every engine under test, and describes it if one answers wrongly.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "bitmap/check.h"
+#include "oracle.h"
+#include "suite.h"
+
+#define MAX_DESCRIBED_NODES 24u
+
+void
+load_sample(Loaded *loaded, const Sample *sample)
+{
+	const Subject *subject = &suite.subjects[0];
+	GbmDevice *device = subject->device;
+
+	*loaded = (Loaded){.sample = sample, .complete = true};
+	for (uint32_t i = 0; i < sample->nblobs && loaded->complete; i++)
+	{
+		const GbmBlobInfo *info = &sample->infos[i];
+		const char *fault = gbm_blob_check(info, sample->blobs[i].data);
+		uint64_t nbytes = 0;
+
+		if (fault == NULL && device->load(device, subject->engine, info, sample->blobs[i].data,
+		                                  &loaded->resident[i], &nbytes) != GBM_OK)
+			fault = subject->engine->message;
+		loaded->complete = fault == NULL;
+		if (fault == NULL && nbytes > device->resident_bound(device, info))
+			fault = "it takes more than its bound";
+		expect(fault == NULL, "loading a blob of kind %u, encoding %u, %u rows, %u bitmaps: %s",
+		       info->kind, info->encoding, info->nrows, info->nbitmaps, fault ? fault : "");
+	}
+}
+
+void
+unload_sample(Loaded *loaded)
+{
+	GbmDevice *device = suite.subjects[0].device;
+
+	for (uint32_t i = 0; i < loaded->sample->nblobs; i++)
+	{
+		if (loaded->resident[i] != NULL)
+			device->unload(device, loaded->resident[i]);
+	}
+}
+
+static void
+describe_program(const Query *query, const GbmNode *nodes)
+{
+	static const char *const names[] = {"",    "TRUE",  "FALSE", "AND",    "OR",
+	                                    "NOT", "CODES", "NULLS", "BLOCKS", "MASK"};
+
+	for (uint32_t i = 0; i < nodes->size && i < MAX_DESCRIBED_NODES; i++)
+	{
+		const GbmNode *node = &nodes[i];
+
+		printf("#     %s, size %u", names[node->op], node->size);
+		if (node->op == GBM_OP_MASK)
+			printf(", mask %u", node->operand);
+		if (node->op == GBM_OP_CODES || node->op == GBM_OP_NULLS)
+			printf(" (%s)", describe_shape(query->columns[node->operand]->shape));
+		if (node->op == GBM_OP_CODES)
+			printf(", %u ranges from %" PRIu64 "..%" PRIu64, node->nranges,
+			       query->request.ranges[node->first_range].first,
+			       query->request.ranges[node->first_range].last);
+		printf("\n");
+	}
+}
+
+static void
+describe_task(const Query *query, const GbmTask *task)
+{
+	const GbmRequest *request = &query->request;
+
+	note("  task: %u rows, blocks %u..%u, offsets to %u, row map %d, dead %d, mask %d, cell %u",
+	     task->nrows, task->first_block, task->last_block, task->max_offset, (int) task->row_map,
+	     (int) task->dead, (int) task->mask, task->first_cell);
+	describe_program(query, &request->nodes[task->program]);
+	for (uint32_t i = 0; i < request->header.task_axes && task->mask == GBM_NONE; i++)
+	{
+		const GbmAxis *axis = &request->axes[task->first_axis + i];
+
+		note("    axis: %u buckets, first edge %d (%s)", axis->nbuckets, (int) axis->first_edge,
+		     describe_shape(query->columns[axis->column]->shape));
+	}
+	for (uint32_t i = 0; i < request->header.task_measures && task->mask == GBM_NONE; i++)
+	{
+		const GbmMeasure *measure = &request->measures[task->first_measure + i];
+
+		note("    measure: flags %u, keys %d (%s)", measure->flags,
+		     (int) request->columns[measure->column].keys,
+		     describe_shape(query->columns[measure->column]->shape));
+	}
+}
+
+static void
+describe_query(const Query *query)
+{
+	const GbmRequestHeader *header = &query->request.header;
+
+	note("  %s, capacity %u, window %u..%u, %u masks, %u block words from block %u",
+	     header->output == GBM_OUTPUT_ROWS ? "rows" : "cells", header->capacity,
+	     header->first_block, header->end_block, header->nmasks, header->nblock_words,
+	     header->first_set_block);
+	for (uint32_t i = 0; i < header->ntasks && i < MAX_SAMPLE_SEGMENTS; i++)
+		describe_task(query, &query->request.tasks[i]);
+}
+
+/* In pieces, each task is a request of its own, which adds to the same result. */
+static const char *
+fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
+         const GbmResult *expected, bool in_pieces)
+{
+	TestHost host = test_host(loaded->sample->blobs);
+	GbmRequest request = query->request;
+	GbmResult result = result_allocate(&request.header);
+	const char *fault = NULL;
+
+	if (subject->device != NULL)
+	{
+		host.base.resident = loaded->resident;
+		host.base.read = NULL;
+	}
+	if (in_pieces)
+		request.header.ntasks = 1;
+	for (uint32_t n = in_pieces ? query->request.header.ntasks : 1; n > 0 && fault == NULL; n--)
+	{
+		if (subject->engine->evaluate(subject->engine, &host.base, &request, &result) != GBM_OK)
+			fault = subject->engine->message;
+		request.tasks++;
+	}
+	if (fault == NULL)
+		fault = oracle_compare(&request.header, expected, &result);
+	if (fault == NULL && host.held_bytes != 0)
+		fault = "memory was not released";
+	if (fault == NULL && !suite.on_gpu && host.peak_bytes > GBM_EVALUATE_BYTES)
+		fault = "too much memory was allocated";
+	result_free(&result);
+	return fault;
+}
+
+uint32_t
+expect_answer(const Loaded *loaded, const Query *query, const char *label)
+{
+	const GbmRequestHeader *header = &query->request.header;
+	const char *fault = loaded->complete ? gbm_request_check(&query->request) : "blobs are missing";
+
+	if (fault != NULL)
+	{
+		expect(false, "%s was not run: %s", label, fault);
+		return 0;
+	}
+
+	GbmResult expected = oracle_evaluate(query);
+	bool divisible = header->nmasks == 0 && header->ntasks > 1;
+
+	for (uint32_t i = 0; i < suite.nsubjects && fault == NULL; i++)
+	{
+		bool in_pieces = false;
+
+		fault = fault_of(&suite.subjects[i], loaded, query, &expected, false);
+		if (fault == NULL && i == 0 && divisible && header->nnodes % 3 == 0)
+		{
+			in_pieces = true;
+			fault = fault_of(&suite.subjects[i], loaded, query, &expected, true);
+		}
+		if (!expect(fault == NULL, "%s, on %s%s: %s", label, suite.subjects[i].name,
+		            in_pieces ? ", a task at a time" : "", fault ? fault : ""))
+			describe_query(query);
+	}
+	result_free(&expected);
+	return expected.nrows;
+}

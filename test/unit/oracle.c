@@ -1,0 +1,293 @@
+/*
+ * oracle.c
+ *	  The answer to a request, worked out row by row without looking at any blob but dictionaries.
+ */
+#include "oracle.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct Oracle
+{
+	const Query *query;
+	bool *matches[MAX_QUERY_TASKS];
+	GbmResult result;
+} Oracle;
+
+/* How many of some ascending numbers, which lie "stride" apart, are at most the value. */
+static uint32_t
+count_at_most(const uint64_t *numbers, uint32_t count, size_t stride, uint64_t value)
+{
+	uint32_t low = 0;
+
+	while (low < count)
+	{
+		uint32_t middle = (low + count) / 2;
+
+		if (numbers[middle * stride] <= value)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static void
+mark_column(const Query *query, const GbmNode *node, bool *rows)
+{
+	const GbmCodes *codes = &query->columns[node->operand]->codes;
+
+	for (uint32_t i = 0; i < codes->nentries; i++)
+	{
+		uint64_t code = codes->codes[i];
+		bool passes = code == GBM_NULL_CODE;
+
+		if (node->op == GBM_OP_CODES)
+		{
+			const GbmCodeRange *ranges = &query->request.ranges[node->first_range];
+			uint32_t count = count_at_most((const uint64_t *) ranges, node->nranges, 2, code);
+
+			passes = count > 0 && code <= ranges[count - 1].last;
+		}
+		rows[codes->positions != NULL ? codes->positions[i] : i] |= passes;
+	}
+}
+
+static bool
+in_block_set(const GbmRequest *request, uint32_t block)
+{
+	uint32_t bit = block - request->header.first_set_block;
+
+	return block >= request->header.first_set_block && bit / 64 < request->header.nblock_words &&
+	       ((request->block_words[bit / 64] >> (bit % 64)) & 1);
+}
+
+static void
+mark_mask(const Oracle *oracle, const Segment *segment, uint32_t mask, bool *rows)
+{
+	const GbmRequest *request = &oracle->query->request;
+
+	for (uint32_t task = 0; request->tasks[task].mask != GBM_NONE; task++)
+	{
+		const Segment *source = oracle->query->segments[task];
+		uint32_t at = 0;
+
+		for (uint32_t row = 0; row < segment->task.nrows && request->tasks[task].mask == mask;
+		     row++)
+		{
+			while (at + 1 < source->task.nrows && source->tids[at] < segment->tids[row])
+				at++;
+			rows[row] |= source->tids[at] == segment->tids[row] && oracle->matches[task][at];
+		}
+	}
+}
+
+static bool *
+satisfying_rows(const Oracle *oracle, const Segment *segment, const GbmNode *node)
+{
+	uint32_t nrows = segment->task.nrows;
+	bool *rows = must_allocate(nrows, sizeof(bool));
+
+	if (node->op == GBM_OP_CODES || node->op == GBM_OP_NULLS)
+		mark_column(oracle->query, node, rows);
+	else if (node->op == GBM_OP_MASK)
+		mark_mask(oracle, segment, node->operand, rows);
+	else
+	{
+		for (uint32_t row = 0; row < nrows; row++)
+			rows[row] =
+				node->op == GBM_OP_BLOCKS
+					? in_block_set(&oracle->query->request, GBM_TID_BLOCK(segment->tids[row]))
+					: node->op == GBM_OP_TRUE || node->op == GBM_OP_AND;
+	}
+
+	for (const GbmNode *child = node + 1; child < node + node->size; child += child->size)
+	{
+		bool *operand = satisfying_rows(oracle, segment, child);
+
+		for (uint32_t row = 0; row < nrows; row++)
+		{
+			if (node->op == GBM_OP_AND)
+				rows[row] &= operand[row];
+			else
+				rows[row] |= operand[row] != (node->op == GBM_OP_NOT);
+		}
+		free(operand);
+	}
+	return rows;
+}
+
+static void
+add_row(Oracle *oracle, const GbmTask *task, uint32_t row, GbmTid tid)
+{
+	const GbmRequest *request = &oracle->query->request;
+	GbmResult *result = &oracle->result;
+	size_t naxes = request->header.task_axes;
+
+	if (result->nrows == request->header.capacity)
+	{
+		result->overflowed = true;
+		return;
+	}
+	for (uint32_t i = 0; i < naxes; i++)
+	{
+		const Column *column = oracle->query->columns[request->axes[task->first_axis + i].column];
+
+		result->codes[result->nrows * naxes + i] = column->codes.codes[row];
+	}
+	result->tids[result->nrows++] = tid;
+}
+
+static void
+summarize(const Query *query, const GbmMeasure *measure, uint32_t row, GbmSummary *summary)
+{
+	uint32_t keys = query->request.columns[measure->column].keys;
+	uint64_t code = query->columns[measure->column]->codes.codes[row];
+
+	if (code == GBM_NULL_CODE)
+		return;
+	summary->count++;
+	if (measure->flags & GBM_MEASURE_SUM)
+	{
+		uint64_t value =
+			keys == GBM_NONE ? code : ((const uint64_t *) query->sample->blobs[keys].data)[code];
+
+		summary->sum_low += value % (UINT64_C(1) << 32);
+		summary->sum_high += value / (UINT64_C(1) << 32);
+	}
+	if ((measure->flags & GBM_MEASURE_MIN) && code < ~summary->min_complement)
+		summary->min_complement = ~code;
+	if ((measure->flags & GBM_MEASURE_MAX) && code > summary->max)
+		summary->max = code;
+}
+
+static void
+add_to_cell(Oracle *oracle, const GbmTask *task, uint32_t row)
+{
+	const GbmRequest *request = &oracle->query->request;
+	uint32_t nmeasures = request->header.task_measures;
+	uint64_t cell = 0;
+
+	for (uint32_t i = 0; i < request->header.task_axes; i++)
+	{
+		const GbmAxis *axis = &request->axes[task->first_axis + i];
+		uint64_t bucket = oracle->query->columns[axis->column]->codes.codes[row];
+
+		if (bucket == GBM_NULL_CODE)
+			bucket = axis->nbuckets - 1;
+		else if (axis->first_edge != GBM_NONE)
+			bucket =
+				count_at_most(request->edges + axis->first_edge, axis->nbuckets - 2, 1, bucket);
+		cell = cell * axis->nbuckets + bucket;
+	}
+	cell += task->first_cell;
+	oracle->result.counts[cell]++;
+	for (uint32_t i = 0; i < nmeasures; i++)
+		summarize(oracle->query, &request->measures[task->first_measure + i], row,
+		          &oracle->result.summaries[cell * nmeasures + i]);
+}
+
+GbmResult
+oracle_evaluate(const Query *query)
+{
+	const GbmRequestHeader *header = &query->request.header;
+	Oracle oracle = {.query = query, .result = result_allocate(header)};
+
+	for (uint32_t i = 0; i < header->ntasks; i++)
+	{
+		const GbmTask *task = &query->request.tasks[i];
+		const Segment *segment = query->segments[i];
+		bool *rows = satisfying_rows(&oracle, segment, &query->request.nodes[task->program]);
+
+		oracle.matches[i] = rows;
+		for (uint32_t row = 0; row < task->nrows; row++)
+		{
+			uint32_t block = GBM_TID_BLOCK(segment->tids[row]);
+
+			rows[row] &= block >= header->first_block && block < header->end_block &&
+			             !(task->dead != GBM_NONE && segment->dead[row]);
+			if (!rows[row] || task->mask != GBM_NONE)
+				continue;
+			if (header->output == GBM_OUTPUT_ROWS)
+				add_row(&oracle, task, row, segment->tids[row]);
+			else
+				add_to_cell(&oracle, task, row);
+		}
+	}
+	for (uint32_t i = 0; i < header->ntasks; i++)
+		free(oracle.matches[i]);
+	return oracle.result;
+}
+
+static const char *
+differ(const char *what, size_t index, uint64_t expected, uint64_t got)
+{
+	static char text[200];
+
+	if (expected == got)
+		return NULL;
+	(void) snprintf(text, sizeof(text),
+	                "%s[%zu]: expected %" PRIu64 " (0x%" PRIx64 "), got %" PRIu64 " (0x%" PRIx64
+	                ")",
+	                what, index, expected, expected, got, got);
+	return text;
+}
+
+static const char *
+compare_arrays(const char *what, const uint64_t *expected, const uint64_t *got, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		if (expected[i] != got[i])
+			return differ(what, i, expected[i], got[i]);
+	}
+	return NULL;
+}
+
+static const char *
+compare_summaries(size_t index, const GbmSummary *expected, const GbmSummary *got)
+{
+	static const char *const names[] = {"summary count", "summary sum modulo 2^32",
+	                                    "summary sum over 2^32", "summary min", "summary max"};
+	const GbmSummary *pair[] = {expected, got};
+	uint64_t fields[2][LENGTH_OF(names)];
+	const char *difference = NULL;
+
+	for (uint32_t i = 0; i < 2; i++)
+	{
+		fields[i][0] = pair[i]->count;
+		fields[i][1] = pair[i]->sum_low & UINT32_MAX;
+		fields[i][2] = pair[i]->sum_high + (pair[i]->sum_low >> 32);
+		fields[i][3] = ~pair[i]->min_complement;
+		fields[i][4] = pair[i]->max;
+	}
+	for (uint32_t i = 0; i < LENGTH_OF(names) && difference == NULL; i++)
+		difference = differ(names[i], index, fields[0][i], fields[1][i]);
+	return difference;
+}
+
+const char *
+oracle_compare(const GbmRequestHeader *header, const GbmResult *expected, const GbmResult *got)
+{
+	const char *difference;
+
+	if (header->output == GBM_OUTPUT_CELLS)
+	{
+		size_t nsummaries = (size_t) header->capacity * header->task_measures;
+
+		difference = compare_arrays("counts", expected->counts, got->counts, header->capacity);
+		for (size_t i = 0; i < nsummaries && difference == NULL; i++)
+			difference = compare_summaries(i, &expected->summaries[i], &got->summaries[i]);
+		return difference;
+	}
+	if (expected->overflowed || got->overflowed)
+		return differ("overflowed", 0, expected->overflowed, got->overflowed);
+	difference = differ("nrows", 0, expected->nrows, got->nrows);
+	if (difference == NULL)
+		difference = compare_arrays("tids", expected->tids, got->tids, got->nrows);
+	if (difference == NULL)
+		difference = compare_arrays("codes", expected->codes, got->codes,
+		                            (size_t) got->nrows * header->task_axes);
+	return difference;
+}

@@ -1,0 +1,54 @@
+/*
+ * query.h
+ *	  Requests over a sample, put together by hand or at random.
+ */
+#ifndef GBM_TEST_QUERY_H
+#define GBM_TEST_QUERY_H
+
+#include "sample.h"
+
+#define MAX_QUERY_TASKS 80
+
+/* The request's arrays, but for its blobs, are malloc'ed at their exact lengths. */
+typedef struct Query
+{
+	const Sample *sample;
+	GbmRequest request;
+	const Segment *segments[MAX_QUERY_TASKS]; /* of each task */
+	const Column **columns;                   /* of each entry of request.columns[] */
+} Query;
+
+/* Its window holds all of the sample. */
+extern Query query_begin(const Sample *sample, GbmOutput output);
+extern void query_free(Query *query);
+
+/* Each of the others adds to the latest task. */
+extern void query_add_task(Query *query, const Segment *segment, uint32_t mask);
+
+/* Nodes go in prefix order.  Close an operator after its children. */
+extern uint32_t query_add_node(Query *query, GbmOp op, uint32_t operand);
+extern void query_close_node(Query *query, uint32_t node);
+extern void query_add_range(Query *query, uint32_t column, uint64_t first, uint64_t last);
+
+/* Adds a leaf of at most so many ranges. */
+extern void query_add_random_ranges(Query *query, Random *random, uint32_t column,
+                                    uint32_t nranges);
+
+/* With GBM_NONE edges each code is a bucket. */
+extern void query_add_axis(Query *query, Random *random, uint32_t column, uint32_t nedges);
+extern void query_add_measure(Query *query, uint32_t column, uint32_t flags, bool with_keys);
+
+/* Sets the request's axes, measures and cells to suit the tasks, which must all be alike. */
+extern void query_finish(Query *query, bool shared_cells);
+
+/* Rows get room for every row of every task. */
+extern Query random_query(const Sample *sample, Random *random);
+
+/* Changes an array of a query. */
+#define QUERY_EDIT(query, type, array) ((type *) (query)->request.array)
+
+/* A zeroed result of the request's capacity. */
+extern GbmResult result_allocate(const GbmRequestHeader *header);
+extern void result_free(GbmResult *result);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * suite.h
+ *	  What the unit tests share: TAP output, the seed, and the engines under test.
+ */
+#ifndef GBM_TEST_SUITE_H
+#define GBM_TEST_SUITE_H
+
+#include "bitmap/device.h"
+#include "query.h"
+
+#define MAX_SUBJECTS 4
+
+typedef struct Subject
+{
+	const char *name;
+	GbmEngine *engine;
+	GbmDevice *device; /* NULL if the engine reads through its host */
+} Subject;
+
+typedef struct Suite
+{
+	uint64_t seed;
+	bool quick;
+	bool on_gpu;
+	uint32_t nsubjects;
+	Subject subjects[MAX_SUBJECTS]; /* the first is the device's */
+} Suite;
+
+extern Suite suite;
+
+/* Numbers of rows either side of every boundary, ascending.  Returns how many. */
+#define MAX_BOUNDARIES 80
+extern uint32_t boundary_sizes(uint32_t *sizes);
+
+/* Depends only on the seed and the arguments, so one case does not disturb the next. */
+extern Random case_random(const char *test, uint64_t number);
+
+/* Fails the current test unless it holds, and goes on.  True if the caller should say no more. */
+extern bool expect(bool holds, const char *format, ...) __attribute__((format(printf, 2, 3)));
+extern void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints the TAP line for the expectations since the last one.  Having none is a failure. */
+extern void end_test(const char *name);
+
+/* A sample's blobs on the device. */
+typedef struct Loaded
+{
+	const Sample *sample;
+	bool complete;
+	void *resident[MAX_SAMPLE_BLOBS];
+} Loaded;
+
+extern void load_sample(Loaded *loaded, const Sample *sample);
+extern void unload_sample(Loaded *loaded);
+
+/* Expects the oracle's answer from every subject.  Returns the oracle's count of rows. */
+extern uint32_t expect_answer(const Loaded *loaded, const Query *query, const char *label);
+
+/* The tests that any engine must pass. */
+extern void test_encode(void);
+extern void test_rank(void);
+extern void test_evaluate(void);
+
+/* Those of the formats, and of the CPU engine's own promises. */
+extern void test_formats(void);
+extern void test_checks(void);
+extern void test_request_checks(void);
+extern void test_economy(void);
+extern void test_faults(void);
+
+#endif
