@@ -131,7 +131,7 @@ COMMENT ON FUNCTION gpubitmap_prewarm(regclass) IS
 	'loads an index into GPU memory, and returns the bytes that it offered';
 
 CREATE FUNCTION gpubitmap_gpu_status()
-	RETURNS TABLE (gpu int, name text, state text, reason text, hint text,
+	RETURNS TABLE (gpu int, name text, state text, reason text, hint text, session_cpu_reason text,
 		total_bytes bigint, limit_bytes bigint, cached_bytes bigint, pinned_bytes bigint,
 		scratch_bytes bigint, cached_blobs bigint, cache_hits bigint, cache_misses bigint,
 		evictions bigint, uploaded_bytes bigint, requests bigint, build_steps bigint,

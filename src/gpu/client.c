@@ -18,8 +18,8 @@ typedef struct Answer
 	uint64 left_bytes;
 } Answer;
 
-static bool
-send_call(const GbmErrand *errand)
+static GbmOutcome
+send_call(GbmErrand *errand)
 {
 	GbmCallHeader header = {GBM_PROTOCOL_MAGIC, errand->type, gbm_service_fault, 0,
 	                        errand->cpu_bytes};
@@ -50,7 +50,12 @@ send_call(const GbmErrand *errand)
 	}
 	for (int i = 1; i < npieces; i++)
 		header.nbytes += pieces[i].iov_len;
-	return gbm_link_send(pieces, npieces);
+	if (header.nbytes > GBM_MAX_CALL_BYTES)
+	{
+		strlcpy(errand->message, "the request is too long for the GPU service", GBM_MESSAGE_BYTES);
+		return GBM_OUTCOME_REJECTED;
+	}
+	return gbm_link_send(pieces, npieces) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
 }
 
 static bool
@@ -187,13 +192,13 @@ account(GbmUsage *usage, const GbmReply *done)
 }
 
 static GbmOutcome
-converse(GbmErrand *errand)
+follow_replies(GbmErrand *errand)
 {
 	GbmReply reply;
 	uint8 *lease = NULL;
 	uint64 lease_bytes = 0;
 
-	if (!send_call(errand) || !gbm_link_receive(&reply, sizeof(reply)))
+	if (!gbm_link_receive(&reply, sizeof(reply)))
 		return GBM_OUTCOME_LOST;
 	while (reply.type == GBM_REPLY_WANT)
 	{
@@ -222,6 +227,20 @@ converse(GbmErrand *errand)
 	return GBM_OUTCOME_OK;
 }
 
+static GbmOutcome
+converse(GbmErrand *errand, uint32 generation, uint64 end_ns)
+{
+	if (!gbm_link_open(generation, end_ns))
+	{
+		snprintf(errand->message, GBM_MESSAGE_BYTES, "could not connect to the GPU service: %m");
+		return GBM_OUTCOME_LOST;
+	}
+
+	GbmOutcome outcome = send_call(errand);
+
+	return outcome == GBM_OUTCOME_OK ? follow_replies(errand) : outcome;
+}
+
 GbmOutcome
 gbm_errand_run_on_service(GbmErrand *errand, uint32 generation, uint64 end_ns)
 {
@@ -234,8 +253,7 @@ gbm_errand_run_on_service(GbmErrand *errand, uint32 generation, uint64 end_ns)
 	in_call = true;
 	PG_TRY();
 	{
-		if (gbm_link_open(generation, end_ns))
-			outcome = converse(errand);
+		outcome = converse(errand, generation, end_ns);
 	}
 	PG_FINALLY();
 	{

@@ -25,6 +25,8 @@
 #define NO_DEADLINE PG_UINT64_MAX
 #define USE_AUTO_HINT "Set gpubitmap.device to auto to fall back to the CPU."
 
+static char latest_cpu_reason[GBM_MESSAGE_BYTES];
+
 static void
 raise_gpu_error(const GbmErrand *errand, int sqlstate, const char *reason, const char *hint)
 {
@@ -40,16 +42,10 @@ raise_gpu_error(const GbmErrand *errand, int sqlstate, const char *reason, const
 static bool
 conclude(const GbmErrand *errand, GbmOutcome outcome)
 {
-	const char *index_name = RelationGetRelationName(errand->job->index);
-
-	if (outcome == GBM_OUTCOME_REJECTED && errand->request == NULL)
-		elog(ERROR, "GPU service rejected the build of index \"%s\": %s", index_name,
-		     errand->message);
-
-	/* A request is made of numbers from the index's pages. */
-	if (outcome == GBM_OUTCOME_CORRUPT || outcome == GBM_OUTCOME_REJECTED)
+	if (outcome == GBM_OUTCOME_CORRUPT)
 		ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-		        errmsg("index \"%s\" is corrupted: %s", index_name, errand->message),
+		        errmsg("index \"%s\" is corrupted: %s", RelationGetRelationName(errand->job->index),
+		               errand->message),
 		        errhint("Please REINDEX it."));
 	return outcome == GBM_OUTCOME_OK;
 }
@@ -70,6 +66,13 @@ run_here(GbmErrand *errand, const char *reason)
 }
 
 static bool
+fall_back(GbmErrand *errand, const char *reason)
+{
+	strlcpy(latest_cpu_reason, reason, sizeof(latest_cpu_reason));
+	return run_here(errand, reason);
+}
+
+static bool
 run_on_service_or_here(GbmErrand *errand)
 {
 	uint32 generation = gbm_service_generation();
@@ -80,16 +83,16 @@ run_on_service_or_here(GbmErrand *errand)
 		gbm_service_launch();
 		gbm_service_state(&state);
 		if (state.phase != GBM_PHASE_READY)
-			return run_here(errand, state.reason);
+			return fall_back(errand, state.reason);
 		generation = state.generation;
 	}
 
 	GbmOutcome outcome = gbm_errand_run_on_service(errand, generation, NO_DEADLINE);
 
-	if (outcome == GBM_OUTCOME_DECLINED || outcome == GBM_OUTCOME_NO_MEMORY ||
-	    outcome == GBM_OUTCOME_TOO_LARGE || outcome == GBM_OUTCOME_LOST)
-		return run_here(errand, errand->message);
-	return conclude(errand, outcome);
+	if (outcome == GBM_OUTCOME_OK || outcome == GBM_OUTCOME_ABANDONED ||
+	    outcome == GBM_OUTCOME_CORRUPT)
+		return conclude(errand, outcome);
+	return fall_back(errand, errand->message);
 }
 
 static uint64
@@ -156,18 +159,26 @@ run_on_service(GbmErrand *errand)
 	if (outcome == GBM_OUTCOME_TOO_LARGE)
 		raise_gpu_error(errand, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, errand->message,
 		                "Raise gpubitmap.gpu_memory_limit.");
+	if (outcome == GBM_OUTCOME_REJECTED)
+	{
+		/* A request is made of numbers from the index's pages, so they may be at fault. */
+		if (errand->type != GBM_CALL_EVALUATE || gbm_request_check(errand->request) == NULL)
+			raise_gpu_error(errand, ERRCODE_SYSTEM_ERROR, errand->message, "");
+		outcome = GBM_OUTCOME_CORRUPT;
+	}
 	return conclude(errand, outcome);
 }
 
 static bool
 run(GbmErrand *errand, bool is_small)
 {
+	latest_cpu_reason[0] = '\0';
 	if (gbm_device_setting == GBM_DEVICE_CPU)
-		return run_here(errand, "gpubitmap.device is cpu");
+		return fall_back(errand, "gpubitmap.device is cpu");
 	if (gbm_device_setting == GBM_DEVICE_GPU && errand->job->fallback == GBM_FALLBACK_AS_SET)
 		return run_on_service(errand);
 	if (is_small)
-		return run_here(errand, "the work is too small for the GPU");
+		return fall_back(errand, "the work is too small for the GPU");
 	return run_on_service_or_here(errand);
 }
 
@@ -230,4 +241,10 @@ gbm_dispatch_expects_gpu(void)
 {
 	return gbm_device_setting == GBM_DEVICE_GPU ||
 	       (gbm_device_setting == GBM_DEVICE_AUTO && !gbm_service_was_refused());
+}
+
+const char *
+gbm_dispatch_cpu_reason(void)
+{
+	return latest_cpu_reason;
 }

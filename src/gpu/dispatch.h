@@ -72,6 +72,9 @@ extern void gbm_dispatch_prepare(void);
 /* For costing: is large work likely to run on the service?  Cheap, and never waits. */
 extern bool gbm_dispatch_expects_gpu(void);
 
+/* Why this backend did its latest work itself.  Empty if it did not. */
+extern const char *gbm_dispatch_cpu_reason(void);
+
 /* Defines this folder's settings and hooks.  For _PG_init(). */
 extern void gbm_gpu_init(void);
 

@@ -27,6 +27,7 @@ typedef enum Column
 	COLUMN_STATE,
 	COLUMN_REASON,
 	COLUMN_HINT,
+	COLUMN_SESSION_CPU_REASON,
 	COLUMN_TOTAL_BYTES,
 	COLUMN_LIMIT_BYTES,
 	COLUMN_CACHED_BYTES,
@@ -83,6 +84,7 @@ begin_row(Row *row, const GbmServiceState *service, const char *state, const cha
 	set_text(row, COLUMN_STATE, state);
 	set_text(row, COLUMN_REASON, reason);
 	set_text(row, COLUMN_HINT, hint);
+	set_text(row, COLUMN_SESSION_CPU_REASON, gbm_dispatch_cpu_reason());
 	if (service->service_pid != 0)
 		set_datum(row, COLUMN_SERVICE_PID, Int32GetDatum(service->service_pid));
 	set_bigint(row, COLUMN_FAILURES, service->nfailures);

@@ -12,7 +12,7 @@
 
 /*
  * Connects, unless already connected to this generation of the service.  Later waits give up when
- * that service is no longer ready, or at end_ns of the monotonic clock.
+ * that service is no longer ready, or at end_ns of the monotonic clock.  Failure sets errno.
  */
 extern bool gbm_link_open(uint32 generation, uint64 end_ns);
 

@@ -14,6 +14,9 @@
 /* Engines may keep this much of the limit as scratch between calls.  The cache has the rest. */
 #define SCRATCH_SHARE 8
 #define MAX_SCRATCH_BYTES (UINT64_C(4) << 30)
+
+/* Builds leave half of that to queries, and all of it once they are over. */
+#define BUILD_SCRATCH_SHARE 2
 #define BUILD_IDLE_NS (10 * GBM_NS_PER_S)
 
 static GbmCard listed[GBM_MAX_CARDS];
@@ -72,8 +75,8 @@ open_card(GbmCard *card)
 		card->troubled = true;
 		return hint;
 	}
-	gbm_lane_init(&card->queries, card->device, &card->scratch, QUERY_ENGINES);
-	gbm_lane_init(&card->builds, card->device, &card->scratch, BUILD_ENGINES);
+	gbm_lane_init(&card->queries, card->device, &card->scratch, QUERY_ENGINES, 1);
+	gbm_lane_init(&card->builds, card->device, &card->scratch, BUILD_ENGINES, BUILD_SCRATCH_SHARE);
 	usable[nusable++] = card;
 	return NULL;
 }

@@ -135,7 +135,7 @@ evaluate_resident(Evaluation *evaluation, GbmOutcome *outcome)
 	return *outcome != GBM_OUTCOME_NO_MEMORY;
 }
 
-/* Sets absent[] by the whole request's indexes, and decides whether the request must stream. */
+/* Sets absent[] by the whole request's indexes, and finds any card that is too small. */
 static void
 survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 {
@@ -155,7 +155,13 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 			absent[part->origins[i]] |= part_absent[i];
 	}
 	for (uint32_t i = 0; i < gbm_card_count(); i++)
-		evaluation->streamed |= evaluation->bound_bytes[i] > gbm_cache_capacity(gbm_card(i)->cache);
+	{
+		if (evaluation->bound_bytes[i] > gbm_cache_capacity(gbm_card(i)->cache))
+		{
+			evaluation->streamed = true;
+			evaluation->work.card = gbm_card(i);
+		}
+	}
 }
 
 static GbmOutcome
@@ -200,6 +206,8 @@ admit(Evaluation *evaluation)
 
 	GbmOutcome outcome = weigh_upload(peer, absent, evaluation->streamed);
 
+	if (outcome == GBM_OUTCOME_DECLINED && evaluation->streamed)
+		gbm_card_note(evaluation->work.card, peer->message);
 	free(absent);
 	return outcome;
 }

@@ -8,9 +8,11 @@
 #define WAIT_MS 1000
 
 void
-gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengines)
+gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengines,
+              int scratch_share)
 {
-	*lane = (GbmLane){.device = device, .scratch = scratch, .nseats = nengines};
+	*lane = (GbmLane){
+		.device = device, .scratch = scratch, .scratch_share = scratch_share, .nseats = nengines};
 	gbm_monitor_init(&lane->monitor);
 }
 
@@ -75,7 +77,7 @@ trim(GbmLane *lane, GbmSeat *seat, uint64_t keep_bytes)
 void
 gbm_lane_return(GbmLane *lane, GbmSeat *seat)
 {
-	uint64_t allowed_bytes = lane->scratch->allowed_bytes;
+	uint64_t allowed_bytes = lane->scratch->allowed_bytes / lane->scratch_share;
 	uint64_t others_bytes = lane->scratch->held_bytes - seat->scratch_bytes;
 
 	trim(lane, seat, allowed_bytes > others_bytes ? allowed_bytes - others_bytes : 0);

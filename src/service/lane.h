@@ -35,11 +35,13 @@ typedef struct GbmLane
 	GbmMonitor monitor;
 	GbmDevice *device;
 	GbmScratch *scratch;
+	int scratch_share; /* its engines keep scratch only while the card's is under 1 / this */
 	int nseats;
 	GbmSeat seats[GBM_MAX_LANE_ENGINES];
 } GbmLane;
 
-extern void gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengines);
+extern void gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengines,
+                          int scratch_share);
 
 /* Waits for an engine, which no one holds for longer than one device call. */
 extern GbmStatus gbm_lane_take(GbmLane *lane, GbmSeat **seat, char *message);

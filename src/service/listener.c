@@ -33,6 +33,7 @@ bind_socket(void)
 
 	/* The data directory may be open to a group; the socket is not, from its first moment. */
 	umask(S_IRWXG | S_IRWXO);
+	(void) mkdir(GBM_SOCKET_FOLDER, S_IRWXU);
 	(void) unlink(GBM_SOCKET_PATH);
 	if (listener < 0 || bind(listener, (struct sockaddr *) &address, sizeof(address)) != 0 ||
 	    listen(listener, SOMAXCONN) != 0)
@@ -87,6 +88,8 @@ gbm_listener_run(void)
 			accept_backend(listener.fd);
 		if (gbm_clock_ns() - tidied_ns >= TIDY_INTERVAL_MS * GBM_NS_PER_MS)
 		{
+			if (access(GBM_SOCKET_PATH, F_OK) != 0 && errno == ENOENT)
+				gbm_report_and_exit(GBM_REPORT_FAILED, "its socket was removed", NULL);
 			gbm_cards_tidy();
 			tidied_ns = gbm_clock_ns();
 		}

@@ -7,6 +7,7 @@
  */
 #include <dirent.h>
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -62,6 +63,12 @@ prepare_process(void)
 		files.rlim_cur = files.rlim_max;
 		(void) setrlimit(RLIMIT_NOFILE, &files);
 	}
+
+#ifdef M_MMAP_THRESHOLD
+	/* Left to itself, glibc would keep the largest buffers that each thread has ever freed. */
+	mallopt(M_MMAP_THRESHOLD, GBM_BUFFER_KEEP_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * GBM_BUFFER_KEEP_BYTES);
+#endif
 
 	/* A postmaster that has adopted the service would take its death by a signal for a crash. */
 	(void) signal(SIGPIPE, SIG_IGN);

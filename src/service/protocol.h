@@ -18,7 +18,8 @@
 #define GBM_PROTOCOL_MAGIC 0x47424D01u
 
 /* Relative to the data directory, in a folder whose contents base backups leave out. */
-#define GBM_SOCKET_PATH "pg_stat_tmp/gpubitmap.sock"
+#define GBM_SOCKET_FOLDER "pg_stat_tmp"
+#define GBM_SOCKET_PATH GBM_SOCKET_FOLDER "/gpubitmap.sock"
 
 #define GBM_MAX_CALL_BYTES (1u << 30)
 #define GBM_MAX_CARDS 16u

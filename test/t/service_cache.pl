@@ -47,6 +47,10 @@ like(
 	device_of($node, 'SELECT count(*) FROM small WHERE x < 9', $AUTO),
 	qr/^cpu .*too small/,
 	'and so does a small query');
+my $WHY = 'SELECT session_cpu_reason FROM gpubitmap_gpus';
+is( $node->safe_psql('postgres', "$AUTO SELECT count(*) FROM small WHERE x < 9; $WHY; $COUNT; $WHY"),
+	"8\nthe work is too small for the GPU\n$expected\n",
+	"the view tells why a session's latest work ran on the CPU");
 
 $node->safe_psql('postgres', "SELECT gpubitmap_prewarm('ti')");
 my ($misses, $index_bytes) = split /\|/, gpus($node, 'cache_misses, cached_bytes');
@@ -75,6 +79,7 @@ like(
 	qr/53400: .*"ti": one segment needs .*\nHINT: +Raise gpubitmap.gpu_memory_limit/,
 	'a limit below one segment is an error under gpu');
 like(device_of($node, $COUNT, $AUTO), qr/^cpu .*gpu_memory_limit/, 'and a reason under auto');
+like(gpus($node, 'reason, hint'), qr/exceed .*\|Raise gpubitmap.gpu_memory_limit/, 'and in the view');
 
 # One card listed twice, and dead rows in every segment.
 reconfigure($node, gpu_memory_limit => 0, gpus => '0, 0');

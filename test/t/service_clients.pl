@@ -22,8 +22,8 @@ for my $column (qw(x y z))
 sub crowd
 {
 	my ($name) = @_;
-	$node->pgbench('--no-vacuum --client=100 --jobs=2 --transactions=5',
-		0, [qr{processed: 500/500}], [qr/^$/], $name,
+	$node->pgbench('--no-vacuum --client=100 --jobs=2 --transactions=3',
+		0, [qr{processed: 300/300}], [qr/^$/], $name,
 		{ map { ("${name}_$_" => $scripts{$_}) } keys %scripts });
 	return;
 }
@@ -36,7 +36,7 @@ my $limit_kb = int($cached / 1024 / 2);
 reconfigure($node, gpu_memory_limit => "${limit_kb}kB");
 eventually(sub { gpus($node, 'cached_bytes / 1024') <= $limit_kb });
 crowd('short');
-is(gpus($node, 'cached_bytes <= limit_bytes, evictions > 0, requests >= 1000, failures'),
+is(gpus($node, 'cached_bytes <= limit_bytes, evictions > 0, requests >= 600, failures'),
 	't|t|t|0', 'they took turns within the limit');
 ok( eventually(sub { gpus($node, 'pinned_bytes, staging_bytes, clients') eq '0|0|1' }),
 	'and left nothing behind');

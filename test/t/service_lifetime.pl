@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use File::Basename;
 use GpuBitmapService;
 use GpuBitmapTest;
 use IPC::Run;
@@ -51,6 +52,10 @@ ok(process_is_gone($pid), 'the service ends with its supervisor');
 is($node->safe_psql('postgres', $COUNT), $expected, 'and the next query brings both back');
 
 $pid = service_pid($node);
+unlink $socket and rmdir dirname($socket) or die "could not remove the socket: $!";
+is($node->safe_psql('postgres', $COUNT), $expected, 'a socket that is removed comes back');
+
+$pid = service_pid($node, $pid);
 reconfigure($node, gpus => '');
 ok(process_is_gone($pid), 'an empty list of cards stops the service');
 falls_back('no card listed', 'gpubitmap.gpus is empty', 'List a card');
@@ -84,7 +89,7 @@ my $output;
 IPC::Run::run(
 	[ 'postgres', '--single', '-D', $node->data_dir, '-c', 'gpubitmap.device=auto', 'postgres' ],
 	'<', \"$COUNT\nSELECT reason FROM gpubitmap_gpus\n", '>&', \$output);
-like($output, qr/count = "$expected".*reason = "[^"]*single-user/s, 'single-user mode');
+like($output, qr/= "$expected".*reason = "[^"]*single-user/s, 'single-user mode');
 
 my @pg_ctl = ('pg_ctl', '-D', $node->data_dir, '-l', $node->logfile);
 system_or_bail(@pg_ctl, '-o', '-b', 'start');
