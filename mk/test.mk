@@ -77,6 +77,12 @@ test-clients:
 	@$(MAKE) -s $(python_tools)/complete
 	+@GBM_TEST_PYTHON=$(python_tools)/bin/python $(run_tests) test/adoption/clients.pl
 
+# Stores today's page format, for test/t/stored_formats.pl to open ever after.
+.PHONY: fixture
+fixture: test-packages
+	+@KEEP=1 $(run_tests) test/fixtures/make.pl
+	cp -n build/results/test-fixtures-make-pl/format*.tar.gz test/fixtures/
+
 cassert_prefix = $(CACHE)/pg$(pg_major)-cassert
 
 .PHONY: test-cassert test-cassert-suites

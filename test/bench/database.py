@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterable, Sequence
@@ -111,7 +112,8 @@ class Database:
                 "CREATE INDEX ON probe USING gpubitmap (a)",
             )
         except QueryError as error:
-            return str(error).split(" (in: ")[0]
+            reason = str(error).split(" (in: ")[0].split('probe_a_idx": ')[-1]
+            return re.sub(r"\.?\n\w+: +", ". ", reason)
         return ""
 
     def copy_statement(self, workload: Workload, table: str, first: int, count: int) -> str:

@@ -20,9 +20,7 @@ SHOWN = ("Q1-K100", "Q2B-K25", "Q3A-K25", "Q4A-count", "OR-count", "Q4B-rows", "
 def prepare(database: Database, workload: Workload) -> None:
     problem = database.gpu_problem()
     if problem:
-        print(
-            f"\nNo GPU is in use, so the CPU engine does the work. Asking for one gave:\n{problem}"
-        )
+        print(f"\nThe CPU engine will do the work: {problem}")
 
     print(f"\nLoading {database.rows:,} rows of the Set Query Benchmark.")
     database.load([(workload, "bench")], database.rows)

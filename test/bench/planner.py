@@ -32,7 +32,7 @@ def best_forced(
             if connection.explain(sql) in tried:
                 continue
             tried.add(connection.explain(sql))
-            connection.query(f"SET statement_timeout = {int(ms * 1.2) + 30}")
+            connection.query(f"SET statement_timeout = {int(ms * 1.5) + 50}")
             try:
                 reply = time_query(connection, sql, session.seconds / 4)
             except TimedOutError:
