@@ -6,10 +6,14 @@ FUZZ_FLAGS = -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 fuzzers := $(patsubst %.c,build/fuzz/%,$(wildcard test/fuzz/*.c))
 fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(bitmap_sources) $(protocol_sources))
 
+# The unit tests' makers of valid cases, in which the fuzzer should not look for coverage.
+case_objects := $(patsubst %,build/fuzz/test/unit/%.o,damage host naive query sample)
+$(case_objects): FUZZ_FLAGS = -O2 -fsanitize=address
+
 build/fuzz/%.o: %.c
 	$(call compile,clang $(PLAIN_FLAGS) $(FUZZ_FLAGS))
 
-$(fuzzers): %: %.o $(fuzzed_objects)
+$(fuzzers): %: %.o $(fuzzed_objects) $(case_objects)
 	$(call link,clang -pthread $(FUZZ_FLAGS),-lm)
 
 .PHONY: fuzz $(fuzzers:=-run)

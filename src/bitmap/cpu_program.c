@@ -57,24 +57,29 @@ filter_negated(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
 }
 
 /*
- * Keeps the rows that pass every child, or that fail every child.  One that leaves no rows goes
- * first for the next tile, where with clustered data it will probably spare all the others.
+ * Keeps the rows that pass every child, or that fail every child.  One that empties most of a tile
+ * goes first for the next, where with clustered data it will probably spare all the others.
  */
 static GbmTile
 filter_children(GbmEvaluation *ev, GbmStep *step, GbmTile rows, bool negated)
 {
+	uint32_t half = rows.ngroups / 2;
+
 	for (GbmStep **link = &step->first_child; *link != NULL; link = &(*link)->next_sibling)
 	{
 		GbmStep *child = *link;
+		bool wide = rows.ngroups > half;
 
 		rows = negated ? filter_negated(ev, child, rows) : gbm_program_filter(ev, child, rows);
-		if (rows.ngroups == 0)
+		if (rows.ngroups > 0)
+			continue;
+		if (wide)
 		{
 			*link = child->next_sibling;
 			child->next_sibling = step->first_child;
 			step->first_child = child;
-			break;
 		}
+		break;
 	}
 	return rows;
 }

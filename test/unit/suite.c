@@ -89,6 +89,14 @@ expect(bool holds, const char *format, ...)
 }
 
 void
+expect_fault(const char *fault, const char *phrase, int line)
+{
+	expect(fault != NULL && phrase != NULL ? strstr(fault, phrase) != NULL : fault == phrase,
+	       "line %d: expected %s, got %s", line, phrase ? phrase : "no fault",
+	       fault ? fault : "no fault");
+}
+
+void
 end_test(const char *name)
 {
 	bool passed = nfailures == 0 && nexpectations > 0;
@@ -167,6 +175,14 @@ main(int argc, char **argv)
 	test_encode();
 	test_rank();
 	test_evaluate();
+	if (!suite.on_gpu)
+	{
+		test_formats();
+		test_checks();
+		test_request_checks();
+		test_economy();
+		test_faults();
+	}
 
 	GbmDevice *device = suite.subjects[0].device;
 

@@ -39,6 +39,9 @@ extern Random case_random(const char *test, uint64_t number);
 extern bool expect(bool holds, const char *format, ...) __attribute__((format(printf, 2, 3)));
 extern void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Expects a check's fault to contain the phrase, or to be NULL if the phrase is. */
+extern void expect_fault(const char *fault, const char *phrase, int line);
+
 /* Prints the TAP line for the expectations since the last one.  Having none is a failure. */
 extern void end_test(const char *name);
 

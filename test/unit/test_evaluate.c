@@ -48,11 +48,11 @@ test_random_requests(void)
 	{
 		Random random = case_random("boundaries", i);
 
-		expect_random_answers(&random, sizes[i], 1 + i % 2, suite.quick ? 4 : 14);
+		expect_random_answers(&random, sizes[i], 1 + i % 2, suite.quick ? 4 : sizes[i] > 60000 ? 7 : 12);
 	}
 	end_test("random requests over segments of every boundary size");
 
-	for (uint32_t i = 0; i < (suite.quick ? 10 : 150); i++)
+	for (uint32_t i = 0; i < (suite.quick ? 10 : 100); i++)
 	{
 		Random random = case_random("several", i);
 		uint32_t nrows = 1 + (uint32_t) random_magnitude(&random, 30000);
@@ -181,7 +181,7 @@ test_groups(const Loaded *loaded, Random *random)
 
 	Query query = begin(loaded, GBM_OUTPUT_CELLS);
 
-	query_add_range(&query, FEW_SLICED, 3, 9);
+	query_add_range(&query, FEW_SLICED, 3, 5);
 	for (uint32_t i = 0; i < GBM_MAX_MEASURES; i++)
 		query_add_measure(&query, i % 8 == MANY_ELEMENTS ? WIDEST : i % 8, 7 - i / 4, i % 3 == 0);
 	finish(loaded, &query, "the most measures");

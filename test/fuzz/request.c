@@ -1,0 +1,64 @@
+/*
+ * request.c
+ *	  Fuzzes gbm_request_check(): the CPU engine must be safe with any request that passes it.
+ */
+#include "../unit/damage.h"
+#include "input.h"
+
+#define MAX_RESULT_NUMBERS 1000000u
+
+static void
+edit_request(Input *input, GbmRequest *request)
+{
+	const GbmRequestHeader *header = &request->header;
+
+	/* The header's counts stay, since the check may assume that the arrays have those lengths. */
+	const Bytes parts[] = {
+		{(uint8_t *) header, offsetof(GbmRequestHeader, nblobs)},
+		{(uint8_t *) request->blobs, header->nblobs * sizeof(GbmBlobInfo)},
+		{(uint8_t *) request->tasks, header->ntasks * sizeof(GbmTask)},
+		{(uint8_t *) request->columns, header->ncolumns * sizeof(GbmColumn)},
+		{(uint8_t *) request->nodes, header->nnodes * sizeof(GbmNode)},
+		{(uint8_t *) request->ranges, header->nranges * sizeof(GbmCodeRange)},
+		{(uint8_t *) request->axes, header->naxes * sizeof(GbmAxis)},
+		{(uint8_t *) request->edges, header->nedges * sizeof(uint64_t)},
+		{(uint8_t *) request->measures, header->nmeasures * sizeof(GbmMeasure)},
+	};
+
+	for (uint32_t n = 0; n < 6 && input->size > 0; n++)
+	{
+		const Bytes *part = &parts[take(input, 1) % LENGTH_OF(parts)];
+
+		take_edit(input, part->data, part->size);
+	}
+}
+
+/* The host's side of the bargain: blobs of the sizes stated, and room for the result. */
+static bool
+can_serve(const Sample *sample, const GbmRequestHeader *header)
+{
+	for (uint32_t i = 0; i < sample->nblobs; i++)
+	{
+		if (sample->infos[i].nbytes > sample->blobs[i].size)
+			return false;
+	}
+	return (uint64_t) header->capacity * (1 + header->task_axes + 5 * header->task_measures) <=
+	       MAX_RESULT_NUMBERS;
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	Input input = {bytes, size};
+	Sample sample = {0};
+	Random random = take_sample(&input, &sample, 2000);
+	Query query = random_query(&sample, &random);
+
+	edit_request(&input, &query.request);
+	if (gbm_request_check(&query.request) == NULL && can_serve(&sample, &query.request.header))
+		evaluate_damaged(&query.request, sample.blobs);
+
+	query_free(&query);
+	sample_free(&sample);
+	return 0;
+}

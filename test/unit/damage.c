@@ -1,0 +1,63 @@
+/*
+ * damage.c
+ *	  Evaluating requests over blobs that may hold anything.
+ */
+#include "damage.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "bitmap/cpu_engine.h"
+
+static void
+require(bool holds, const char *promise)
+{
+	if (holds)
+		return;
+	(void) fprintf(stderr, "broken promise: %s\n", promise);
+	abort();
+}
+
+/* Callers look codes up in dictionaries, and TIDs in the heap. */
+static void
+require_usable_rows(const GbmRequest *request, const GbmResult *result)
+{
+	uint64_t max_ncodes = 0;
+
+	for (uint32_t i = 0; i < request->header.ncolumns; i++)
+	{
+		if (request->columns[i].ncodes > max_ncodes)
+			max_ncodes = request->columns[i].ncodes;
+	}
+	require(result->nrows <= request->header.capacity, "rows fit the capacity");
+	for (uint32_t i = 0; i < result->nrows; i++)
+		require(GBM_TID_OFFSET(result->tids[i]) - 1u < GBM_MAX_OFFSET, "offsets are valid");
+	for (size_t i = 0; i < (size_t) result->nrows * request->header.task_axes; i++)
+		require(result->codes[i] + 1 <= max_ncodes, "codes are valid");
+}
+
+bool
+evaluate_damaged(const GbmRequest *request, const Bytes *blobs)
+{
+	bool noticed = false;
+	GbmEngine engine;
+
+	for (GbmSimdLevel level = 0; level < GBM_SIMD_LEVELS; level++)
+	{
+		if (!gbm_cpu_engine_init_level(&engine, level))
+			continue;
+
+		TestHost host = test_host(blobs);
+		GbmResult result = result_allocate(&request->header);
+		GbmStatus status = engine.evaluate(&engine, &host.base, request, &result);
+
+		require(status == GBM_OK || status == GBM_CORRUPT, "damage is reported as such");
+		require(host.held_bytes == 0, "memory is released");
+		require(host.peak_bytes <= GBM_EVALUATE_BYTES, "memory is bounded");
+		if (status == GBM_OK && !result.overflowed)
+			require_usable_rows(request, &result);
+		noticed |= status == GBM_CORRUPT;
+		result_free(&result);
+	}
+	return noticed;
+}

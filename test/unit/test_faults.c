@@ -1,0 +1,201 @@
+/*
+ * test_faults.c
+ *	  The CPU engine ends cleanly when any one callback fails, and when blobs are damaged.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "damage.h"
+#include "suite.h"
+
+typedef enum JobKind
+{
+	JOB_RANK,
+	JOB_ENCODE,
+	JOB_EVALUATE
+} JobKind;
+
+typedef struct Job
+{
+	JobKind kind;
+	const GbmValues *values;
+	const GbmCodes *codes;
+	const Query *query;
+} Job;
+
+static GbmStatus
+run_job(GbmEngine *engine, const Job *job, TestHost *host)
+{
+	GbmStatus status;
+
+	if (job->kind == JOB_RANK)
+	{
+		GbmRanking ranking = {0, must_allocate(job->values->count, sizeof(uint32_t)),
+		                      must_allocate(job->values->count, sizeof(uint32_t))};
+
+		status = engine->rank(engine, &host->base, job->values, &ranking);
+		free(ranking.ranks);
+		free(ranking.firsts);
+	}
+	else if (job->kind == JOB_ENCODE)
+	{
+		status = engine->encode(engine, &host->base, job->codes);
+		free(host->output.data);
+	}
+	else
+	{
+		GbmResult result = result_allocate(&job->query->request.header);
+
+		host->blobs = job->query->sample->blobs;
+		status = engine->evaluate(engine, &host->base, &job->query->request, &result);
+		result_free(&result);
+	}
+	return status;
+}
+
+/* Fails the Nth call of each callback, for every N.  Adds the numbers of calls to totals[]. */
+static void
+fail_every_call(Job job, uint64_t *totals)
+{
+	TestHost whole = test_host(NULL);
+	GbmEngine engine;
+
+	gbm_cpu_engine_init(&engine);
+	expect(run_job(&engine, &job, &whole) == GBM_OK, "job %u fails by itself", job.kind);
+	for (Callback callback = 0; callback < CALLBACKS; callback++)
+	{
+		GbmStatus expected = callback == CALLBACK_ALLOCATE ? GBM_NO_MEMORY : GBM_STOPPED;
+
+		totals[callback] += whole.ncalls[callback];
+		for (uint64_t n = 1; n <= whole.ncalls[callback]; n++)
+		{
+			TestHost host = test_host(NULL);
+
+			host.failing_call[callback] = n;
+			engine.message[0] = '\0';
+
+			GbmStatus status = run_job(&engine, &job, &host);
+
+			expect(status == expected && host.ncalls[callback] == n && host.held_bytes == 0 &&
+			           engine.message[0] != '\0',
+			       "job %u, call %" PRIu64 " of callback %u: status %u, %zu bytes kept", job.kind,
+			       n, callback, status, host.held_bytes);
+		}
+	}
+}
+
+static void
+test_failing_builds(void)
+{
+	static const ColumnShape shapes[] = {
+		{GBM_ENCODING_EQUALITY, 3, PATTERN_RUNS, NULLS_NONE},
+		{GBM_ENCODING_ELEMENTS, 500, PATTERN_SORTED, NULLS_NONE},
+		{GBM_ENCODING_SLICED, UINT64_C(1) << 30, PATTERN_RUNS, NULLS_NONE},
+		{GBM_ENCODING_SLICED, UINT64_C(1) << 30, PATTERN_SORTED, NULLS_NONE},
+	};
+	Random random = case_random("failing builds", 0);
+
+	for (uint32_t i = 0; i < LENGTH_OF(shapes); i++)
+	{
+		GbmCodes codes = random_codes(&random, shapes[i], 140000);
+		GbmValues values = {codes.nentries, codes.codes, NULL, NULL};
+		uint64_t ranking[CALLBACKS] = {0};
+		uint64_t encoding[CALLBACKS] = {0};
+
+		fail_every_call((Job){.kind = JOB_RANK, .values = &values}, ranking);
+		if (i < 3)
+			fail_every_call((Job){.kind = JOB_ENCODE, .codes = &codes}, encoding);
+		expect(ranking[CALLBACK_PROCEED] > 0 && (i >= 3 || encoding[CALLBACK_PROCEED] > 0),
+		       "%s: never asked whether to proceed", describe_shape(shapes[i]));
+		free_codes(&codes);
+	}
+	end_test("rank and encode survive the failure of any one callback");
+}
+
+static void
+test_failing_requests(void)
+{
+	uint64_t totals[CALLBACKS] = {0};
+
+	for (uint32_t i = 0; i < 12; i++)
+	{
+		Random random = case_random("failing requests", i);
+		Sample sample = {0};
+
+		sample_fill(&sample, &random, 500, 2);
+
+		Query query = random_query(&sample, &random);
+
+		fail_every_call((Job){.kind = JOB_EVALUATE, .query = &query}, totals);
+		query_free(&query);
+		sample_free(&sample);
+	}
+
+	Random random = case_random("long request", 0);
+	Sample sample = {0};
+
+	sample_add_segment(&sample, &random, LAYOUT_FULL_PAGES, 0, 140000)->task.dead = GBM_NONE;
+	sample_add_column(&sample, &random,
+	                  (ColumnShape){GBM_ENCODING_SLICED, 5000, PATTERN_UNIFORM, NULLS_NONE});
+
+	Query query = query_begin(&sample, GBM_OUTPUT_CELLS);
+
+	query_add_task(&query, &sample.segments[0], GBM_NONE);
+	query_add_range(&query, 0, 0, 3000);
+	query_add_measure(&query, 0, GBM_MEASURE_SUM, true);
+	query_finish(&query, false);
+	fail_every_call((Job){.kind = JOB_EVALUATE, .query = &query}, totals);
+	expect(totals[CALLBACK_PROCEED] > 0, "evaluate never asked whether to proceed");
+	query_free(&query);
+	sample_free(&sample);
+	end_test("evaluate survives the failure of any one callback");
+}
+
+static void
+damage_word(Random *random, Bytes *blob)
+{
+	static const uint32_t words[] = {0,          1,          0x7FFFFFFF, 0x80000000, 0xC0000000,
+	                                 0x81000001, 0xBFFFFFFF, 0xC0000100, 0xFFFFFFFF};
+	size_t nwords = blob->size / sizeof(uint32_t);
+	size_t at = random_magnitude(random, nwords);
+	uint32_t *word = (uint32_t *) blob->data + (random_one_in(random, 2) ? at : nwords - 1 - at);
+
+	if (random_one_in(random, 2))
+		*word = RANDOM_PICK(random, words);
+	else
+		*word ^= 1u << random_below(random, 32);
+}
+
+static void
+test_damage(void)
+{
+	uint32_t nnoticed = 0;
+
+	for (uint32_t i = 0; i < (suite.quick ? 5 : 40); i++)
+	{
+		Random random = case_random("damage", i);
+		Sample sample = {0};
+
+		sample_fill(&sample, &random, i == 0 ? 140000 : 1 + random_below(&random, 12000), 2);
+		for (uint32_t round = 0; round < 12; round++)
+		{
+			Query query = random_query(&sample, &random);
+
+			for (uint32_t n = 0; n < 3; n++)
+				damage_word(&random, &sample.blobs[random_below(&random, sample.nblobs)]);
+			nnoticed += evaluate_damaged(&query.request, sample.blobs);
+			query_free(&query);
+		}
+		sample_free(&sample);
+	}
+	expect(nnoticed > 0, "no damage was ever reported");
+	end_test("damaged blobs give an answer or an error, and nothing worse");
+}
+
+void
+test_faults(void)
+{
+	test_failing_builds();
+	test_failing_requests();
+	test_damage();
+}

@@ -1,0 +1,212 @@
+/*
+ * test_request_checks.c
+ *	  gbm_request_check() names each way in which one field can spoil a valid request.
+ */
+#include <stdlib.h>
+
+#include "suite.h"
+
+typedef struct Parts
+{
+	GbmRequestHeader header;
+	GbmBlobInfo blobs[6];
+	GbmTask tasks[3];
+	GbmColumn columns[2];
+	GbmNode nodes[8];
+	GbmCodeRange ranges[2];
+	GbmAxis axes[2];
+	uint64_t edges[2];
+	GbmMeasure measures[1];
+} Parts;
+
+static const Parts valid = {
+	.header = {.output = GBM_OUTPUT_CELLS,
+               .end_block = 10,
+               .capacity = 24,
+               .task_axes = 2,
+               .task_measures = 1,
+               .nmasks = 1,
+               .nblobs = 6,
+               .ntasks = 3,
+               .ncolumns = 2,
+               .nnodes = 8,
+               .nranges = 2,
+               .naxes = 2,
+               .nedges = 2,
+               .nmeasures = 1},
+	.blobs = {{{0, 0}, 32, GBM_BLOB_ROW_MAP, 100, 0, 0},
+              {{0, 1}, 8, GBM_BLOB_BITMAPS, 100, 1, 0},
+              {{0, 2}, 40, GBM_BLOB_BITMAPS, 100, 4, GBM_ENCODING_SLICED},
+              {{0, 3}, 40, GBM_BLOB_KEYS, 100, 0, 0},
+              {{0, 4}, 40, GBM_BLOB_BITMAPS, 100, 3, GBM_ENCODING_ELEMENTS},
+              {{0, 5}, 32, GBM_BLOB_ROW_MAP, 99, 0, 0}},
+	.tasks = {{100, 0, 9, 60, 0, 1, 0, 0, 0, 0, 0},
+              {100, 0, 9, 60, 0, 1, 1, GBM_NONE, 0, 0, 0},
+              {100, 1, 9, 60, GBM_NONE, GBM_NONE, 7, GBM_NONE, 0, 0, 0}},
+	.columns = {{5, 2, 3}, {2, 4, GBM_NONE}},
+	.nodes = {{GBM_OP_TRUE, 1, 0, 0, 0},
+              {GBM_OP_AND, 6, 0, 0, 0},
+              {GBM_OP_CODES, 1, 0, 0, 2},
+              {GBM_OP_NOT, 2, 0, 0, 0},
+              {GBM_OP_NULLS, 1, 1, 0, 0},
+              {GBM_OP_MASK, 1, 0, 0, 0},
+              {GBM_OP_BLOCKS, 1, 0, 0, 0},
+              {GBM_OP_FALSE, 1, 0, 0, 0}},
+	.ranges = {{0, 1}, {2, 4}},
+	.axes = {{0, GBM_NONE, 6}, {0, 0, 4}},
+	.edges = {1, 3},
+	.measures = {{0, GBM_MEASURE_SUM}},
+};
+
+static GbmRequest
+request_of(const Parts *parts)
+{
+	return (GbmRequest){parts->header, parts->blobs, parts->tasks, parts->columns,  parts->nodes,
+	                    parts->ranges, parts->axes,  parts->edges, parts->measures, NULL};
+}
+
+static void
+expect_parts(Parts *parts, const char *phrase, int line)
+{
+	GbmRequest request = request_of(parts);
+
+	expect_fault(gbm_request_check(&request), phrase, line);
+	*parts = valid;
+}
+
+/* The changes are assignments to "parts", and are undone afterwards. */
+#define EXPECT(phrase, ...) (__VA_ARGS__, expect_parts(&parts, phrase, __LINE__))
+
+static void
+test_header_and_columns(void)
+{
+	Parts parts = valid;
+	GbmRequestHeader *header = &parts.header;
+
+	EXPECT(NULL, header->capacity = GBM_MAX_CELLS);
+	EXPECT("too many cells", header->capacity = GBM_MAX_CELLS + 1);
+	EXPECT("unknown output", header->output = 0);
+	EXPECT("axes or measures", header->task_axes = GBM_MAX_AXES + 1);
+	EXPECT("axes or measures", header->task_measures = GBM_MAX_MEASURES + 1);
+	EXPECT("axes or measures", header->output = GBM_OUTPUT_ROWS);
+	EXPECT("too many rows", header->output = GBM_OUTPUT_ROWS,
+	       header->capacity = GBM_MAX_RESULT_ROWS + 1);
+	EXPECT("ends before", header->first_block = 11);
+	EXPECT("too many masks", header->nmasks = GBM_MAX_MASKS + 1);
+	EXPECT("reserved", header->reserved = 1);
+	EXPECT("unknown kind", parts.blobs[5].kind = 0);
+
+	EXPECT("no bitmap set", parts.columns[0].bitmaps = 6);
+	EXPECT("no bitmap set", parts.columns[0].bitmaps = 0);
+	EXPECT("no bitmap set", parts.columns[0].bitmaps = 1);
+	EXPECT("its bitmaps", parts.columns[0].ncodes = 9);
+	EXPECT("its bitmaps", parts.columns[1].ncodes += UINT64_C(1) << 32);
+	EXPECT("its dictionary", parts.columns[0].ncodes = 6);
+	EXPECT("its dictionary", parts.columns[0].keys = 2);
+	EXPECT("its dictionary", parts.columns[0].keys = 6);
+}
+
+static void
+test_tasks(void)
+{
+	Parts parts = valid;
+	GbmTask *task = &parts.tasks[2];
+
+	EXPECT("row count", task->nrows = 0);
+	EXPECT("row count", task->nrows = GBM_MAX_SEGMENT_ROWS + 1);
+	EXPECT("another segment", task->nrows = 99);
+	EXPECT("invalid blocks", task->last_block = 0);
+	EXPECT("invalid blocks", task->last_block = UINT32_MAX);
+	EXPECT("highest offset", task->max_offset = 0);
+	EXPECT("highest offset", task->max_offset = GBM_MAX_OFFSET + 1);
+	EXPECT("invalid row map", task->row_map = 1);
+	EXPECT("invalid row map", task->row_map = 5);
+	EXPECT("invalid row map", task->row_map = 6);
+	EXPECT("dead bitmap", task->dead = 0);
+	EXPECT("dead bitmap", task->dead = 2);
+	EXPECT("dead bitmap", parts.blobs[1].nrows = 99);
+	EXPECT("program is not in", task->program = 8);
+	EXPECT("into a mask", parts.tasks[0].mask = 1);
+	EXPECT("comes after", task->mask = 0, task->row_map = 0);
+
+	EXPECT(NULL, parts.header.first_block = 1);
+	EXPECT("lacks its row map", parts.header.first_block = 2);
+	EXPECT("lacks its row map", parts.header.end_block = 9);
+	EXPECT("lacks its row map", task->program = 5);
+	EXPECT("lacks its row map", task->program = 6);
+	EXPECT("lacks its row map", parts.tasks[0].row_map = GBM_NONE);
+	EXPECT("lacks its row map", parts.header.output = GBM_OUTPUT_ROWS,
+	       parts.header.task_measures = 0);
+
+	EXPECT("axes are not in", task->first_axis = 1);
+	EXPECT("axes are not in", task->first_axis = UINT32_MAX);
+	EXPECT("column that is not in", parts.axes[0].column = 2);
+	EXPECT("over elements", parts.axes[1].column = 1);
+	EXPECT("each code", parts.axes[0].nbuckets = 5);
+	EXPECT("edges are not in", parts.axes[1].nbuckets = 1);
+	EXPECT("edges are not in", parts.axes[1].first_edge = 1);
+	EXPECT("edges are out of order", parts.edges[1] = 0);
+	EXPECT("cells are not in", task->first_cell = 1);
+	EXPECT("cells are not in", task->first_cell = UINT32_MAX);
+	EXPECT("measures are not in", task->first_measure = 1);
+	EXPECT("unknown flags", parts.measures[0].flags = 8);
+	EXPECT("over elements", parts.measures[0].column = 1);
+}
+
+static void
+test_nodes(void)
+{
+	Parts parts = valid;
+	GbmNode *nodes = parts.nodes;
+
+	EXPECT("unknown operation", nodes[2].op = 0);
+	EXPECT("unknown operation", nodes[2].op = GBM_OP_MASK + 1);
+	EXPECT("invalid size", nodes[2].size = 0);
+	EXPECT("invalid size", nodes[1].size = 8);
+	EXPECT("invalid size", nodes[3].size = 5);
+	EXPECT("leaf has children", nodes[2].size = 3);
+	EXPECT("no children", nodes[7].op = GBM_OP_OR);
+	EXPECT("several children", nodes[3].size = 3);
+	EXPECT("column that is not in", nodes[4].operand = 2);
+	EXPECT("mask that is not in", nodes[5].operand = 1);
+	EXPECT("reads a mask", parts.tasks[0].program = 5);
+	EXPECT("ranges are not in", nodes[2].nranges = 0);
+	EXPECT("ranges are not in", nodes[2].first_range = 1);
+	EXPECT("ranges are not in", nodes[2].first_range = UINT32_MAX);
+	EXPECT("ranges are out of order", parts.ranges[1].first = 1);
+	EXPECT("ranges are out of order", parts.ranges[1].first = 5);
+	EXPECT("pass the last code", parts.ranges[1].last = 5);
+}
+
+/* A chain of operators with leaves under the last. */
+static const char *
+check_tree(uint32_t noperators, uint32_t nleaves)
+{
+	uint32_t count = noperators + nleaves;
+	GbmNode *nodes = must_allocate(count, sizeof(GbmNode));
+	GbmRequest request = request_of(&valid);
+
+	for (uint32_t i = 0; i < count; i++)
+		nodes[i] = i < noperators ? (GbmNode){GBM_OP_AND, count - i, 0, 0, 0} : valid.nodes[0];
+	request.nodes = nodes;
+	request.header.nnodes = count;
+	request.header.ntasks = 1;
+
+	const char *fault = gbm_request_check(&request);
+
+	free(nodes);
+	return fault;
+}
+
+void
+test_request_checks(void)
+{
+	test_header_and_columns();
+	test_tasks();
+	test_nodes();
+	expect_fault(check_tree(GBM_MAX_PROGRAM_DEPTH - 1, 1), NULL, __LINE__);
+	expect_fault(check_tree(GBM_MAX_PROGRAM_DEPTH, 1), "too deep", __LINE__);
+	expect_fault(check_tree(1, GBM_MAX_PROGRAM_NODES - 1), NULL, __LINE__);
+	expect_fault(check_tree(1, GBM_MAX_PROGRAM_NODES), "invalid size", __LINE__);
+	end_test("checking requests");
+}
