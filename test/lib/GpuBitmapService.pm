@@ -153,20 +153,19 @@ sub open_session
 	return $session;
 }
 
-# start_query(node, session, statement, wait event type): returns its wait event once it waits so.
+# start_query(node, session, statement, wait event or its type): returns once it waits so.
 sub start_query
 {
-	my ($node, $session, $sql, $type) = @_;
-	my $event;
+	my ($node, $session, $sql, $wait) = @_;
 
 	$session->query_until(qr/started\n/, "\\echo started\n$sql;\n");
 	eventually(
 		sub {
-			$event = $node->safe_psql('postgres',
-				"SELECT wait_event FROM pg_stat_activity
-				 WHERE pid = $session->{backend_pid} AND wait_event_type = '$type'");
-		}) or die "the statement never waited: $sql";
-	return $event;
+			$node->safe_psql('postgres',
+				"SELECT count(*) FROM pg_stat_activity
+				 WHERE pid = $session->{backend_pid} AND '$wait' IN (wait_event, wait_event_type)");
+		}) or die "the statement never waited in $wait: $sql";
+	return;
 }
 
 # The output and the errors of the started statement, or of a new one.

@@ -20,8 +20,7 @@ sub can_be_cancelled
 	my ($query, $event) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
-	is(start_query($node, $session, $query, 'Extension'),
-		$named ? $event : 'Extension', "$event is the wait event");
+	start_query($node, $session, $query, $named ? $event : 'Extension');
 	$node->safe_psql('postgres', "SELECT pg_cancel_backend($session->{backend_pid})");
 	like((finish_query($session))[1], qr/due to user request/, "cancel in $event");
 
