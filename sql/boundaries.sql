@@ -1,0 +1,46 @@
+-- Runs of one value that end just before, at and after a word, a page, a window and a segment.
+SET maintenance_work_mem = '1MB';
+SET work_mem = '64kB';
+CREATE TABLE t (id int, run int, rare int, common int) WITH (autovacuum_enabled = off);
+CREATE TABLE lengths AS
+SELECT row_number() OVER (ORDER BY n + d)::int AS run, n + d AS length
+FROM unnest('{2,31,62,185,1024,4096,31744}'::int[]) n, generate_series(-1, 1) d;
+INSERT INTO t SELECT row_number() OVER (ORDER BY run), run, 0, 1 FROM lengths, generate_series(1, length)
+ORDER BY 1;
+UPDATE t SET rare = 1 WHERE id = 1;
+INSERT INTO t VALUES (0, NULL, 1, 1);
+VACUUM (FULL, FREEZE, ANALYZE) t;
+VACUUM t;
+
+CREATE FUNCTION through_cursor(wanted int) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    query text := 'SELECT id FROM t WHERE run = ' || wanted;
+    id int;
+    count bigint := 0;
+BEGIN
+    ASSERT plan_nodes(query) = 'GpuBitmapScan';
+    FOR id IN EXECUTE query LOOP
+        count := count + 1;
+    END LOOP;
+    RETURN count;
+END $$;
+
+-- Lists the lengths that some way gets wrong.
+CREATE FUNCTION wrong_lengths(encoding text) RETURNS SETOF int LANGUAGE plpgsql AS $$
+BEGIN
+    DROP INDEX IF EXISTS ti;
+    EXECUTE format('CREATE INDEX ti ON t USING gpubitmap (run, rare, common) WITH (encoding = %s)', encoding);
+    ASSERT (SELECT count(DISTINCT segment) > 2 FROM gpubitmap_info('ti'));
+    PERFORM agrees('SELECT id FROM t WHERE rare = 1 AND common = 1', 'bitmap', 'scan');
+    PERFORM agrees('SELECT run, count(*) FROM t GROUP BY run', 'aggregate');
+    RETURN QUERY SELECT length FROM lengths
+        WHERE through_cursor(run) <> length
+            OR (answer('SELECT 1 FROM t WHERE run = ' || run, 'bitmap')).nrows <> length;
+END $$;
+
+SET client_min_messages = warning;
+SELECT wrong_lengths('equality');
+SELECT wrong_lengths('sliced');
+SET gpubitmap.device = cpu;
+SELECT wrong_lengths('equality');
+SELECT wrong_lengths('sliced');

@@ -1,0 +1,65 @@
+-- The SQL that dashboards and ORMs send.  Each form is chosen by the planner and leaves no filter.
+SET TimeZone = 'America/New_York';
+CREATE TABLE events (ts timestamptz, local timestamp, browser text, channel text, status text,
+    flags int, amount int, src inet, tags text[], note text) WITH (autovacuum_enabled = off);
+CREATE TYPE status AS ENUM ('open', 'closed');
+ALTER TABLE events ALTER status TYPE status USING NULL;
+INSERT INTO events
+SELECT at, at AT TIME ZONE 'UTC', (ARRAY['Safari', 'Mobile Safari', 'Firefox', NULL])[g % 4 + 1],
+    (ARRAY['ads', 'mail', NULL])[g % 3 + 1], (enum_range(NULL::status))[g % 2 + 1], g % 32, g % 1000,
+    '10.0.0.0'::inet + g * 17,
+    (ARRAY['{a,b}', '{b,c}', '{}', '{a,NULL}', NULL])[g % 5 + 1]::text[], repeat('x', 200)
+FROM generate_series(1, 30000) g, LATERAL (SELECT to_timestamp(1704067200 + g * 1051) AS at) s;
+CREATE INDEX ON events USING gpubitmap (ts, local, browser, channel, status, flags, amount, src, tags);
+VACUUM (FREEZE, ANALYZE) events;
+
+CREATE FUNCTION served(query text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    ASSERT plan_nodes(query) = 'GpuBitmapAggregate, GpuBitmapScan', plan_nodes(query);
+    ASSERT scan_count(query, 'Heap Fetches') = 0, 'read the heap';
+    RETURN agrees(query, 'aggregate');
+END $$;
+
+SELECT key, served(format('SELECT %s, count(*) FROM events WHERE flags < 30 GROUP BY 1', key))
+FROM unnest(ARRAY[
+    'date_trunc(''week'', ts)', 'date_trunc(''hour'', ts)', 'date_trunc(''day'', local)', 'ts::date',
+    'date_trunc(''day'', ts, ''Australia/Lord_Howe'')', 'date_trunc(''month'', ts AT TIME ZONE ''Asia/Tokyo'')',
+    'date_bin(''6 hours'', ts, ''2001-01-01'')', 'floor(extract(epoch FROM ts) / 3000) * 3000',
+    'date_trunc(''week'', ts + interval ''1 day'') - interval ''1 day''',
+    'date_trunc(''day'', local::timestamptz AT TIME ZONE ''Europe/Paris'')::date',
+    'lower(browser)', 'COALESCE(channel, ''direct'')', 'status::text', 'flags & 3',
+    'CASE WHEN amount < 10 THEN ''small'' WHEN amount < 500 THEN ''medium'' ELSE ''large'' END'
+]) key;
+
+SELECT condition, served('SELECT count(*) FROM events WHERE ' || condition),
+    agrees('SELECT ts FROM events WHERE ' || condition) AS scanned
+FROM unnest(ARRAY[
+    'ts::date = ''2024-11-03''', 'ts::date = ''2024-03-10''', 'ts::date IN (''2024-01-05'', ''2024-07-01'')',
+    'date_trunc(''week'', ts) = ''2024-06-03''', 'date_trunc(''hour'', ts) = ''2024-11-03 01:00 EST''',
+    '(ts AT TIME ZONE ''America/New_York'') < ''2024-11-03 01:30''',
+    'local >= timestamptz ''2024-03-10 03:10''',
+    'floor(extract(epoch FROM ts) / 300) * 300 BETWEEN 1710000000 AND 1720000000',
+    'date_bin(''1 day'', ts, ''2001-01-01'') > ''2024-12-01''',
+    'lower(browser) LIKE ''%safari%''', 'COALESCE(channel, ''direct'') = ''direct''',
+    'status::text = ''open''', 'flags & 18 = 2',
+    'src <<= ''10.3.0.0/16''', 'src << ''10.3.0.0/24''', 'NOT src && ''10.0.0.0/14''', 'src >>= ''10.0.0.17''',
+    'tags @> ''{a,b}''', 'tags && ''{a,c}''', '''a'' = ANY (tags)', 'NOT tags @> ''{a}''', 'tags @> ''{}''',
+    'NOT (''c'' = ANY (tags))', 'tags IS NULL', 'tags @> ''{b}'' AND NOT tags && ''{c}'' OR flags = 1'
+]) condition;
+
+-- Five-minute buckets, for the hours that the filter leaves.
+SELECT served($$SELECT floor(extract(epoch FROM ts) / 300) * 300, count(*) FROM events
+    WHERE ts BETWEEN '2024-11-03' AND '2024-11-04' GROUP BY 1$$);
+
+-- Values of dead rows raise no error: an expression that can fail is left to the live rows.
+INSERT INTO events (ts, browser, amount) VALUES ('294276-12-31 12:00 UTC', 'Zz', -2147483648);
+SELECT gpubitmap_compact(indexrelid::regclass) FROM pg_index WHERE indrelid = 'events'::regclass;
+DELETE FROM events WHERE browser = 'Zz';
+SELECT agrees($$SELECT ts FROM events WHERE browser LIKE 'Z\' AND flags = 1$$);
+SELECT agrees($$SELECT ts FROM events WHERE abs(amount) = 7 AND flags > 0$$, 'filtered');
+SELECT agrees($$SELECT ts FROM events WHERE (ts + interval '9 days')::date > '2025-01-07'$$);
+SELECT agrees($$SELECT date_trunc('year', ts + interval '9 days'), count(*) FROM events
+    WHERE ts < '3000-01-01' GROUP BY 1$$, 'aggregate');
+
+-- A function is not worth evaluating on many distinct values for the sake of a few rows.
+SELECT agrees($$SELECT ts FROM events WHERE host(src) LIKE '%7' AND amount = 1$$, 'filtered');
