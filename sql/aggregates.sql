@@ -16,8 +16,8 @@ SELECT query, agrees(query, 'aggregate'), plan_nodes(query) LIKE 'GpuBitmapAggre
     scan_count(query, 'Heap Fetches') AS fetches
 FROM unnest(ARRAY[
     'SELECT count(*), count(1), count(id), count(t.*), count(b) FROM t',
-    'SELECT count(*), sum(b), avg(b), min(word) FROM t WHERE a = 99',
-    'SELECT a, count(*) FROM t WHERE a = 99 GROUP BY a',
+    'SELECT count(*), sum(b), avg(b), min(word) FROM t WHERE word = ''x'' AND big < 9223372036854775807',
+    'SELECT a, count(*) FROM t WHERE word = ''x'' AND big < 9223372036854775807 GROUP BY a',
     'SELECT sum(id), avg(b), min(id), max(id) FROM t WHERE a = 3',
     'SELECT sum(big), avg(big) FROM t',
     'SELECT pg_typeof(sum(a)), pg_typeof(sum(big)), pg_typeof(avg(a)) FROM t',
@@ -30,9 +30,9 @@ FROM unnest(ARRAY[
     'SELECT word, count(*) FILTER (WHERE a = 99), sum(b) FILTER (WHERE a = 99) FROM t GROUP BY 1',
     'SELECT a FROM t GROUP BY a HAVING min(id) > 5',
     'SELECT a, word, GROUPING(a, word), count(DISTINCT b) FROM t GROUP BY CUBE (a, word)',
-    'SELECT count(*) FROM t WHERE a = 99 GROUP BY GROUPING SETS ((), a, ())',
+    'SELECT count(*) FROM t WHERE word = ''x'' AND big < 9223372036854775807 GROUP BY GROUPING SETS ((), a, ())',
     'SELECT sum(CASE WHEN a = 1 THEN 1 ELSE 0 END), sum(CASE a WHEN 99 THEN 1 ELSE 0 END) FROM t',
-    'SELECT sum(CASE WHEN a = 1 THEN 1 ELSE 0 END) FROM t WHERE b = 99',
+    'SELECT sum(CASE WHEN a = 1 THEN 1 ELSE 0 END) FROM t WHERE word = ''y'' AND price = 2.5',
     'SELECT sum(CASE WHEN b IS NULL THEN b ELSE 0 END) FROM t WHERE b IS NULL',
     'SELECT count(CASE WHEN a = 1 THEN b END), count(DISTINCT CASE WHEN a = 1 THEN b END) FROM t'
 ]) query;
@@ -53,7 +53,7 @@ FROM unnest(ARRAY[
 -- So are too many groups; and if the planner is wrong about that, the node spills.
 SET work_mem = '64kB';
 SELECT plan_nodes('SELECT id, count(*) FROM t GROUP BY id') ~ 'GpuBitmapAggregate' AS chosen;
-CREATE TABLE surprise AS SELECT g % 2000 AS k, g % 7 AS v FROM generate_series(1, 40000) g;
+CREATE TABLE surprise AS SELECT g % 500 AS k, g % 7 AS v FROM generate_series(1, 40000) g;
 CREATE INDEX ON surprise USING gpubitmap (k, v);
 ALTER TABLE surprise ALTER k SET (n_distinct = 5);
 VACUUM (FREEZE, ANALYZE) surprise;

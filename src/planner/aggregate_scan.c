@@ -21,7 +21,7 @@
 #define CELL_STEPS 0.5
 #define FULL_CELL_STEPS 20.0
 #define FUNCTION_CELL_STEPS 15.0
-#define HEAP_ROW_STEPS 3.0 /* for each tally */
+#define HEAP_ROW_STEPS 1.0 /* for each tally */
 
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32

@@ -22,6 +22,7 @@ typedef struct Walk
 	GbmBucket *bucket;
 	GbmKeyDictionary *dictionary; /* if set, places are codes, else keys */
 	GbmValueRanges *ranges;       /* if set, only a value's slot among these matters */
+	bool ignores_rules;           /* good enough for an estimate */
 	int16 typlen;
 	bool typbyval;
 	MemoryContext scratch;
@@ -78,7 +79,7 @@ continues_to(Walk *walk, uint64 place)
 
 	Datum value = gbm_bucket_evaluate(walk->bucket, key, &rules);
 
-	if (memcmp(&rules, &walk->rules, sizeof(rules)) != 0)
+	if (!walk->ignores_rules && memcmp(&rules, &walk->rules, sizeof(rules)) != 0)
 		return false;
 	if (walk->ranges != NULL)
 		return gbm_value_ranges_slot(walk->ranges, value) == walk->slot;
@@ -201,6 +202,9 @@ double
 gbm_bucket_width(GbmBucket *bucket)
 {
 	Walk walk = begin_walk(bucket);
+
+	walk.ignores_rules = true;
+
 	uint64 last = bucket->last_safe_key;
 	uint64 start = next_piece(&walk, bucket->type->zero_key, last, 0) + 1;
 	uint64 width = start > last ? last - bucket->first_safe_key

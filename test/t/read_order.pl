@@ -32,10 +32,10 @@ sub prepare_table
 	sql(<<~"SQL");
 		DROP TABLE IF EXISTS t;
 		CREATE TABLE t (id int, a int, b int) WITH (fillfactor = 70);
-		INSERT INTO t SELECT g, g % 7, g % 11 FROM generate_series(1, 20000) g;
+		INSERT INTO t SELECT g, (g <= 10000)::int * g % 7, g % 11 FROM generate_series(1, 20000) g;
 		@{[ map { "CREATE INDEX ON t USING gpubitmap ($_);" } @{$indexes} ]}
 		VACUUM (FREEZE, ANALYZE) t;
-		DELETE FROM t WHERE a = 3 AND id > 1000;
+		DELETE FROM t WHERE a + 0 = 3 AND id > 1000; -- leaves the service's cache cold
 		SQL
 	return;
 }
