@@ -76,27 +76,34 @@ gbm_blob_info_check(const GbmBlobInfo *info)
 	return NULL;
 }
 
-/* Faults are gathered without branches, since fills and literals alternate unpredictably. */
+/* Faults are gathered without branches, which lets the compiler use vectors. */
 static const char *
 check_bitmap(const char *bytes, uint32_t first, uint32_t end, uint32_t nrows)
 {
 	const uint32_t kind_bits = GBM_FILL_FLAG | GBM_FILL_ONES;
 	uint64_t ngroups = 0;
-	uint32_t word = 0;
-	bool uniform_literal = false;
-	bool empty_fill = false;
-	bool split_fill = false;
+	uint32_t uniform_literal = 0;
+	uint32_t empty_fill = 0;
+	uint32_t split_fill = 0;
 
-	for (uint32_t i = first; i < end; i++)
+	if (first == end)
+		return NULL;
+	for (size_t i = first; i < end; i++)
 	{
-		uint32_t previous = word;
+		uint32_t word = load_word(bytes, i);
 
-		word = load_word(bytes, i);
 		uniform_literal |= (word == 0) | (word == GBM_LITERAL_MASK);
 		empty_fill |= (word & ~GBM_FILL_ONES) == GBM_FILL_FLAG;
-		split_fill |= (word >= GBM_FILL_FLAG) & (((word ^ previous) & kind_bits) == 0);
 		ngroups += gbm_wah_length(word);
 	}
+	for (size_t i = (size_t) first + 1; i < end; i++)
+	{
+		uint32_t word = load_word(bytes, i);
+
+		split_fill |= (word >> 31) & (((word ^ load_word(bytes, i - 1)) & kind_bits) == 0);
+	}
+
+	uint32_t last_bits = gbm_wah_bits(load_word(bytes, end - 1));
 
 	if (uniform_literal)
 		return "bitmap has a literal that should be a fill";
@@ -104,10 +111,10 @@ check_bitmap(const char *bytes, uint32_t first, uint32_t end, uint32_t nrows)
 		return "bitmap has a fill of no groups";
 	if (split_fill)
 		return "bitmap has neighbouring fills of one value";
-	if (first < end && gbm_wah_bits(word) == 0)
+	if (last_bits == 0)
 		return "bitmap ends in a fill of zeros";
 	if (ngroups > GBM_GROUP_COUNT(nrows) ||
-	    (ngroups > nrows / GBM_GROUP_BITS && gbm_wah_bits(word) >> (nrows % GBM_GROUP_BITS) != 0))
+	    (ngroups > nrows / GBM_GROUP_BITS && last_bits >> (nrows % GBM_GROUP_BITS) != 0))
 		return "bitmap has bits past the last row";
 	return NULL;
 }

@@ -72,8 +72,11 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 	{
 		if (!gbm_measurer_takes_slices(ev, &cells->measurers[i]))
 			return 0;
-		nheld += cells->measurers[i].reader.nbitmaps;
-		passes_per_piece += cells->measurers[i].reader.nbitmaps;
+
+		uint32_t nbitmaps = 1 + gbm_reader_slice_count(ev, &cells->measurers[i].reader);
+
+		nheld += nbitmaps;
+		passes_per_piece += nbitmaps;
 	}
 	for (uint32_t i = 0; i < cells->naxes; i++)
 	{
@@ -95,6 +98,7 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 static void
 prepare_axes(GbmEvaluation *ev, GbmCells *cells)
 {
+	static const uint64_t no_edges[1];
 	const GbmRequest *request = ev->request;
 	uint32_t stride = 1;
 	uint32_t largest = 0;
@@ -111,8 +115,9 @@ prepare_axes(GbmEvaluation *ev, GbmCells *cells)
 			.nbuckets = given->nbuckets,
 			.stride = stride,
 		};
-		if (given->first_edge != GBM_NONE && given->nbuckets > 2)
-			cells->axes[i].edges.codes = &request->edges[given->first_edge];
+		if (given->first_edge != GBM_NONE)
+			cells->axes[i].edges.codes =
+				given->nbuckets > 2 ? &request->edges[given->first_edge] : no_edges;
 		stride *= given->nbuckets;
 	}
 	for (uint32_t i = 1; i < cells->naxes; i++)
@@ -248,7 +253,7 @@ add_by_splitting(GbmEvaluation *ev, GbmCells *cells, GbmTile rows)
 		split_by_axis(ev, axis, rows, hold_bucket, axis);
 	}
 	for (uint32_t i = 0; i < cells->nmeasures; i++)
-		gbm_slices_begin(&cells->slices[i], &cells->measurers[i].reader, rows);
+		gbm_slices_begin(ev, &cells->slices[i], &cells->measurers[i].reader, rows);
 
 	split_by_axis(ev, &cells->axes[0], rows, stream_bucket, cells);
 
@@ -265,27 +270,26 @@ add_by_splitting(GbmEvaluation *ev, GbmCells *cells, GbmTile rows)
 static void
 decode_axis(GbmEvaluation *ev, Axis *axis, GbmTile rows, uint32_t *row_cells)
 {
-	const Axis fixed = *axis;
-	uint32_t null_bucket = fixed.nbuckets - 1;
-	uint32_t bucket = 0;
+	uint32_t null_bucket = axis->nbuckets - 1;
+	uint32_t stride = axis->stride;
+	uint32_t buckets[GBM_DECODED_ROWS];
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &axis->reader, fixed.ncodes, rows);
+	gbm_decoder_begin(ev, &decoder, &axis->reader, axis->ncodes, rows);
 	while (gbm_decoder_next(ev, &decoder))
 	{
 		uint32_t *out = row_cells + decoder.first;
 		uint32_t count = decoder.count;
 
-		for (uint32_t i = 0; i < count; i++)
+		if (axis->edges.codes == NULL)
 		{
-			uint64_t code = decoder.codes[i];
-
-			if (fixed.edges.codes != NULL)
-				bucket = gbm_bucket_of(&fixed.edges, code, bucket);
-			else
-				bucket = (uint32_t) GBM_MIN(code, fixed.edges.count);
-			out[i] += (code == GBM_NULL_CODE ? null_bucket : bucket) * fixed.stride;
+			for (uint32_t i = 0; i < count; i++)
+				out[i] += GBM_MIN((uint32_t) decoder.codes[i], null_bucket) * stride;
+			continue;
 		}
+		gbm_buckets_of(&axis->edges, decoder.codes, count, buckets);
+		for (uint32_t i = 0; i < count; i++)
+			out[i] += (decoder.codes[i] == GBM_NULL_CODE ? null_bucket : buckets[i]) * stride;
 	}
 }
 

@@ -62,6 +62,17 @@ buffered_end_word(const GbmEvaluation *ev, uint32_t last)
 	return (uint32_t) GBM_MIN(end, nwords);
 }
 
+/* Is the bitmap known to have no bit in the current tile? */
+static inline bool
+is_idle(const GbmEvaluation *ev, const GbmCursor *cursor)
+{
+	uint32_t group = cursor->group;
+
+	if (cursor->in_ones && group > ev->tile_first)
+		return false;
+	return cursor->word == cursor->end_word || group >= ev->tile_first + ev->tile_groups;
+}
+
 void
 gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, void *argument)
 {
@@ -81,6 +92,8 @@ gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, v
 		{
 			GbmCursor fresh;
 
+			if (reader->cursors != NULL && is_idle(ev, &reader->cursors[index]))
+				continue;
 			if (reader->cursors != NULL)
 				ev->read_ahead_end = reader->cursors[index + (last - bitmap)].end_word;
 			else
@@ -92,6 +105,7 @@ gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, v
 			gbm_cpu_work(&ev->call, 4);
 		}
 	}
+	gbm_cpu_work(&ev->call, reader->nbitmaps);
 	ev->read_ahead_blob = GBM_NONE;
 }
 
@@ -124,23 +138,53 @@ gbm_reader_filter(GbmEvaluation *ev, GbmReader *reader, GbmTile rows, bool set)
 	gbm_tile_give(ev, buffer);
 }
 
+/* ORs the bitmap of each code into the slices of the bits that the code has. */
+static void
+slice_equality(GbmEvaluation *ev, GbmSlices *slices)
+{
+	GbmTile buffer = gbm_tile_take(ev, slices->extent);
+
+	for (uint32_t i = GBM_FIRST_CODE_BITMAP; i <= slices->nslices; i++)
+	{
+		GbmTile slice = gbm_tile_take(ev, slices->extent);
+
+		gbm_tile_clear(slice);
+		slices->bitmaps[i] = slices->buffers[i] = slice.groups;
+	}
+	for (uint32_t code = 1; GBM_FIRST_CODE_BITMAP + code < slices->reader->nbitmaps; code++)
+	{
+		const uint32_t *groups =
+			gbm_reader_expand(ev, slices->reader, GBM_FIRST_CODE_BITMAP + code, buffer);
+
+		for (uint32_t rest = code; rest != 0 && groups != gbm_tile_zeros; rest &= rest - 1)
+		{
+			uint32_t *slice = slices->buffers[GBM_FIRST_CODE_BITMAP + __builtin_ctz(rest)];
+
+			ev->simd->unite(slice, slice, groups, buffer.ngroups);
+		}
+	}
+	gbm_tile_give(ev, buffer);
+}
+
 void
-gbm_slices_begin(GbmSlices *slices, GbmReader *reader, GbmTile extent)
+gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmReader *reader, GbmTile extent)
 {
 	slices->reader = reader;
 	slices->extent = extent;
-	slices->nslices = reader->nbitmaps - GBM_FIRST_CODE_BITMAP;
-	for (uint32_t i = 0; i < reader->nbitmaps; i++)
+	slices->nslices = gbm_reader_slice_count(ev, reader);
+	for (uint32_t i = 0; i <= slices->nslices; i++)
 	{
 		slices->bitmaps[i] = NULL;
 		slices->buffers[i] = NULL;
 	}
+	if (!gbm_reader_is_sliced(ev, reader) && slices->nslices > 0)
+		slice_equality(ev, slices);
 }
 
 void
 gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices)
 {
-	for (uint32_t i = 0; i < slices->reader->nbitmaps; i++)
+	for (uint32_t i = 0; i <= slices->nslices; i++)
 	{
 		if (slices->buffers[i] != NULL)
 			gbm_tile_give(ev, (GbmTile){.groups = slices->buffers[i]});
@@ -184,10 +228,10 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmReader *reader, uin
 	decoder->ncodes = ncodes;
 	decoder->labels = NULL;
 
-	if (gbm_reader_is_sliced(ev, reader))
+	if (gbm_reader_has_slices(ev, reader))
 	{
-		gbm_slices_begin(&decoder->slices, reader, rows);
-		for (uint32_t i = 0; i < reader->nbitmaps; i++)
+		gbm_slices_begin(ev, &decoder->slices, reader, rows);
+		for (uint32_t i = 0; i <= decoder->slices.nslices; i++)
 			gbm_slices_get(ev, &decoder->slices, i, rows);
 		return;
 	}
@@ -241,11 +285,14 @@ decode_slices(GbmEvaluation *ev, GbmDecoder *decoder)
 	uint32_t numbers[GBM_DECODED_ROWS + 32];
 	uint32_t count =
 		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP, GBM_MIN(nslices, 32), numbers);
-	uint64_t ncodes = decoder->ncodes;
-	bool valid = true;
+	uint32_t last_code = (uint32_t) (decoder->ncodes - 1);
+	uint32_t too_large = 0;
 
 	for (uint32_t i = 0; i < count; i++)
+	{
 		codes[i] = numbers[i];
+		too_large |= numbers[i] > last_code;
+	}
 	if (nslices > 32)
 	{
 		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP + 32, nslices - 32, numbers);
@@ -258,10 +305,16 @@ decode_slices(GbmEvaluation *ev, GbmDecoder *decoder)
 		for (uint32_t i = 0; i < count; i++)
 			codes[i] |= -(uint64_t) numbers[i];
 	}
-	for (uint32_t i = 0; i < count; i++)
-		valid &= codes[i] + 1 <= ncodes;
+
+	/* The quick test above is right only for codes of 1 to 32 bits. */
+	if (nslices == 0 || nslices > 32)
+	{
+		too_large = 0;
+		for (uint32_t i = 0; i < count; i++)
+			too_large |= codes[i] + 1 > decoder->ncodes;
+	}
 	decoder->count = count;
-	return valid;
+	return !too_large;
 }
 
 bool

@@ -22,7 +22,7 @@ typedef struct GbmReader
 extern GbmReader gbm_reader_of_first(uint32_t blob, uint32_t nbitmaps);
 extern GbmReader gbm_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges);
 
-/* Visits each of the reader's bitmaps in turn. */
+/* Visits the reader's bitmaps in turn.  With cursors, it may leave out those empty in this tile. */
 typedef void (*GbmBitmapVisitor)(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor,
                                  uint32_t bitmap, void *argument);
 extern void gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit,
@@ -35,7 +35,10 @@ extern const uint32_t *gbm_reader_expand(GbmEvaluation *ev, GbmReader *reader, u
 /* Keeps the rows that are set in the reader's first bitmap, or else those that are clear. */
 extern void gbm_reader_filter(GbmEvaluation *ev, GbmReader *reader, GbmTile rows, bool set);
 
-/* The NULL bitmap and the slices of a column over one tile, each expanded when first asked for. */
+/*
+ * The NULL bitmap and the slices of a column over one tile, each expanded when first asked for.
+ * An equality column of few codes has slices too, made by ORing its bitmaps.
+ */
 typedef struct GbmSlices
 {
 	GbmReader *reader;
@@ -45,7 +48,9 @@ typedef struct GbmSlices
 	uint32_t *buffers[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
 } GbmSlices;
 
-extern void gbm_slices_begin(GbmSlices *slices, GbmReader *reader, GbmTile extent);
+/* The reader must pass gbm_reader_has_slices(). */
+extern void gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmReader *reader,
+                             GbmTile extent);
 extern void gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices);
 
 /* A bitmap's groups over a part of the extent, or gbm_tile_zeros or gbm_tile_ones. */
@@ -58,14 +63,14 @@ extern const uint32_t *gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint
 /* Gives the codes of a tile's rows, a batch at a time.  The reader must have the whole set. */
 typedef struct GbmDecoder
 {
-	GbmTile batch;  /* the caller may clear its rows */
+	GbmTile batch;  /* the caller may clear its rows, and overwrite the codes */
 	uint32_t first; /* how many rows the earlier batches had */
 	uint32_t count;
 	uint64_t codes[GBM_DECODED_ROWS]; /* below the column's ncodes, or GBM_NULL_CODE */
 
 	GbmTile rows;
 	uint64_t ncodes;
-	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column is sliced */
+	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column has slices */
 	GbmSlices slices;
 } GbmDecoder;
 
@@ -79,6 +84,23 @@ static inline bool
 gbm_reader_is_sliced(const GbmEvaluation *ev, const GbmReader *reader)
 {
 	return ev->request->blobs[reader->blob].encoding == GBM_ENCODING_SLICED;
+}
+
+#define GBM_MAX_CODES_TO_SLICE 128u
+
+static inline bool
+gbm_reader_has_slices(const GbmEvaluation *ev, const GbmReader *reader)
+{
+	return gbm_reader_is_sliced(ev, reader) ||
+	       reader->nbitmaps <= GBM_FIRST_CODE_BITMAP + GBM_MAX_CODES_TO_SLICE;
+}
+
+static inline uint32_t
+gbm_reader_slice_count(const GbmEvaluation *ev, const GbmReader *reader)
+{
+	uint32_t nbitmaps = reader->nbitmaps - GBM_FIRST_CODE_BITMAP;
+
+	return gbm_reader_is_sliced(ev, reader) ? nbitmaps : gbm_slice_count(nbitmaps);
 }
 
 static inline GbmReader

@@ -102,41 +102,87 @@ make_sieve(GbmEvaluation *ev, GbmLeaf *leaf, const GbmCodeRange *ranges, uint32_
 	leaf->sieve_shift = shift;
 }
 
+/* Lists the codes of a batch that get through the sieve, and their places.  Returns how many. */
+static uint32_t
+sift(const GbmLeaf *leaf, const GbmEdges *edges, GbmDecoder *decoder, uint32_t *places)
+{
+	const uint32_t *sieve = leaf->sieve;
+	uint32_t shift = leaf->sieve_shift;
+	uint64_t least = edges->ranges[0].first;
+	uint64_t width = edges->ranges[edges->count / 2 - 1].last - least;
+	uint32_t ncodes = decoder->count;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < ncodes; i++)
+	{
+		uint64_t code = decoder->codes[i];
+		uint64_t bit = GBM_MIN(code - least, width) >> shift;
+
+		decoder->codes[count] = code;
+		places[count] = i;
+		count += (code - least <= width) & (sieve != NULL ? sieve[bit / 32] >> (bit % 32) : 1);
+	}
+	return count;
+}
+
+/* Keeps the rows of a batch whose numbers are listed. */
+static void
+keep_places(GbmTile rows, const uint32_t *places, uint32_t count)
+{
+	uint64_t flags[GBM_DECODED_ROWS / 32 + 1] = {0};
+	uint32_t place = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		flags[places[i] / 32] |= UINT64_C(1) << (places[i] % 32);
+	for (uint32_t group = 0; group < rows.ngroups; group++)
+	{
+		uint64_t wanted = (flags[place / 32] | flags[place / 32 + 1] << 32) >> (place % 32);
+		uint32_t kept = 0;
+
+		if (rows.groups[group] == GBM_LITERAL_MASK)
+		{
+			kept = (uint32_t) wanted & GBM_LITERAL_MASK;
+			place += GBM_GROUP_BITS;
+		}
+		else
+		{
+			for (uint32_t rest = rows.groups[group]; rest != 0;
+			     rest &= rest - 1, wanted >>= 1, place++)
+				kept |= rest & -rest & -(uint32_t) (wanted & 1);
+		}
+		rows.groups[group] = kept;
+	}
+}
+
 /* Looks up each row's code among the ranges. */
 static void
 filter_decoded(GbmEvaluation *ev, GbmLeaf *leaf, const GbmSplit *split, GbmTile rows)
 {
-	const GbmEdges edges = split->edges;
-	uint64_t least = edges.ranges[0].first;
-	uint64_t width = edges.ranges[edges.count / 2 - 1].last - least;
-	uint32_t bucket = 0;
+	uint32_t places[GBM_DECODED_ROWS];
+	uint32_t buckets[GBM_DECODED_ROWS];
 	GbmDecoder decoder;
 
 	gbm_decoder_begin(ev, &decoder, &leaf->reader, split->ncodes, rows);
 	if (leaf->sieve == NULL)
-		make_sieve(ev, leaf, edges.ranges, edges.count / 2);
-
-	const uint32_t *sieve = leaf->sieve;
-	uint32_t shift = leaf->sieve_shift;
+		make_sieve(ev, leaf, split->edges.ranges, split->edges.count / 2);
 
 	while (gbm_decoder_next(ev, &decoder))
 	{
-		GbmRowWalk walk = {.tile = decoder.batch};
+		uint32_t count = sift(leaf, &split->edges, &decoder, places);
 
-		for (const uint64_t *code = decoder.codes; gbm_walk_next(&walk); code++)
+		if (leaf->sieve == NULL || leaf->sieve_shift > 0)
 		{
-			uint64_t bit = GBM_MIN(*code - least, width) >> shift;
-			bool keep = *code - least <= width;
+			uint32_t nsifted = count;
 
-			if (sieve != NULL)
-				keep &= (sieve[bit / 32] >> (bit % 32)) & 1;
-			if ((sieve == NULL || shift > 0) && keep)
+			gbm_buckets_of(&split->edges, decoder.codes, nsifted, buckets);
+			count = 0;
+			for (uint32_t i = 0; i < nsifted; i++)
 			{
-				bucket = gbm_bucket_of(&edges, *code, bucket);
-				keep = bucket % 2 == 1;
+				places[count] = places[i];
+				count += buckets[i] % 2;
 			}
-			gbm_walk_keep(&walk, keep);
 		}
+		keep_places(decoder.batch, places, count);
 	}
 }
 

@@ -29,8 +29,7 @@ gbm_measurer_init(GbmEvaluation *ev, GbmMeasurer *measurer, uint32_t number)
 bool
 gbm_measurer_takes_slices(const GbmEvaluation *ev, const GbmMeasurer *measurer)
 {
-	return measurer->flags == 0 ||
-	       (gbm_reader_is_sliced(ev, &measurer->reader) && !measurer->sums_keys);
+	return gbm_reader_has_slices(ev, &measurer->reader) && !measurer->sums_keys;
 }
 
 static inline GbmSummary *
@@ -148,7 +147,7 @@ gbm_measure_single_cell(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, 
 	{
 		GbmSlices slices;
 
-		gbm_slices_begin(&slices, &measurer->reader, rows);
+		gbm_slices_begin(ev, &slices, &measurer->reader, rows);
 		gbm_measure_by_slices(ev, measurer, &slices, rows, nrows, 0);
 		gbm_slices_end(ev, &slices);
 	}

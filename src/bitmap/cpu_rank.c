@@ -13,10 +13,13 @@
 /* Hashing is given up once more than one value in this many is distinct. */
 #define REPEATS_FOR_HASHING 8u
 #define MIN_VALUES_FOR_HASHING 256u
-#define FIRST_HASH_SLOTS 64u
 
 /* Or once a search takes this long, so that unlucky values cost no more than a sort. */
 #define MAX_PROBES 128u
+
+#define FIRST_HASH_SLOTS 64u
+#define CACHED_SLOTS 4096u
+#define LOOK_AHEAD_VALUES 64u
 
 #define IS_RANK 0x80000000u
 
@@ -170,6 +173,30 @@ grow_table(Ranker *ranker, HashTable *table)
 	}
 }
 
+/* Hashes the next few values, and starts to fetch what their look-ups will touch. */
+static void
+look_ahead(Ranker *ranker, const HashTable *table, uint32_t first, uint32_t *hashes)
+{
+	const GbmValues *values = ranker->values;
+	uint32_t count = GBM_MIN(values->count - first, LOOK_AHEAD_VALUES);
+
+	for (uint32_t i = 0; i < count; i++)
+	{
+		hashes[i] = hash_value(&ranker->call, values, first + i);
+		__builtin_prefetch(&table->slots[hashes[i] & (table->nslots - 1)]);
+	}
+	for (uint32_t i = 0; i < count && table->nslots > CACHED_SLOTS; i++)
+	{
+		uint32_t number = GBM_MAX(table->slots[hashes[i] & (table->nslots - 1)].after_value, 1) - 1;
+
+		if (values->keys != NULL)
+			__builtin_prefetch(&values->keys[number]);
+		else if (values->bytes != NULL)
+			__builtin_prefetch(&values->bytes[values->starts[number]]);
+	}
+	gbm_cpu_work(&ranker->call, count);
+}
+
 /*
  * Lists the first of each distinct value in firsts[], and points each entry of ranks[] at its
  * value's first.  Returns how many there are, or zero on giving up.
@@ -179,17 +206,20 @@ find_distinct(Ranker *ranker)
 {
 	const GbmValues values = *ranker->values;
 	HashTable table = {NULL, 0};
+	uint32_t hashes[LOOK_AHEAD_VALUES];
 	uint32_t ndistinct = 0;
 
 	grow_table(ranker, &table);
 	for (uint32_t i = 0; i < values.count; i++)
 	{
-		uint32_t hash = hash_value(&ranker->call, &values, i);
+		if (i % LOOK_AHEAD_VALUES == 0)
+			look_ahead(ranker, &table, i, hashes);
+
+		uint32_t hash = hashes[i % LOOK_AHEAD_VALUES];
 		Slot *slot = find_slot(&table, &values, i, hash);
 
 		if (slot == NULL || ndistinct == values.count / REPEATS_FOR_HASHING)
 			return 0;
-		gbm_cpu_step(&ranker->call, i);
 		if (slot->after_value != 0)
 		{
 			ranker->ranking->ranks[i] = slot->after_value - 1;
@@ -199,7 +229,7 @@ find_distinct(Ranker *ranker)
 		ranker->ranking->firsts[ndistinct++] = i;
 
 		/* Collisions cost more than space does while the table is in the cache. */
-		if (ndistinct > table.nslots / (table.nslots < 4096 ? 8 : 2))
+		if (ndistinct > table.nslots / (table.nslots < CACHED_SLOTS ? 8 : 2))
 			grow_table(ranker, &table);
 	}
 	return ndistinct;

@@ -27,18 +27,60 @@ typedef struct Gathering
 	uint32_t bucket; /* GBM_NONE while the buffer holds nothing */
 } Gathering;
 
-uint32_t
-gbm_bucket_between(const GbmEdges *edges, uint64_t code, uint32_t low, uint32_t high)
+static inline uint64_t
+edge_at(const GbmEdges *edges, uint32_t i)
+{
+	if (edges->codes != NULL)
+		return edges->codes[i];
+
+	/* The ends of a range lie side by side, and indexing them spares an unpredictable branch. */
+	uint64_t end;
+
+	memcpy(&end, (const char *) edges->ranges + i * sizeof(end), sizeof(end));
+	return end + i % 2;
+}
+
+/* The bucket of a code that is known to be between the buckets low and high. */
+static uint32_t
+bucket_between(const GbmEdges *edges, uint64_t code, uint32_t low, uint32_t high)
 {
 	if (edges->codes == NULL && edges->ranges == NULL)
 		return (uint32_t) GBM_MIN(code, high);
-	if (low == high)
-		return low;
 
-	/* The loop's length does not depend on the code, so it costs no misprediction. */
-	for (uint32_t count = high - low; count > 1; count -= count / 2)
-		low += (count / 2) & -(uint32_t) (gbm_edge(edges, low + count / 2 - 1) <= code);
-	return low + (gbm_edge(edges, low) <= code);
+	for (uint32_t count = high - low + 1; count > 1; count -= count / 2)
+		low += (count / 2) & -(uint32_t) (edge_at(edges, low + count / 2 - 1) <= code);
+	return low;
+}
+
+/*
+ * Searches for all codes in step, so that no search waits for its own last load, and only among
+ * the edges that lie between them, which are few if the column is clustered.
+ */
+void
+gbm_buckets_of(const GbmEdges *given, const uint64_t *codes, uint32_t ncodes, uint32_t *buckets)
+{
+	const GbmEdges edges = *given;
+	uint64_t least = GBM_NULL_CODE;
+	uint64_t end = 1;
+
+	for (uint32_t i = 0; i < ncodes; i++)
+	{
+		least = GBM_MIN(least, codes[i]);
+		end = GBM_MAX(end, codes[i] + 1);
+	}
+
+	uint32_t high = bucket_between(&edges, end - 1, 0, edges.count);
+	uint32_t low = bucket_between(&edges, least, 0, high);
+
+	for (uint32_t i = 0; i < ncodes; i++)
+		buckets[i] = low;
+	for (uint32_t count = high - low + 1; count > 1; count -= count / 2)
+	{
+		uint32_t half = count / 2;
+
+		for (uint32_t i = 0; i < ncodes; i++)
+			buckets[i] += half & -(uint32_t) (edge_at(&edges, buckets[i] + half - 1) <= codes[i]);
+	}
 }
 
 static bool
@@ -58,11 +100,11 @@ half_of(const GbmSplit *split, Branch branch, bool set)
 	{
 		branch.base = middle;
 		branch.low_bucket =
-			gbm_bucket_between(&split->edges, middle, branch.low_bucket, branch.high_bucket);
+			bucket_between(&split->edges, middle, branch.low_bucket, branch.high_bucket);
 	}
 	else
 		branch.high_bucket =
-			gbm_bucket_between(&split->edges, middle - 1, branch.low_bucket, branch.high_bucket);
+			bucket_between(&split->edges, middle - 1, branch.low_bucket, branch.high_bucket);
 	return branch;
 }
 
@@ -120,14 +162,14 @@ split_sliced(GbmEvaluation *ev, const GbmSplit *split, GbmTile rows)
 	const GbmEdges *edges = &split->edges;
 	GbmSlices slices;
 
-	gbm_slices_begin(&slices, split->reader, rows);
+	gbm_slices_begin(ev, &slices, split->reader, rows);
 
 	/* Edges past the last code are ignored, which lets a range that is open above end early. */
 	Branch root = {
 		.rows = gbm_tile_copy(ev, rows),
 		.nslices = slices.nslices,
-		.low_bucket = gbm_bucket_between(edges, 0, 0, edges->count),
-		.high_bucket = gbm_bucket_between(edges, GBM_MAX(split->ncodes, 1) - 1, 0, edges->count),
+		.low_bucket = bucket_between(edges, 0, 0, edges->count),
+		.high_bucket = bucket_between(edges, GBM_MAX(split->ncodes, 1) - 1, 0, edges->count),
 	};
 	const uint32_t *nulls = gbm_slices_get(ev, &slices, GBM_NULL_BITMAP, rows);
 
@@ -166,7 +208,7 @@ gather_bitmap(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t bitm
 	if (!gbm_cursor_reaches(ev, blob, cursor, buffer))
 		return;
 	if (bitmap != GBM_NULL_BITMAP)
-		bucket = gbm_bucket_between(edges, bitmap - GBM_FIRST_CODE_BITMAP, 0, edges->count);
+		bucket = bucket_between(edges, bitmap - GBM_FIRST_CODE_BITMAP, 0, edges->count);
 	if (bucket == GBM_NONE)
 		return;
 

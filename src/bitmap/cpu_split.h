@@ -35,28 +35,8 @@ typedef struct GbmSplit
 /* Leaves the rows as they were.  Edges from ranges have their even buckets dropped. */
 extern void gbm_split(GbmEvaluation *ev, const GbmSplit *split, GbmTile rows);
 
-/* The bucket of a code that is known to be between the buckets low and high. */
-extern uint32_t gbm_bucket_between(const GbmEdges *edges, uint64_t code, uint32_t low,
-                                   uint32_t high);
-
-static inline uint64_t
-gbm_edge(const GbmEdges *edges, uint32_t i)
-{
-	if (edges->codes != NULL)
-		return edges->codes[i];
-	if (edges->ranges != NULL)
-		return i % 2 == 0 ? edges->ranges[i / 2].first : edges->ranges[i / 2].last + 1;
-	return (uint64_t) i + 1;
-}
-
-/* Neighbouring rows often share a bucket, so this tries the guess first. */
-static inline uint32_t
-gbm_bucket_of(const GbmEdges *edges, uint64_t code, uint32_t guess)
-{
-	if ((guess == 0 || gbm_edge(edges, guess - 1) <= code) &
-	    (guess == edges->count || code < gbm_edge(edges, guess)))
-		return guess;
-	return gbm_bucket_between(edges, code, 0, edges->count);
-}
+/* The buckets of a batch of codes, for listed edges.  That of GBM_NULL_CODE is arbitrary. */
+extern void gbm_buckets_of(const GbmEdges *edges, const uint64_t *codes, uint32_t ncodes,
+                           uint32_t *buckets);
 
 #endif
