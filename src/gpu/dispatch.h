@@ -1,7 +1,6 @@
 /*
  * dispatch.h
- *	  Runs engine work for a backend: on the GPU service or in the backend, as gpubitmap.device
- *says.
+ *	  Runs engine work on the GPU service or in the backend, as gpubitmap.device says.
  *
  * All waits here can be cancelled.  Engine memory comes from a child of CurrentMemoryContext that
  * is gone on return.  Failures are raised as errors that name the index.

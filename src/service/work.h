@@ -1,7 +1,6 @@
 /*
  * work.h
- *	  One call into a device on a backend's behalf: watched, timed, and stopped if the backend
- *leaves.
+ *	  One call into a device for a backend: watched, timed, and stopped if the backend leaves.
  */
 #ifndef GBM_WORK_H
 #define GBM_WORK_H

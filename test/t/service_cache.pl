@@ -29,7 +29,7 @@ like(
 	qr/^cpu .*service is starting/,
 	'auto starts the service, and does not wait for it');
 my $pid = service_pid($node);
-like(device_of($node, $COUNT, $AUTO), qr/^cpu .*not in GPU memory yet/, 'a cold GPU is passed over');
+like(device_of($node, $COUNT, $AUTO), qr/^cpu .*not in GPU memory yet/, 'a cold GPU is not used');
 is(gpus($node, 'uploaded_bytes'), 0, 'and nothing is uploaded');
 is((map { device_of($node, $COUNT, $AUTO) } 1 .. 8)[-1], service_device(), 'repeats warm it');
 
@@ -43,12 +43,10 @@ $node->safe_psql(
 	SET gpubitmap.device = auto;
 	CREATE INDEX ON small USING gpubitmap (x);});
 is(gpus($node, 'build_steps'), 0, 'a small build stays on the CPU');
-like(
-	device_of($node, 'SELECT count(*) FROM small WHERE x < 9', $AUTO),
-	qr/^cpu .*too small/,
-	'and so does a small query');
+my $SMALL = 'SELECT count(*) FROM small WHERE x < 9';
+like(device_of($node, $SMALL, $AUTO), qr/^cpu .*too small/, 'and so does a small query');
 my $WHY = 'SELECT session_cpu_reason FROM gpubitmap_gpus';
-is( $node->safe_psql('postgres', "$AUTO SELECT count(*) FROM small WHERE x < 9; $WHY; $COUNT; $WHY"),
+is($node->safe_psql('postgres', "$AUTO $SMALL; $WHY; $COUNT; $WHY"),
 	"8\nthe work is too small for the GPU\n$expected\n",
 	"the view tells why a session's latest work ran on the CPU");
 
@@ -58,12 +56,13 @@ is(device_of($node, $queries[2], $AUTO), service_device(), 'a prewarmed index is
 is(gpus($node, 'cache_misses'), $misses, 'and lacks nothing');
 
 # A limit of under half the index.
+my $WITHIN = 'cached_bytes <= limit_bytes';
 my $limit_kb = int($index_bytes / 1024 * 0.45);
 reconfigure($node, gpu_memory_limit => "${limit_kb}kB");
-ok(eventually(sub { gpus($node, "limit_bytes / 1024, cached_bytes <= limit_bytes") eq "$limit_kb|t" }),
+ok(eventually(sub { gpus($node, "limit_bytes / 1024, $WITHIN") eq "$limit_kb|t" }),
 	'a reload lowers the limit, and the cache shrinks');
 matches_seqscan($node, $_, "streamed: $_") for @queries;
-is(gpus($node, 'service_pid, cached_bytes <= limit_bytes, pinned_bytes, evictions > 0'),
+is(gpus($node, "service_pid, $WITHIN, pinned_bytes, evictions > 0"),
 	"$pid|t|0|t", 'the same service stayed within the limit');
 
 my $HOT = 'SELECT count(*) FROM t WHERE a > 2 AND a < 6';
@@ -79,7 +78,7 @@ like(
 	qr/53400: .*"ti": one segment needs .*\nHINT: +Raise gpubitmap.gpu_memory_limit/,
 	'a limit below one segment is an error under gpu');
 like(device_of($node, $COUNT, $AUTO), qr/^cpu .*gpu_memory_limit/, 'and a reason under auto');
-like(gpus($node, 'reason, hint'), qr/exceed .*\|Raise gpubitmap.gpu_memory_limit/, 'and in the view');
+like(gpus($node, 'reason, hint'), qr/exceed .*\|Raise gpubitmap.gpu_memory_limit/, 'and the view');
 
 # One card listed twice, and dead rows in every segment.
 reconfigure($node, gpu_memory_limit => 0, gpus => '0, 0');

@@ -6,7 +6,8 @@ use GpuBitmapService;
 use GpuBitmapTest;
 use Test::More;
 
-my $node = service_node('clients', rows => 300_000, segmented => 1, conf => 'max_connections = 110');
+my $node =
+  service_node('clients', rows => 300_000, segmented => 1, conf => 'max_connections = 110');
 
 # A wrong answer divides by zero.
 my %scripts;

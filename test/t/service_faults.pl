@@ -90,8 +90,12 @@ index_is_sound($node, 'built');
 $node->safe_psql('postgres', 'DROP INDEX built');
 
 # Lost when part of a bitmap set has been written: the CPU engine writes only the rest.
-is(error_of($node, "$AUTO SET gpubitmap.test_points = 'service_answer_continues:skip'; $BUILD"),
-	'', 'a build loses the service halfway through an answer');
+my $HALFWAY = 'SET max_parallel_maintenance_workers = 0; '
+  . "SET gpubitmap.test_points = 'service_answer_continues:%s';";
+like(error_of($node, $AUTO . sprintf($HALFWAY, 'error') . $BUILD),
+	qr/service_answer_continues/, 'a build takes an answer in several pieces');
+is(error_of($node, $AUTO . sprintf($HALFWAY, 'skip') . $BUILD),
+	'', 'and can lose the service between them');
 index_is_sound($node, 'built');
 $node->safe_psql('postgres', 'DROP INDEX built');
 

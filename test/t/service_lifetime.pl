@@ -60,7 +60,7 @@ reconfigure($node, gpus => '');
 ok(process_is_gone($pid), 'an empty list of cards stops the service');
 falls_back('no card listed', 'gpubitmap.gpus is empty', 'List a card');
 reconfigure($node, gpus => '0');
-is(device_of($node, $COUNT), service_device(), 'a reload that mends the cause takes effect at once');
+is(device_of($node, $COUNT), service_device(), 'a reload that mends the cause acts at once');
 never_restarted($node);
 
 $pid = service_pid($node);
@@ -96,6 +96,17 @@ system_or_bail(@pg_ctl, '-o', '-b', 'start');
 is($node->safe_psql('postgres', "$AUTO $COUNT"), $expected, 'binary upgrade mode: the answer');
 like(gpus($node, 'reason'), qr/binary upgrade/, 'binary upgrade mode: the reason');
 system_or_bail(@pg_ctl, 'stop');
+
+# The leader claims the only slot for the supervisor before its workers could take it.
+$node->append_conf('postgresql.conf',
+	"max_worker_processes = 1\nmax_logical_replication_workers = 0");
+$node->start;
+is( error_of(
+		$node, "SET min_parallel_table_scan_size = 0; SET maintenance_work_mem = '256MB';
+		REINDEX INDEX ti"),
+	'',
+	'a parallel build leaves the service a worker slot');
+$node->stop;
 
 $node->append_conf('postgresql.conf', 'max_worker_processes = 0');
 $node->start;
