@@ -88,7 +88,9 @@ gbm_state_finish(const GbmAggregateOutput *output, const GbmState *states, bool 
 	if (output->kind == GBM_OUTPUT_COUNT)
 		return Int64GetDatum(state->count);
 
-	*isnull = state->count == 0 && (output->zeros < 0 || states[output->zeros].count == 0);
+	bool has_zeros = output->zeros >= 0 && states[output->zeros].count > 0;
+
+	*isnull = state->count == 0 && !has_zeros;
 	if (*isnull || output->kind == GBM_OUTPUT_FIRST)
 		return state->first;
 	if (output->kind == GBM_OUTPUT_AVERAGE)
@@ -97,5 +99,8 @@ gbm_state_finish(const GbmAggregateOutput *output, const GbmState *states, bool 
 	/* A sum is of values or of a constant, so one term is zero.  A bigint wraps, as in int4_sum. */
 	int128 sum = state->sum + (int128) output->factor * state->count;
 
-	return output->type == INT8OID ? Int64GetDatum((int64) sum) : numeric_of(sum);
+	if (output->type == INT8OID)
+		return Int64GetDatum((int64) sum);
+	return DirectFunctionCall2(numeric_round, numeric_of(sum),
+	                           Int32GetDatum(has_zeros ? output->zero_scale : 0));
 }

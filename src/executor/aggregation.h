@@ -62,7 +62,8 @@ typedef struct GbmAggregateOutput
 	 */
 	Oid type;
 	int64 factor;
-	int zeros; /* or -1 */
+	int zeros;      /* or -1 */
+	int zero_scale; /* the decimals that an ELSE 0.0 then gives the sum */
 
 	/* GROUPING's arguments */
 	int nkeys;

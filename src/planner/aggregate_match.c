@@ -12,7 +12,9 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/numeric.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -36,6 +38,7 @@ typedef struct Argument
 	Node *value;           /* or NULL for count(*) */
 	List *conditions;      /* under which the value counts */
 	List *zero_conditions; /* under which a sum adds 0 instead, or NIL */
+	int zero_scale;
 } Argument;
 
 static int
@@ -43,6 +46,7 @@ add_input(Matcher *matcher, Node *expr)
 {
 	ListCell *cell;
 
+	expr = gbm_without_placeholders(matcher->root, matcher->table, expr);
 	foreach (cell, matcher->result->inputs)
 	{
 		if (equal(lfirst(cell), expr))
@@ -95,7 +99,7 @@ is_never_null(const Matcher *matcher, Node *expr)
 {
 	const RangeTblEntry *rte = planner_rt_fetch(matcher->table->relid, matcher->root);
 
-	expr = gbm_strip_relabels(expr);
+	expr = gbm_strip_relabels(gbm_without_placeholders(matcher->root, matcher->table, expr));
 	if (IsA(expr, Const))
 		return !((Const *) expr)->constisnull;
 	if (!IsA(expr, Var) || ((Var *) expr)->varno != (int) matcher->table->relid)
@@ -134,28 +138,54 @@ make_not_true_test(Node *expr)
 	return (Node *) test;
 }
 
+/* The decimals that a numeric constant shows, or -1 if it is no finite one. */
+static int
+numeric_constant_scale(const Const *constant)
+{
+	Numeric number = DatumGetNumeric(constant->constvalue);
+
+	if (numeric_is_nan(number) || numeric_is_inf(number))
+		return -1;
+	return DatumGetInt32(DirectFunctionCall1(numeric_scale, constant->constvalue));
+}
+
+/* Is it a constant whole number?  *scale is 1 for one written as 0.0. */
 static bool
-is_integer_constant(const Node *expr, int64 *value)
+is_integer_constant(const Node *expr, int64 *value, int *scale)
 {
 	const Const *constant = (const Const *) expr;
 
 	if (!IsA(expr, Const) || constant->constisnull)
 		return false;
-	*value = constant->consttype == INT2OID   ? DatumGetInt16(constant->constvalue)
-	         : constant->consttype == INT4OID ? DatumGetInt32(constant->constvalue)
-	                                          : DatumGetInt64(constant->constvalue);
-	return true;
+	*scale = constant->consttype == NUMERICOID ? numeric_constant_scale(constant) : 0;
+	if (constant->consttype != NUMERICOID)
+	{
+		*value = constant->consttype == INT2OID   ? DatumGetInt16(constant->constvalue)
+		         : constant->consttype == INT4OID ? DatumGetInt32(constant->constvalue)
+		                                          : DatumGetInt64(constant->constvalue);
+		return true;
+	}
+
+	double number =
+		DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
+
+	if (*scale < 0 || number < PG_INT32_MIN || number > PG_INT32_MAX)
+		return false;
+	*value = (int64) number;
+	return DatumGetBool(DirectFunctionCall2(numeric_eq, constant->constvalue,
+	                                        NumericGetDatum(int64_to_numeric(*value))));
 }
 
-/* Turns the test of "CASE x WHEN y" into "x = y". */
+/* The integer that a cast to numeric was applied to, or NULL. */
 static Node *
-spell_out_test(Node *node, void *subject)
+integer_before_cast(Node *expr)
 {
-	if (node == NULL || IsA(node, CaseExpr) || IsA(node, ArrayCoerceExpr))
-		return node;
-	if (IsA(node, CaseTestExpr))
-		return copyObjectImpl(subject);
-	return expression_tree_mutator(node, spell_out_test, subject);
+	const FuncExpr *cast = (FuncExpr *) expr;
+
+	if (IsA(expr, FuncExpr) && (cast->funcid == F_NUMERIC_INT2 || cast->funcid == F_NUMERIC_INT4 ||
+	                            cast->funcid == F_NUMERIC_INT8))
+		return linitial(cast->args);
+	return NULL;
 }
 
 /* All the aggregates here ignore NULL, so f(CASE WHEN p THEN x END) is f(x) FILTER (WHERE p). */
@@ -175,11 +205,12 @@ unwrap_argument(const Aggref *aggregate, bool is_sum)
 		return argument;
 
 	const CaseWhen *when = linitial(choice->args);
-	Node *test =
-		choice->arg ? spell_out_test((Node *) when->expr, choice->arg) : (Node *) when->expr;
+	Node *test = gbm_case_test(choice, when);
 	int64 otherwise;
 
-	if (is_sum && is_integer_constant((Node *) choice->defresult, &otherwise) && otherwise == 0)
+	if (is_sum &&
+	    is_integer_constant((Node *) choice->defresult, &otherwise, &argument.zero_scale) &&
+	    otherwise == 0)
 		argument.zero_conditions =
 			lappend(list_copy(argument.conditions), make_not_true_test(test));
 	else if (!((Const *) choice->defresult)->constisnull)
@@ -217,11 +248,19 @@ match_sum(Matcher *matcher, const Aggref *aggregate, bool is_average, GbmAggrega
 	Argument argument = unwrap_argument(aggregate, !is_average);
 
 	output->kind = is_average ? GBM_OUTPUT_AVERAGE : GBM_OUTPUT_SUM;
-	if (!is_average && is_integer_constant(argument.value, &output->factor))
+	output->zero_scale = argument.zero_scale;
+
+	Node *integer =
+		aggregate->aggfnoid == F_SUM_NUMERIC ? integer_before_cast(argument.value) : argument.value;
+	int scale;
+
+	if (!is_average && is_integer_constant(argument.value, &output->factor, &scale) && scale == 0)
 		output->source = add_row_count(matcher, argument.conditions);
+	else if (integer != NULL)
+		output->source =
+			add_accumulator(matcher, GBM_ACCUMULATE_SUM, integer, InvalidOid, argument.conditions);
 	else
-		output->source = add_accumulator(matcher, GBM_ACCUMULATE_SUM, argument.value, InvalidOid,
-		                                 argument.conditions);
+		return false;
 	if (argument.zero_conditions != NIL)
 		output->zeros = add_row_count(matcher, argument.zero_conditions);
 	return aggregate->aggdistinct == NIL;
@@ -264,6 +303,7 @@ match_aggregate(Matcher *matcher, const Aggref *aggregate, GbmAggregateOutput *o
 		case F_SUM_INT2:
 		case F_SUM_INT4:
 		case F_SUM_INT8:
+		case F_SUM_NUMERIC:
 			return match_sum(matcher, aggregate, false, output);
 		case F_AVG_INT2:
 		case F_AVG_INT4:
@@ -329,7 +369,9 @@ match_keys(Matcher *matcher)
 		SortGroupClause *clause = lfirst(cell);
 		Node *expr = get_sortgroupclause_expr(clause, matcher->root->processed_tlist);
 
-		if (!OidIsValid(clause->sortop))
+		/* Outputs are found by their expressions, but grouping sets tell equal keys apart. */
+		if (!OidIsValid(clause->sortop) || (matcher->root->parse->groupingSets != NIL &&
+		                                    list_member(matcher->result->outputs, expr)))
 			return false;
 		aggregation->outputs[aggregation->noutputs++] =
 			(GbmAggregateOutput){.kind = GBM_OUTPUT_KEY, .source = aggregation->nkeys};

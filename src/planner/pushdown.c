@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
@@ -27,7 +28,26 @@ gbm_scan_clauses(RelOptInfo *rel, ParamPathInfo *parameters)
 bool
 gbm_expression_is_pushable(Node *expr)
 {
-	return !contain_volatile_functions(expr) && !contain_subplans(expr);
+	return !contain_volatile_functions(expr) && !contain_subplans(expr) &&
+	       !expression_returns_set(expr);
+}
+
+static Node *
+strip_placeholders(Node *node, void *scope)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, PlaceHolderVar) && !gbm_scope_is_constant(scope, node))
+		return strip_placeholders((Node *) ((PlaceHolderVar *) node)->phexpr, scope);
+	return expression_tree_mutator(node, strip_placeholders, scope);
+}
+
+Node *
+gbm_without_placeholders(PlannerInfo *root, const RelOptInfo *rel, Node *expr)
+{
+	GbmScope scope = {.varno = (int) rel->relid};
+
+	return root->glob->lastPHId > 0 ? strip_placeholders(expr, &scope) : expr;
 }
 
 List *
@@ -48,7 +68,8 @@ gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole role)
 static GbmPredicate *
 match_within_limits(GbmPushdown *pushdown, Node *clause)
 {
-	GbmPredicate *predicate = gbm_predicate_match(&pushdown->scope, clause);
+	GbmPredicate *predicate = gbm_predicate_match(
+		&pushdown->scope, gbm_without_placeholders(pushdown->root, pushdown->rel, clause));
 	GbmPredicateSize size = pushdown->size;
 
 	if (predicate == NULL || !gbm_predicate_fits(predicate, &size) ||
@@ -65,11 +86,14 @@ choose_role(GbmPushdown *pushdown, RestrictInfo *clause, GbmPredicate **predicat
 
 	if (clause->pseudoconstant)
 		return GBM_CLAUSE_GATING;
+
+	/* An implied clause runs too, in a recheck, and so before any filter that hides rows. */
+	if (!restriction_is_securely_promotable(clause, pushdown->rel))
+		return GBM_CLAUSE_FILTER;
 	if (driver->indpred != NIL && !contain_mutable_functions((Node *) clause->clause) &&
 	    predicate_implied_by(list_make1(clause->clause), driver->indpred, false))
 		return GBM_CLAUSE_IMPLIED;
-	if (restriction_is_securely_promotable(clause, pushdown->rel))
-		*predicate = match_within_limits(pushdown, (Node *) clause->clause);
+	*predicate = match_within_limits(pushdown, (Node *) clause->clause);
 	return *predicate != NULL ? GBM_CLAUSE_PUSHED : GBM_CLAUSE_FILTER;
 }
 

@@ -37,6 +37,12 @@ extern List *gbm_scan_clauses(RelOptInfo *rel, ParamPathInfo *parameters);
 extern bool gbm_expression_is_pushable(Node *expr);
 
 /*
+ * The expression as a scan of the table will evaluate it.  The planner wraps the columns of a view
+ * or subquery in placeholders when they are under grouping sets or an outer join.
+ */
+extern Node *gbm_without_placeholders(PlannerInfo *root, const RelOptInfo *rel, Node *expr);
+
+/*
  * Pushes what it can into the driver and those of the other indexes that help.  An aggregate also
  * passes its FILTER conditions, as expressions, and gets NULL unless all of them are answered.
  */

@@ -172,6 +172,68 @@ make_column_value(Node *column)
 	return (Node *) value;
 }
 
+static Node *substitute(Node *node, void *argument);
+
+static bool
+is_bool_constant(const Node *node, bool value)
+{
+	const Const *constant = (const Const *) node;
+
+	return IsA(node, Const) && !constant->constisnull &&
+	       DatumGetBool(constant->constvalue) == value;
+}
+
+/* Skips the arms that a constant rules out, as in "CASE WHEN $1 <> 0 THEN a = 10 / $1 END". */
+static Node *
+substitute_case(const CaseExpr *choice, BindContext *context)
+{
+	CaseExpr *bound = palloc(sizeof(CaseExpr));
+	bool spell_out = gbm_scope_is_constant(context->scope, (Node *) choice->arg);
+	ListCell *cell;
+
+	*bound = *choice;
+	bound->arg = spell_out ? NULL : (Expr *) substitute((Node *) choice->arg, context);
+	bound->args = NIL;
+	foreach (cell, choice->args)
+	{
+		const CaseWhen *when = lfirst(cell);
+		Node *test =
+			substitute(spell_out ? gbm_case_test(choice, when) : (Node *) when->expr, context);
+
+		if (is_bool_constant(test, true))
+		{
+			bound->defresult = when->result;
+			break;
+		}
+		if (IsA(test, Const))
+			continue;
+
+		CaseWhen *arm = makeNode(CaseWhen);
+
+		arm->expr = (Expr *) test;
+		arm->result = (Expr *) substitute((Node *) when->result, context);
+		bound->args = lappend(bound->args, arm);
+	}
+	bound->defresult = (Expr *) substitute((Node *) bound->defresult, context);
+	return bound->args != NIL ? (Node *) bound : (Node *) bound->defresult;
+}
+
+/* Likewise, AND and OR stop at a constant that settles them. */
+static Node *
+substitute_connective(const BoolExpr *connective, BindContext *context)
+{
+	List *args = NIL;
+	ListCell *cell;
+
+	foreach (cell, connective->args)
+	{
+		args = lappend(args, substitute(lfirst(cell), context));
+		if (is_bool_constant(llast(args), connective->boolop == OR_EXPR))
+			return llast(args);
+	}
+	return (Node *) makeBoolExpr(connective->boolop, args, -1);
+}
+
 static Node *
 substitute(Node *node, void *argument)
 {
@@ -187,6 +249,10 @@ substitute(Node *node, void *argument)
 		return (Node *) gbm_evaluate_constant(node, context->econtext);
 	if (gbm_scope_find_scalar(context->scope, node, &ref))
 		return make_column_value(node);
+	if (IsA(node, CaseExpr))
+		return substitute_case((CaseExpr *) node, context);
+	if (is_andclause(node) || is_orclause(node))
+		return substitute_connective((BoolExpr *) node, context);
 
 	node = expression_tree_mutator(node, substitute, context);
 	if (as_call(node, &call) && !gbm_bound_call_is_harmless(call.function, call.args))
@@ -213,8 +279,7 @@ gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext)
 Datum
 gbm_function_call(GbmFunction *function, Datum value, bool *isnull)
 {
-	ResetExprContext(function->econtext);
 	function->econtext->domainValue_datum = value;
 	function->econtext->domainValue_isNull = *isnull;
-	return ExecEvalExprSwitchContext(function->state, function->econtext, isnull);
+	return ExecEvalExpr(function->state, function->econtext, isnull);
 }

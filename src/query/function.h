@@ -22,7 +22,7 @@ extern bool gbm_function_match(const GbmScope *scope, Node *expr, GbmColumnRef *
  */
 extern GbmFunction *gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext);
 
-/* The result lasts until the next call. */
+/* Works in CurrentMemoryContext, which the caller resets from time to time. */
 extern Datum gbm_function_call(GbmFunction *function, Datum value, bool *isnull);
 
 /* Evaluates an expression that is constant in the scope, detoasted, into CurrentMemoryContext. */

@@ -34,6 +34,22 @@ gbm_strip_relabels(Node *expr)
 	}
 }
 
+static Node *
+spell_out_test(Node *node, void *subject)
+{
+	if (node == NULL || IsA(node, CaseExpr) || IsA(node, ArrayCoerceExpr))
+		return node;
+	if (IsA(node, CaseTestExpr))
+		return copyObjectImpl(subject);
+	return expression_tree_mutator(node, spell_out_test, subject);
+}
+
+Node *
+gbm_case_test(const CaseExpr *choice, const CaseWhen *when)
+{
+	return choice->arg ? spell_out_test((Node *) when->expr, choice->arg) : (Node *) when->expr;
+}
+
 GbmIndex *
 gbm_index_describe(Relation index, int varno)
 {

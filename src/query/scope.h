@@ -50,6 +50,9 @@ extern bool gbm_scope_is_constant(const GbmScope *scope, Node *expr);
 /* Removes casts that change no bytes. */
 extern Node *gbm_strip_relabels(Node *expr);
 
+/* The test of one arm of a CASE.  For "CASE x WHEN y", that is "x = y". */
+extern Node *gbm_case_test(const CaseExpr *choice, const CaseWhen *when);
+
 static inline const GbmKeyType *
 gbm_scope_type(const GbmScope *scope, GbmColumnRef ref)
 {
