@@ -25,7 +25,7 @@ RESET plan_cache_mode;
 CREATE TABLE wanted (id int, a int);
 INSERT INTO wanted VALUES (5, 5), (700, 0), (NULL, 1), (701, 5);
 ANALYZE wanted;
-EXPLAIN (COSTS OFF) SELECT t.note FROM wanted w JOIN t ON t.id = w.id AND t.a = w.a;
+SELECT plan_nodes('SELECT t.note FROM wanted w JOIN t ON t.id = w.id AND t.a = w.a');
 SELECT agrees('SELECT w.id, t.b FROM wanted w LEFT JOIN t ON t.id = w.id AND t.a = w.a', 'chosen');
 SELECT agrees('SELECT t.id FROM wanted w JOIN t ON t.id BETWEEN w.id AND w.id + 1', 'chosen');
 SELECT agrees('SELECT (SELECT count(*) FROM t WHERE t.a = w.a) FROM wanted w', 'aggregate');

@@ -23,7 +23,6 @@
 #include "storage/smgr.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
-#include "utils/pg_locale.h"
 
 static inline void
 gbm_zero_extend(SMgrRelation file, BlockNumber first_block, uint32 nblocks)
@@ -47,10 +46,8 @@ gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())
 }
 
 #if PG_VERSION_NUM >= 180000
-#define gbm_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define gbm_vacuum_delay_point() vacuum_delay_point(false)
 #else
-#define gbm_collation_is_c(collation) lc_collate_is_c(collation)
 #define gbm_vacuum_delay_point() vacuum_delay_point()
 #endif
 

@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "access/genam.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "segment/key.h"
 #include "utils/builtins.h"
@@ -14,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
+#include "utils/varlena.h"
 
 #define SIGN_64 (UINT64CONST(1) << 63)
 #define SIGN_32 (UINT64CONST(1) << 31)
@@ -77,6 +79,21 @@ choose_by_value_kind(GbmKeyType *type)
 	}
 }
 
+/*
+ * Does the server sort by it as it sorts by "C"?  Asking in this way avoids pg_locale.h, which
+ * cannot be included without ICU's headers.
+ */
+static bool
+collation_orders_by_bytes(Oid collation)
+{
+	SortSupportData given = {.ssup_cxt = CurrentMemoryContext};
+	SortSupportData by_bytes = given;
+
+	varstr_sortsupport(&given, TEXTOID, collation);
+	varstr_sortsupport(&by_bytes, TEXTOID, C_COLLATION_OID);
+	return given.comparator == by_bytes.comparator;
+}
+
 static bool
 orders_by_bytes(const GbmKeyType *type)
 {
@@ -84,7 +101,7 @@ orders_by_bytes(const GbmKeyType *type)
 
 	return function == F_BYTEACMP || function == F_UUID_CMP ||
 	       (function == F_BTTEXTCMP && OidIsValid(type->collation) &&
-	        gbm_collation_is_c(type->collation));
+	        collation_orders_by_bytes(type->collation));
 }
 
 static void
