@@ -14,7 +14,8 @@
 /* More bitmaps than this would make wide ranges slow, however small the bitmaps are. */
 #define EQUALITY_MAX_VALUES 4096
 
-#define SAMPLED_GROUPS 256
+#define GROUPS_PER_SAMPLE 32
+#define MAX_SAMPLES 256
 
 static bool
 contains(const uint64 *slots, uint32 count, uint64 slot)
@@ -52,7 +53,7 @@ equality_bytes(const GbmEntries *entries, uint32 ndistinct)
 	if (ngroups < 2)
 		return 2 * table_bytes;
 
-	uint64 nsamples = Min(ngroups - 1, SAMPLED_GROUPS);
+	uint64 nsamples = Min(ngroups / GROUPS_PER_SAMPLE + 1, MAX_SAMPLES);
 	uint64 nwords = 0;
 
 	for (uint64 i = 0; i < nsamples; i++)
