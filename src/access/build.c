@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/amvalidate.h"
 #include "access/build_parallel.h"
 #include "access/callbacks.h"
 #include "access/xact.h"
@@ -25,6 +26,25 @@ check_table(Relation heap, Relation index)
 			errmsg("gpubitmap index \"%s\" cannot be built on \"%s\", which is not a heap table",
 		           RelationGetRelationName(index), RelationGetRelationName(heap)),
 			errhint("Use the heap access method for the table."));
+}
+
+/* Nothing checks a class when it is created, and a comparison of the wrong kind would misorder. */
+static void
+check_classes(Relation index)
+{
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		Oid type = index->rd_opcintype[column];
+		Oid function = index_getprocid(index, column + 1, GBM_COMPARE_PROC);
+
+		if (type != ANYARRAYOID &&
+		    (!OidIsValid(function) ||
+		     !check_amproc_signature(function, INT4OID, true, 2, 2, type, type)))
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			        errmsg("operator class of column %d of index \"%s\" has no comparison function",
+			               column + 1, RelationGetRelationName(index)),
+			        errhint("Give the class the support function 1 of a btree class."));
+	}
 }
 
 static void
@@ -81,6 +101,8 @@ gbm_build(Relation heap, Relation index, IndexInfo *info)
 	ListCell *cell;
 
 	check_table(heap, index);
+	check_classes(index);
+	gbm_key_check_comparable(index);
 	advise_on_columns(index);
 	gbm_meta_create(index, MAIN_FORKNUM);
 

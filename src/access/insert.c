@@ -11,14 +11,12 @@
 #include "storage/pending.h"
 #include "utils/memutils.h"
 
-/* Emptied after each row, and kept for the statement. */
+/* Returns a context that is emptied after each row, and kept for the statement. */
 static MemoryContext
-row_context(IndexInfo *info)
+begin_statement(Relation index, const IndexInfo *info)
 {
-	if (!info->ii_AmCache)
-		info->ii_AmCache =
-			AllocSetContextCreate(info->ii_Context, "gpubitmap insert", ALLOCSET_DEFAULT_SIZES);
-	return info->ii_AmCache;
+	gbm_key_check_comparable(index);
+	return AllocSetContextCreate(info->ii_Context, "gpubitmap insert", ALLOCSET_DEFAULT_SIZES);
 }
 
 bool
@@ -26,7 +24,10 @@ gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid,
            Relation heap pg_attribute_unused(), IndexUniqueCheck check_unique pg_attribute_unused(),
            bool unchanged pg_attribute_unused(), IndexInfo *info)
 {
-	MemoryContext context = row_context(info);
+	if (!info->ii_AmCache)
+		info->ii_AmCache = begin_statement(index, info);
+
+	MemoryContext context = info->ii_AmCache;
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	StringInfoData row;
 

@@ -104,18 +104,46 @@ orders_by_bytes(const GbmKeyType *type)
 	        collation_orders_by_bytes(type->collation));
 }
 
+static TypeCacheEntry *
+lookup_order(Relation index, Oid type)
+{
+	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_CMP_PROC_FINFO);
+
+	if (!OidIsValid(entry->cmp_proc))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+			errmsg("index \"%s\" cannot order values of type %s", RelationGetRelationName(index),
+		           format_type_be(type)),
+			errhint("Index an expression that yields a sortable type, such as a cast to text."));
+	return entry;
+}
+
+static Oid
+element_type(Oid array_type)
+{
+	return getBaseType(get_element_type(array_type));
+}
+
+void
+gbm_key_check_comparable(Relation index)
+{
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		Oid type = TupleDescAttr(RelationGetDescr(index), column)->atttypid;
+
+		if (index->rd_opcintype[column] == RECORDOID)
+			lookup_order(index, getBaseType(type));
+		else if (index->rd_opcintype[column] == ANYARRAYOID)
+			lookup_order(index, element_type(getBaseType(type)));
+	}
+}
+
 static void
 describe_elements(Relation index, GbmKeyType *type)
 {
-	Oid element = getBaseType(get_element_type(type->type));
-	TypeCacheEntry *entry = lookup_type_cache(element, TYPECACHE_CMP_PROC_FINFO);
+	TypeCacheEntry *entry = lookup_order(index, element_type(type->type));
 
-	if (!OidIsValid(entry->cmp_proc))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-		        errmsg("index \"%s\" cannot order array elements of type %s",
-		               RelationGetRelationName(index), format_type_be(element)),
-		        errhint("Index an expression that casts the array, for example to text[]."));
-	type->type = element;
+	type->type = entry->type_id;
 	type->typlen = entry->typlen;
 	type->typbyval = entry->typbyval;
 	type->typalign = entry->typalign;

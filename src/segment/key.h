@@ -53,6 +53,12 @@ typedef struct GbmKeyType
 /* One for each column of the index, in CurrentMemoryContext. */
 extern GbmKeyType *gbm_key_types(Relation index);
 
+/*
+ * Raises an error for a column of a composite type with a field that has no order.  Once such rows
+ * were pending, every flush would fail.
+ */
+extern void gbm_key_check_comparable(Relation index);
+
 static inline bool
 gbm_key_is_fixed(const GbmKeyType *type)
 {

@@ -1,0 +1,171 @@
+# Damaged pages give an error that names the index and hints at REINDEX, and never a crash.
+use strict;
+use warnings;
+
+use GpuBitmapStorage;
+use GpuBitmapTest;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+test_seed();
+
+my $node = new_node('damage', conf => "autovacuum = off\nfsync = off\njit = off");
+
+# Data checksums would catch all of this before the index could.
+if ($node->safe_psql('postgres', 'SHOW data_checksums') eq 'on')
+{
+	$node->stop;
+	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir);
+	$node->start;
+}
+
+my ($PAGE, $HEADER) = (8192, 24);
+my $CORRUPTED = qr/XX00[12](?=.*index "ti").*REINDEX/s;
+my $QUERY = "SELECT count(*), sum(id) FROM t WHERE a < 6 AND b > 1 AND note > 'n1' AND ARRAY[a, b] && '{3,4}'";
+my $NFORGERIES = $ENV{FORGERIES} // 40;
+
+sub run { return $node->safe_psql('postgres', $_[0]) }
+
+# The errors of statements on one trial's copy of the table.
+sub attempt
+{
+	my ($number, $sql) = @_;
+	my (undef, undef, $errors) = $node->psql(
+		'postgres', "\\set VERBOSITY verbose\nSET search_path = trial$number, public; $FORCE_INDEX $sql",
+		on_error_stop => 0,
+		timeout => 60);
+	return $errors;
+}
+
+my @crc_table = map {
+	my $crc = $_;
+	$crc = ($crc >> 1) ^ ($crc & 1 ? 0x82F63B78 : 0) for 1 .. 8;
+	$crc;
+} 0 .. 255;
+
+sub payload_bytes { return unpack('S', substr $_[0], 12, 2) - $HEADER }
+
+# Makes a page's checksum fit its payload, so that only the decoders stand in the way.
+sub reseal
+{
+	my ($page) = @_;
+	my $crc = 0xFFFFFFFF;
+
+	$crc = $crc_table[ ($crc ^ $_) & 0xFF ] ^ ($crc >> 8)
+	  for unpack 'C*', substr $page, $HEADER, payload_bytes($page);
+	substr($page, $PAGE - 8, 4) = pack 'L', $crc;
+	return $page;
+}
+
+# A segment with dictionaries and dead rows, and a pending list, once for each trial.
+my $NTABLES = 12 + $NFORGERIES;
+create_table($node, 3000);
+run(q{
+	CREATE INDEX ti ON t USING gpubitmap (a, b, note, (ARRAY[a, b]), (id / 9 * 1e9::int8));
+	DELETE FROM t WHERE id % 10 = 0;
+	VACUUM t;} . add_rows(3001, 3300));
+like(plan_of($node, $QUERY, set => $FORCE_INDEX), $USES_INDEX, 'the query uses the index');
+
+my @files = split /\n/, run(join '', map { qq{
+	CREATE SCHEMA trial$_;
+	CREATE TABLE trial$_.t (LIKE t);
+	CREATE INDEX ti ON trial$_.t USING gpubitmap (a, b, note, (ARRAY[a, b]), (id / 9 * 1e9::int8));
+	SELECT pg_relation_filepath('trial$_.t') || ' ' || pg_relation_filepath('trial$_.ti');} } 0 .. $NTABLES - 1);
+my ($heap_file, $index_file) = split /\|/, run("SELECT pg_relation_filepath('t'), pg_relation_filepath('ti')");
+
+$node->stop;
+my $heap = slurp_file($node->data_dir . "/$heap_file");
+my @sound = unpack "(a$PAGE)*", slurp_file($node->data_dir . "/$index_file");
+my ($directory) = unpack 'L', substr $sound[0], $HEADER + 36, 4;
+my ($head, $tail) = unpack 'LL', substr $sound[0], $HEADER + 56, 8;
+
+sub write_pages
+{
+	my ($path, @pages) = @_;
+	open my $handle, '>:raw', $path or die "$path: $!";
+	print $handle @pages;
+	close $handle or die "$path: $!";
+	return;
+}
+
+sub with_bytes
+{
+	my ($page, $offset, $bytes) = @_;
+	substr($page, $offset, length $bytes) = $bytes;
+	return $page;
+}
+
+sub with_bit_flipped
+{
+	my ($page, $offset) = @_;
+	return with_bytes($page, $offset, substr($page, $offset, 1) ^ "\x10");
+}
+
+# Each is a name, a block, and its new contents.
+my @trials = (
+	[ 'a future format', 0, with_bytes($sound[0], $HEADER + 4, pack 'L', 2) ],
+	[ 'a zeroed metapage', 0, "\0" x $PAGE ],
+	[ 'a bit of the metapage', 0, with_bit_flipped($sound[0], $HEADER + 36) ],
+	[ 'a bit of the directory', $directory, with_bit_flipped($sound[$directory], $HEADER + 80) ],
+	[ 'a zeroed page', 1, "\0" x $PAGE ],
+	[ 'a garbled page', 1, "\xA5" x $PAGE ],
+	[ 'a misplaced page', 1, $sound[2] ],
+	[ 'a bit of a bitmap', 1, with_bit_flipped($sound[1], 3000) ],
+	[ 'a bit of a pending row', $tail, with_bit_flipped($sound[$tail], $HEADER + 20) ],
+	[ 'a pending list in a loop', $head, with_bytes($sound[$head], $PAGE - 12, pack 'L', $head) ],
+	[ 'a pending list cut short', $head, with_bytes($sound[$head], $PAGE - 12, "\xFF" x 4) ],
+	[ 'a short file', $#sound, '' ]);
+
+# A forgery overwrites a word of some page and mends the checksum.  Half of them hit the directory.
+my @forgeries = map {
+	my $block = $_ % 2 ? $directory : 1 + int rand $#sound;
+	my $offset = $HEADER + 4 * int rand payload_bytes($sound[$block]) / 4;
+	my $old = unpack 'L', substr $sound[$block], $offset, 4;
+	my $word = (0, 0xFFFFFFFF, $old + 1, $old ^ 1 << rand 32, rand 2**32)[ rand 5 ];
+
+	[ "block $block at $offset", $block, reseal(with_bytes($sound[$block], $offset, pack 'L', $word)) ];
+} 1 .. $NFORGERIES;
+
+my @all = (@trials, @forgeries);
+for my $number (0 .. $#all)
+{
+	my (undef, $block, $page) = @{ $all[$number] };
+	my ($heap_path, $index_path) = map { $node->data_dir . "/$_" } split / /, $files[$number];
+	my @pages = @sound;
+
+	$pages[$block] = $page;
+	write_pages($heap_path, $heap);
+	write_pages($index_path, @pages);
+}
+$node->start;
+
+for my $number (0 .. $#trials)
+{
+	my $name = $trials[$number][0];
+
+	like(attempt($number, "SELECT gpubitmap_verify('ti')"), $CORRUPTED, "$name: verification");
+	like(attempt($number, $QUERY), $CORRUPTED, "$name: a query");
+	like(attempt($number, "SELECT gpubitmap_compact('ti')"), $CORRUPTED, "$name: maintenance");
+}
+like(attempt(0, 'INSERT INTO t VALUES (0)'),
+	qr/"ti" has format version 2, but this gpubitmap reads version 1/, 'the versions are named');
+is(attempt($_, "REINDEX INDEX ti; SELECT gpubitmap_verify('ti', true)"),
+	'', "$trials[$_][0]: REINDEX cures it")
+  for 0 .. $#trials;
+
+# A forgery may pass for data, or point outside the heap.  It may not do worse.
+my $nnoticed = 0;
+for my $number (@trials .. $#all)
+{
+	my $errors = attempt(
+		$number, qq{
+		SELECT gpubitmap_verify('ti', true); $QUERY; SET gpubitmap.device = cpu; $QUERY;
+		SELECT gpubitmap_compact('ti'); DELETE FROM t WHERE id % 3 = 0; VACUUM t});
+
+	$nnoticed += $errors =~ $CORRUPTED;
+	unlike($errors, qr/connection|ERROR:  XX000/, "a forgery of $all[$number][0] is survived");
+}
+cmp_ok($nnoticed, '>', $NFORGERIES / 2, 'most forgeries are noticed');
+unlike(slurp_file($node->logfile), qr/terminated by signal/, 'no process crashed');
+
+done_testing();
