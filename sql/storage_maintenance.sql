@@ -58,6 +58,18 @@ VACUUM t;
 SELECT gpubitmap_compact('ti');
 TABLE state;
 
+-- Segments that were cut for want of memory can still be rewritten in as little.
+SET maintenance_work_mem = '1MB';
+CREATE TABLE tagged WITH (autovacuum_enabled = off) AS
+    SELECT g AS id, ARRAY[g, g + 1, g + 2, g + 3, g + 4] AS tags FROM generate_series(1, 12000) g;
+CREATE INDEX tagged_i ON tagged USING gpubitmap (tags);
+SELECT count(*) AS segments FROM gpubitmap_info('tagged_i');
+DELETE FROM tagged WHERE id % 3 <> 0;
+VACUUM tagged;
+SELECT sum(rows) AS rows, sum(dead_rows) AS dead_rows, gpubitmap_verify('tagged_i', true)
+FROM gpubitmap_info('tagged_i');
+RESET maintenance_work_mem;
+
 -- Verification notices what the index has missed or got wrong.
 TRUNCATE t;
 UPDATE pg_index SET indisready = false WHERE indexrelid = 'ti'::regclass;

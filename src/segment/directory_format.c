@@ -125,7 +125,7 @@ static bool
 segment_is_sound(const StoredSegment *stored)
 {
 	return stored->nrows > 0 && stored->nrows <= GBM_MAX_SEGMENT_ROWS &&
-	       stored->ndead <= stored->nrows && (stored->ndead > 0) == (stored->dead_bytes > 0) &&
+	       stored->ndead < stored->nrows && (stored->ndead > 0) == (stored->dead_bytes > 0) &&
 	       stored->first_block <= stored->last_block && stored->last_block <= MaxBlockNumber &&
 	       stored->max_offset > 0 && stored->max_offset <= GBM_MAX_OFFSET &&
 	       stored->row_map_bytes >= sizeof(GbmRowMapHeader) + 2 * sizeof(GbmRowMapBlock);

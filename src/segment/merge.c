@@ -28,9 +28,24 @@ gbm_merger(Relation index)
 	return (GbmMerger){index, types, gbm_budget(index, types, gbm_maintenance_bytes()), false};
 }
 
+/*
+ * The bounds on elements and images count those of dead rows.  By them, a segment that once filled
+ * the budget could never be rewritten, so one that is rewritten alone goes by its live share.
+ */
+static uint64
+likely_cost(const GbmKeyType *type, const GbmSegment *segment, GbmColumnSize bound)
+{
+	uint32 nlive = gbm_segment_live_rows(segment);
+
+	return gbm_column_cost(type, type->is_array ? bound.nentries * nlive / segment->nrows : nlive,
+	                       bound.image_bytes * nlive / segment->nrows);
+}
+
 bool
 gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment *segment)
 {
+	bool alone = size->nrows == 0;
+
 	size->nrows += gbm_segment_live_rows(segment);
 	size->stored_bytes += segment->row_map.bundle->nbytes;
 
@@ -43,7 +58,8 @@ gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment
 
 		gbm_column_add_size(type, segment, column, &added);
 		size->column_costs[column] += gbm_column_cost(type, added.nentries, added.image_bytes);
-		fits &= size->column_costs[column] <= merger->budget.column_bytes;
+		fits &= (alone ? likely_cost(type, segment, added) : size->column_costs[column]) <=
+		        merger->budget.column_bytes;
 	}
 	return fits;
 }

@@ -66,7 +66,7 @@ setup { SET enable_seqscan = off; SET jit = off; }
 step plan { SELECT uses_index(); }
 step late_state { SELECT by_index, by_heap, sound FROM state; }
 
-permutation plan
+permutation plan open
 
 # The tail that an inserter has found is flushed, and its page is reused.
 permutation few at_tail insert_one many open state
