@@ -158,7 +158,7 @@ keep_places(GbmTile rows, const uint32_t *places, uint32_t count)
 static void
 filter_decoded(GbmEvaluation *ev, GbmLeaf *leaf, const GbmSplit *split, GbmTile rows)
 {
-	uint32_t places[GBM_DECODED_ROWS];
+	uint32_t places[GBM_DECODED_ROWS] = {0};
 	uint32_t buckets[GBM_DECODED_ROWS];
 	GbmDecoder decoder;
 

@@ -206,7 +206,7 @@ find_distinct(Ranker *ranker)
 {
 	const GbmValues values = *ranker->values;
 	HashTable table = {NULL, 0};
-	uint32_t hashes[LOOK_AHEAD_VALUES];
+	uint32_t hashes[LOOK_AHEAD_VALUES] = {0};
 	uint32_t ndistinct = 0;
 
 	grow_table(ranker, &table);

@@ -57,9 +57,9 @@ bucket_between(const GbmEdges *edges, uint64_t code, uint32_t low, uint32_t high
  * the edges that lie between them, which are few if the column is clustered.
  */
 void
-gbm_buckets_of(const GbmEdges *given, const uint64_t *codes, uint32_t ncodes, uint32_t *buckets)
+gbm_buckets_of(const GbmEdges *edges, const uint64_t *codes, uint32_t ncodes, uint32_t *buckets)
 {
-	const GbmEdges edges = *given;
+	const GbmEdges fixed = *edges;
 	uint64_t least = GBM_NULL_CODE;
 	uint64_t end = 1;
 
@@ -69,8 +69,8 @@ gbm_buckets_of(const GbmEdges *given, const uint64_t *codes, uint32_t ncodes, ui
 		end = GBM_MAX(end, codes[i] + 1);
 	}
 
-	uint32_t high = bucket_between(&edges, end - 1, 0, edges.count);
-	uint32_t low = bucket_between(&edges, least, 0, high);
+	uint32_t high = bucket_between(&fixed, end - 1, 0, fixed.count);
+	uint32_t low = bucket_between(&fixed, least, 0, high);
 
 	for (uint32_t i = 0; i < ncodes; i++)
 		buckets[i] = low;
@@ -79,7 +79,7 @@ gbm_buckets_of(const GbmEdges *given, const uint64_t *codes, uint32_t ncodes, ui
 		uint32_t half = count / 2;
 
 		for (uint32_t i = 0; i < ncodes; i++)
-			buckets[i] += half & -(uint32_t) (edge_at(&edges, buckets[i] + half - 1) <= codes[i]);
+			buckets[i] += half & -(uint32_t) (edge_at(&fixed, buckets[i] + half - 1) <= codes[i]);
 	}
 }
 

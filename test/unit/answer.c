@@ -114,6 +114,7 @@ static const char *
 fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
          const GbmResult *expected, bool in_pieces)
 {
+	GbmEngine *engine = subject->engine;
 	TestHost host = test_host(loaded->sample->blobs);
 	GbmRequest request = query->request;
 	GbmResult result = result_allocate(&request.header);
@@ -128,8 +129,8 @@ fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
 		request.header.ntasks = 1;
 	for (uint32_t n = in_pieces ? query->request.header.ntasks : 1; n > 0 && fault == NULL; n--)
 	{
-		if (subject->engine->evaluate(subject->engine, &host.base, &request, &result) != GBM_OK)
-			fault = subject->engine->message;
+		if (engine->evaluate(engine, &host.base, &request, &result) != GBM_OK)
+			fault = engine->message;
 		request.tasks++;
 	}
 	if (fault == NULL)
@@ -142,8 +143,9 @@ fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
 	return fault;
 }
 
-uint32_t
-expect_answer(const Loaded *loaded, const Query *query, const char *label)
+void
+expect_result(const Loaded *loaded, const Query *query, const GbmResult *expected,
+              const char *label)
 {
 	const GbmRequestHeader *header = &query->request.header;
 	const char *fault = loaded->complete ? gbm_request_check(&query->request) : "blobs are missing";
@@ -151,26 +153,33 @@ expect_answer(const Loaded *loaded, const Query *query, const char *label)
 	if (fault != NULL)
 	{
 		expect(false, "%s was not run: %s", label, fault);
-		return 0;
+		return;
 	}
 
-	GbmResult expected = oracle_evaluate(query);
 	bool divisible = header->nmasks == 0 && header->ntasks > 1;
 
 	for (uint32_t i = 0; i < suite.nsubjects && fault == NULL; i++)
 	{
 		bool in_pieces = false;
 
-		fault = fault_of(&suite.subjects[i], loaded, query, &expected, false);
+		fault = fault_of(&suite.subjects[i], loaded, query, expected, false);
 		if (fault == NULL && i == 0 && divisible && header->nnodes % 3 == 0)
 		{
 			in_pieces = true;
-			fault = fault_of(&suite.subjects[i], loaded, query, &expected, true);
+			fault = fault_of(&suite.subjects[i], loaded, query, expected, true);
 		}
 		if (!expect(fault == NULL, "%s, on %s%s: %s", label, suite.subjects[i].name,
 		            in_pieces ? ", a task at a time" : "", fault ? fault : ""))
 			describe_query(query);
 	}
+}
+
+uint32_t
+expect_answer(const Loaded *loaded, const Query *query, const char *label)
+{
+	GbmResult expected = oracle_evaluate(query);
+
+	expect_result(loaded, query, &expected, label);
 	result_free(&expected);
 	return expected.nrows;
 }

@@ -73,8 +73,9 @@ mark_mask(const Oracle *oracle, const Segment *segment, uint32_t mask, bool *row
 		const Segment *source = oracle->query->segments[task];
 		uint32_t at = 0;
 
-		for (uint32_t row = 0; row < segment->task.nrows && request->tasks[task].mask == mask;
-		     row++)
+		if (request->tasks[task].mask != mask || oracle->matches[task] == NULL)
+			continue;
+		for (uint32_t row = 0; row < segment->task.nrows; row++)
 		{
 			while (at + 1 < source->task.nrows && source->tids[at] < segment->tids[row])
 				at++;

@@ -56,7 +56,11 @@ typedef struct Loaded
 extern void load_sample(Loaded *loaded, const Sample *sample);
 extern void unload_sample(Loaded *loaded);
 
-/* Expects the oracle's answer from every subject.  Returns the oracle's count of rows. */
+/* Expects a result from every subject. */
+extern void expect_result(const Loaded *loaded, const Query *query, const GbmResult *expected,
+                          const char *label);
+
+/* The same for the oracle's result.  Returns its count of rows. */
 extern uint32_t expect_answer(const Loaded *loaded, const Query *query, const char *label);
 
 /* The tests that any engine must pass. */

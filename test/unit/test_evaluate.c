@@ -3,7 +3,10 @@
  *	  evaluate() gives the oracle's answers: for random requests, and for the largest of each kind.
  */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "naive.h"
 #include "suite.h"
 
 #define TILE_ROWS (31u * 4096)
@@ -48,7 +51,10 @@ test_random_requests(void)
 	{
 		Random random = case_random("boundaries", i);
 
-		expect_random_answers(&random, sizes[i], 1 + i % 2, suite.quick ? 4 : sizes[i] > 60000 ? 7 : 12);
+		expect_random_answers(&random, sizes[i], 1 + i % 2,
+		                      suite.quick        ? 4
+		                      : sizes[i] > 60000 ? 7
+		                                         : 12);
 	}
 	end_test("random requests over segments of every boundary size");
 
@@ -275,10 +281,61 @@ test_limits(void)
 	end_test("the most masks, and the most nodes");
 }
 
+/* Too many rows for the oracle, so the column has few entries, spread up to the very last row. */
+static void
+test_largest_segment(void)
+{
+	enum
+	{
+		NENTRIES = 1000
+	};
+	uint64_t codes[NENTRIES];
+	uint32_t positions[NENTRIES];
+	GbmCodes entries = {
+		GBM_ENCODING_ELEMENTS, GBM_MAX_SEGMENT_ROWS, NENTRIES, 100, codes, positions};
+	GbmEngine *engine = suite.subjects[0].engine;
+	TestHost host = test_host(NULL);
+	Sample sample = {.nsegments = 1, .nblobs = 1};
+	Loaded loaded;
+
+	for (uint32_t i = 0; i < NENTRIES; i++)
+	{
+		codes[i] = i % 100;
+		positions[i] = (uint32_t) ((uint64_t) i * (GBM_MAX_SEGMENT_ROWS - 1) / (NENTRIES - 1));
+	}
+	sample.blobs[0] = naive_encode(&entries);
+	sample.infos[0] = (GbmBlobInfo){{1, 1}, sample.blobs[0].size, GBM_BLOB_BITMAPS, entries.nrows,
+	                                101,    entries.encoding};
+	sample.segments[0].task =
+		(GbmTask){entries.nrows, 0, 99999, 291, GBM_NONE, GBM_NONE, 0, 0, 0, 0, 0};
+	sample.segments[0].columns[0].shape.ncodes = entries.ncodes;
+	expect(engine->encode(engine, &host.base, &entries) == GBM_OK &&
+	           host.output.size == sample.blobs[0].size &&
+	           memcmp(host.output.data, sample.blobs[0].data, host.output.size) == 0,
+	       "the largest segment is encoded wrongly");
+	free(host.output.data);
+	load_sample(&loaded, &sample);
+
+	Query query = query_begin(&sample, GBM_OUTPUT_CELLS);
+	uint64_t count = GBM_MAX_SEGMENT_ROWS - 600;
+
+	query_add_task(&query, &sample.segments[0], GBM_NONE);
+	query_add_node(&query, GBM_OP_NOT, 0);
+	query_add_range(&query, 0, 40, 99);
+	query_close_node(&query, 0);
+	query_finish(&query, false);
+	expect_result(&loaded, &query, &(GbmResult){.counts = &count}, "the largest segment");
+	query_free(&query);
+	unload_sample(&loaded);
+	sample_free(&sample);
+	end_test("a segment of the most rows");
+}
+
 void
 test_evaluate(void)
 {
 	test_random_requests();
 	test_large_requests();
 	test_limits();
+	test_largest_segment();
 }
