@@ -34,13 +34,16 @@ struct Chunk
 		uint64_t key = chunks.keys[i];
 		uint64_t key_before = chunks.keys[before];
 		uint32_t common = literal & chunks.literals[before];
-		bool follows = i > 0 && key >> 32 == key_before >> 32;
 
+		bitmap = uint32_t(key >> 32);
+		follows = i > 0 && bitmap == key_before >> 32;
 		gap = uint32_t(follows ? key - key_before - 1 : key);
 		extends_fill = follows && gap == 0 && common == GBM_LITERAL_MASK;
 	}
 
 	uint32_t literal;
+	uint32_t bitmap;
+	bool follows; /* another chunk of that bitmap */
 	uint32_t gap; /* empty groups since the chunk before, or the start of the bitmap */
 	bool extends_fill;
 };
@@ -78,7 +81,7 @@ place_words(Stream &stream, const ChunkList &chunks)
 }
 
 __global__ void
-write_words(ChunkList chunks, const uint32_t *offsets, uint32_t *words)
+write_words(ChunkList chunks, const uint32_t *offsets, uint32_t *words, uint32_t *starts)
 {
 	uint32_t i = grid_thread();
 
@@ -89,6 +92,8 @@ write_words(ChunkList chunks, const uint32_t *offsets, uint32_t *words)
 	Chunk chunk(chunks, i);
 	uint32_t word = chunk.literal;
 
+	if (!chunk.follows)
+		starts[chunk.bitmap] = offsets[i];
 	if (chunk.gap > 0)
 		words[end - 2] = GBM_FILL_FLAG | chunk.gap;
 	if (chunk.extends_fill)
@@ -104,13 +109,14 @@ write_words(ChunkList chunks, const uint32_t *offsets, uint32_t *words)
 	words[end - 1] = word;
 }
 
+/* Only empty bitmaps are still at 0, besides the one that really starts there. */
 __global__ void
-write_starts(ChunkList chunks, const uint32_t *offsets, uint32_t nbitmaps, uint32_t *starts)
+find_other_starts(ChunkList chunks, const uint32_t *offsets, uint32_t nbitmaps, uint32_t *starts)
 {
 	uint32_t bitmap = grid_thread();
 	auto is_earlier = [=](uint32_t i) { return chunks.keys[i] < chunk_key(bitmap, 0); };
 
-	if (bitmap <= nbitmaps)
+	if (bitmap <= nbitmaps && starts[bitmap] == 0)
 		starts[bitmap] = offsets[first_failing(0, chunks.count, is_earlier)];
 }
 
@@ -123,9 +129,11 @@ compress(Stream &stream, const Chunks &chunks, uint32_t nbitmaps)
 	Array<uint32_t> offsets = place_words(stream, list);
 	uint32_t nwords = stream.read(offsets.data() + chunks.count);
 	Array<uint32_t> set = stream.allocate<uint32_t>(size_t(nwords) + nbitmaps + 1);
+	uint32_t *starts = set.data() + nwords;
 
-	stream.launch(write_words, chunks.count, list, offsets.data(), set.data());
-	stream.launch(write_starts, nbitmaps + 1, list, offsets.data(), nbitmaps, set.data() + nwords);
+	stream.zero(starts, (nbitmaps + 1) * sizeof(uint32_t));
+	stream.launch(write_words, chunks.count, list, offsets.data(), set.data(), starts);
+	stream.launch(find_other_starts, nbitmaps + 1, list, offsets.data(), nbitmaps, starts);
 	return set;
 }
 

@@ -1,7 +1,6 @@
 /*
  * quad.cuh
- *	  Dense bitmaps.  Position p is bit p % 32 of word p / 32, and a thread takes four words at
- *once.
+ *	  Dense bitmaps.  Position p is bit p % 32 of word p / 32.  A thread takes four words.
  */
 #ifndef GBM_QUAD_CUH
 #define GBM_QUAD_CUH

@@ -1,7 +1,6 @@
 /*
  * slices.cuh
- *	  Reading a column's codes from its slices: compared, for a few rows, or for a warp's worth of
- *rows.
+ *	  Reading a column's codes from its slices: compared in place, or decoded.
  */
 #ifndef GBM_SLICES_CUH
 #define GBM_SLICES_CUH

@@ -3,8 +3,8 @@
  *	  Reading WAH words on the GPU, from any place in a bitmap.
  *
  * The sparse bitmaps of a set lie end to end, and are cut into pieces of 32 words, one for each
- *lane of a warp.  A piece's checkpoint is all that is needed to decode it, so many short bitmaps
- *share a warp and a long one is spread over many.
+ * lane of a warp.  A piece's checkpoint is all that is needed to decode it, so many short bitmaps
+ * share a warp and a long one is spread over many.
  */
 #ifndef GBM_SPARSE_CUH
 #define GBM_SPARSE_CUH

@@ -134,7 +134,8 @@ class Sandbox:
             for name, value in os.environ.items()
             if not name.startswith(("PG", "LC_", "LANG", "MAKE")) or name.startswith("PG_")
         }
-        result["PATH"] = f"{self.path('--bindir')}:{os.environ['PATH']}"
+        if self.tree.exists():  # Unit and kernel tests need no PostgreSQL.
+            result["PATH"] = f"{self.path('--bindir')}:{os.environ['PATH']}"
         return result | {"HOME": str(self.root), "TMPDIR": str(self.root), "LANG": "C"}
 
     def start(

@@ -1,7 +1,6 @@
 /*
  * resources.cu
- *	  The CUDA engine's use of the card: allocation failures, steady state, and engines side by
- *side.
+ *	  Failed allocations, the steady state, and engines side by side.
  *
  * The linker sends the engine's allocations through this file, which counts them and can fail one.
  */

@@ -1,20 +1,17 @@
 /*
- * bench.cu
+ * bench_queries.cu
  *	  Times the kernels on Set Query rows, as a share of the card's measured memory bandwidth.
  *
- * Usage: bench [rows].  Every answer is checked against the CPU engine's.
+ * Usage: bench_queries [rows].  Every answer is checked against the CPU engine's.
  */
 #include "query.cuh"
 
-#include <chrono>
-
-#include "encode.cuh"
+#include "timing.cuh"
 
 namespace
 {
 
 constexpr uint32_t SEGMENT_ROWS = 1 << 22;
-constexpr int REPEATS = 21;
 
 enum : uint32_t
 {
@@ -121,10 +118,10 @@ cases(uint64_t nrows)
 		{"Q2A-K10", 2, {all({k2, equals(K10, 2)})}},
 		{"Q2B-K25", 6, {all({k2, node(GBM_OP_NOT, {equals(K25, 2)})})}},
 		{"Q3A-K25", 0, q3a},
-		{"Q4A-count", 22, {all({equals(K2, 0), between(K100, 80, 99), between(K10K, 1999, 2999)})}},
+		{"Q4A-count", 0, {all({equals(K2, 0), between(K100, 80, 99), between(K10K, 1999, 2999)})}},
 		{"Q4B-count", 0, {q4b}},
 		{"Q4B-rows", 0, {q4b, {KSEQ, K500K}, {}, 0, 1 << 20}},
-		{"OR-count", 17, {either}},
+		{"OR-count", 0, {either}},
 		{"Q5-K10-K25", 9, {{}, {K10, K25}}},
 		{"Q1-K100K, equality", 0, {equals(SPARSE_K100K, 1)}},
 		{"Q2A-K1K, equality", 0, {all({k2, equals(SPARSE_K1K, 2)})}},
@@ -141,27 +138,6 @@ cases(uint64_t nrows)
 		{"100 groups with a sum", 17, {{}, {K100}, {{K1K, GBM_MEASURE_SUM}}}},
 		{"100,000 groups", 17, {{}, {K100K}}},
 		{"a million rows", 0, {equals(K100, 1), {}, {}, 0, GBM_MAX_RESULT_ROWS}}};
-}
-
-double
-median(const std::function<double()> &measure)
-{
-	std::vector<double> times(REPEATS);
-
-	measure();
-	std::generate(times.begin(), times.end(), measure);
-	std::sort(times.begin(), times.end());
-	return times[REPEATS / 2];
-}
-
-double
-host_ms(const std::function<void()> &work)
-{
-	auto start = std::chrono::steady_clock::now();
-
-	work();
-	return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-	    .count();
 }
 
 __global__ void
@@ -220,27 +196,6 @@ private:
 };
 
 void
-time_encoding(gbm::Stream &stream, GbmEncoding encoding, uint64_t ncodes)
-{
-	printf("%-8s %14llu", encoding == GBM_ENCODING_SLICED ? "sliced" : "equality",
-	       static_cast<unsigned long long>(ncodes));
-	for (uint32_t nrows : {SEGMENT_ROWS, GBM_MAX_SEGMENT_ROWS})
-	{
-		Entries entries(uniform(encoding, ncodes), 0, nrows);
-		gbm::Array<uint64_t> codes = stream.copy_of(entries.values.data(), nrows);
-		auto encode = [&]
-		{
-			gbm::encode_resident(stream, entries.codes);
-			stream.wait();
-		};
-
-		entries.codes.codes = codes.data();
-		printf(" %12.1f", nrows / median([&] { return host_ms(encode); }) / 1e6);
-	}
-	printf("\n");
-}
-
-void
 time_query(Card &card, Stopwatch &watch, double bytes_per_ms, const Table &table, const Case &test,
            const Answer &expected)
 {
@@ -266,6 +221,73 @@ time_query(Card &card, Stopwatch &watch, double bytes_per_ms, const Table &table
 	require(answer == expected, "the CPU engine gives another answer");
 }
 
+/* Queries a second from several engines at once. */
+void
+time_engines(const Card &card, const Table &table, const Case &test, uint32_t nengines)
+{
+	constexpr int calls = 2000;
+	Request request(table, test.query);
+	std::vector<double> times(nengines);
+	std::atomic<uint32_t> ready{0};
+
+	card.in_parallel(nengines,
+	                 [&](GbmEngine *engine, uint32_t i)
+	                 {
+						 Answer answer(request.request.header);
+
+						 request.run_on(engine, answer);
+						 for (ready++; ready < nengines;)
+							 std::this_thread::yield();
+						 times[i] = host_ms(
+							 [&]
+							 {
+								 for (int c = 0; c < calls; c++)
+									 request.run_on(engine, answer);
+							 });
+					 });
+	printf("%s from %u engines: %.0f a second\n", test.name, nengines,
+	       1000.0 * nengines * calls / *std::max_element(times.begin(), times.end()));
+}
+
+/* A query's times while another engine keeps loading and evicting a segment. */
+void
+time_beside_loads(const Card &card, const Table &table, const Case &test)
+{
+	Request request(table, test.query);
+	Answer answer(request.request.header);
+	GbmEngine *loader = card.open_engine();
+	std::vector<double> times;
+	std::atomic<bool> done{false};
+	std::thread churn(
+		[&]
+		{
+			for (int round = 0; round < 10; round++)
+			{
+				std::vector<void *> loaded(table.row_map_blob(1));
+				uint64_t nbytes = 0;
+
+				for (size_t b = 0; b < loaded.size(); b++)
+					require(card.device->load(card.device, loader, &table.blobs[b].info,
+				                              table.blobs[b].bytes.data(), &loaded[b],
+				                              &nbytes) == GBM_OK,
+				            loader->message);
+				for (void *blob : loaded)
+					card.device->unload(card.device, blob);
+				card.device->trim_engine(card.device, loader, 0);
+			}
+			done = true;
+		});
+
+	do
+		times.push_back(host_ms([&] { request.run_on(card.engine, answer); }));
+	while (!done);
+	churn.join();
+	card.device->close_engine(card.device, loader);
+	std::sort(times.begin(), times.end());
+	printf("%s beside loads and evictions: median %.3f ms, 99th percentile %.3f, longest %.3f\n",
+	       test.name, times[times.size() / 2], times[times.size() * 99 / 100], times.back());
+}
+
 void
 run(uint64_t nrows)
 {
@@ -274,13 +296,7 @@ run(uint64_t nrows)
 	Stopwatch watch(stream);
 	double bytes_per_ms = watch.bytes_per_ms();
 
-	printf("%s, %.2f TB/s\n\n", card.device->name, bytes_per_ms / 1e9);
-	printf("%-8s %14s %12s %12s   (G rows/s, codes resident)\n", "encoding", "values", "4M rows",
-	       "16M rows");
-	for (uint64_t ncodes : {2, 10, 100, 1000, 10000, 500000})
-		time_encoding(stream, GBM_ENCODING_EQUALITY, ncodes);
-	for (uint64_t ncodes : {100ull, 500000ull, 1ull << 41})
-		time_encoding(stream, GBM_ENCODING_SLICED, ncodes);
+	printf("%s, %.2f TB/s\n", card.device->name, bytes_per_ms / 1e9);
 
 	Table table(card, column_specs(nrows), nrows, SEGMENT_ROWS);
 	std::vector<Case> tests = cases(nrows);
@@ -299,6 +315,14 @@ run(uint64_t nrows)
 	       "bandwidth");
 	for (size_t i = 0; i < tests.size(); i++)
 		time_query(card, watch, bytes_per_ms, table, tests[i], *expected[i]);
+
+	const Case &q4a =
+		*std::find_if(tests.begin(), tests.end(),
+	                  [](const Case &test) { return strcmp(test.name, "Q4A-count") == 0; });
+
+	printf("\n");
+	time_engines(card, table, q4a, 8);
+	time_beside_loads(card, table, q4a);
 }
 
 } // namespace
@@ -310,7 +334,7 @@ main(int argc, char **argv)
 	uint64_t nrows = argc > 1 ? strtoull(argv[1], nullptr, 10) : 100000000;
 
 	setvbuf(stdout, nullptr, _IOLBF, 0);
-	require(nrows >= 10 && nrows <= 400000000, "usage: bench [rows, from 10 to 400000000]");
+	require(nrows >= 10 && nrows <= 400000000, "usage: bench_queries [rows, from 10 to 400000000]");
 	require(gbm::contain(message, [=] { run(nrows); }) == GBM_OK, message);
 	return 0;
 }
