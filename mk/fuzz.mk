@@ -10,6 +10,12 @@ fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(bitmap_sources) $(protocol_sou
 case_objects := $(patsubst %,build/fuzz/test/unit/%.o,damage host naive query sample)
 $(case_objects): FUZZ_FLAGS = -O2 -fsanitize=address
 
+# The directory's codec is server code, so its target alone needs PostgreSQL's headers.
+directory_objects := build/fuzz/test/fuzz/directory.o build/fuzz/src/segment/directory_format.o
+$(directory_objects) build/lint/plain/test/fuzz/directory.o: \
+	PLAIN_FLAGS += -isystem $(includedir_server) -Wno-ignored-attributes
+build/fuzz/test/fuzz/directory: $(directory_objects)
+
 build/fuzz/%.o: %.c
 	$(call compile,clang $(PLAIN_FLAGS) $(FUZZ_FLAGS))
 

@@ -47,8 +47,11 @@ StaticAssertDecl(sizeof(StoredSegment) == 72 && sizeof(StoredColumn) == 48 &&
 static void
 append(StringInfo bytes, const void *data, size_t nbytes)
 {
-	if (nbytes > 0)
-		appendBinaryStringInfo(bytes, data, (int) nbytes);
+	if (nbytes == 0)
+		return;
+	enlargeStringInfo(bytes, (int) nbytes);
+	memcpy(bytes->data + bytes->len, data, nbytes);
+	bytes->len += (int) nbytes;
 }
 
 static void
