@@ -57,7 +57,7 @@ gbm_index_describe(Relation index, int varno)
 	List *expressions = RelationGetIndexExpressions(index);
 	int next_expression = 0;
 
-	if (expressions != NIL && varno != 1)
+	if (varno != 1)
 		ChangeVarNodes((Node *) expressions, 1, varno, 0);
 
 	result->relation = index;
