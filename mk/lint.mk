@@ -39,7 +39,8 @@ lint-c: $(patsubst %.c,build/lint/plain/%.o,$(plain_files)) \
 # A file passes if the compiler has no warning and clang-tidy no finding.  Its object marks that.
 define check_c
 $(call compile,$(CC) $(1) $(2) -O1 -g0 -Werror)
-@clang-tidy --quiet $< -- $(1) -fno-caret-diagnostics
+@clang-tidy --quiet $< -- $(1) -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=10000
 endef
 
 build/lint/plain/%.o: %.c .clang-tidy

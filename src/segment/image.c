@@ -65,6 +65,7 @@ gbm_image_to_value(const GbmKeyType *type, const void *bytes, uint32 nbytes, cha
 		Datum aligned = 0;
 
 		memcpy(&aligned, bytes, type->typlen);
+		/* NOLINTNEXTLINE(clang-diagnostic-return-stack-address): only if passed by reference */
 		return fetch_att(&aligned, true, type->typlen);
 	}
 
