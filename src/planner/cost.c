@@ -25,6 +25,9 @@
 #define TID_STEPS 1.0
 #define TID_BITMAP_STEPS 2.0
 
+/* The part of a page's cost that is spent on cache misses, and that workers can therefore share. */
+#define PAGE_VISIT_STEPS 150.0
+
 #define CPU_BYTES_PER_STEP 32.0
 #define CPU_DECODED_ROW_STEPS 0.75
 
@@ -198,9 +201,11 @@ gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows, d
 	npages = Min(npages, reachable);
 	get_tablespace_page_costs(rel->reltablespace, &random_cost, &sequential_cost);
 
-	cost->disk +=
-		npages * (random_cost - (random_cost - sequential_cost) * sqrt(npages / heap_pages));
-	cost->shared += nrows * (cpu_tuple_cost + cpu_operator_cost * TID_STEPS);
+	Cost page_cost = random_cost - (random_cost - sequential_cost) * sqrt(npages / heap_pages);
+	Cost visit_cost = Min(page_cost, cpu_operator_cost * PAGE_VISIT_STEPS);
+
+	cost->disk += npages * (page_cost - visit_cost);
+	cost->shared += npages * visit_cost + nrows * (cpu_tuple_cost + cpu_operator_cost * TID_STEPS);
 	cost->npages += npages;
 }
 
