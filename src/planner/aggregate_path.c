@@ -262,6 +262,7 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output
 	GatherPath *gather =
 		create_gather_path(root, output_rel, partial, partial->pathtarget, NULL, &ngathered);
 
+	gather->path.total_cost += gbm_cost_of_workers(partial->parallel_workers);
 	add_path(output_rel,
 	         make_path(&scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
 }

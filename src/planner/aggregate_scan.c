@@ -23,6 +23,9 @@
 #define FUNCTION_CELL_STEPS 15.0
 #define HEAP_ROW_STEPS 1.0 /* for each tally */
 
+/* Finding the matches on unsettled pages reads bitmaps for about this many times as many pages. */
+#define UNSETTLED_SPREAD 10
+
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32
 
@@ -255,8 +258,9 @@ estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int 
 	double share = Max(unsettled_share, estimate->heap_share);
 	double nfetched = estimate->nrows * share;
 
-	if (share > 0)
-		gbm_cost_add_request(&estimate->cost, &rows_work);
+	rows_work.nbytes *= Min(1, share * UNSETTLED_SPREAD);
+	rows_work.ndecoded_rows *= Min(1, share * UNSETTLED_SPREAD);
+	gbm_cost_add_request(&estimate->cost, &rows_work);
 	gbm_cost_add_fetches(&estimate->cost, pushdown, nfetched, share, 1);
 	estimate->cost.shared += cpu_operator_cost * nfetched * HEAP_ROW_STEPS * estimate->ntallies;
 	return nfetched;

@@ -11,6 +11,7 @@
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "postmaster/bgworker_internals.h"
 #include "utils/selfuncs.h"
 #include "utils/spccache.h"
 
@@ -27,6 +28,10 @@
 
 /* The part of a page's cost that is spent on cache misses, and that workers can therefore share. */
 #define PAGE_VISIT_STEPS 150.0
+
+/* What parallel_setup_cost leaves out: starting workers takes milliseconds, and more for each. */
+#define PARALLEL_START_STEPS 600000.0
+#define WORKER_START_STEPS 150000.0
 
 #define CPU_BYTES_PER_STEP 32.0
 #define CPU_DECODED_ROW_STEPS 0.75
@@ -177,6 +182,7 @@ gbm_cost_add_request(GbmCost *cost, const GbmWork *work)
 	else
 	{
 		cost->shared += cpu_operator_cost * on_cpu;
+		cost->first_touch += cpu_operator_cost * work->nbytes / CPU_BYTES_PER_STEP;
 		cost->npages += work->nbytes / BLCKSZ;
 	}
 }
@@ -206,21 +212,50 @@ gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows, d
 
 	cost->disk += npages * (page_cost - visit_cost);
 	cost->shared += npages * visit_cost + nrows * (cpu_tuple_cost + cpu_operator_cost * TID_STEPS);
+	cost->first_touch += npages * visit_cost;
 	cost->npages += npages;
+}
+
+int
+gbm_cost_useful_workers(const GbmCost *cost)
+{
+	double steps = (cost->shared + cost->first_touch) / Max(cpu_operator_cost, 1e-9);
+
+	if (parallel_setup_cost == 0)
+		return MAX_PARALLEL_WORKER_LIMIT;
+	return (int) Min(ceil(sqrt(steps / WORKER_START_STEPS)), MAX_PARALLEL_WORKER_LIMIT);
 }
 
 void
 gbm_cost_apply(const GbmCost *cost, Path *path)
 {
-	double nparticipants = 1;
+	int nworkers = path->parallel_workers;
+
+	path->total_cost = cost->setup + cost->disk;
+	if (nworkers == 0)
+	{
+		path->total_cost += cost->shared;
+		return;
+	}
 
 	/* As the planner reckons it: each worker takes up 30% of the leader's time. */
-	if (path->parallel_workers > 0)
-		nparticipants =
-			path->parallel_workers +
-			(parallel_leader_participation ? Max(0, 1 - 0.3 * path->parallel_workers) : 0);
+	double nparticipants =
+		nworkers + (parallel_leader_participation ? Max(0, 1 - 0.3 * nworkers) : 0);
+
 	path->rows = clamp_row_est(path->rows / nparticipants);
-	path->total_cost = cost->setup + cost->disk + cost->shared / nparticipants;
+	path->total_cost += cost->shared / nparticipants;
+
+	/* Whoever sets parallel_setup_cost to 0 says that workers are free. */
+	if (parallel_setup_cost > 0)
+		path->total_cost += cost->first_touch / nparticipants;
+}
+
+Cost
+gbm_cost_of_workers(int nworkers)
+{
+	return parallel_setup_cost > 0
+	           ? cpu_operator_cost * (PARALLEL_START_STEPS + WORKER_START_STEPS * nworkers)
+	           : 0;
 }
 
 void

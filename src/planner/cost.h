@@ -17,8 +17,9 @@ typedef struct GbmWork
 
 typedef struct GbmCost
 {
-	Cost setup;  /* paid in full by each parallel participant */
-	Cost shared; /* divided among them */
+	Cost setup;       /* paid in full by each parallel participant */
+	Cost shared;      /* divided among them */
+	Cost first_touch; /* added to that in a new process, which has yet to map the pages */
 	Cost disk;
 	double npages; /* of the heap and the indexes, to choose the number of workers */
 } GbmCost;
@@ -42,6 +43,12 @@ extern void gbm_cost_add_request(GbmCost *cost, const GbmWork *work);
 /* Adds the cost of fetching rows that lie scattered over the given share of the heap. */
 extern void gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows,
                                  double heap_share, double loop_count);
+
+/* Beyond this many, starting another worker takes longer than it saves. */
+extern int gbm_cost_useful_workers(const GbmCost *cost);
+
+/* To be added once for each Gather, since parallel_setup_cost is too low for work this short. */
+extern Cost gbm_cost_of_workers(int nworkers);
 
 /* Sets the total cost, and divides the rows, according to path->parallel_workers. */
 extern void gbm_cost_apply(const GbmCost *cost, Path *path);

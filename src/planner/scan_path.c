@@ -37,6 +37,7 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 
 	if (parallel && rel->consider_parallel && pushdown->parameters == NULL)
 		nworkers = compute_parallel_worker(rel, cost->npages, -1, max_parallel_workers_per_gather);
+	nworkers = Min(nworkers, gbm_cost_useful_workers(cost));
 	if (parallel && nworkers <= 0)
 		return NULL;
 	foreach (cell, pushdown->indexes)
@@ -110,7 +111,11 @@ add_paths_of(const GbmPushdown *pushdown)
 	serial->startup_cost = startup + filter.startup;
 	if (parallel != NULL)
 	{
-		parallel->startup_cost = Min(serial->startup_cost, parallel->total_cost);
+		/* Partitions share one Gather, whose cost cannot be told from here. */
+		Cost launch = IS_OTHER_REL(rel) ? 0 : gbm_cost_of_workers(parallel->parallel_workers);
+
+		parallel->startup_cost = Min(serial->startup_cost, parallel->total_cost) + launch;
+		parallel->total_cost += launch;
 		add_partial_path(rel, parallel);
 	}
 	add_path(rel, serial);
