@@ -20,6 +20,13 @@
 #define YOUNG_MERGE_ROWS (1u << 21)
 #define YOUNG_MERGE_BYTES (UINT64CONST(96) << 20)
 
+/*
+ * A merge needs room for its output before its inputs are free, and an inserter cannot tell how
+ * many of those rows are dead.  So it merges only a share of the index, unless that is very little.
+ */
+#define INSERT_MERGE_SHARE 4
+#define INSERT_MERGE_MIN_BYTES (UINT64CONST(1) << 20)
+
 static bool
 may_touch(const GbmSegment *segment, GbmMergePolicy policy)
 {
@@ -65,11 +72,24 @@ is_worthwhile(GbmMergePolicy policy, uint64 nrows, uint64 largest)
 	return nrows <= VACUUM_TRIVIAL_ROWS || nrows >= VACUUM_GROWTH * largest;
 }
 
+static uint64
+max_input_bytes(const GbmDirectory *directory, GbmMergePolicy policy)
+{
+	uint64 index_bytes = 0;
+
+	if (policy != GBM_MERGE_ON_INSERT)
+		return policy == GBM_MERGE_VACUUM_OLD ? PG_UINT64_MAX : YOUNG_MERGE_BYTES;
+	for (int i = 0; i < directory->nsegments; i++)
+		index_bytes += directory->segments[i].row_map.bundle->nbytes;
+	return Min(Max(index_bytes / INSERT_MERGE_SHARE, INSERT_MERGE_MIN_BYTES), YOUNG_MERGE_BYTES);
+}
+
 /* Takes as many of the smallest segments as grow enough together. */
 static List *
 choose_by_size(const GbmMerger *merger, const GbmDirectory *directory, GbmMergePolicy policy)
 {
 	List *candidates = candidates_by_size(directory, policy);
+	uint64 max_bytes = max_input_bytes(directory, policy);
 	GbmMergeSize size = {0};
 	uint32 largest = 0;
 	int nchosen = 0;
@@ -78,9 +98,8 @@ choose_by_size(const GbmMerger *merger, const GbmDirectory *directory, GbmMergeP
 	{
 		const GbmSegment *segment = list_nth(candidates, i);
 
-		if (!gbm_merge_size_add(merger, &size, segment) ||
-		    (policy != GBM_MERGE_VACUUM_OLD &&
-		     (size.nrows > YOUNG_MERGE_ROWS || size.stored_bytes > YOUNG_MERGE_BYTES)))
+		if (!gbm_merge_size_add(merger, &size, segment) || size.stored_bytes > max_bytes ||
+		    (policy != GBM_MERGE_VACUUM_OLD && size.nrows > YOUNG_MERGE_ROWS))
 			break;
 		largest = Max(largest, gbm_segment_live_rows(segment));
 		if (i > 0 && is_worthwhile(policy, size.nrows, largest))
