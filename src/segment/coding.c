@@ -53,7 +53,7 @@ equality_bytes(const GbmEntries *entries, uint32 ndistinct)
 	if (ngroups < 2)
 		return 2 * table_bytes;
 
-	uint64 nsamples = Min(ngroups / GROUPS_PER_SAMPLE + 1, MAX_SAMPLES);
+	uint64 nsamples = Max(Min(ngroups / GROUPS_PER_SAMPLE, MAX_SAMPLES), 1);
 	uint64 nwords = 0;
 
 	for (uint64 i = 0; i < nsamples; i++)

@@ -35,7 +35,7 @@ setup { SELECT FROM pg_advisory_lock(4242); }
 step open { SELECT FROM pg_advisory_unlock(4242); }
 
 session held
-setup { LOAD 'gpubitmap'; SET enable_seqscan = off; }
+setup { LOAD 'gpubitmap'; SET enable_seqscan = off; SET jit = off; }
 step at_tail { SET gpubitmap.test_points = 'insert_tail_found:wait'; }
 step at_flush { SET gpubitmap.test_points = 'flush_written:wait'; }
 step at_merge { SET gpubitmap.test_points = 'merge_written:wait'; }

@@ -11,7 +11,7 @@ use Time::HiRes qw(sleep);
 
 my $node = new_node('build', conf => "shared_buffers = 16MB\nmax_parallel_maintenance_workers = 0");
 my $CREATE = 'CREATE INDEX ti ON t USING gpubitmap (a, b, note, id)';
-my $PARALLEL = 'SET max_parallel_maintenance_workers = 3; SET maintenance_work_mem = "256MB";';
+my $PARALLEL = "SET max_parallel_maintenance_workers = 3; SET maintenance_work_mem = '256MB';";
 
 sub run { return $node->safe_psql('postgres', $_[0]) }
 
@@ -44,7 +44,7 @@ is(space_of($node, 'segments'), 4, 'with no worker to be had, the leader takes e
 index_is_sound($node, 'ti');
 run('DROP INDEX ti');
 
-# All four participants hold a range before any goes on, so the last row is not the leader's alone.
+# One worker is cancelled while all four participants are in the middle of a range.
 my $release = hold_test_points($node);
 my $client = start_client($node, 'builder', $PARALLEL,
 	"SET gpubitmap.test_points = 'build_encoding:wait'", $CREATE);
@@ -94,7 +94,7 @@ sub memory_of_build
 	my ($before) = $sample->();
 	my $peak = $before;
 
-	# The gate's own query must not keep the sampling from starting.
+	# Opening the gate takes a while, and the build must not run unobserved meanwhile.
 	kill 'STOP', $pid;
 	$open->();
 	kill 'CONT', $pid;
