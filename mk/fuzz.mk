@@ -30,5 +30,5 @@ fuzz:
 
 $(fuzzers:=-run): %-run: %
 	@$< -seed=$(or $(SEED),1) -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=$<- \
-		-len_control=0 -max_len=160 2>$<.log || { tail -n 60 $<.log; exit 1; }
+		-len_control=0 -max_len=1024 2>$<.log || { tail -n 60 $<.log; exit 1; }
 	@echo "ok     $(<F): $$(tail -n 1 $<.log)"
