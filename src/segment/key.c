@@ -113,7 +113,7 @@ lookup_order(Relation index, Oid type)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 			errmsg("index \"%s\" cannot order values of type %s", RelationGetRelationName(index),
-		           format_type_be(type)),
+		           format_type_be_qualified(type)),
 			errhint("Index an expression that yields a sortable type, such as a cast to text."));
 	return entry;
 }

@@ -22,7 +22,7 @@ if ($node->safe_psql('postgres', 'SHOW data_checksums') eq 'on')
 my ($PAGE, $HEADER) = (8192, 24);
 my $CORRUPTED = qr/XX00[12](?=.*index "ti").*REINDEX/s;
 my $QUERY = "SELECT count(*), sum(id) FROM t WHERE a < 6 AND b > 1 AND note > 'n1' AND ARRAY[a, b] && '{3,4}'";
-my $NFORGERIES = $ENV{FORGERIES} // 40;
+my $NFORGERIES = 40;
 
 sub run { return $node->safe_psql('postgres', $_[0]) }
 
