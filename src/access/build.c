@@ -17,6 +17,9 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+/* What a build wrote is not worth merging again, unless all of it together is fewer rows. */
+#define LARGE_BUILD_ROWS (1u << 16)
+
 static void
 check_table(Relation heap, Relation index)
 {
@@ -110,12 +113,9 @@ gbm_build(Relation heap, Relation index, IndexInfo *info)
 
 	result->heap_tuples = output.heap_rows;
 	foreach (cell, output.segments)
-	{
-		GbmSegment *segment = lfirst(cell);
-
-		segment->from_build = true;
-		result->index_tuples += segment->nrows;
-	}
+		result->index_tuples += ((GbmSegment *) lfirst(cell))->nrows;
+	foreach (cell, output.segments)
+		((GbmSegment *) lfirst(cell))->from_build = result->index_tuples >= LARGE_BUILD_ROWS;
 	gbm_directory_publish(index, &(GbmChange){.added = output.segments});
 	gbm_directory_reclaim(index);
 	return result;

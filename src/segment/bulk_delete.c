@@ -141,7 +141,7 @@ gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	gbm_directory_reclaim(index);
-	gbm_flush(index);
+	deleter.nremoved = gbm_flush(index, is_dead, argument);
 
 	GbmDirectory directory = gbm_directory_current(index);
 	GbmChange change = clean_segments(&deleter, &directory, true);

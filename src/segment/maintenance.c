@@ -113,8 +113,10 @@ gbm_maintain_on_insert(Relation index)
 	{
 		/* Backing off in advance covers every way of failing, a crash included. */
 		set_retry_pages(index, meta.pending_pages + Min(meta.pending_pages, MAX_BACKOFF_PAGES));
-		gbm_flush(index);
-		merge_all(index, GBM_MERGE_ON_INSERT);
+		gbm_flush(index, NULL, NULL);
+
+		/* One merge keeps up with one flush, and a backlog is not for one statement to clear. */
+		merge_once(index, GBM_MERGE_ON_INSERT);
 		set_retry_pages(index, 0);
 		try_to_reclaim(index);
 	}
@@ -127,7 +129,7 @@ begin_round(Relation index)
 	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	gbm_directory_reclaim(index);
-	gbm_flush(index);
+	gbm_flush(index, NULL, NULL);
 	set_retry_pages(index, 0);
 }
 

@@ -56,7 +56,7 @@ candidates_by_size(const GbmDirectory *directory, GbmMergePolicy policy)
 	{
 		GbmSegment *segment = &directory->segments[i];
 
-		/* Merging the large segments of a build would amount to building the index again. */
+		/* Merging the segments of a large build would amount to building the index again. */
 		if (may_touch(segment, policy) && (policy != GBM_MERGE_VACUUM_OLD || !segment->from_build))
 			candidates = lappend(candidates, segment);
 	}

@@ -10,13 +10,10 @@
 #define YOUNG_ROWS (1u << 20)
 #define YOUNG_BYTES (UINT64CONST(32) << 20)
 
-/* What CREATE INDEX wrote is not worth merging again unless it is small. */
-#define YOUNG_BUILT_ROWS (1u << 16)
-
 bool
 gbm_segment_is_young(const GbmSegment *segment)
 {
-	return segment->nrows < (segment->from_build ? YOUNG_BUILT_ROWS : YOUNG_ROWS) &&
+	return !segment->from_build && segment->nrows < YOUNG_ROWS &&
 	       segment->row_map.bundle->nbytes < YOUNG_BYTES;
 }
 

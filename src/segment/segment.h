@@ -34,7 +34,7 @@ typedef struct GbmSegment
 	BlockNumber first_block; /* of the heap */
 	BlockNumber last_block;
 	uint32 max_offset;
-	bool from_build; /* written by CREATE INDEX, not by a flush or a merge */
+	bool from_build; /* written by a build too large to be done again unasked */
 	GbmBlob row_map; /* in one bundle with the columns' blobs */
 	GbmBlob dead;    /* in a bundle of its own; absent while ndead is 0 */
 	GbmSegmentColumn *columns;

@@ -14,8 +14,8 @@
 static Buffer
 lock_page(Relation index, const GbmMeta *meta, BlockNumber block, uint32 ordinal)
 {
-	if (block == GBM_META_BLOCK)
-		gbm_corrupted(index, "The pending list leads to the metapage.");
+	if (block == GBM_META_BLOCK || block >= meta->end_block)
+		gbm_corrupted(index, "The pending list leads to block %u, which cannot be in it.", block);
 
 	Buffer buffer = gbm_page_lock(index, block, BUFFER_LOCK_SHARE);
 

@@ -58,7 +58,7 @@ sub reseal
 }
 
 # A segment with dictionaries and dead rows, and a pending list, once for each trial.
-my $NTABLES = 12 + $NFORGERIES;
+my $NTABLES = 13 + $NFORGERIES;
 create_table($node, 3000);
 run(q{
 	CREATE INDEX ti ON t USING gpubitmap (a, b, note, (ARRAY[a, b]), (id / 9 * 1e9::int8));
@@ -114,6 +114,7 @@ my @trials = (
 	[ 'a bit of a pending row', $tail, with_bit_flipped($sound[$tail], $HEADER + 20) ],
 	[ 'a pending list in a loop', $head, with_bytes($sound[$head], $PAGE - 12, pack 'L', $head) ],
 	[ 'a pending list cut short', $head, with_bytes($sound[$head], $PAGE - 12, "\xFF" x 4) ],
+	[ 'a link far past the end', $head, with_bytes($sound[$head], $PAGE - 12, pack 'L', 1 << 28) ],
 	[ 'a short file', $#sound, '' ]);
 
 # A forgery overwrites a word of some page and mends the checksum.  Half of them hit the directory.
