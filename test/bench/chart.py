@@ -34,13 +34,14 @@ def line(x1: float, y1: float, x2: float, y2: float) -> str:
 
 
 def mark(system: str, x: float, y: float) -> str:
-    shape, colour = MARKS[system]
+    shape, colour = MARKS.get(system, (CIRCLE, "#009e73"))
     return (
         f'<path transform="translate({x:.1f} {y:.0f})" d="{shape}" fill="{colour}" stroke="white"/>'
     )
 
 
 def dot_plot(title: str, times_ms: dict[str, dict[str, float]]) -> str:
+    times_ms = {system: times for system, times in times_ms.items() if system in MARKS} or times_ms
     values = [ms for times in times_ms.values() for ms in times.values()]
     queries = list(dict.fromkeys(query for times in times_ms.values() for query in times))
     low = math.floor(math.log10(min(values)))
@@ -64,7 +65,7 @@ def dot_plot(title: str, times_ms: dict[str, dict[str, float]]) -> str:
         ]
 
     legend_x = 22.0
-    for system in (system for system in times_ms if system in MARKS):
+    for system in times_ms:
         parts += [mark(system, legend_x, 49), text(legend_x + 11, 53, SYSTEMS[system].title)]
         legend_x += 40 + 6.8 * len(SYSTEMS[system].title)
         for query, ms in times_ms[system].items():
