@@ -35,8 +35,12 @@ gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid,
 	gbm_pending_row_encode(index,
 	                       GBM_TID(ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid)),
 	                       values, isnull, &row);
-	if (gbm_pending_append(index, row.data, row.len))
-		gbm_maintain_on_insert(index);
+	if (!gbm_pending_try_tail(index, row.data, row.len))
+	{
+		gbm_reclaim_on_insert(index);
+		if (gbm_pending_append(index, row.data, row.len))
+			gbm_maintain_on_insert(index);
+	}
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(context);

@@ -97,18 +97,27 @@ try_to_reclaim(Relation index)
 }
 
 void
+gbm_reclaim_on_insert(Relation index)
+{
+	GbmMeta meta;
+
+	gbm_meta_read(index, &meta);
+	if (!meta.may_have_orphans || !gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
+		return;
+	try_to_reclaim(index);
+	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+}
+
+void
 gbm_maintain_on_insert(Relation index)
 {
 	GbmMeta meta;
 
 	gbm_meta_read(index, &meta);
-	if (!(flush_is_due(index, &meta) || meta.may_have_orphans) ||
-	    !gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
+	if (!flush_is_due(index, &meta) || !gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
 		return;
 
 	gbm_meta_read(index, &meta);
-	if (meta.may_have_orphans)
-		try_to_reclaim(index);
 	if (flush_is_due(index, &meta))
 	{
 		/* Backing off in advance covers every way of failing, a crash included. */

@@ -7,6 +7,9 @@
 
 #include "utils/relcache.h"
 
+/* Frees orphans, without waiting.  On a full disk they are the only room for a pending page. */
+extern void gbm_reclaim_on_insert(Relation index);
+
 /* For an inserter that has lengthened the pending list.  Does what is due, unless it would wait. */
 extern void gbm_maintain_on_insert(Relation index);
 

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/page.h"
+#include "storage/test_point.h"
 #include "utils/rel.h"
 
 /*
@@ -180,6 +181,7 @@ gbm_file_extend(Relation index, BlockNumber nblocks)
 	if (RelationGetNumberOfBlocks(index) >= nblocks)
 		return;
 
+	gbm_test_point("file_extending");
 	LockRelationForExtension(index, ExclusiveLock);
 	BlockNumber length = RelationGetNumberOfBlocks(index);
 	if (length < nblocks)

@@ -86,8 +86,8 @@ append_to_tail(Relation index, Buffer tail, const char *row, size_t nbytes)
 	GenericXLogFinish(record);
 }
 
-static bool
-try_tail(Relation index, const char *row, size_t nbytes)
+bool
+gbm_pending_try_tail(Relation index, const char *row, size_t nbytes)
 {
 	GbmMeta meta;
 
@@ -155,9 +155,6 @@ gbm_pending_append(Relation index, const char *row, size_t nbytes)
 	GbmMetaEdit edit;
 
 	Assert(nbytes > 0 && nbytes == MAXALIGN(nbytes));
-	if (try_tail(index, row, nbytes))
-		return false;
-
 	gbm_meta_edit_begin(index, &edit);
 	if (edit.meta->pending_pages == 0)
 	{

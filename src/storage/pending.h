@@ -21,7 +21,10 @@ typedef struct GbmPendingRows
 	GbmRuns blocks;
 } GbmPendingRows;
 
-/* Appends a row of a MAXALIGNed size.  True if the list gained a page. */
+/* Appends a row of a MAXALIGNed size if the tail has room, which is the cheap and usual case. */
+extern bool gbm_pending_try_tail(Relation index, const char *row, size_t nbytes);
+
+/* Appends it in any case.  True if the list gained a page. */
 extern bool gbm_pending_append(Relation index, const char *row, size_t nbytes);
 
 /* Closes the tail, and returns the number of pages up to it.  Hold the maintenance lock. */

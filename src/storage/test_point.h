@@ -12,7 +12,7 @@
 
 #define GBM_TEST_POINT_LOCK 4242
 
-/* Costs one comparison while the setting is empty.  Hold no buffer lock. */
+/* Costs one comparison while the setting is empty.  To wait, hold no buffer lock. */
 extern bool gbm_test_point(const char *name);
 
 /* Defines the setting.  For _PG_init(). */

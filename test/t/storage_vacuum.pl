@@ -76,6 +76,15 @@ for my $point (qw(pages_allocated flush_written merge_written before_publish))
 	answers_well($node, "$point, recovered");
 }
 
+# On a full disk, the pages of a failed flush are all the room that inserts have.
+create_table($node, 0);
+run('CREATE INDEX ti ON t USING gpubitmap (a, b, id) WITH (pending_limit = 64)');
+run_failing('flush_written', add_rows(1, 3000));
+is(space_of($node, 'free_pages = 0 AND orphaned_pages > 0'), 't', 'a flush has taken the last page');
+is(run_failing('file_extending', add_rows(1, 100)), '', 'an insert takes it back');
+like(run_failing('file_extending', add_rows(101, 3000)), qr/"file_extending" failed/, 'until it is full');
+answers_well($node, 'a full disk');
+
 # A real shortage of space: the flush of a long list needs a temporary file.
 create_table($node, 0);
 run('CREATE INDEX ti ON t USING gpubitmap (a, b, note) WITH (pending_limit = 8192);'
