@@ -14,6 +14,9 @@
 /* Pieces reach this share past a segment's times, so that they cover the next one's too. */
 #define PIECE_MARGIN_DIVISOR 64
 
+/* With fewer distinct times than this in a bucket, many buckets are probably empty. */
+#define CODES_PER_PIECE 8
+
 GbmScope
 gbm_driver_scope(const GbmScope *scope)
 {
@@ -85,6 +88,37 @@ cover_keys(GbmAxisSource *source, uint64 first, uint64 last, uint32 max_pieces)
 	return source->recent.count > 0;
 }
 
+static void
+use_pieces(GbmSegmentAxis *axis, const GbmPieces *pieces, uint64 first, uint64 last)
+{
+	uint32 first_piece = piece_at(pieces, first);
+
+	axis->nbuckets = piece_at(pieces, last) - first_piece + 2;
+	axis->starts = &pieces->starts[first_piece];
+	axis->values = &pieces->values[first_piece];
+}
+
+static void
+turn_starts_into_codes(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary)
+{
+	if (dictionary->column->dictionary.nbytes == 0)
+	{
+		axis->base = dictionary->column->min_key;
+		return;
+	}
+
+	uint64 *starts = palloc0(axis->nbuckets * sizeof(uint64));
+
+	for (uint64 bucket = 1; bucket < axis->nbuckets - 1; bucket++)
+		starts[bucket] =
+		    Max(starts[bucket - 1], gbm_key_dictionary_seek(dictionary, axis->starts[bucket]));
+	axis->starts = starts;
+}
+
+/*
+ * Edges are quickest to find among keys, where buckets have regular widths.  A dictionary whose
+ * times are few, far apart or infinite is searched by its codes instead.
+ */
 static bool
 prepare_time_buckets(GbmSegmentAxis *axis, GbmReader *reader, const GbmFilter *filter,
                      uint32 max_pieces)
@@ -103,25 +137,21 @@ prepare_time_buckets(GbmSegmentAxis *axis, GbmReader *reader, const GbmFilter *f
 	if (!gbm_key_dictionary_find(&dictionary, first_key, last_key, &codes))
 		return true;
 
-	if (dictionary.column->dictionary.nbytes > 0)
-	{
-		if (!gbm_bucket_pieces(source->bucket, &dictionary, codes.first, codes.last, max_pieces,
-		                       &pieces))
-			return false;
-	}
-	else
-	{
-		axis->base = dictionary.column->min_key;
-		if (!cover_keys(source, axis->base + codes.first, axis->base + codes.last, max_pieces))
-			return false;
-		pieces = source->recent;
-	}
+	bool has_dictionary = dictionary.column->dictionary.nbytes > 0;
+	uint64 worthwhile = has_dictionary ? (codes.last - codes.first) / CODES_PER_PIECE : max_pieces;
 
-	uint32 first_piece = piece_at(&pieces, axis->base + codes.first);
-
-	axis->nbuckets += piece_at(&pieces, axis->base + codes.last) - first_piece;
-	axis->starts = &pieces.starts[first_piece];
-	axis->values = &pieces.values[first_piece];
+	first_key = gbm_key_dictionary_get(&dictionary, codes.first);
+	last_key = gbm_key_dictionary_get(&dictionary, codes.last);
+	if (first_key <= last_key && cover_keys(source, first_key, last_key, Min(worthwhile, max_pieces)))
+	{
+		use_pieces(axis, &source->recent, first_key, last_key);
+		turn_starts_into_codes(axis, &dictionary);
+		return true;
+	}
+	if (!has_dictionary ||
+	    !gbm_bucket_pieces(source->bucket, &dictionary, codes.first, codes.last, max_pieces, &pieces))
+		return false;
+	use_pieces(axis, &pieces, codes.first, codes.last);
 	return true;
 }
 

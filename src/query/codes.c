@@ -62,34 +62,72 @@ gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code)
 	return dictionary->cached[code - dictionary->first_cached];
 }
 
-/* The first code whose key is not below this one, which lies between the column's extremes. */
-static uint64
-first_code_from(GbmKeyDictionary *dictionary, uint64 key)
+/* Where a search has got to: the code lies in low..high, and these keys bracket the sought one. */
+typedef struct KeySearch
+{
+	uint64 key;
+	uint64 low;
+	uint64 high;
+	uint64 low_key;
+	uint64 high_key;
+} KeySearch;
+
+static void
+narrow_by_cached_keys(const GbmKeyDictionary *dictionary, KeySearch *search)
+{
+	uint32 below = 0;
+	uint32 end = dictionary->ncached;
+
+	while (below < end)
+	{
+		uint32 middle = below + (end - below) / 2;
+
+		if (dictionary->cached[middle] < search->key)
+			below = middle + 1;
+		else
+			end = middle;
+	}
+	if (below > 0 && dictionary->first_cached + below >= search->low)
+	{
+		search->low = dictionary->first_cached + below;
+		search->low_key = dictionary->cached[below - 1];
+	}
+	if (below < dictionary->ncached && dictionary->first_cached + below <= search->high)
+	{
+		search->high = dictionary->first_cached + below;
+		search->high_key = dictionary->cached[below];
+	}
+}
+
+/*
+ * A read costs far more than arithmetic, and keys are often evenly spread, so most probes are
+ * interpolated.  Every third halves the range, which bounds the worst case.
+ */
+uint64
+gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key)
 {
 	const GbmSegmentColumn *column = dictionary->column;
-	uint64 low = 0;
-	uint64 high = gbm_column_value_count(column);
+	KeySearch search = {key, 0, gbm_column_value_count(column), column->min_key, column->max_key};
 
 	if (column->dictionary.nbytes == 0 || key == column->min_key)
 		return key - column->min_key;
 
-	/* The keys of a long list come in order, so most lie among those read last. */
-	if (dictionary->ncached > 0 && key >= dictionary->cached[0] &&
-	    key <= dictionary->cached[dictionary->ncached - 1])
+	narrow_by_cached_keys(dictionary, &search);
+	for (int probe = 1; search.low < search.high && dictionary->reader->expired == NULL; probe++)
 	{
-		low = dictionary->first_cached;
-		high = low + dictionary->ncached;
-	}
-	while (low < high)
-	{
-		uint64 middle = low + (high - low) / 2;
+		double share = probe % 3 == 0 ? 0.5
+		                              : (double) (key - search.low_key) /
+		                                    ((double) (search.high_key - search.low_key) + 1);
+		uint64 code = search.low + (uint64) (Min(share, 1) * (double) (search.high - search.low - 1));
 
-		if (gbm_key_dictionary_get(dictionary, middle) < key)
-			low = middle + 1;
+		/* Testing this one key makes progress even in a dictionary that damage has put out of order. */
+		if (gbm_key_dictionary_get(dictionary, code) < key)
+			search.low = code + 1;
 		else
-			high = middle;
+			search.high = code;
+		narrow_by_cached_keys(dictionary, &search);
 	}
-	return low;
+	return search.low;
 }
 
 bool
@@ -102,8 +140,8 @@ gbm_key_dictionary_find(GbmKeyDictionary *dictionary, uint64 first, uint64 last,
 	if (nvalues == 0 || first > last || first > column->max_key || last < column->min_key)
 		return false;
 
-	uint64 start = first_code_from(dictionary, Max(first, column->min_key));
-	uint64 end = last >= column->max_key ? nvalues : first_code_from(dictionary, last + 1);
+	uint64 start = gbm_key_dictionary_seek(dictionary, Max(first, column->min_key));
+	uint64 end = last >= column->max_key ? nvalues : gbm_key_dictionary_seek(dictionary, last + 1);
 
 	*codes = (GbmCodeRange){start, end - 1};
 	return start < end && end <= nvalues && dictionary->reader->expired == NULL;

@@ -43,6 +43,9 @@ extern void gbm_key_dictionary_init(GbmKeyDictionary *dictionary, GbmReader *rea
                                     GbmColumnRef ref, int segment);
 extern uint64 gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code);
 
+/* The first code whose key is not below this one, which lies between the column's extremes. */
+extern uint64 gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key);
+
 /* The codes of the keys from first to last.  False if there are none. */
 extern bool gbm_key_dictionary_find(GbmKeyDictionary *dictionary, uint64 first, uint64 last,
                                     GbmCodeRange *codes);
