@@ -111,7 +111,7 @@ turn_starts_into_codes(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary)
 
 	for (uint64 bucket = 1; bucket < axis->nbuckets - 1; bucket++)
 		starts[bucket] =
-		    Max(starts[bucket - 1], gbm_key_dictionary_seek(dictionary, axis->starts[bucket]));
+			Max(starts[bucket - 1], gbm_key_dictionary_seek(dictionary, axis->starts[bucket]));
 	axis->starts = starts;
 }
 
@@ -142,14 +142,15 @@ prepare_time_buckets(GbmSegmentAxis *axis, GbmReader *reader, const GbmFilter *f
 
 	first_key = gbm_key_dictionary_get(&dictionary, codes.first);
 	last_key = gbm_key_dictionary_get(&dictionary, codes.last);
-	if (first_key <= last_key && cover_keys(source, first_key, last_key, Min(worthwhile, max_pieces)))
+	if (first_key <= last_key &&
+	    cover_keys(source, first_key, last_key, Min(worthwhile, max_pieces)))
 	{
 		use_pieces(axis, &source->recent, first_key, last_key);
 		turn_starts_into_codes(axis, &dictionary);
 		return true;
 	}
-	if (!has_dictionary ||
-	    !gbm_bucket_pieces(source->bucket, &dictionary, codes.first, codes.last, max_pieces, &pieces))
+	if (!has_dictionary || !gbm_bucket_pieces(source->bucket, &dictionary, codes.first, codes.last,
+	                                          max_pieces, &pieces))
 		return false;
 	use_pieces(axis, &pieces, codes.first, codes.last);
 	return true;

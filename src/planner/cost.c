@@ -30,8 +30,8 @@
 #define PAGE_VISIT_STEPS 150.0
 
 /* What parallel_setup_cost leaves out: starting workers takes milliseconds, and more for each. */
-#define PARALLEL_START_STEPS 600000.0
-#define WORKER_START_STEPS 150000.0
+#define PARALLEL_START_STEPS 200000.0
+#define WORKER_START_STEPS 80000.0
 
 #define CPU_BYTES_PER_STEP 32.0
 #define CPU_DECODED_ROW_STEPS 0.75

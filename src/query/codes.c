@@ -118,9 +118,11 @@ gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key)
 		double share = probe % 3 == 0 ? 0.5
 		                              : (double) (key - search.low_key) /
 		                                    ((double) (search.high_key - search.low_key) + 1);
-		uint64 code = search.low + (uint64) (Min(share, 1) * (double) (search.high - search.low - 1));
+		uint64 code =
+			search.low + (uint64) (Min(share, 1) * (double) (search.high - search.low - 1));
 
-		/* Testing this one key makes progress even in a dictionary that damage has put out of order. */
+		/* Testing this one key makes progress even in a dictionary that damage has put out of
+		 * order. */
 		if (gbm_key_dictionary_get(dictionary, code) < key)
 			search.low = code + 1;
 		else
