@@ -21,7 +21,7 @@ if ($node->safe_psql('postgres', 'SHOW data_checksums') eq 'on')
 
 my ($PAGE, $HEADER) = (8192, 24);
 my $CORRUPTED = qr/XX00[12](?=.*index "ti").*REINDEX/s;
-my $QUERY = "SELECT count(*), sum(id) FROM t WHERE a < 6 AND b > 1 AND note > 'n1' AND ARRAY[a, b] && '{3,4}'";
+my $QUERY = "SELECT count(*), sum(id) FROM t WHERE a < 6 AND b > 1 AND note > 'n1' AND (tags && '{3,4}' OR a = 1)";
 my $NFORGERIES = 40;
 
 sub run { return $node->safe_psql('postgres', $_[0]) }
@@ -57,11 +57,14 @@ sub reseal
 	return $page;
 }
 
-# A segment with dictionaries and dead rows, and a pending list, once for each trial.
+# A segment with dictionaries and dead rows, and a pending list, once for each trial.  Pending rows
+# have no arrays: only the checksum guards the inside of a value, which its type's code trusts.
 my $NTABLES = 13 + $NFORGERIES;
 create_table($node, 3000);
 run(q{
-	CREATE INDEX ti ON t USING gpubitmap (a, b, note, (ARRAY[a, b]), (id / 9 * 1e9::int8));
+	ALTER TABLE t ADD tags int[];
+	ALTER TABLE t ALTER tags TYPE int[] USING ARRAY[a, b];
+	CREATE INDEX ti ON t USING gpubitmap (a, b, note, tags, (id / 9 * 1e9::int8));
 	DELETE FROM t WHERE id % 10 = 0;
 	VACUUM t;} . add_rows(3001, 3300));
 like(plan_of($node, $QUERY, set => $FORCE_INDEX), $USES_INDEX, 'the query uses the index');
@@ -69,7 +72,7 @@ like(plan_of($node, $QUERY, set => $FORCE_INDEX), $USES_INDEX, 'the query uses t
 my @files = split /\n/, run(join '', map { qq{
 	CREATE SCHEMA trial$_;
 	CREATE TABLE trial$_.t (LIKE t);
-	CREATE INDEX ti ON trial$_.t USING gpubitmap (a, b, note, (ARRAY[a, b]), (id / 9 * 1e9::int8));
+	CREATE INDEX ti ON trial$_.t USING gpubitmap (a, b, note, tags, (id / 9 * 1e9::int8));
 	SELECT pg_relation_filepath('trial$_.t') || ' ' || pg_relation_filepath('trial$_.ti');} } 0 .. $NTABLES - 1);
 my ($heap_file, $index_file) = split /\|/, run("SELECT pg_relation_filepath('t'), pg_relation_filepath('ti')");
 
