@@ -13,6 +13,9 @@
 /* In place of a code while no equality bitmap has claimed the row. */
 #define NO_CODE GBM_NULL_CODE
 
+#define LANES_PER_GROUP 4
+#define LOW_BITS UINT64CONST(0x0101010101010101)
+
 typedef struct Reader
 {
 	Relation index;
@@ -22,6 +25,12 @@ typedef struct Reader
 	GbmEntries *entries;
 	uint32 first_entry;
 	uint32 first_row;
+
+	/*
+	 * For slices only: a byte for each position, which gathers eight slices before they go into the
+	 * slots.  Byte i of lanes[LANES_PER_GROUP * g + j] is position 8 j + i of group g.
+	 */
+	uint64 *lanes;
 } Reader;
 
 void
@@ -63,17 +72,56 @@ visit_row(const Reader *reader, uint32 bitmap, uint32 row)
 		add_element(reader, bitmap, row);
 	else if (bitmap == GBM_NULL_BITMAP)
 		reader->entries->marks[entry] = GBM_MARK_NULL_ROW;
-	else if (reader->column->encoding == GBM_ENCODING_SLICED)
-		slots[entry] |= UINT64CONST(1) << (bitmap - GBM_FIRST_CODE_BITMAP);
 	else if (slots[entry] == NO_CODE)
 		slots[entry] = bitmap - GBM_FIRST_CODE_BITMAP;
 	else
 		gbm_corrupted(reader->index, "A row has two values in one column.");
 }
 
+/* Moves bit i of a byte to the lowest bit of byte i. */
+static inline uint64
+spread_bits(uint8 bits)
+{
+	return ((((bits * LOW_BITS) & UINT64CONST(0x8040201008040201)) + 0x7F * LOW_BITS) >> 7) &
+	       LOW_BITS;
+}
+
+static inline void
+gather_slice(const Reader *reader, uint32 slice, uint32 group, uint32 literal)
+{
+	uint64 *lanes = reader->lanes + LANES_PER_GROUP * group;
+
+	for (int j = 0; j < LANES_PER_GROUP; j++)
+		lanes[j] |= spread_bits(literal >> (8 * j)) << (slice % 8);
+}
+
+/* Adds the gathered slices to the live rows' codes, from this bit up, and clears the lanes. */
+static void
+empty_lanes(const Reader *reader, uint32 first_slice)
+{
+	uint64 *slot = reader->entries->slots + reader->first_entry;
+
+	for (uint32 lane = 0; lane < LANES_PER_GROUP * reader->live->ngroups; lane++)
+	{
+		uint8 live = reader->live->groups[lane / LANES_PER_GROUP] >> (8 * (lane % LANES_PER_GROUP));
+		uint64 bytes = reader->lanes[lane];
+
+		for (; live != 0; live >>= 1, bytes >>= 8)
+			if (live & 1)
+				*slot++ |= (bytes & 0xFF) << first_slice;
+		reader->lanes[lane] = 0;
+	}
+}
+
 static inline void
 visit_group(const Reader *reader, uint32 bitmap, uint32 group, uint32 literal)
 {
+	if (reader->lanes && bitmap != GBM_NULL_BITMAP)
+	{
+		gather_slice(reader, bitmap - GBM_FIRST_CODE_BITMAP, group, literal);
+		return;
+	}
+
 	uint32 live = reader->live->groups[group];
 	uint32 before = reader->live->before[group];
 
@@ -137,6 +185,11 @@ read_bitmaps(const Reader *reader)
 		if (!read_bitmap(reader, &words, bitmap, end - start))
 			return false;
 		start = end;
+
+		/* Slice i is bitmap i + 1. */
+		if (reader->lanes && bitmap != GBM_NULL_BITMAP &&
+		    (bitmap % 8 == 0 || bitmap == nbitmaps - 1))
+			empty_lanes(reader, (bitmap - GBM_FIRST_CODE_BITMAP) / 8 * 8);
 	}
 	return true;
 }
@@ -240,7 +293,7 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
                 const GbmLiveRows *live, uint32 first_row, GbmEntries *entries)
 {
 	const GbmSegmentColumn *described = &segment->columns[column];
-	Reader reader = {index, type, described, live, entries, entries->count, first_row};
+	Reader reader = {index, type, described, live, entries, entries->count, first_row, NULL};
 
 	if (type->is_array != (described->encoding == GBM_ENCODING_ELEMENTS) ||
 	    (!gbm_key_is_fixed(type) && gbm_column_value_count(described) != described->ndistinct))
@@ -258,7 +311,14 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 		entries->count += nrows;
 	}
 
-	if (!read_bitmaps(&reader))
+	if (described->encoding == GBM_ENCODING_SLICED)
+		reader.lanes = palloc0(LANES_PER_GROUP * live->ngroups * sizeof(uint64));
+
+	bool found = read_bitmaps(&reader);
+
+	if (reader.lanes)
+		pfree(reader.lanes);
+	if (!found)
 		return false;
 	check_codes(&reader);
 	return gbm_key_is_fixed(type) ? codes_to_keys(&reader) : codes_to_images(&reader);

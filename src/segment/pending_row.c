@@ -39,10 +39,10 @@ append_value(Relation index, int column, Datum value, StringInfo row)
 	pad(row, att_align_nominal(row->len, attribute->attalign));
 	if (attribute->attbyval)
 	{
-		Datum stored = 0;
-
-		store_att_byval(&stored, value, attribute->attlen);
-		appendBinaryStringInfo(row, (const char *) &stored, attribute->attlen);
+		if (row->len + attribute->attlen >= row->maxlen)
+			enlargeStringInfo(row, attribute->attlen);
+		store_att_byval(row->data + row->len, value, attribute->attlen);
+		row->len += attribute->attlen;
 	}
 	else if (attribute->attlen > 0)
 		appendBinaryStringInfo(row, DatumGetPointer(value), attribute->attlen);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/logged_append.h"
 #include "storage/pending.h"
 #include "storage/predicate.h"
 #include "storage/test_point.h"
@@ -79,11 +80,7 @@ static void
 append_to_tail(Relation index, Buffer tail, const char *row, size_t nbytes)
 {
 	check_for_readers(index);
-
-	GenericXLogState *record = GenericXLogStart(index);
-
-	gbm_page_append(GenericXLogRegisterBuffer(record, tail, 0), row, nbytes);
-	GenericXLogFinish(record);
+	gbm_logged_append(index, tail, row, nbytes);
 }
 
 bool
