@@ -10,6 +10,7 @@
 #include "segment/dictionary.h"
 
 #define MAX_TIME_BUCKETS (1u << 17)
+#define READ_AHEAD_BYTES 32768
 
 /* Pieces reach this share past a segment's times, so that they cover the next one's too. */
 #define PIECE_MARGIN_DIVISOR 64
@@ -217,6 +218,25 @@ gbm_code_value(GbmReader *reader, int segment, int column, uint64 code, bool *is
 	return value;
 }
 
+void
+gbm_axis_read_ahead(GbmSegmentAxis *axis, GbmReader *reader)
+{
+	const GbmSegmentColumn *column = column_of(reader, axis);
+	const GbmView *view = reader->views[0];
+
+	if (axis->source->kind == GBM_AXIS_TIME_BUCKET || column->dictionary.nbytes == 0 ||
+	    column->dictionary.nbytes > READ_AHEAD_BYTES)
+		return;
+
+	Datum *values = palloc(column->ncodes * sizeof(Datum));
+
+	if (gbm_reader_check(reader, view,
+	                     gbm_dictionary_values(view->index,
+	                                           gbm_scope_type(reader->scope, axis->source->ref),
+	                                           column, 0, column->ncodes, values)))
+		axis->stored = values;
+}
+
 Datum
 gbm_axis_value(const GbmSegmentAxis *axis, GbmReader *reader, uint64 bucket, bool *isnull)
 {
@@ -230,7 +250,9 @@ gbm_axis_value(const GbmSegmentAxis *axis, GbmReader *reader, uint64 bucket, boo
 			report_unknown_code(reader);
 		return *isnull ? 0 : axis->values[bucket];
 	}
-	if (!*isnull)
+	if (!*isnull && axis->stored != NULL)
+		value = axis->stored[bucket];
+	else if (!*isnull)
 		value = gbm_code_value(reader, axis->segment, source->ref.column, bucket, isnull);
 	return source->function ? gbm_function_call(source->function, value, isnull) : value;
 }

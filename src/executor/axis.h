@@ -37,6 +37,8 @@ typedef struct GbmSegmentAxis
 	const uint64 *starts;
 	uint64 base;
 	const Datum *values;
+
+	const Datum *stored; /* of another axis: the column's values, if they have been read ahead */
 } GbmSegmentAxis;
 
 /* The scope with its driver alone, whose columns are the only ones to group by or to sum. */
@@ -51,6 +53,10 @@ extern bool gbm_axis_prepare(GbmAxisSource *source, GbmReader *reader, int segme
 
 /* Appends the axis, of the current segment, to a request. */
 extern void gbm_axis_append(const GbmSegmentAxis *axis, GbmRequestParts *parts);
+
+/* Makes gbm_axis_value() quicker, for as long as CurrentMemoryContext, if the dictionary is small.
+ */
+extern void gbm_axis_read_ahead(GbmSegmentAxis *axis, GbmReader *reader);
 
 /* Does each bucket mean the same in both? */
 extern bool gbm_axes_agree(const GbmReader *reader, const GbmSegmentAxis *a,

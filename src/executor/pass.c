@@ -202,7 +202,8 @@ state_of_summary(const Request *request, const GbmTalliedSegment *segment, int m
 }
 
 static void
-add_cell(const Request *request, const CellRun *run, uint32 cell, const GbmResult *result)
+add_cell(const Request *request, const CellRun *run, const GbmSegmentAxis *axes, uint32 cell,
+         const GbmResult *result)
 {
 	const GbmPass *pass = request->pass;
 	GbmGroupKey key = {.tally = pass->tally};
@@ -210,7 +211,7 @@ add_cell(const Request *request, const CellRun *run, uint32 cell, const GbmResul
 
 	for (int i = pass->tally->naxes - 1; i >= 0; i--)
 	{
-		const GbmSegmentAxis *axis = &run->segment->axes[pass->tally->inputs[i]];
+		const GbmSegmentAxis *axis = &axes[i];
 
 		key.values[i] = gbm_axis_value(axis, pass->reader, rest % axis->nbuckets, &key.isnull[i]);
 		rest /= axis->nbuckets;
@@ -230,6 +231,36 @@ add_cell(const Request *request, const CellRun *run, uint32 cell, const GbmResul
 }
 
 static void
+add_run(const Request *request, const CellRun *run, const GbmResult *result)
+{
+	const GbmPass *pass = request->pass;
+	MemoryContext run_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap cells", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext cell_context =
+		AllocSetContextCreate(run_context, "gpubitmap cell", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(run_context);
+	GbmSegmentAxis axes[GBM_MAX_AXES];
+
+	for (int i = 0; i < pass->tally->naxes; i++)
+	{
+		axes[i] = run->segment->axes[pass->tally->inputs[i]];
+		gbm_axis_read_ahead(&axes[i], pass->reader);
+	}
+	MemoryContextSwitchTo(cell_context);
+	for (uint32 cell = run->first_cell;
+	     cell < run->first_cell + run->ncells && pass->reader->expired == NULL; cell++)
+	{
+		if (result->counts[cell] == 0)
+			continue;
+		CHECK_FOR_INTERRUPTS();
+		add_cell(request, run, axes, cell, result);
+		MemoryContextReset(cell_context);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(run_context);
+}
+
+static void
 evaluate(Request *request)
 {
 	GbmRequestHeader *header = &request->batch->parts.header;
@@ -237,32 +268,14 @@ evaluate(Request *request)
 	                    .summaries = palloc_extended((Size) request->ncells * request->nmeasures *
 	                                                     sizeof(GbmSummary),
 	                                                 MCXT_ALLOC_HUGE)};
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap cell", ALLOCSET_DEFAULT_SIZES);
 	ListCell *cell;
 
 	header->capacity = request->ncells;
 	header->task_axes = request->pass->tally->naxes;
 	header->task_measures = request->nmeasures;
 	gbm_batch_run(request->batch, &result);
-
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-
 	foreach (cell, request->runs)
-	{
-		const CellRun *run = lfirst(cell);
-
-		for (uint32 i = run->first_cell;
-		     i < run->first_cell + run->ncells && request->pass->reader->expired == NULL; i++)
-		{
-			if (result.counts[i] == 0)
-				continue;
-			CHECK_FOR_INTERRUPTS();
-			add_cell(request, run, i, &result);
-			MemoryContextReset(scratch);
-		}
-	}
-	MemoryContextSwitchTo(caller);
+		add_run(request, lfirst(cell), &result);
 }
 
 void

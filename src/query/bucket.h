@@ -39,6 +39,10 @@ typedef struct GbmBucket
 	uint64 first_safe_key;
 	uint64 last_safe_key;
 	uint64 keys_per_day;
+
+	/* A whole piece that was found lately, from which others are guessed.  Or a width of 0. */
+	uint64 known_start;
+	uint64 known_width;
 } GbmBucket;
 
 /* What the steps' zones did to one time: three numbers for each step. */

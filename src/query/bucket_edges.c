@@ -86,13 +86,28 @@ continues_to(Walk *walk, uint64 place)
 	return datum_image_eq(value, walk->value, walk->typbyval, walk->typlen);
 }
 
-/* The last place of the piece that begins at start.  Most pieces are as wide as the one before. */
+/* Where the piece would end if all were like the known one.  Right for most, and cheap if wrong. */
 static uint64
-find_end(Walk *walk, uint64 start, uint64 last, uint64 likely_width)
+likely_end(const Walk *walk, uint64 start)
+{
+	uint64 known = walk->bucket->known_start;
+	uint64 width = walk->bucket->known_width;
+
+	if (width == 0 || walk->dictionary != NULL)
+		return start;
+	if (start < known)
+		return start + (known - start - 1) % width;
+	return start + (width - 1 - (start - known) % width);
+}
+
+/* The last place of the piece that begins at start. */
+static uint64
+find_end(Walk *walk, uint64 start, uint64 last)
 {
 	uint64 inside = start; /* known to be in the piece */
 	uint64 limit = last;   /* nothing after this is */
-	uint64 guesses[] = {start + likely_width - 1, start + likely_width, last};
+	uint64 likely = likely_end(walk, start);
+	uint64 guesses[] = {likely, likely + 1, last};
 
 	for (size_t i = 0; inside < limit; i++)
 	{
@@ -110,7 +125,7 @@ find_end(Walk *walk, uint64 start, uint64 last, uint64 likely_width)
 
 /* Returns the piece's end, and leaves its value in walk->value until the next call. */
 static uint64
-next_piece(Walk *walk, uint64 start, uint64 last, uint64 likely_width)
+next_piece(Walk *walk, uint64 start, uint64 last)
 {
 	CHECK_FOR_INTERRUPTS();
 	MemoryContextReset(walk->scratch);
@@ -126,7 +141,7 @@ next_piece(Walk *walk, uint64 start, uint64 last, uint64 likely_width)
 			start < last && slot_at(walk, key - disorder_keys(walk->bucket)) == walk->slot;
 	}
 
-	uint64 end = find_end(walk, start, last, likely_width);
+	uint64 end = find_end(walk, start, last);
 
 	MemoryContextSwitchTo(caller);
 	return end;
@@ -138,7 +153,6 @@ gbm_bucket_pieces(GbmBucket *bucket, GbmKeyDictionary *dictionary, uint64 first,
 {
 	Walk walk = begin_walk(bucket);
 	uint32 capacity = 32;
-	uint64 width = 0;
 	bool done = false;
 
 	walk.dictionary = dictionary;
@@ -148,7 +162,7 @@ gbm_bucket_pieces(GbmBucket *bucket, GbmKeyDictionary *dictionary, uint64 first,
 	while (!done && pieces->count < max_pieces &&
 	       gbm_bucket_key_is_safe(bucket, key_at(&walk, first)))
 	{
-		uint64 end = next_piece(&walk, first, last, width);
+		uint64 end = next_piece(&walk, first, last);
 
 		if (pieces->count == capacity)
 		{
@@ -156,9 +170,13 @@ gbm_bucket_pieces(GbmBucket *bucket, GbmKeyDictionary *dictionary, uint64 first,
 			pieces->starts = repalloc(pieces->starts, capacity * sizeof(uint64));
 			pieces->values = repalloc(pieces->values, capacity * sizeof(Datum));
 		}
+		if (dictionary == NULL && pieces->count > 0 && end < last)
+		{
+			bucket->known_start = first;
+			bucket->known_width = end - first + 1;
+		}
 		pieces->starts[pieces->count] = first;
 		pieces->values[pieces->count++] = datumCopy(walk.value, walk.typbyval, walk.typlen);
-		width = end - first + 1;
 		done = end == last;
 		first = end + 1;
 	}
@@ -171,7 +189,7 @@ collect_keys(Walk *walk, uint64 first, uint64 last, GbmRanges *keys)
 {
 	for (;;)
 	{
-		uint64 end = next_piece(walk, first, last, 0);
+		uint64 end = next_piece(walk, first, last);
 
 		if (gbm_slot_is_inside(walk->slot))
 			gbm_ranges_add(keys, first, end);
@@ -206,9 +224,9 @@ gbm_bucket_width(GbmBucket *bucket)
 	walk.ignores_rules = true;
 
 	uint64 last = bucket->last_safe_key;
-	uint64 start = next_piece(&walk, bucket->type->zero_key, last, 0) + 1;
-	uint64 width = start > last ? last - bucket->first_safe_key
-	                            : next_piece(&walk, start, last, 0) - start + 1;
+	uint64 start = next_piece(&walk, bucket->type->zero_key, last) + 1;
+	uint64 width =
+		start > last ? last - bucket->first_safe_key : next_piece(&walk, start, last) - start + 1;
 
 	MemoryContextDelete(walk.scratch);
 	return (double) width;

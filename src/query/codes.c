@@ -13,7 +13,7 @@
 #include "segment/dictionary.h"
 
 /* Reading one value at random costs as much as this many in a sweep. */
-#define PROBE_COST_IN_VALUES 8
+#define PROBE_COST_IN_VALUES 24
 #define SWEEP_BATCH_BYTES (128 * 1024)
 #define SWEEP_BATCH_VALUES 1024
 
