@@ -107,7 +107,13 @@ sub create_table
 		CREATE TYPE mood AS ENUM ('sad', 'happy');
 		ALTER TYPE mood ADD VALUE 'fine' BEFORE 'happy';
 		CREATE TYPE pair AS (n int, t text);
-		CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		DO 'BEGIN
+		    CREATE COLLATION folded (provider = icu, locale = ''und-u-ks-level2'', deterministic = false);
+		EXCEPTION WHEN feature_not_supported THEN -- a build without ICU gets stand-ins
+		    CREATE COLLATION folded FROM "C";
+		    CREATE COLLATION "en-x-icu" FROM "C";
+		    CREATE COLLATION "de-x-icu" FROM "POSIX";
+		END';
 		CREATE TABLE t (id int NOT NULL, note text, $columns)
 		    WITH (fillfactor = 80, autovacuum_enabled = off);
 		SELECT setseed(@{[ rand ]});
