@@ -44,3 +44,27 @@ SELECT wrong_lengths('sliced');
 SET gpubitmap.device = cpu;
 SELECT wrong_lengths('equality');
 SELECT wrong_lengths('sliced');
+
+-- Dictionaries that end just before, at and after a step of their guide, with uneven gaps.
+RESET ALL;
+SET TimeZone = 'Europe/Berlin';
+CREATE TABLE times (n int, at timestamptz);
+CREATE INDEX times_at ON times USING gpubitmap (at);
+CREATE FUNCTION nth_time(n int) RETURNS timestamptz LANGUAGE sql IMMUTABLE
+RETURN to_timestamp(1711000000 + n * n);
+CREATE FUNCTION check_times(count int) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    TRUNCATE times;
+    INSERT INTO times SELECT n, nth_time(n) FROM generate_series(1, count) n, generate_series(1, 8);
+    REINDEX INDEX times_at;
+    PERFORM gpubitmap_verify('times_at', true);
+    PERFORM agrees(format('SELECT n FROM times WHERE at %s nth_time(%s) + %L', op, n, shift))
+    FROM unnest('{1,512,513,1024,1025}'::int[]) n, unnest('{=,<,<=}'::text[]) op,
+        unnest('{0,0.5}'::interval[]) shift;
+    PERFORM agrees('SELECT n FROM times WHERE at = ANY (ARRAY(SELECT nth_time(n * 3) FROM generate_series(0, 400) n))');
+    RETURN (SELECT string_agg(coding, ',') FROM gpubitmap_info('times_at'));
+END $$;
+SELECT count, check_times(count) FROM unnest('{511,512,513,1024,1025}'::int[]) count;
+VACUUM (FREEZE, ANALYZE) times;
+SELECT agrees('SELECT at::date, count(*) FROM times GROUP BY 1', 'aggregate');
+SELECT scan_count('SELECT at::date, count(*) FROM times GROUP BY 1', 'Heap Fetches');

@@ -20,8 +20,8 @@
 static bool
 check_blob(Relation index, const GbmBlob *blob, GbmBlobInfo info)
 {
-	void *bytes = palloc_extended(blob->nbytes, MCXT_ALLOC_HUGE);
-	bool found = gbm_blob_read(index, blob, 0, blob->nbytes, bytes);
+	void *bytes = palloc_extended(info.nbytes, MCXT_ALLOC_HUGE);
+	bool found = gbm_blob_read(index, blob, 0, info.nbytes, bytes);
 	const char *fault = found ? gbm_blob_check(&info, bytes) : NULL;
 
 	if (fault)
@@ -49,6 +49,25 @@ values_ascend(GbmKeyType *type, Datum a, Datum b)
 	return order != 0 ? order < 0 : image_a.nbytes < image_b.nbytes;
 }
 
+static bool
+check_guide(Relation index, const GbmKeyType *type, const GbmSegmentColumn *stored, int column)
+{
+	uint64 *guide = palloc(gbm_dictionary_guide_count(stored) * sizeof(uint64));
+	bool found = gbm_dictionary_guide(index, stored, guide);
+
+	for (uint32 i = 0; found && i < gbm_dictionary_guide_count(stored); i++)
+	{
+		Datum value;
+
+		found =
+			gbm_dictionary_values(index, type, stored, (i + 1) * GBM_GUIDE_STRIDE - 1, 1, &value);
+		if (found && gbm_key_from_datum(type, value) != guide[i])
+			gbm_corrupted(index, "A dictionary of column %d disagrees with its guide.", column + 1);
+	}
+	pfree(guide);
+	return found;
+}
+
 /* Resets CurrentMemoryContext. */
 static bool
 check_dictionary(Relation index, GbmKeyType *type, const GbmSegment *segment, int column)
@@ -72,7 +91,8 @@ check_dictionary(Relation index, GbmKeyType *type, const GbmSegment *segment, in
 		MemoryContextReset(CurrentMemoryContext);
 	}
 	return !gbm_key_is_fixed(type) ||
-	       check_blob(index, &stored->dictionary, gbm_segment_keys_info(segment, column));
+	       (check_blob(index, &stored->dictionary, gbm_segment_keys_info(segment, column)) &&
+	        check_guide(index, type, stored, column));
 }
 
 static void

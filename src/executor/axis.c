@@ -121,11 +121,10 @@ turn_starts_into_codes(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary)
  * times are few, far apart or infinite is searched by its codes instead.
  */
 static bool
-prepare_time_buckets(GbmSegmentAxis *axis, GbmReader *reader, const GbmFilter *filter,
+prepare_time_buckets(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary, const GbmFilter *filter,
                      uint32 max_pieces)
 {
 	GbmAxisSource *source = axis->source;
-	GbmKeyDictionary dictionary;
 	GbmCodeRange codes;
 	GbmPieces pieces;
 	uint64 first_key = 0;
@@ -134,23 +133,22 @@ prepare_time_buckets(GbmSegmentAxis *axis, GbmReader *reader, const GbmFilter *f
 	/* Times that the filter rejects fall into the outermost buckets, and are never counted. */
 	axis->nbuckets = 2;
 	gbm_filter_key_bounds(filter, source->ref, &first_key, &last_key);
-	gbm_key_dictionary_init(&dictionary, reader, source->ref, axis->segment);
-	if (!gbm_key_dictionary_find(&dictionary, first_key, last_key, &codes))
+	if (!gbm_key_dictionary_find(dictionary, first_key, last_key, &codes))
 		return true;
 
-	bool has_dictionary = dictionary.column->dictionary.nbytes > 0;
+	bool has_dictionary = dictionary->column->dictionary.nbytes > 0;
 	uint64 worthwhile = has_dictionary ? (codes.last - codes.first) / CODES_PER_PIECE : max_pieces;
 
-	first_key = gbm_key_dictionary_get(&dictionary, codes.first);
-	last_key = gbm_key_dictionary_get(&dictionary, codes.last);
+	first_key = gbm_key_dictionary_get(dictionary, codes.first);
+	last_key = gbm_key_dictionary_get(dictionary, codes.last);
 	if (first_key <= last_key &&
 	    cover_keys(source, first_key, last_key, Min(worthwhile, max_pieces)))
 	{
 		use_pieces(axis, &source->recent, first_key, last_key);
-		turn_starts_into_codes(axis, &dictionary);
+		turn_starts_into_codes(axis, dictionary);
 		return true;
 	}
-	if (!has_dictionary || !gbm_bucket_pieces(source->bucket, &dictionary, codes.first, codes.last,
+	if (!has_dictionary || !gbm_bucket_pieces(source->bucket, dictionary, codes.first, codes.last,
 	                                          max_pieces, &pieces))
 		return false;
 	use_pieces(axis, &pieces, codes.first, codes.last);
@@ -163,7 +161,17 @@ gbm_axis_prepare(GbmAxisSource *source, GbmReader *reader, int segment, const Gb
 {
 	*axis = (GbmSegmentAxis){.source = source, .segment = segment};
 	if (source->kind == GBM_AXIS_TIME_BUCKET)
-		return prepare_time_buckets(axis, reader, filter, Min(max_buckets, MAX_TIME_BUCKETS));
+	{
+		GbmKeyDictionary dictionary;
+
+		gbm_key_dictionary_init(&dictionary, reader, source->ref, segment);
+
+		bool found =
+			prepare_time_buckets(axis, &dictionary, filter, Min(max_buckets, MAX_TIME_BUCKETS));
+
+		gbm_key_dictionary_end(&dictionary);
+		return found;
+	}
 	axis->nbuckets = column_of(reader, axis)->ncodes + 1;
 	return column_of(reader, axis)->ncodes < max_buckets;
 }

@@ -27,128 +27,6 @@ typedef struct Lookup
 	MemoryContext scratch;
 } Lookup;
 
-void
-gbm_key_dictionary_init(GbmKeyDictionary *dictionary, GbmReader *reader, GbmColumnRef ref,
-                        int segment)
-{
-	dictionary->reader = reader;
-	dictionary->view = reader->views[ref.index];
-	dictionary->column = &dictionary->view->segments[segment].columns[ref.column];
-	dictionary->first_cached = 0;
-	dictionary->ncached = 0;
-}
-
-uint64
-gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code)
-{
-	const GbmSegmentColumn *column = dictionary->column;
-
-	if (column->dictionary.nbytes == 0)
-		return column->min_key + code;
-	if (code - dictionary->first_cached >= dictionary->ncached)
-	{
-		uint64 first = code - code % GBM_CACHED_KEYS;
-		uint32 count = Min(GBM_CACHED_KEYS, gbm_column_value_count(column) - first);
-
-		dictionary->ncached = 0;
-		if (!gbm_reader_check(dictionary->reader, dictionary->view,
-		                      gbm_blob_read(dictionary->view->index, &column->dictionary,
-		                                    first * sizeof(uint64), count * sizeof(uint64),
-		                                    dictionary->cached)))
-			return column->min_key;
-		dictionary->first_cached = first;
-		dictionary->ncached = count;
-	}
-	return dictionary->cached[code - dictionary->first_cached];
-}
-
-/* Where a search has got to: the code lies in low..high, and these keys bracket the sought one. */
-typedef struct KeySearch
-{
-	uint64 key;
-	uint64 low;
-	uint64 high;
-	uint64 low_key;
-	uint64 high_key;
-} KeySearch;
-
-static void
-narrow_by_cached_keys(const GbmKeyDictionary *dictionary, KeySearch *search)
-{
-	uint32 below = 0;
-	uint32 end = dictionary->ncached;
-
-	while (below < end)
-	{
-		uint32 middle = below + (end - below) / 2;
-
-		if (dictionary->cached[middle] < search->key)
-			below = middle + 1;
-		else
-			end = middle;
-	}
-	if (below > 0 && dictionary->first_cached + below >= search->low)
-	{
-		search->low = dictionary->first_cached + below;
-		search->low_key = dictionary->cached[below - 1];
-	}
-	if (below < dictionary->ncached && dictionary->first_cached + below <= search->high)
-	{
-		search->high = dictionary->first_cached + below;
-		search->high_key = dictionary->cached[below];
-	}
-}
-
-/*
- * A read costs far more than arithmetic, and keys are often evenly spread, so most probes are
- * interpolated.  Every third halves the range, which bounds the worst case.
- */
-uint64
-gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key)
-{
-	const GbmSegmentColumn *column = dictionary->column;
-	KeySearch search = {key, 0, gbm_column_value_count(column), column->min_key, column->max_key};
-
-	if (column->dictionary.nbytes == 0 || key == column->min_key)
-		return key - column->min_key;
-
-	narrow_by_cached_keys(dictionary, &search);
-	for (int probe = 1; search.low < search.high && dictionary->reader->expired == NULL; probe++)
-	{
-		double share = probe % 3 == 0 ? 0.5
-		                              : (double) (key - search.low_key) /
-		                                    ((double) (search.high_key - search.low_key) + 1);
-		uint64 code =
-			search.low + (uint64) (Min(share, 1) * (double) (search.high - search.low - 1));
-
-		/* Testing this one key makes progress even in a dictionary that damage has put out of
-		 * order. */
-		if (gbm_key_dictionary_get(dictionary, code) < key)
-			search.low = code + 1;
-		else
-			search.high = code;
-		narrow_by_cached_keys(dictionary, &search);
-	}
-	return search.low;
-}
-
-bool
-gbm_key_dictionary_find(GbmKeyDictionary *dictionary, uint64 first, uint64 last,
-                        GbmCodeRange *codes)
-{
-	const GbmSegmentColumn *column = dictionary->column;
-	uint64 nvalues = gbm_column_value_count(column);
-
-	if (nvalues == 0 || first > last || first > column->max_key || last < column->min_key)
-		return false;
-
-	uint64 start = gbm_key_dictionary_seek(dictionary, Max(first, column->min_key));
-	uint64 end = last >= column->max_key ? nvalues : gbm_key_dictionary_seek(dictionary, last + 1);
-
-	*codes = (GbmCodeRange){start, end - 1};
-	return start < end && end <= nvalues && dictionary->reader->expired == NULL;
-}
-
 /* Ignores a range that is out of order, as only a damaged dictionary can give one. */
 static void
 add_codes(GbmRanges *codes, uint64 first, uint64 last)
@@ -277,6 +155,7 @@ look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
 		gbm_key_dictionary_init(&dictionary, lookup->reader, ref, segment);
 		codes->sure = look_up_keys(&dictionary, &set->keys);
 		codes->undecided = look_up_keys(&dictionary, &set->undecided_keys);
+		gbm_key_dictionary_end(&dictionary);
 	}
 	else if (lookup->column->dictionary.nbytes == 0 && lookup->nvalues > GBM_MAX_SWEPT_CODES)
 		gbm_ranges_add(&codes->undecided, 0, lookup->nvalues - 1);

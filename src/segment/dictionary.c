@@ -9,13 +9,11 @@
 #include "storage/page.h"
 
 bool
-gbm_dictionary_key(Relation index, const GbmSegmentColumn *column, uint64 code, uint64 *key)
+gbm_dictionary_guide(Relation index, const GbmSegmentColumn *column, uint64 *guide)
 {
-	if (column->dictionary.nbytes > 0)
-		return gbm_blob_read(index, &column->dictionary, code * sizeof(uint64), sizeof(uint64),
-		                     key);
-	*key = column->min_key + code;
-	return true;
+	return gbm_blob_read(index, &column->dictionary,
+	                     gbm_column_value_count(column) * sizeof(uint64),
+	                     gbm_dictionary_guide_count(column) * sizeof(uint64), guide);
 }
 
 static bool

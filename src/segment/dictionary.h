@@ -2,8 +2,9 @@
  * dictionary.h
  *	  From a segment's codes back to keys and values, whether or not the column has a dictionary.
  *
- * A dictionary of 64-bit keys is uint64 keys[n].  Any other is uint32 starts[n + 1], and then the
- * images (image.h) back to back.
+ * A dictionary of 64-bit keys is uint64 keys[n], and then a guide for searches: the last key of
+ *each whole run of GBM_GUIDE_STRIDE.  Any other is uint32 starts[n + 1], and then the images
+ *(image.h) back to back.
  *
  * Codes must be below gbm_column_value_count().  False means that the pages have been reused.
  */
@@ -13,9 +14,16 @@
 #include "segment/key.h"
 #include "segment/segment.h"
 
-/* For 64-bit keys. */
-extern bool gbm_dictionary_key(Relation index, const GbmSegmentColumn *column, uint64 code,
-                               uint64 *key);
+#define GBM_GUIDE_STRIDE 512
+
+static inline uint32
+gbm_dictionary_guide_count(const GbmSegmentColumn *column)
+{
+	return gbm_column_value_count(column) / GBM_GUIDE_STRIDE;
+}
+
+/* Reads the whole guide of a stored dictionary of 64-bit keys. */
+extern bool gbm_dictionary_guide(Relation index, const GbmSegmentColumn *column, uint64 *guide);
 
 /*
  * The values of count consecutive codes, in a few large reads.  Values passed by reference are

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "segment/dictionary.h"
 #include "segment/image.h"
 #include "segment/ranking.h"
 #include "utils/memutils.h"
@@ -132,6 +133,8 @@ static void
 apply_to_keys(const GbmRanking *ranking, GbmEntries *entries, GbmBundleWriter *writer)
 {
 	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
+		gbm_bundle_write(writer, &entries->slots[ranking->firsts[rank]], sizeof(uint64));
+	for (uint32 rank = GBM_GUIDE_STRIDE - 1; rank < ranking->ndistinct; rank += GBM_GUIDE_STRIDE)
 		gbm_bundle_write(writer, &entries->slots[ranking->firsts[rank]], sizeof(uint64));
 	for (uint32 i = 0; i < entries->count; i++)
 		entries->slots[i] = ranking->ranks[i];

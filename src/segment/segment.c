@@ -53,5 +53,9 @@ gbm_segment_bitmaps_info(const GbmSegment *segment, int column)
 GbmBlobInfo
 gbm_segment_keys_info(const GbmSegment *segment, int column)
 {
-	return blob_info(segment, &segment->columns[column].dictionary, GBM_BLOB_KEYS);
+	GbmBlob keys = segment->columns[column].dictionary;
+
+	/* Engines have no use for the guide that follows. */
+	keys.nbytes = gbm_column_value_count(&segment->columns[column]) * sizeof(uint64);
+	return blob_info(segment, &keys, GBM_BLOB_KEYS);
 }
