@@ -210,10 +210,17 @@ destroy_device(GbmDevice *base)
 	delete &device_of(base);
 }
 
+/* Never launched.  Loading it shows whether this build has code for the card. */
+__global__ void
+probe()
+{
+}
+
 GbmDevice *
 open_device(int ordinal)
 {
 	cudaDeviceProp properties;
+	cudaFuncAttributes attributes;
 	size_t free_bytes = 0;
 	size_t total_bytes = 0;
 
@@ -225,6 +232,7 @@ open_device(int ordinal)
 	/* Waits are too short to sleep through, but should give way to backends on a busy host. */
 	check(cudaSetDeviceFlags(cudaDeviceScheduleYield), "configure the GPU");
 	check(cudaMemGetInfo(&free_bytes, &total_bytes), "start the GPU");
+	check(cudaFuncGetAttributes(&attributes, probe), "load code for the GPU");
 
 	Device *device = new Device(ordinal);
 

@@ -9,6 +9,7 @@
 #include "gpu/state.h"
 #include "gpu/waits.h"
 #include "service/clock.h"
+#include "storage/page.h"
 #include "utils/rel.h"
 
 /* The CPU engine gets through less than this in about the time of a round trip with a launch. */
@@ -43,10 +44,7 @@ static bool
 conclude(const GbmErrand *errand, GbmOutcome outcome)
 {
 	if (outcome == GBM_OUTCOME_CORRUPT)
-		ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-		        errmsg("index \"%s\" is corrupted: %s", RelationGetRelationName(errand->job->index),
-		               errand->message),
-		        errhint("Please REINDEX it."));
+		gbm_corrupted(errand->job->index, "The engine reports: %s.", errand->message);
 	return outcome == GBM_OUTCOME_OK;
 }
 

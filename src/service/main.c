@@ -70,6 +70,9 @@ prepare_process(void)
 	mallopt(M_TRIM_THRESHOLD, 2 * GBM_BUFFER_KEEP_BYTES);
 #endif
 
+	/* A newer card compiles the kernels as they load.  In a query, that could pass for a hang. */
+	(void) setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+
 	/* A postmaster that has adopted the service would take its death by a signal for a crash. */
 	(void) signal(SIGPIPE, SIG_IGN);
 	(void) signal(SIGHUP, SIG_IGN);

@@ -10,6 +10,8 @@
 #endif
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -20,8 +22,7 @@
 
 #define MB (UINT64_C(1) << 20)
 #define MAX_SLABS 5
-#define MIN_SLABS 2
-#define HOST_MEMORY_SHARE 32 /* further slabs stay within this fraction of the host's memory */
+#define HOST_MEMORY_SHARE 32 /* slabs after the first stay within this fraction of memory */
 
 static const uint64_t slab_sizes[MAX_SLABS] = {32 * MB, 224 * MB, 256 * MB, 256 * MB, 256 * MB};
 
@@ -45,6 +46,32 @@ static struct
 	Slab slabs[MAX_SLABS];
 } pool;
 
+/* The host's memory, or a container's limit: past that, the kernel might kill a backend. */
+static uint64_t
+usable_memory_bytes(void)
+{
+	static const char *const limit_files[] = {"/sys/fs/cgroup/memory.max",
+	                                          "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+	uint64_t nbytes = (uint64_t) sysconf(_SC_PHYS_PAGES) * pool.page_bytes;
+
+	for (size_t i = 0; i < sizeof(limit_files) / sizeof(limit_files[0]); i++)
+	{
+		FILE *file = fopen(limit_files[i], "re");
+		char line[32];
+
+		if (file == NULL)
+			continue;
+
+		/* No limit reads as "max", and so as 0. */
+		uint64_t limit = fgets(line, sizeof(line), file) != NULL ? strtoull(line, NULL, 10) : 0;
+
+		if (limit > 0 && limit < nbytes)
+			nbytes = limit;
+		(void) fclose(file);
+	}
+	return nbytes;
+}
+
 void
 gbm_staging_init(void)
 {
@@ -54,10 +81,10 @@ gbm_staging_init(void)
 	if (pool.descriptor < 0)
 		return;
 
-	uint64_t share_bytes = (uint64_t) sysconf(_SC_PHYS_PAGES) * pool.page_bytes / HOST_MEMORY_SHARE;
+	uint64_t share_bytes = usable_memory_bytes() / HOST_MEMORY_SHARE;
 	uint64_t offset = 0;
 
-	for (int i = 0; i < MAX_SLABS && (i < MIN_SLABS || offset + slab_sizes[i] <= share_bytes); i++)
+	for (int i = 0; i < MAX_SLABS && (i == 0 || offset + slab_sizes[i] <= share_bytes); i++)
 	{
 		pool.slabs[i] = (Slab){.offset = offset, .nbytes = slab_sizes[i]};
 		gbm_list_init(&pool.slabs[i].leases);
