@@ -33,11 +33,18 @@ else
 EXTENSION = gpubitmap
 DATA = $(wildcard sql/gpubitmap--*.sql)
 EXTRA_CLEAN = build
-
-# For "make installcheck", against a running server.
-REGRESS = setup $(filter-out setup gpubitmap--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
-REGRESS_OPTS = --load-extension=gpubitmap --encoding=UTF8 --no-locale
+NO_INSTALLCHECK = 1
 
 include $(PGXS)
+
+# Runs the SQL tests on a running server.  Unlike PGXS's own, it gives each a new database.
+sql_tests = $(filter-out setup gpubitmap--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+
+installcheck:
+	@mkdir -p build/installcheck
+	@set -e; for name in $(sql_tests); do \
+		$(pg_regress_installcheck) --outputdir=build/installcheck --dbname=contrib_regression \
+			--load-extension=gpubitmap --encoding=UTF8 --no-locale setup $$name; \
+	done
 
 endif
