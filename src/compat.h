@@ -8,8 +8,8 @@
 #define GBM_COMPAT_H
 
 /*
- * Before allowing a new version, check the two layouts that PostgreSQL keeps private: the visibility
- * map's in query/block_set.c, and a generic WAL record's in storage/logged_append.c.
+ * Before allowing a new version, check the two layouts that PostgreSQL keeps private: the
+ * visibility map's in query/block_set.c, and a generic WAL record's in storage/logged_append.c.
  */
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "gpubitmap needs PostgreSQL 15, 16, 17 or 18"
