@@ -1,8 +1,6 @@
 /*
  * compat.h
  *	  The differences between PostgreSQL 15, 16, 17 and 18.  No other file tests the version.
- *
- * Include it right after postgres.h.
  */
 #ifndef GBM_COMPAT_H
 #define GBM_COMPAT_H
@@ -218,8 +216,7 @@ gbm_before_grouping(PlannerInfo *root, Node *expr)
 	return expr;
 }
 
-/* From 18 a path counts the disabled nodes in it, where earlier it had their penalty in its cost.
- */
+/* From 18 a path counts the disabled nodes in it.  Earlier their penalty was in its cost. */
 static inline void
 gbm_path_inherit_disabled(Path *path, const Path *child)
 {

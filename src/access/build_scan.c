@@ -14,6 +14,7 @@
 #include "pgstat.h"
 #include "segment/budget.h"
 #include "segment/builder.h"
+#include "segment/tid.h"
 #include "storage/bufmgr.h"
 #include "storage/test_point.h"
 
@@ -118,8 +119,8 @@ take_row(Relation index pg_attribute_unused(), ItemPointer pointer, Datum *value
          bool is_alive pg_attribute_unused(), void *argument)
 {
 	Scanner *scanner = argument;
-	BlockNumber block = ItemPointerGetBlockNumber(pointer);
-	GbmTid tid = GBM_TID(block, ItemPointerGetOffsetNumber(pointer));
+	GbmTid tid = gbm_tid_from_pointer(pointer);
+	BlockNumber block = GBM_TID_BLOCK(tid);
 
 	if (unlikely(block - scanner->counted_to >= BLOCKS_PER_REPORT))
 		count_progress(scanner, block);

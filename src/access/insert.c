@@ -6,8 +6,10 @@
 
 #include "access/callbacks.h"
 #include "nodes/execnodes.h"
+#include "segment/key.h"
 #include "segment/maintenance.h"
 #include "segment/pending_row.h"
+#include "segment/tid.h"
 #include "storage/pending.h"
 #include "utils/memutils.h"
 
@@ -32,9 +34,7 @@ gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid,
 	StringInfoData row;
 
 	initStringInfo(&row);
-	gbm_pending_row_encode(index,
-	                       GBM_TID(ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid)),
-	                       values, isnull, &row);
+	gbm_pending_row_encode(index, gbm_tid_from_pointer(tid), values, isnull, &row);
 	if (!gbm_pending_try_tail(index, row.data, row.len))
 	{
 		gbm_reclaim_on_insert(index);

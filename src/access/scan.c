@@ -10,7 +10,6 @@
 #include "nodes/makefuncs.h"
 #include "nodes/tidbitmap.h"
 #include "pgstat.h"
-#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -19,6 +18,7 @@
 #include "access/scan.h"
 #include "query/bind.h"
 #include "query/cursor.h"
+#include "segment/tid.h"
 
 #define TIDS_PER_CALL 1024
 
@@ -126,8 +126,7 @@ add_window(TIDBitmap *bitmap, const GbmCursor *cursor)
 		int count = Min(TIDS_PER_CALL, cursor->ntids - first);
 
 		for (int i = 0; i < count; i++)
-			ItemPointerSet(&pointers[i], GBM_TID_BLOCK(cursor->tids[first + i]),
-			               GBM_TID_OFFSET(cursor->tids[first + i]));
+			gbm_tid_to_pointer(cursor->tids[first + i], &pointers[i]);
 		tbm_add_tuples(bitmap, pointers, count, cursor->need_recheck);
 	}
 }

@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "segment/census.h"
 #include "segment/directory.h"
+#include "segment/tid.h"
 #include "segment/view.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -112,7 +113,7 @@ add_view(Verifier *verifier)
 			return false;
 		}
 
-	while (gbm_view_next_pending(view, verifier->types, &cursor, &tid, values, isnull))
+	while (gbm_view_next_pending(view, &cursor, &tid, values, isnull))
 		add_values(verifier, tid, false, values, isnull);
 	return true;
 }
@@ -134,9 +135,7 @@ static void
 add_heap_row(Relation index pg_attribute_unused(), ItemPointer pointer, Datum *values, bool *isnull,
              bool is_alive pg_attribute_unused(), void *argument)
 {
-	GbmTid tid = GBM_TID(ItemPointerGetBlockNumber(pointer), ItemPointerGetOffsetNumber(pointer));
-
-	add_values(argument, tid, true, values, isnull);
+	add_values(argument, gbm_tid_from_pointer(pointer), true, values, isnull);
 }
 
 static void

@@ -7,7 +7,6 @@
 #include "access/fingerprint.h"
 #include "access/verify_segment.h"
 #include "bitmap/check.h"
-#include "miscadmin.h"
 #include "segment/column_reader.h"
 #include "segment/dictionary.h"
 #include "segment/image.h"

@@ -1,7 +1,6 @@
 /*
  * check.h
- *	  Checks of what engines take in.  Each returns NULL, or a static description of the first
- *fault.
+ *	  Checks of what engines take in.  Each returns NULL, or the first fault as a static string.
  */
 #ifndef GBM_CHECK_H
 #define GBM_CHECK_H

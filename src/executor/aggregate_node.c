@@ -7,7 +7,6 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 
 #include "compat.h"
 #include "executor/aggregate_node.h"

@@ -4,10 +4,10 @@
  */
 #include "postgres.h"
 
-#include "utils/rel.h"
-
 #include "executor/axis.h"
+#include "query/codes.h"
 #include "segment/dictionary.h"
+#include "storage/page.h"
 
 #define MAX_TIME_BUCKETS (1u << 17)
 #define READ_AHEAD_BYTES 32768
@@ -204,10 +204,7 @@ gbm_axes_agree(const GbmReader *reader, const GbmSegmentAxis *a, const GbmSegmen
 static void
 report_unknown_code(const GbmReader *reader)
 {
-	ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-	        errmsg("index \"%s\" has a row whose code stands for no value",
-	               RelationGetRelationName(reader->views[0]->index)),
-	        errhint("Please REINDEX it."));
+	gbm_corrupted(reader->views[0]->index, "A row has a code that stands for no value.");
 }
 
 Datum

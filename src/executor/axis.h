@@ -54,8 +54,7 @@ extern bool gbm_axis_prepare(GbmAxisSource *source, GbmReader *reader, int segme
 /* Appends the axis, of the current segment, to a request. */
 extern void gbm_axis_append(const GbmSegmentAxis *axis, GbmRequestParts *parts);
 
-/* Makes gbm_axis_value() quicker, for as long as CurrentMemoryContext, if the dictionary is small.
- */
+/* Makes gbm_axis_value() quicker for a small dictionary, while CurrentMemoryContext lasts. */
 extern void gbm_axis_read_ahead(GbmSegmentAxis *axis, GbmReader *reader);
 
 /* Does each bucket mean the same in both? */

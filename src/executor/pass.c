@@ -10,6 +10,7 @@
 #include "utils/rel.h"
 
 #include "executor/pass.h"
+#include "query/codes.h"
 #include "query/operator.h"
 
 #define MIN_CELLS 4096

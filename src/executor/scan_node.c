@@ -9,7 +9,6 @@
 
 #include "access/genam.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"

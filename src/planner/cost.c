@@ -107,8 +107,7 @@ gbm_column_bytes(const GbmView *view, int column)
 	return bytes_in_encoding(view, column, true) + bytes_in_encoding(view, column, false);
 }
 
-/* A column's slices are read once for all its leaves.  Of equality bitmaps, only those that match.
- */
+/* A column's slices are read once for all its leaves; of equality bitmaps, those that match. */
 static void
 add_predicate(GbmWork *work, const GbmPushdown *pushdown, const GbmPredicate *predicate,
               uint32 *columns_read)

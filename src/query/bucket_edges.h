@@ -6,7 +6,7 @@
 #define GBM_BUCKET_EDGES_H
 
 #include "query/bucket.h"
-#include "query/codes.h"
+#include "query/key_dictionary.h"
 #include "query/value_set.h"
 
 /* Stretches of keys, or of codes, in each of which the expression has one value. */

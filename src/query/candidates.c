@@ -121,8 +121,7 @@ collect(GbmReader *reader, int index, const GbmFilter *filter, StringInfo tids, 
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap pending row", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-	while (gbm_view_next_pending(reader->views[index], reader->scope->indexes[index]->types,
-	                             &cursor, &tid, row.values, row.isnull))
+	while (gbm_view_next_pending(reader->views[index], &cursor, &tid, row.values, row.isnull))
 	{
 		GbmAnswer answer = judge(filter, &row);
 

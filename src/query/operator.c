@@ -25,12 +25,6 @@ typedef struct Operation
 	Node *argument;
 } Operation;
 
-static GbmPredicate *
-negated(GbmPredicate *predicate)
-{
-	return predicate ? gbm_predicate_make(GBM_PREDICATE_NOT, list_make1(predicate)) : NULL;
-}
-
 /* Built-in equality is by bytes under every deterministic collation. */
 static bool
 collation_serves(Oid index_collation, Oid collation, bool is_builtin_equality)
@@ -287,7 +281,7 @@ match_quantified(const GbmScope *scope, const ScalarArrayOpExpr *op)
 			scope, (Operation){GBM_PREDICATE_COMPARE_ANY, opno, op->inputcollid, scalar, array});
 	else if (gbm_scope_is_constant(scope, scalar))
 		leaf = match_element(scope, opno, op->inputcollid, scalar, array);
-	return op->useOr ? leaf : negated(leaf);
+	return op->useOr ? leaf : gbm_predicate_not(leaf);
 }
 
 GbmPredicate *
@@ -298,7 +292,8 @@ gbm_operator_match(const GbmScope *scope, Node *clause)
 		case T_OpExpr:
 			return match_binary(scope, (OpExpr *) clause, GBM_PREDICATE_COMPARE);
 		case T_DistinctExpr:
-			return negated(match_binary(scope, (OpExpr *) clause, GBM_PREDICATE_NOT_DISTINCT));
+			return gbm_predicate_not(
+				match_binary(scope, (OpExpr *) clause, GBM_PREDICATE_NOT_DISTINCT));
 		case T_ScalarArrayOpExpr:
 			return match_quantified(scope, (ScalarArrayOpExpr *) clause);
 		default:

@@ -39,10 +39,10 @@ gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument)
 	return leaf;
 }
 
-static GbmPredicate *
-not_of(GbmPredicate *predicate)
+GbmPredicate *
+gbm_predicate_not(GbmPredicate *predicate)
 {
-	return gbm_predicate_make(GBM_PREDICATE_NOT, list_make1(predicate));
+	return predicate ? gbm_predicate_make(GBM_PREDICATE_NOT, list_make1(predicate)) : NULL;
 }
 
 static GbmPredicate *
@@ -76,19 +76,19 @@ match_boolean_test(Matcher *matcher, const BooleanTest *test, int depth)
 
 	GbmPredicate *is_true = gbm_predicate_make(GBM_PREDICATE_IS_TRUE, list_make1(argument));
 	GbmPredicate *is_false =
-		gbm_predicate_make(GBM_PREDICATE_IS_TRUE, list_make1(not_of(argument)));
+		gbm_predicate_make(GBM_PREDICATE_IS_TRUE, list_make1(gbm_predicate_not(argument)));
 
 	if (test->booltesttype == IS_TRUE || test->booltesttype == IS_NOT_TRUE)
-		return test->booltesttype == IS_TRUE ? is_true : not_of(is_true);
+		return test->booltesttype == IS_TRUE ? is_true : gbm_predicate_not(is_true);
 	if (test->booltesttype == IS_FALSE || test->booltesttype == IS_NOT_FALSE)
-		return test->booltesttype == IS_FALSE ? is_false : not_of(is_false);
+		return test->booltesttype == IS_FALSE ? is_false : gbm_predicate_not(is_false);
 
 	GbmPredicate *is_known = gbm_predicate_make(GBM_PREDICATE_OR, list_make2(is_true, is_false));
 
 	matcher->nleaves += matcher->nleaves - nleaves_before; /* the argument counts twice */
 	if (matcher->nleaves > GBM_MAX_PREDICATE_LEAVES)
 		return NULL;
-	return test->booltesttype == IS_UNKNOWN ? not_of(is_known) : is_known;
+	return test->booltesttype == IS_UNKNOWN ? gbm_predicate_not(is_known) : is_known;
 }
 
 static GbmPredicate *
@@ -110,7 +110,7 @@ match_null_test(const GbmScope *scope, const NullTest *test)
 
 	GbmPredicate *leaf = gbm_predicate_leaf(GBM_PREDICATE_IS_NULL, ref, NULL);
 
-	return test->nulltesttype == IS_NULL ? leaf : not_of(leaf);
+	return test->nulltesttype == IS_NULL ? leaf : gbm_predicate_not(leaf);
 }
 
 static GbmPredicate *

@@ -15,6 +15,7 @@
 #include "segment/directory.h"
 #include "segment/flush.h"
 #include "segment/rows.h"
+#include "segment/tid.h"
 #include "storage/bundle.h"
 #include "storage/maintenance_lock.h"
 #include "storage/test_point.h"
@@ -49,7 +50,7 @@ find_dead(const Deleter *deleter, const GbmSegment *segment, GbmLiveRows *live)
 			gbm_vacuum_delay_point();
 		if (!gbm_tid_cursor_next(&cursor, &tid))
 			gbm_lost_page(deleter->index);
-		ItemPointerSet(&pointer, GBM_TID_BLOCK(tid), GBM_TID_OFFSET(tid));
+		gbm_tid_to_pointer(tid, &pointer);
 		if (gbm_row_is_live(live, position) && deleter->is_dead(&pointer, deleter->argument))
 		{
 			live->groups[position / GBM_GROUP_BITS] &= ~(1u << (position % GBM_GROUP_BITS));

@@ -7,7 +7,6 @@
 #include "segment/census.h"
 #include "segment/directory.h"
 #include "segment/view.h"
-#include "utils/rel.h"
 
 static BlockNumber
 count_pages(const GbmRuns *list)

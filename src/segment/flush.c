@@ -10,6 +10,7 @@
 #include "segment/directory.h"
 #include "segment/flush.h"
 #include "segment/pending_row.h"
+#include "segment/tid.h"
 #include "storage/test_point.h"
 #include "utils/memutils.h"
 
@@ -29,7 +30,7 @@ is_dropped(Filter *filter, GbmTid tid)
 {
 	ItemPointerData pointer;
 
-	ItemPointerSet(&pointer, GBM_TID_BLOCK(tid), GBM_TID_OFFSET(tid));
+	gbm_tid_to_pointer(tid, &pointer);
 	if (!filter->is_dead || !filter->is_dead(&pointer, filter->argument))
 		return false;
 	filter->ndropped++;

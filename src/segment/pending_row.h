@@ -7,7 +7,7 @@
 
 #include "bitmap/format.h"
 #include "lib/stringinfo.h"
-#include "segment/key.h"
+#include "utils/relcache.h"
 
 /* Replaces the contents of *row.  Detoasts in CurrentMemoryContext, and enforces the size limit. */
 extern void gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values,

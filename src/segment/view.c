@@ -105,8 +105,7 @@ gbm_view_release_maintenance(Relation index)
 }
 
 bool
-gbm_view_next_pending(const GbmView *view, const GbmKeyType *types pg_attribute_unused(),
-                      uint64 *cursor, GbmTid *tid, Datum *values, bool *isnull)
+gbm_view_next_pending(const GbmView *view, uint64 *cursor, GbmTid *tid, Datum *values, bool *isnull)
 {
 	Assert(view->pending || view->pending_bytes == 0);
 	return gbm_pending_row_decode(view->index, view->pending, view->pending_bytes, cursor, tid,

@@ -51,7 +51,7 @@ extern void gbm_view_release_maintenance(Relation index);
  * Reads the pending row at *cursor, which starts at 0, and advances it.  False at the end.  Values
  * are as aminsert got them (an array is one value), detoasted, and point into the view.
  */
-extern bool gbm_view_next_pending(const GbmView *view, const GbmKeyType *types, uint64 *cursor,
-                                  GbmTid *tid, Datum *values, bool *isnull);
+extern bool gbm_view_next_pending(const GbmView *view, uint64 *cursor, GbmTid *tid, Datum *values,
+                                  bool *isnull);
 
 #endif

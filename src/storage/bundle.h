@@ -3,8 +3,7 @@
  *	  Writing blobs, back to back, into the fresh pages of a bundle.
  *
  * Until a metapage record publishes them, the pages are reachable from nowhere.  So the writer must
- * hold a lock that keeps the free list from being rebuilt (maintenance_lock.h), or be building the
- *index.
+ * be building the index, or keep the free list from being rebuilt (maintenance_lock.h).
  */
 #ifndef GBM_BUNDLE_H
 #define GBM_BUNDLE_H
