@@ -73,7 +73,6 @@ static const Oid total_functions[] = {F_LOWER_TEXT,
                                       F_TRUNC_FLOAT8,
                                       F_ABS_FLOAT8,
                                       F_ABS_NUMERIC,
-                                      F_TRUNC_NUMERIC,
 
                                       F_NUMERIC_EQ,
                                       F_NUMERIC_NE,
