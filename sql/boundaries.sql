@@ -68,3 +68,16 @@ SELECT count, check_times(count) FROM unnest('{511,512,513,1024,1025}'::int[]) c
 VACUUM (FREEZE, ANALYZE) times;
 SELECT agrees('SELECT at::date, count(*) FROM times GROUP BY 1', 'aggregate');
 SELECT scan_count('SELECT at::date, count(*) FROM times GROUP BY 1', 'Heap Fetches');
+
+-- 100 kB of text that does not compress, present at the build and inserted later.
+CREATE FUNCTION noise(seed int) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN (SELECT string_agg(md5(seed || '/' || n), '') FROM generate_series(1, 3200) n);
+CREATE TABLE long_keys AS SELECT 1 AS id, noise(1) AS body;
+CREATE INDEX long_equality ON long_keys USING gpubitmap (body) WITH (encoding = equality);
+INSERT INTO long_keys VALUES (2, noise(2)), (3, noise(1)), (4, noise(4)), (5, noise(2));
+SELECT gpubitmap_verify('long_equality', true);
+SELECT * FROM each_agrees('SELECT id FROM long_keys WHERE body = noise(%s)', '{1,2,3}', 'bitmap', 'scan');
+DROP INDEX long_equality;
+CREATE INDEX ON long_keys USING gpubitmap (body) WITH (encoding = sliced);
+INSERT INTO long_keys VALUES (6, noise(3));
+SELECT * FROM each_agrees('SELECT id FROM long_keys WHERE body = noise(%s)', '{1,2,3}', 'bitmap', 'scan');
