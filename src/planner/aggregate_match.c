@@ -1,25 +1,23 @@
 /*
  * aggregate_match.c
- *	  Recognises keys, grouping sets and aggregates, also those that hide a FILTER in a CASE.
+ *	  Recognises keys, grouping sets and aggregates.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/numeric.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
 #include "parser/parsetree.h"
+#include "planner/aggregate_argument.h"
 #include "planner/aggregate_match.h"
 #include "planner/pushdown.h"
 
@@ -31,15 +29,6 @@ typedef struct Matcher
 	GbmMatchedAggregation *result;
 	bool overflowed;
 } Matcher;
-
-/* An aggregate's argument, with any CASE around it moved into its conditions. */
-typedef struct Argument
-{
-	Node *value;           /* or NULL for count(*) */
-	List *conditions;      /* under which the value counts */
-	List *zero_conditions; /* under which a sum adds 0 instead, or NIL */
-	int zero_scale;
-} Argument;
 
 static int
 add_input(Matcher *matcher, Node *expr)
@@ -127,105 +116,10 @@ make_not_null_test(Node *expr)
 	return (Node *) test;
 }
 
-static Node *
-make_not_true_test(Node *expr)
-{
-	BooleanTest *test = makeNode(BooleanTest);
-
-	test->arg = (Expr *) expr;
-	test->booltesttype = IS_NOT_TRUE;
-	test->location = -1;
-	return (Node *) test;
-}
-
-/* The decimals that a numeric constant shows, or -1 if it is no finite one. */
-static int
-numeric_constant_scale(const Const *constant)
-{
-	Numeric number = DatumGetNumeric(constant->constvalue);
-
-	if (numeric_is_nan(number) || numeric_is_inf(number))
-		return -1;
-	return DatumGetInt32(DirectFunctionCall1(numeric_scale, constant->constvalue));
-}
-
-/* Is it a constant whole number?  *scale is 1 for one written as 0.0. */
-static bool
-is_integer_constant(const Node *expr, int64 *value, int *scale)
-{
-	const Const *constant = (const Const *) expr;
-
-	if (!IsA(expr, Const) || constant->constisnull)
-		return false;
-	*scale = constant->consttype == NUMERICOID ? numeric_constant_scale(constant) : 0;
-	if (constant->consttype != NUMERICOID)
-	{
-		*value = constant->consttype == INT2OID   ? DatumGetInt16(constant->constvalue)
-		         : constant->consttype == INT4OID ? DatumGetInt32(constant->constvalue)
-		                                          : DatumGetInt64(constant->constvalue);
-		return true;
-	}
-
-	double number =
-		DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, constant->constvalue));
-
-	if (*scale < 0 || number < PG_INT32_MIN || number > PG_INT32_MAX)
-		return false;
-	*value = (int64) number;
-	return DatumGetBool(DirectFunctionCall2(numeric_eq, constant->constvalue,
-	                                        NumericGetDatum(int64_to_numeric(*value))));
-}
-
-/* The integer that a cast to numeric was applied to, or NULL. */
-static Node *
-integer_before_cast(Node *expr)
-{
-	const FuncExpr *cast = (FuncExpr *) expr;
-
-	if (IsA(expr, FuncExpr) && (cast->funcid == F_NUMERIC_INT2 || cast->funcid == F_NUMERIC_INT4 ||
-	                            cast->funcid == F_NUMERIC_INT8))
-		return linitial(cast->args);
-	return NULL;
-}
-
-/* All the aggregates here ignore NULL, so f(CASE WHEN p THEN x END) is f(x) FILTER (WHERE p). */
-static Argument
-unwrap_argument(const Aggref *aggregate, bool is_sum)
-{
-	Argument argument = {.conditions =
-	                         aggregate->aggfilter ? list_make1(aggregate->aggfilter) : NIL};
-
-	if (aggregate->args == NIL)
-		return argument;
-	argument.value = (Node *) linitial_node(TargetEntry, aggregate->args)->expr;
-
-	const CaseExpr *choice = (CaseExpr *) gbm_strip_relabels(argument.value);
-
-	if (!IsA(choice, CaseExpr) || list_length(choice->args) != 1 || !IsA(choice->defresult, Const))
-		return argument;
-
-	const CaseWhen *when = linitial(choice->args);
-	Node *test = gbm_case_test(choice, when);
-	int64 otherwise;
-
-	if (is_sum &&
-	    is_integer_constant((Node *) choice->defresult, &otherwise, &argument.zero_scale) &&
-	    otherwise == 0)
-		argument.zero_conditions =
-			lappend(list_copy(argument.conditions), make_not_true_test(test));
-	else if (!((Const *) choice->defresult)->constisnull)
-		return argument;
-	argument.conditions = lappend(argument.conditions, test);
-	argument.value = applyRelabelType((Node *) when->result, exprType(argument.value),
-	                                  exprTypmod(argument.value), exprCollation(argument.value),
-	                                  COERCE_IMPLICIT_CAST, -1, false);
-	return argument;
-}
-
 static bool
 match_count(Matcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
 {
-	Argument argument = unwrap_argument(aggregate, false);
+	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
 
 	output->kind = GBM_OUTPUT_COUNT;
 	if (aggregate->aggdistinct != NIL)
@@ -245,16 +139,17 @@ match_count(Matcher *matcher, const Aggref *aggregate, GbmAggregateOutput *outpu
 static bool
 match_sum(Matcher *matcher, const Aggref *aggregate, bool is_average, GbmAggregateOutput *output)
 {
-	Argument argument = unwrap_argument(aggregate, !is_average);
+	GbmArgument argument = gbm_unwrap_argument(aggregate, !is_average);
 
 	output->kind = is_average ? GBM_OUTPUT_AVERAGE : GBM_OUTPUT_SUM;
 	output->zero_scale = argument.zero_scale;
 
-	Node *integer =
-		aggregate->aggfnoid == F_SUM_NUMERIC ? integer_before_cast(argument.value) : argument.value;
+	Node *integer = aggregate->aggfnoid == F_SUM_NUMERIC ? gbm_integer_before_cast(argument.value)
+	                                                     : argument.value;
 	int scale;
 
-	if (!is_average && is_integer_constant(argument.value, &output->factor, &scale) && scale == 0)
+	if (!is_average && gbm_is_integer_constant(argument.value, &output->factor, &scale) &&
+	    scale == 0)
 		output->source = add_row_count(matcher, argument.conditions);
 	else if (integer != NULL)
 		output->source =
@@ -281,7 +176,7 @@ match_first(Matcher *matcher, const Aggref *aggregate, GbmAggregateOutput *outpu
 	if (!OidIsValid(sort_operator) || list_length(aggregate->args) != 1)
 		return false;
 
-	Argument argument = unwrap_argument(aggregate, false);
+	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
 
 	output->kind = GBM_OUTPUT_FIRST;
 	output->source = add_accumulator(matcher, GBM_ACCUMULATE_FIRST, argument.value, sort_operator,
