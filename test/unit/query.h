@@ -24,6 +24,7 @@ extern void query_free(Query *query);
 
 /* Each of the others adds to the latest task. */
 extern void query_add_task(Query *query, const Segment *segment, uint32_t mask);
+extern const Segment *query_latest_segment(const Query *query);
 
 /* Nodes go in prefix order.  Close an operator after its children. */
 extern uint32_t query_add_node(Query *query, GbmOp op, uint32_t operand);
@@ -37,6 +38,9 @@ extern void query_add_random_ranges(Query *query, Random *random, uint32_t colum
 /* With GBM_NONE edges each code is a bucket. */
 extern void query_add_axis(Query *query, Random *random, uint32_t column, uint32_t nedges);
 extern void query_add_measure(Query *query, uint32_t column, uint32_t flags, bool with_keys);
+
+/* Lengthens the request's set of blocks, and returns the new words for the caller to fill. */
+extern uint64_t *query_add_block_words(Query *query, uint32_t nwords);
 
 /* Sets the request's axes, measures and cells to suit the tasks, which must all be alike. */
 extern void query_finish(Query *query, bool shared_cells);
