@@ -19,6 +19,7 @@
 #include "parser/parsetree.h"
 #include "planner/aggregate_argument.h"
 #include "planner/aggregate_match.h"
+#include "planner/laziness.h"
 #include "planner/pushdown.h"
 
 typedef struct Matcher
@@ -313,7 +314,8 @@ match(Matcher matcher, List *sets, PathTarget *target, List *having)
 	result->having = having;
 	if (!match_keys(&matcher) || !match_sets(&matcher, sets) ||
 	    needs_more((Node *) target->exprs, &matcher) || needs_more((Node *) having, &matcher) ||
-	    matcher.overflowed || !gbm_expression_is_pushable((Node *) result->inputs))
+	    matcher.overflowed || !gbm_expression_is_pushable((Node *) result->inputs) ||
+	    gbm_needs_lazy_evaluation(matcher.root, matcher.table, (Node *) result->outputs))
 		return NULL;
 	return result->outputs != NIL ? result : NULL;
 }

@@ -10,6 +10,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "planner/cost.h"
+#include "planner/laziness.h"
 #include "planner/pushdown.h"
 
 /*
@@ -73,7 +74,8 @@ match_within_limits(GbmPushdown *pushdown, Node *clause)
 	GbmPredicateSize size = pushdown->size;
 
 	if (predicate == NULL || !gbm_predicate_fits(predicate, &size) ||
-	    !gbm_expression_is_pushable(clause))
+	    !gbm_expression_is_pushable(clause) ||
+	    gbm_needs_lazy_evaluation(pushdown->root, pushdown->rel, clause))
 		return NULL;
 	pushdown->size = size;
 	return predicate;

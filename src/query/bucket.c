@@ -107,6 +107,15 @@ is_one_of(Datum word, const char *const *choices)
 	return false;
 }
 
+bool
+gbm_is_bucket_unit(Datum unit)
+{
+	static const char *const units[] = {"second", "minute",  "hour", "day",    "week",
+	                                    "month",  "quarter", "year", "decade", NULL};
+
+	return is_one_of(unit, units);
+}
+
 /* Adding months does not keep order: the last days of a long month all land on one day. */
 static bool
 is_modest_interval(const Interval *interval)
@@ -135,15 +144,13 @@ accept_scale(const Const *value, bool divide, double *scale)
 static bool
 accept_constant(GbmBucketStep *step, Argument kind, const Const *value, double *scale)
 {
-	static const char *const units[] = {"second", "minute",  "hour", "day",    "week",
-	                                    "month",  "quarter", "year", "decade", NULL};
 	static const char *const fields[] = {"epoch", "year", NULL};
 	Datum datum = value->constvalue;
 
 	switch (kind)
 	{
 		case ARG_UNIT:
-			return is_one_of(datum, units);
+			return gbm_is_bucket_unit(datum);
 		case ARG_FIELD:
 			return is_one_of(datum, fields);
 		case ARG_ZONE:

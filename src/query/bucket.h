@@ -54,6 +54,9 @@ typedef struct GbmZoneRules
 /* NULL unless this is a bucket expression.  A bare column is one, with no steps. */
 extern GbmBucket *gbm_bucket_match(const GbmScope *scope, Node *expr);
 
+/* Is this text a unit of date_trunc that buckets support? */
+extern bool gbm_is_bucket_unit(Datum unit);
+
 /* Appends the implicit cast to a wider time type.  False if there is no room for it. */
 extern bool gbm_bucket_widen(GbmBucket *bucket, Oid type);
 

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -35,69 +34,6 @@ typedef struct BindContext
 	bool may_fail;
 } BindContext;
 
-typedef struct Call
-{
-	Oid function;
-	List *args;
-	Oid collation;
-} Call;
-
-static bool
-as_call(Node *node, Call *call)
-{
-	if (IsA(node, FuncExpr))
-	{
-		FuncExpr *func = (FuncExpr *) node;
-
-		*call = (Call){func->funcid, func->args, func->inputcollid};
-	}
-	else if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
-	{
-		OpExpr *op = (OpExpr *) node;
-
-		*call = (Call){get_opcode(op->opno), op->args, op->inputcollid};
-	}
-	else if (IsA(node, ScalarArrayOpExpr))
-	{
-		ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) node;
-
-		*call = (Call){get_opcode(op->opno), op->args, op->inputcollid};
-	}
-	else
-		return false;
-	return true;
-}
-
-static bool
-node_is_harmless(const GbmScope *scope, Node *node)
-{
-	Call call;
-
-	if (as_call(node, &call))
-		return gbm_call_is_harmless(scope, call.function, call.args, call.collation);
-
-	switch (nodeTag(node))
-	{
-		case T_BoolExpr:
-		case T_BooleanTest:
-		case T_CaseExpr:
-		case T_CaseTestExpr:
-		case T_CoalesceExpr:
-		case T_NullTest:
-		case T_RelabelType:
-			return true;
-		case T_CoerceViaIO:
-		{
-			CoerceViaIO *cast = (CoerceViaIO *) node;
-
-			return (cast->resulttype == TEXTOID || cast->resulttype == VARCHAROID) &&
-			       gbm_output_is_harmless(exprType((Node *) cast->arg));
-		}
-		default:
-			return false;
-	}
-}
-
 /* Lists and WHEN arms hold expressions, but have no value of their own. */
 static bool
 is_container(Node *node)
@@ -123,7 +59,7 @@ disqualifies(Node *node, void *argument)
 		context->ref = ref;
 		return false;
 	}
-	return !node_is_harmless(context->scope, node) ||
+	return !gbm_node_is_harmless(context->scope, node) ||
 	       expression_tree_walker(node, disqualifies, context);
 }
 
@@ -238,7 +174,7 @@ substitute(Node *node, void *argument)
 {
 	BindContext *context = argument;
 	GbmColumnRef ref;
-	Call call;
+	GbmCall call;
 
 	if (node == NULL)
 		return NULL;
@@ -254,7 +190,7 @@ substitute(Node *node, void *argument)
 		return substitute_connective((BoolExpr *) node, context);
 
 	node = expression_tree_mutator(node, substitute, context);
-	if (as_call(node, &call) && !gbm_bound_call_is_harmless(call.function, call.args))
+	if (gbm_as_call(node, &call) && !gbm_bound_call_is_harmless(call.function, call.args))
 		context->may_fail = true;
 	return node;
 }

@@ -6,6 +6,7 @@
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -131,8 +132,8 @@ is_listed(Oid function, const Oid *list, size_t length)
 	return false;
 }
 
-bool
-gbm_call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collation)
+static bool
+call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collation)
 {
 	bool is_like = IS_LISTED(function, like_functions);
 	bool is_search = IS_LISTED(function, search_functions);
@@ -147,12 +148,69 @@ gbm_call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collat
 	       (function < FirstGenbkiObjectId && get_func_leakproof(function));
 }
 
-bool
-gbm_output_is_harmless(Oid type)
+/* May this type be cast to text through its output function? */
+static bool
+output_is_harmless(Oid type)
 {
 	type = getBaseType(type);
 	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
 	       type == UUIDOID || type == MACADDROID || type_is_enum(type);
+}
+
+bool
+gbm_as_call(Node *node, GbmCall *call)
+{
+	if (IsA(node, FuncExpr))
+	{
+		FuncExpr *func = (FuncExpr *) node;
+
+		*call = (GbmCall){func->funcid, func->args, func->inputcollid};
+	}
+	else if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+	{
+		OpExpr *op = (OpExpr *) node;
+
+		*call = (GbmCall){get_opcode(op->opno), op->args, op->inputcollid};
+	}
+	else if (IsA(node, ScalarArrayOpExpr))
+	{
+		ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) node;
+
+		*call = (GbmCall){get_opcode(op->opno), op->args, op->inputcollid};
+	}
+	else
+		return false;
+	return true;
+}
+
+bool
+gbm_node_is_harmless(const GbmScope *scope, Node *node)
+{
+	GbmCall call;
+
+	if (gbm_as_call(node, &call))
+		return call_is_harmless(scope, call.function, call.args, call.collation);
+
+	switch (nodeTag(node))
+	{
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_CaseExpr:
+		case T_CaseTestExpr:
+		case T_CoalesceExpr:
+		case T_NullTest:
+		case T_RelabelType:
+			return true;
+		case T_CoerceViaIO:
+		{
+			CoerceViaIO *cast = (CoerceViaIO *) node;
+
+			return (cast->resulttype == TEXTOID || cast->resulttype == VARCHAROID) &&
+			       output_is_harmless(exprType((Node *) cast->arg));
+		}
+		default:
+			return false;
+	}
 }
 
 /* LIKE fails on reaching an escape character that ends the pattern, which depends on the value. */
@@ -210,7 +268,8 @@ gbm_bound_call_is_harmless(Oid function, List *args)
 	if (!is_like && !IS_LISTED(function, positive_argument_functions))
 		return true;
 
-	const Const *last = llast_node(Const, args);
+	const Const *last = llast(args);
 
-	return last->constisnull || (is_like ? are_whole_patterns(last) : is_positive(last));
+	return IsA(last, Const) &&
+	       (last->constisnull || (is_like ? are_whole_patterns(last) : is_positive(last)));
 }

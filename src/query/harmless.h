@@ -7,14 +7,22 @@
 
 #include "query/scope.h"
 
-extern bool gbm_call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collation);
+typedef struct GbmCall
+{
+	Oid function;
+	List *args;
+	Oid collation;
+} GbmCall;
 
-/* May this type be cast to text through its output function? */
-extern bool gbm_output_is_harmless(Oid type);
+/* False unless the node is a call of a function or an operator. */
+extern bool gbm_as_call(Node *node, GbmCall *call);
+
+/* Judges the node itself, and not what is below it. */
+extern bool gbm_node_is_harmless(const GbmScope *scope, Node *node);
 
 /*
- * Some calls are harmless only for certain values of their constant arguments, which are not known
- * until execution.  This checks those, in a call whose constant arguments are now Const nodes.
+ * Some calls are harmless only for certain values of their constant arguments, which may not be
+ * known until execution.  This checks those, and is false while one is not yet a Const node.
  */
 extern bool gbm_bound_call_is_harmless(Oid function, List *args);
 

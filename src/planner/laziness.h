@@ -1,0 +1,18 @@
+/*
+ * laziness.h
+ *	  Keeps out of the index what CASE, COALESCE and FILTER promise not to evaluate.
+ *
+ * A scan evaluates an expression's constants before it has seen a row, and an aggregate's argument
+ * before it has tested the FILTER.  Where a row's value decides whether SQL reaches such a part,
+ * that is sound only if the part cannot fail.
+ */
+#ifndef GBM_LAZINESS_H
+#define GBM_LAZINESS_H
+
+#include "nodes/pathnodes.h"
+
+/* Could the index raise an error from a part of this expression or aggregate that no row reaches?
+ */
+extern bool gbm_needs_lazy_evaluation(PlannerInfo *root, const RelOptInfo *table, Node *expr);
+
+#endif
