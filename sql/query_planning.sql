@@ -28,7 +28,7 @@ SELECT * FROM each_agrees('SELECT count(*) FROM t WHERE %s', ARRAY[
     'CASE WHEN (SELECT 0) = 0 THEN a = 1 ELSE a = 10 / (SELECT 0) END',
     'CASE WHEN (SELECT 0) <> 0 THEN a = 10 / (SELECT 0) WHEN a < 2 THEN true END',
     'CASE (SELECT 0) WHEN 1 THEN a = 10 / (SELECT 0) WHEN 0 THEN a < 3 END',
-    'CASE a WHEN (SELECT 4) THEN (SELECT true) ELSE false END',
+    'CASE a WHEN (SELECT 4) THEN true ELSE false END',
     'CASE WHEN (SELECT 0) = 0 OR a = 10 / (SELECT 0) THEN a < 4 END',
     'CASE WHEN (SELECT 0) > 0 AND a = 10 / (SELECT 0) THEN true ELSE a < 5 END'],
     'scan', 'aggregate');
