@@ -33,7 +33,7 @@ SELECT segments FROM gpubitmap_space('wordy_i');
 INSERT INTO wordy VALUES (lpad('', 8000));
 SELECT segments, gpubitmap_verify('wordy_i', true) FROM gpubitmap_space('wordy_i');
 
--- A value that its comparison function refuses stops every flush, but only until its row is dead.
+-- A value that its comparison function refuses stops every flush until its row is dead, but no VACUUM.
 CREATE FUNCTION picky(a int, b int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
 BEGIN
     IF least(a, b) < 0 THEN
@@ -50,3 +50,19 @@ VACUUM t;
 DELETE FROM t WHERE id < 0;
 VACUUM (INDEX_CLEANUP ON) t;
 SELECT rows, dead_rows, gpubitmap_verify('picky_i', true) FROM gpubitmap_info('picky_i');
+
+-- A composite type gains a field without an order.  New rows are refused, and all else goes on.
+\set VERBOSITY default
+CREATE TYPE part AS (n int);
+CREATE TABLE kits (id int, a int, one part, many part[]) WITH (autovacuum_enabled = off);
+CREATE INDEX kits_i ON kits USING gpubitmap (a, many, one);
+INSERT INTO kits SELECT g, g % 7, ROW(g % 9)::part, ARRAY[ROW(g % 5)::part] FROM generate_series(1, 3000) g;
+ALTER TYPE part ADD ATTRIBUTE extra json;
+INSERT INTO kits VALUES (0, 3, ROW(1, '{}'), ARRAY[ROW(1, '{}')::part]);
+DELETE FROM kits WHERE id % 3 > 0;
+VACUUM (INDEX_CLEANUP ON) kits;
+SELECT sum(rows - dead_rows), gpubitmap_verify('kits_i', true) FROM gpubitmap_info('kits_i') WHERE column_name = 'a';
+SELECT agrees('SELECT id FROM kits WHERE a = 3', 'scan', 'bitmap');
+ALTER TYPE part DROP ATTRIBUTE extra;
+INSERT INTO kits VALUES (0, 3, ROW(1), ARRAY[ROW(1)::part]);
+SELECT agrees('SELECT id FROM kits WHERE many @> ARRAY[ROW(1)::part]', 'scan', 'bitmap');

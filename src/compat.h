@@ -47,6 +47,12 @@ gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())
 #endif
 }
 
+#if PG_VERSION_NUM >= 170000
+#define gbm_subtransaction_may_start() true
+#else
+#define gbm_subtransaction_may_start() (!IsInParallelMode())
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define gbm_vacuum_delay_point() vacuum_delay_point(false)
 #else

@@ -26,14 +26,14 @@ gbm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 		return stats;
 	if (!stats)
 		stats = palloc0(sizeof(IndexBulkDeleteResult));
-	gbm_maintain_on_vacuum(info->index);
 
+	bool flushed = gbm_maintain_on_vacuum(info->index);
 	GbmCensus census = gbm_census(info->index);
 
 	stats->num_pages = census.pages;
 	stats->pages_deleted = census.free_pages;
 	stats->pages_free = census.free_pages;
 	stats->num_index_tuples = (double) census.segment_rows;
-	stats->estimated_count = false;
+	stats->estimated_count = !flushed; /* pending rows are not counted */
 	return stats;
 }

@@ -2,9 +2,9 @@
  * bulk_delete.c
  *	  Gives segments new dead bitmaps, and drops those that have no row left.
  *
- * Inserters merge young segments, so those are cleaned under the maintenance lock, right after a
- * flush.  From then on a dead TID can only be in a segment that was old at that moment, and no
- * inserter touches those.
+ * Inserters flush the pending list and merge young segments, so both are cleaned under the
+ * maintenance lock.  From then on a dead TID can only be in a segment that was old at that moment,
+ *and no inserter touches those.
  */
 #include "postgres.h"
 
@@ -13,7 +13,7 @@
 #include "bitmap/wah.h"
 #include "segment/bulk_delete.h"
 #include "segment/directory.h"
-#include "segment/flush.h"
+#include "segment/pending_row.h"
 #include "segment/rows.h"
 #include "segment/tid.h"
 #include "storage/bundle.h"
@@ -142,7 +142,7 @@ gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	gbm_directory_reclaim(index);
-	deleter.nremoved = gbm_flush(index, is_dead, argument);
+	deleter.nremoved = gbm_pending_rows_delete(index, is_dead, argument);
 
 	GbmDirectory directory = gbm_directory_current(index);
 	GbmChange change = clean_segments(&deleter, &directory, true);

@@ -10,7 +10,6 @@
 #include "segment/directory.h"
 #include "segment/flush.h"
 #include "segment/pending_row.h"
-#include "segment/tid.h"
 #include "storage/test_point.h"
 #include "utils/memutils.h"
 
@@ -18,27 +17,8 @@
 #define BATCH_SHARE 4
 #define MIN_BATCH_PAGES 32
 
-typedef struct Filter
-{
-	IndexBulkDeleteCallback is_dead; /* or NULL */
-	void *argument;
-	uint64 ndropped;
-} Filter;
-
-static bool
-is_dropped(Filter *filter, GbmTid tid)
-{
-	ItemPointerData pointer;
-
-	gbm_tid_to_pointer(tid, &pointer);
-	if (!filter->is_dead || !filter->is_dead(&pointer, filter->argument))
-		return false;
-	filter->ndropped++;
-	return true;
-}
-
 static List *
-build_segments(Relation index, const GbmPendingRows *rows, Filter *filter, size_t memory_bytes)
+build_segments(Relation index, const GbmPendingRows *rows, size_t memory_bytes)
 {
 	GbmBuilder *builder = gbm_builder_begin(index, memory_bytes, GBM_FALLBACK_ALWAYS);
 	Datum values[INDEX_MAX_KEYS];
@@ -49,7 +29,7 @@ build_segments(Relation index, const GbmPendingRows *rows, Filter *filter, size_
 	while (gbm_pending_row_decode(index, rows->bytes, rows->nbytes, &cursor, &tid, values, isnull))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!is_dropped(filter, tid) && gbm_builder_add(builder, tid, values, isnull))
+		if (gbm_builder_add(builder, tid, values, isnull))
 			gbm_builder_cut(builder);
 	}
 	return gbm_builder_finish(builder);
@@ -57,7 +37,7 @@ build_segments(Relation index, const GbmPendingRows *rows, Filter *filter, size_
 
 /* Returns how many of the sealed pages it consumed. */
 static uint32
-flush_batch(Relation index, uint32 sealed_pages, Filter *filter)
+flush_batch(Relation index, uint32 sealed_pages)
 {
 	size_t memory_bytes = gbm_maintenance_bytes();
 	size_t batch_bytes = memory_bytes / BATCH_SHARE;
@@ -70,7 +50,7 @@ flush_batch(Relation index, uint32 sealed_pages, Filter *filter)
 	if (!gbm_pending_read(index, &meta, Min(batch_pages, sealed_pages), &rows))
 		gbm_lost_page(index);
 
-	GbmChange change = {.added = build_segments(index, &rows, filter, memory_bytes - batch_bytes),
+	GbmChange change = {.added = build_segments(index, &rows, memory_bytes - batch_bytes),
 	                    .consumed = &rows};
 
 	gbm_test_point("flush_written");
@@ -78,20 +58,18 @@ flush_batch(Relation index, uint32 sealed_pages, Filter *filter)
 	return rows.npages;
 }
 
-uint64
-gbm_flush(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
+void
+gbm_flush(Relation index)
 {
-	Filter filter = {is_dead, argument, 0};
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap flush", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 
 	for (uint32 sealed_pages = gbm_pending_seal(index); sealed_pages > 0;)
 	{
-		sealed_pages -= flush_batch(index, sealed_pages, &filter);
+		sealed_pages -= flush_batch(index, sealed_pages);
 		MemoryContextReset(context);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
-	return filter.ndropped;
 }

@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "access/genam.h"
+#include "access/nbtree.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "segment/key.h"
@@ -104,18 +105,25 @@ orders_by_bytes(const GbmKeyType *type)
 	        collation_orders_by_bytes(type->collation));
 }
 
-static TypeCacheEntry *
-lookup_order(Relation index, Oid type)
+static _Noreturn void
+refuse_type(Relation index, Oid type)
 {
-	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_CMP_PROC_FINFO);
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+	        errmsg("index \"%s\" cannot order values of type %s", RelationGetRelationName(index),
+	               format_type_be_qualified(type)),
+	        type_is_rowtype(type)
+	            ? errhint("Drop the attribute that has no order, or index an expression that "
+	                      "leaves it out.")
+	            : errhint("Index an expression that yields a sortable type, such as a cast to "
+	                      "text."));
+	pg_unreachable();
+}
 
-	if (!OidIsValid(entry->cmp_proc))
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-			errmsg("index \"%s\" cannot order values of type %s", RelationGetRelationName(index),
-		           format_type_be_qualified(type)),
-			errhint("Index an expression that yields a sortable type, such as a cast to text."));
-	return entry;
+static void
+check_order(Relation index, Oid type)
+{
+	if (!OidIsValid(lookup_type_cache(type, TYPECACHE_CMP_PROC)->cmp_proc))
+		refuse_type(index, type);
 }
 
 static Oid
@@ -132,22 +140,32 @@ gbm_key_check_comparable(Relation index)
 		Oid type = TupleDescAttr(RelationGetDescr(index), column)->atttypid;
 
 		if (index->rd_opcintype[column] == RECORDOID)
-			lookup_order(index, getBaseType(type));
+			check_order(index, getBaseType(type));
 		else if (index->rd_opcintype[column] == ANYARRAYOID)
-			lookup_order(index, element_type(getBaseType(type)));
+			check_order(index, element_type(getBaseType(type)));
 	}
 }
 
+/*
+ * The type cache has no function for a composite type that has gained a field without an order. Its
+ * operator class's function still serves, as in a btree, until a comparison reaches that field.
+ */
 static void
 describe_elements(Relation index, GbmKeyType *type)
 {
-	TypeCacheEntry *entry = lookup_order(index, element_type(type->type));
+	TypeCacheEntry *entry = lookup_type_cache(element_type(type->type), TYPECACHE_CMP_PROC);
+	Oid compare = entry->cmp_proc;
 
+	if (!OidIsValid(compare) && OidIsValid(entry->btree_opf))
+		compare = get_opfamily_proc(entry->btree_opf, entry->btree_opintype, entry->btree_opintype,
+		                            BTORDER_PROC);
+	if (!OidIsValid(compare))
+		refuse_type(index, entry->type_id);
 	type->type = entry->type_id;
 	type->typlen = entry->typlen;
 	type->typbyval = entry->typbyval;
 	type->typalign = entry->typalign;
-	fmgr_info_copy(&type->compare, &entry->cmp_proc_finfo, CurrentMemoryContext);
+	fmgr_info(compare, &type->compare);
 }
 
 static void

@@ -7,6 +7,7 @@
 #include "segment/flush.h"
 #include "segment/maintenance.h"
 #include "segment/merge_policy.h"
+#include "segment/optional_work.h"
 #include "segment/options.h"
 #include "storage/maintenance_lock.h"
 #include "storage/test_point.h"
@@ -108,13 +109,12 @@ gbm_reclaim_on_insert(Relation index)
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
-void
-gbm_maintain_on_insert(Relation index)
+static void
+run_inserter_round(Relation index)
 {
 	GbmMeta meta;
 
-	gbm_meta_read(index, &meta);
-	if (!flush_is_due(index, &meta) || !gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
+	if (!gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
 		return;
 
 	gbm_meta_read(index, &meta);
@@ -122,7 +122,7 @@ gbm_maintain_on_insert(Relation index)
 	{
 		/* Backing off in advance covers every way of failing, a crash included. */
 		set_retry_pages(index, meta.pending_pages + Min(meta.pending_pages, MAX_BACKOFF_PAGES));
-		gbm_flush(index, NULL, NULL);
+		gbm_flush(index);
 
 		/* One merge keeps up with one flush, and a backlog is not for one statement to clear. */
 		merge_once(index, GBM_MERGE_ON_INSERT);
@@ -132,13 +132,23 @@ gbm_maintain_on_insert(Relation index)
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
+void
+gbm_maintain_on_insert(Relation index)
+{
+	GbmMeta meta;
+
+	gbm_meta_read(index, &meta);
+	if (flush_is_due(index, &meta))
+		(void) gbm_try_optional_work(index, run_inserter_round);
+}
+
 static void
 begin_round(Relation index)
 {
 	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	gbm_directory_reclaim(index);
-	gbm_flush(index, NULL, NULL);
+	gbm_flush(index);
 	set_retry_pages(index, 0);
 }
 
@@ -150,13 +160,19 @@ end_round(Relation index)
 	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 }
 
-void
-gbm_maintain_on_vacuum(Relation index)
+static void
+run_vacuum_round(Relation index)
 {
 	begin_round(index);
 	merge_all(index, GBM_MERGE_VACUUM_YOUNG);
 	merge_all(index, GBM_MERGE_VACUUM_OLD);
 	end_round(index);
+}
+
+bool
+gbm_maintain_on_vacuum(Relation index)
+{
+	return gbm_try_optional_work(index, run_vacuum_round);
 }
 
 void

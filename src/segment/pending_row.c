@@ -1,6 +1,6 @@
 /*
  * pending_row.c
- *	  Encodes and decodes pending rows.
+ *	  Encodes and decodes pending rows, and marks those that are dead.
  *
  * A row is a header and then its values that are not NULL, each aligned as in a heap tuple.
  * Varlenas are plain, with four-byte headers, so that a reader can use them where they lie.
@@ -12,15 +12,29 @@
 #include "access/tupmacs.h"
 #include "segment/image.h"
 #include "segment/pending_row.h"
-#include "storage/page.h"
+#include "segment/tid.h"
+#include "storage/pending.h"
 #include "utils/rel.h"
 
+/* In place of the TID of a row that VACUUM has removed. */
+#define DEAD_ROW ((GbmTid) 0)
+
+/* It never crosses a page's end, since a row that does starts its page. */
 typedef struct RowHeader
 {
 	GbmTid tid;
 	uint32 nbytes; /* header and final padding included */
 	uint32 nulls;  /* a bit for each column */
 } RowHeader;
+
+typedef struct Pruner
+{
+	Relation index;
+	IndexBulkDeleteCallback is_dead;
+	void *argument;
+	uint64 next_row; /* from the start of the next page's payload */
+	uint64 nremoved;
+} Pruner;
 
 StaticAssertDecl(INDEX_MAX_KEYS <= 32, "a pending row has 32 bits for NULLs");
 
@@ -106,22 +120,71 @@ decode_values(Relation index, const RowHeader *header, Datum *values, bool *isnu
 	return MAXALIGN(offset) == header->nbytes;
 }
 
+static _Noreturn void
+report_malformed(Relation index)
+{
+	gbm_corrupted(index, "The pending list holds a malformed row.");
+}
+
+static void
+check_header(Relation index, const RowHeader *header, uint64 readable_bytes)
+{
+	if (readable_bytes < sizeof(RowHeader) || header->nbytes < sizeof(RowHeader) ||
+	    header->nbytes != MAXALIGN(header->nbytes) ||
+	    header->tid > GBM_TID(MaxBlockNumber, GBM_MAX_OFFSET) ||
+	    GBM_TID_OFFSET(header->tid) > GBM_MAX_OFFSET ||
+	    (GBM_TID_OFFSET(header->tid) == 0 && header->tid != DEAD_ROW))
+		report_malformed(index);
+}
+
 bool
 gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *cursor, GbmTid *tid,
                        Datum *values, bool *isnull)
 {
-	if (*cursor >= nbytes)
-		return false;
+	while (*cursor < nbytes)
+	{
+		const RowHeader *header = (const RowHeader *) (rows + *cursor);
 
-	const RowHeader *header = (const RowHeader *) (rows + *cursor);
-	uint64 left = nbytes - *cursor;
+		check_header(index, header, nbytes - *cursor);
+		if (header->nbytes > nbytes - *cursor || !decode_values(index, header, values, isnull))
+			report_malformed(index);
+		*cursor += header->nbytes;
+		*tid = header->tid;
+		if (*tid != DEAD_ROW)
+			return true;
+	}
+	return false;
+}
 
-	if (left < sizeof(RowHeader) || header->nbytes > left ||
-	    header->tid > GBM_TID(MaxBlockNumber, GBM_MAX_OFFSET) || GBM_TID_OFFSET(header->tid) == 0 ||
-	    GBM_TID_OFFSET(header->tid) > GBM_MAX_OFFSET ||
-	    !decode_values(index, header, values, isnull))
-		gbm_corrupted(index, "The pending list holds a malformed row.");
-	*tid = header->tid;
-	*cursor += header->nbytes;
-	return true;
+static bool
+prune_page(char *payload, size_t nbytes, void *argument)
+{
+	Pruner *pruner = argument;
+	uint64 nremoved_before = pruner->nremoved;
+
+	while (pruner->next_row < nbytes)
+	{
+		RowHeader *header = (RowHeader *) (payload + pruner->next_row);
+		ItemPointerData pointer;
+
+		check_header(pruner->index, header, nbytes - pruner->next_row);
+		pruner->next_row += header->nbytes;
+		gbm_tid_to_pointer(header->tid, &pointer);
+		if (header->tid != DEAD_ROW && pruner->is_dead(&pointer, pruner->argument))
+		{
+			header->tid = DEAD_ROW;
+			pruner->nremoved++;
+		}
+	}
+	pruner->next_row -= nbytes;
+	return pruner->nremoved > nremoved_before;
+}
+
+uint64
+gbm_pending_rows_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
+{
+	Pruner pruner = {.index = index, .is_dead = is_dead, .argument = argument};
+
+	gbm_pending_edit(index, prune_page, &pruner);
+	return pruner.nremoved;
 }

@@ -5,6 +5,7 @@
 #ifndef GBM_PENDING_ROW_H
 #define GBM_PENDING_ROW_H
 
+#include "access/genam.h"
 #include "bitmap/format.h"
 #include "lib/stringinfo.h"
 #include "utils/relcache.h"
@@ -16,5 +17,12 @@ extern void gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *valu
 /* As gbm_view_next_pending(), over any MAXALIGNed rows. */
 extern bool gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *cursor,
                                    GbmTid *tid, Datum *values, bool *isnull);
+
+/*
+ * Marks dead rows where they lie, which needs no space, and returns their number.  Decoding skips
+ * them from then on.  Hold the maintenance lock.
+ */
+extern uint64 gbm_pending_rows_delete(Relation index, IndexBulkDeleteCallback is_dead,
+                                      void *argument);
 
 #endif

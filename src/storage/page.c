@@ -97,15 +97,22 @@ gbm_page_is_well_formed(Page page)
 	       header->pd_lower <= header->pd_upper && gbm_page_trailer(page)->page_id == GBM_PAGE_ID;
 }
 
-static void
-check_payload(Relation index, Buffer buffer)
+static pg_crc32c
+payload_crc(Page page)
 {
-	Page page = BufferGetPage(buffer);
 	pg_crc32c crc;
 
 	INIT_CRC32C(crc);
 	COMP_CRC32C(crc, PageGetContents(page), gbm_page_payload_bytes(page));
-	if (!EQ_CRC32C(crc, gbm_page_trailer(page)->crc))
+	return crc;
+}
+
+static void
+check_payload(Relation index, Buffer buffer)
+{
+	Page page = BufferGetPage(buffer);
+
+	if (!EQ_CRC32C(payload_crc(page), gbm_page_trailer(page)->crc))
 		gbm_corrupted(index, "Block %u fails its checksum.", BufferGetBlockNumber(buffer));
 }
 
@@ -157,6 +164,13 @@ gbm_page_append(Page page, const void *bytes, size_t nbytes)
 	memcpy(page + header->pd_lower, bytes, nbytes);
 	header->pd_lower += nbytes;
 	COMP_CRC32C(gbm_page_trailer(page)->crc, bytes, nbytes);
+}
+
+void
+gbm_page_reseal(Relation index, Buffer original, Page copy)
+{
+	check_payload(index, original);
+	gbm_page_trailer(copy)->crc = payload_crc(copy);
 }
 
 void

@@ -75,6 +75,9 @@ extern void gbm_page_forget_checks(void);
 extern void gbm_page_init(Page page, const GbmPageTrailer *trailer);
 extern void gbm_page_append(Page page, const void *bytes, size_t nbytes);
 
+/* Gives an edited copy its checksum, once sure that this hides no damage to the original. */
+extern void gbm_page_reseal(Relation index, Buffer original, Page copy);
+
 /* Overwrites and logs a block that the caller has allocated, and that the file reaches. */
 extern void gbm_page_write(Relation index, BlockNumber block, const GbmPageTrailer *trailer,
                            const void *bytes, size_t nbytes);

@@ -1,6 +1,6 @@
 /*
  * pending.c
- *	  Appends to the pending list, reads it, and takes pages off its front.
+ *	  Appends to the pending list, reads and edits it, and takes pages off its front.
  */
 #include "postgres.h"
 
@@ -13,12 +13,12 @@
 
 /* InvalidBuffer if the block is no longer that page of the list. */
 static Buffer
-lock_page(Relation index, const GbmMeta *meta, BlockNumber block, uint32 ordinal)
+lock_page(Relation index, const GbmMeta *meta, BlockNumber block, uint32 ordinal, int mode)
 {
 	if (block == GBM_META_BLOCK || block >= meta->end_block)
 		gbm_corrupted(index, "The pending list leads to block %u, which cannot be in it.", block);
 
-	Buffer buffer = gbm_page_lock(index, block, BUFFER_LOCK_SHARE);
+	Buffer buffer = gbm_page_lock(index, block, mode);
 
 	if (gbm_page_check(index, buffer, meta->pending_id, ordinal))
 		return buffer;
@@ -222,7 +222,8 @@ gbm_pending_read(Relation index, const GbmMeta *meta, uint32 max_pages, GbmPendi
 			rows->bytes = repalloc_huge(rows->bytes, capacity * GBM_PAYLOAD_BYTES);
 		}
 
-		Buffer buffer = lock_page(index, meta, block, rows->first_ordinal + rows->npages);
+		Buffer buffer =
+			lock_page(index, meta, block, rows->first_ordinal + rows->npages, BUFFER_LOCK_SHARE);
 
 		if (!BufferIsValid(buffer))
 			return false;
@@ -238,13 +239,53 @@ gbm_pending_read(Relation index, const GbmMeta *meta, uint32 max_pages, GbmPendi
 		UnlockReleaseBuffer(buffer);
 		gbm_runs_add(&rows->blocks, rows->last_block, 1);
 	}
+	rows->next_block = block;
 	return true;
+}
+
+static void
+edit_page(Relation index, Buffer buffer, GbmPendingEditor editor, void *argument)
+{
+	GenericXLogState *record = GenericXLogStart(index);
+	Page copy = GenericXLogRegisterBuffer(record, buffer, 0);
+
+	if (!editor(PageGetContents(copy), gbm_page_payload_bytes(copy), argument))
+	{
+		GenericXLogAbort(record);
+		return;
+	}
+	gbm_page_reseal(index, buffer, copy);
+	GenericXLogFinish(record);
+}
+
+void
+gbm_pending_edit(Relation index, GbmPendingEditor editor, void *argument)
+{
+	GbmMeta meta;
+
+	gbm_meta_read(index, &meta);
+
+	BlockNumber block = meta.pending_head;
+
+	for (uint32 i = 0; i < meta.pending_pages; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+
+		Buffer buffer =
+			lock_page(index, &meta, block, meta.pending_ordinal + i, BUFFER_LOCK_EXCLUSIVE);
+
+		if (!BufferIsValid(buffer))
+			gbm_corrupted(index, "Block %u is not in the pending list.", block);
+		edit_page(index, buffer, editor, argument);
+		block = gbm_page_trailer(BufferGetPage(buffer))->next;
+		UnlockReleaseBuffer(buffer);
+	}
 }
 
 static bool
 follow_link(Relation index, const GbmMeta *meta, uint32 ordinal, BlockNumber *block)
 {
-	Buffer buffer = lock_page(index, meta, *block, ordinal);
+	Buffer buffer = lock_page(index, meta, *block, ordinal, BUFFER_LOCK_SHARE);
 
 	if (!BufferIsValid(buffer))
 		return false;

@@ -3,7 +3,7 @@
  *	  The pending list: a chain of pages that holds the rows which no segment has yet.
  *
  * A row is opaque here.  It goes into the tail page if it fits, and otherwise starts a fresh page,
- * or several.  Only the tail is open: no other page's payload ever changes.
+ * or several.  Only the tail is open: no other page gains a byte, and no row ever moves.
  */
 #ifndef GBM_PENDING_H
 #define GBM_PENDING_H
@@ -18,6 +18,7 @@ typedef struct GbmPendingRows
 	uint32 first_ordinal;
 	uint32 npages;
 	BlockNumber last_block;
+	BlockNumber next_block; /* where the list went on */
 	GbmRuns blocks;
 } GbmPendingRows;
 
@@ -36,6 +37,13 @@ extern uint32 gbm_pending_seal(Relation index);
  */
 extern bool gbm_pending_read(Relation index, const GbmMeta *meta, uint32 max_pages,
                              GbmPendingRows *rows);
+
+/*
+ * Shows a copy of each page's payload in turn, and stores it if the callback returns true.  Hold
+ * the maintenance lock.  Rows that are added meanwhile may be left out.
+ */
+typedef bool (*GbmPendingEditor)(char *payload, size_t nbytes, void *argument);
+extern void gbm_pending_edit(Relation index, GbmPendingEditor editor, void *argument);
 
 /* Unlinks sealed rows from the front.  Their blocks are the caller's to free. */
 extern void gbm_pending_consume(GbmMetaEdit *edit, const GbmPendingRows *rows);

@@ -33,6 +33,15 @@ answers_well($standby, 'standby');
 like(($standby->psql('postgres', "SELECT gpubitmap_compact('ti')"))[2],
 	qr/cannot execute gpubitmap_compact\(\) during recovery/, 'a standby cannot compact');
 
+# VACUUM marks pending rows dead in place, and here fails to flush them afterwards.
+$node->psql(
+	'postgres', q{
+	DELETE FROM t WHERE id > 22000 AND id % 2 = 0;
+	SET gpubitmap.test_points = 'flush_written:error';
+	VACUUM (INDEX_CLEANUP ON) t;} . add_rows(22_101, 22_110));
+$node->wait_for_catchup($standby);
+answers_well($standby, 'dead pending rows');
+
 # Replay reuses the pages that a reader on the standby is about to read.
 my $COUNT = 'SELECT count(*) FROM t WHERE a = 3';
 my $expected = seqscan_rows($standby, $COUNT);

@@ -55,44 +55,74 @@ is(run("SELECT sum(rows), sum(dead_rows) FROM gpubitmap_info('narrow_i')"),
 	'10000|0', 'and rewrites what is mostly dead');
 index_is_sound($node, 'narrow_i');
 
+sub only_warns
+{
+	my ($messages, $cause, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return like($messages,
+		qr/^(?!.*ERROR:).*WARNING: +could not flush or merge index "ti": [^\n]*$cause/s, $name);
+}
+
 for my $point (qw(pages_allocated flush_written merge_written before_publish))
 {
 	create_table($node, 0);
 	run('CREATE INDEX ti ON t USING gpubitmap (a, b, id) WITH (pending_limit = 64);' . add_rows(1, 7000));
 
-	like(run_failing($point, add_rows(7001, 9000)), qr/"$point" failed/, "$point: the insert fails");
-	cmp_ok(space_of($node, 'orphaned_pages'), '>', 0, 'and leaves pages behind');
-	is(run_failing($point, add_rows(7001, 8000)), '', 'the next insert does not try again');
-	is(space_of($node, 'orphaned_pages'), 0, 'but frees those pages');
+	my $messages = run_failing($point, add_rows(7001, 9000));
+	only_warns($messages, $point, "$point: the insert warns");
+	is(scalar(() = $messages =~ /WARNING/g), 1, 'and does not try again at once');
+	is(run('SELECT count(*) FROM t'), 9000, 'it keeps its rows');
+	is(space_of($node, 'orphaned_pages'), 0, 'and frees the pages that were written in vain');
 	answers_well($node, "$point, backed off");
 
-	run(add_rows(8001, 14_000));
+	run(add_rows(9001, 14_000));
 	is(space_of($node, 'pending_pages <= 8 AND segments <= 3'), 't', 'later inserts catch up');
 
-	like(run_failing($point, add_rows(1, 300) . 'DELETE FROM t WHERE id % 4 <> 0; VACUUM t'),
-		qr/"$point" failed/, 'VACUUM fails likewise');
+	only_warns(run_failing($point, add_rows(1, 300) . 'VACUUM FREEZE t'), $point, 'VACUUM warns likewise');
+	is(run("SELECT age(relfrozenxid) FROM pg_class WHERE relname = 't'"), 0, 'and freezes the table');
+	cmp_ok(space_of($node, 'orphaned_pages'), '>', 0, 'but leaves pages behind');
 	run('VACUUM t');
-	is(space_of($node, 'pending_pages, orphaned_pages'), '0|0', 'and the next one recovers');
+	is(space_of($node, 'pending_pages, orphaned_pages'), '0|0', 'the next one recovers');
 	answers_well($node, "$point, recovered");
 }
 
+# A dead bitmap is no optional work, nor is a compaction, and a cancel is meant for the statement.
+like(run_failing('pages_allocated', 'DELETE FROM t WHERE id % 4 <> 0; VACUUM t'),
+	qr/ERROR: .*"pages_allocated" failed/, 'VACUUM fails if it cannot remove dead rows');
+run('VACUUM t');
+like(run_failing('flush_written', add_rows(1, 9) . "SELECT gpubitmap_compact('ti')"),
+	qr/ERROR: .*"flush_written" failed/, 'a compaction raises its errors');
+my $release = hold_test_points($node);
+my $inserter = start_client($node, 'inserter', "SET gpubitmap.test_points = 'flush_written:wait'",
+	add_rows(1, 3000));
+await_test_point($node);
+run("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'inserter'");
+like(finish($inserter), qr/ERROR: +57014/, 'a cancel during a flush stops the insert');
+$release->();
+answers_well($node, 'cancelled');
+
 # On a full disk, the pages of a failed flush are all the room that inserts have.
 create_table($node, 0);
-run('CREATE INDEX ti ON t USING gpubitmap (a, b, id) WITH (pending_limit = 64)');
-run_failing('flush_written', add_rows(1, 3000));
+run('CREATE INDEX ti ON t USING gpubitmap (a, b, id) WITH (pending_limit = 128)');
+run_failing('flush_written', add_rows(1, 2000) . "SELECT gpubitmap_compact('ti')");
 is(space_of($node, 'free_pages = 0 AND orphaned_pages > 0'), 't', 'a flush has taken the last page');
 is(run_failing('file_extending', add_rows(1, 100)), '', 'an insert takes it back');
-like(run_failing('file_extending', add_rows(101, 3000)), qr/"file_extending" failed/, 'until it is full');
+like(run_failing('file_extending', add_rows(101, 3000)),
+	qr/ERROR: .*"file_extending" failed/, 'until it is full');
 answers_well($node, 'a full disk');
 
-# A real shortage of space: the flush of a long list needs a temporary file.
+# A real shortage of space: the flush of a long list needs a temporary file.  Some rows span pages.
 create_table($node, 0);
-run('CREATE INDEX ti ON t USING gpubitmap (a, b, note) WITH (pending_limit = 8192);'
+run(q{CREATE INDEX ti ON t USING gpubitmap (a, b, note) WITH (pending_limit = 8192);
+	INSERT INTO t SELECT g, 3, 3, repeat('long', g * 1000) FROM generate_series(1, 9) g;}
 	  . add_rows(1, 30_000));
 my $LITTLE = "SET maintenance_work_mem = '1MB';";
-like(($node->psql('postgres', "$LITTLE SET temp_file_limit = 0; VACUUM t"))[2],
-	qr/temp_file_limit/, 'a flush runs out of temporary space');
-answers_well($node, 'out of space');
+(undef, undef, $log) = $node->psql('postgres',
+	"$LITTLE SET temp_file_limit = 0; DELETE FROM t WHERE id % 3 = 0; VACUUM (VERBOSE) t");
+only_warns($log, 'temp_file_limit', 'a flush runs out of temporary space');
+like($log, qr/had 10003 dead item identifiers removed/, 'but VACUUM removes the dead rows');
+run(add_rows(30_001, 40_000));
+answers_well($node, 'their places are taken again');
 run("$LITTLE VACUUM t");
 is(space_of($node, 'pending_pages, orphaned_pages'), '0|0', 'with space it flushes, in batches');
 answers_well($node, 'flushed in batches');

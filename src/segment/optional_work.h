@@ -1,0 +1,17 @@
+/*
+ * optional_work.h
+ *	  Runs maintenance that a statement can do without, so that its failure is only a warning.
+ */
+#ifndef GBM_OPTIONAL_WORK_H
+#define GBM_OPTIONAL_WORK_H
+
+#include "utils/relcache.h"
+
+/*
+ * The work must take and release its own locks, and leave the index sound wherever it stops.  False
+ * if it failed.  Cancels, lock conflicts and corruption are still raised, and so is every error
+ * where no subtransaction may start: in a parallel VACUUM before PostgreSQL 17.
+ */
+extern bool gbm_try_optional_work(Relation index, void (*work)(Relation index));
+
+#endif
