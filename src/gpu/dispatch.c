@@ -51,6 +51,7 @@ conclude(const GbmErrand *errand, GbmOutcome outcome)
 static bool
 run_here(GbmErrand *errand, const char *reason)
 {
+	strlcpy(latest_cpu_reason, reason, sizeof(latest_cpu_reason));
 	if (errand->job->usage != NULL)
 		strlcpy(errand->job->usage->cpu_reason, reason, GBM_MESSAGE_BYTES);
 
@@ -64,13 +65,6 @@ run_here(GbmErrand *errand, const char *reason)
 }
 
 static bool
-fall_back(GbmErrand *errand, const char *reason)
-{
-	strlcpy(latest_cpu_reason, reason, sizeof(latest_cpu_reason));
-	return run_here(errand, reason);
-}
-
-static bool
 run_on_service_or_here(GbmErrand *errand)
 {
 	uint32 generation = gbm_service_generation();
@@ -81,7 +75,7 @@ run_on_service_or_here(GbmErrand *errand)
 		gbm_service_launch();
 		gbm_service_state(&state);
 		if (state.phase != GBM_PHASE_READY)
-			return fall_back(errand, state.reason);
+			return run_here(errand, state.reason);
 		generation = state.generation;
 	}
 
@@ -90,7 +84,7 @@ run_on_service_or_here(GbmErrand *errand)
 	if (outcome == GBM_OUTCOME_OK || outcome == GBM_OUTCOME_ABANDONED ||
 	    outcome == GBM_OUTCOME_CORRUPT)
 		return conclude(errand, outcome);
-	return fall_back(errand, errand->message);
+	return run_here(errand, errand->message);
 }
 
 static uint64
@@ -172,11 +166,11 @@ run(GbmErrand *errand, bool is_small)
 {
 	latest_cpu_reason[0] = '\0';
 	if (gbm_device_setting == GBM_DEVICE_CPU)
-		return fall_back(errand, "gpubitmap.device is cpu");
+		return run_here(errand, "gpubitmap.device is cpu");
 	if (gbm_device_setting == GBM_DEVICE_GPU && errand->job->fallback == GBM_FALLBACK_AS_SET)
 		return run_on_service(errand);
 	if (is_small)
-		return fall_back(errand, "the work is too small for the GPU");
+		return run_here(errand, "the work is too small for the GPU");
 	return run_on_service_or_here(errand);
 }
 
@@ -206,15 +200,6 @@ gbm_dispatch_evaluate(GbmJob *job, const GbmRequest *request, uint64 cpu_bytes, 
 	                    .cpu_bytes = cpu_bytes};
 
 	return run(&errand, cpu_bytes < MIN_GPU_EVALUATE_BYTES);
-}
-
-bool
-gbm_dispatch_evaluate_here(GbmJob *job, const GbmRequest *request, GbmResult *result)
-{
-	GbmErrand errand = {
-		.type = GBM_CALL_EVALUATE, .job = job, .request = request, .result = result};
-
-	return run_here(&errand, "the work is maintenance");
 }
 
 bool

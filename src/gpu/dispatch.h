@@ -56,9 +56,6 @@ extern void gbm_dispatch_encode(GbmJob *job, const GbmCodes *codes);
 extern bool gbm_dispatch_evaluate(GbmJob *job, const GbmRequest *request, uint64 cpu_bytes,
                                   GbmResult *result);
 
-/* The same in the backend, whatever the setting: for merges, VACUUM and checks. */
-extern bool gbm_dispatch_evaluate_here(GbmJob *job, const GbmRequest *request, GbmResult *result);
-
 /* Makes blobs resident, waiting for the service.  False if job->read() was. */
 extern bool gbm_dispatch_prewarm(GbmJob *job, const GbmBlobInfo *blobs, uint32 nblobs);
 

@@ -19,8 +19,8 @@ typedef struct Matcher
 
 static GbmPredicate *match(Matcher *matcher, Node *clause, int depth);
 
-GbmPredicate *
-gbm_predicate_make(GbmPredicateKind kind, List *children)
+static GbmPredicate *
+make_predicate(GbmPredicateKind kind, List *children)
 {
 	GbmPredicate *predicate = palloc0(sizeof(GbmPredicate));
 
@@ -32,7 +32,7 @@ gbm_predicate_make(GbmPredicateKind kind, List *children)
 GbmPredicate *
 gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument)
 {
-	GbmPredicate *leaf = gbm_predicate_make(kind, NIL);
+	GbmPredicate *leaf = make_predicate(kind, NIL);
 
 	leaf->ref = ref;
 	leaf->argument = argument;
@@ -42,7 +42,7 @@ gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument)
 GbmPredicate *
 gbm_predicate_not(GbmPredicate *predicate)
 {
-	return predicate ? gbm_predicate_make(GBM_PREDICATE_NOT, list_make1(predicate)) : NULL;
+	return predicate ? make_predicate(GBM_PREDICATE_NOT, list_make1(predicate)) : NULL;
 }
 
 static GbmPredicate *
@@ -59,10 +59,10 @@ match_connective(Matcher *matcher, const BoolExpr *expr, int depth)
 			return NULL;
 		children = lappend(children, child);
 	}
-	return gbm_predicate_make(expr->boolop == AND_EXPR  ? GBM_PREDICATE_AND
-	                          : expr->boolop == OR_EXPR ? GBM_PREDICATE_OR
-	                                                    : GBM_PREDICATE_NOT,
-	                          children);
+	return make_predicate(expr->boolop == AND_EXPR  ? GBM_PREDICATE_AND
+	                      : expr->boolop == OR_EXPR ? GBM_PREDICATE_OR
+	                                                : GBM_PREDICATE_NOT,
+	                      children);
 }
 
 static GbmPredicate *
@@ -74,16 +74,16 @@ match_boolean_test(Matcher *matcher, const BooleanTest *test, int depth)
 	if (argument == NULL)
 		return NULL;
 
-	GbmPredicate *is_true = gbm_predicate_make(GBM_PREDICATE_IS_TRUE, list_make1(argument));
+	GbmPredicate *is_true = make_predicate(GBM_PREDICATE_IS_TRUE, list_make1(argument));
 	GbmPredicate *is_false =
-		gbm_predicate_make(GBM_PREDICATE_IS_TRUE, list_make1(gbm_predicate_not(argument)));
+		make_predicate(GBM_PREDICATE_IS_TRUE, list_make1(gbm_predicate_not(argument)));
 
 	if (test->booltesttype == IS_TRUE || test->booltesttype == IS_NOT_TRUE)
 		return test->booltesttype == IS_TRUE ? is_true : gbm_predicate_not(is_true);
 	if (test->booltesttype == IS_FALSE || test->booltesttype == IS_NOT_FALSE)
 		return test->booltesttype == IS_FALSE ? is_false : gbm_predicate_not(is_false);
 
-	GbmPredicate *is_known = gbm_predicate_make(GBM_PREDICATE_OR, list_make2(is_true, is_false));
+	GbmPredicate *is_known = make_predicate(GBM_PREDICATE_OR, list_make2(is_true, is_false));
 
 	matcher->nleaves += matcher->nleaves - nleaves_before; /* the argument counts twice */
 	if (matcher->nleaves > GBM_MAX_PREDICATE_LEAVES)
@@ -186,7 +186,7 @@ gbm_predicate_of_clauses(const GbmScope *scope, List *clauses)
 			elog(ERROR, "gpubitmap cannot answer a clause that it accepted when planning");
 		children = lappend(children, child);
 	}
-	return gbm_predicate_make(GBM_PREDICATE_AND, children);
+	return make_predicate(GBM_PREDICATE_AND, children);
 }
 
 bool

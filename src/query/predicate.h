@@ -78,7 +78,6 @@ extern GbmPredicate *gbm_predicate_of_clauses(const GbmScope *scope, List *claus
 extern bool gbm_predicate_fits(const GbmPredicate *predicate, GbmPredicateSize *size);
 
 /* For the matchers of leaves. */
-extern GbmPredicate *gbm_predicate_make(GbmPredicateKind kind, List *children);
 extern GbmPredicate *gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument);
 extern GbmPredicate *gbm_predicate_not(GbmPredicate *predicate); /* NULL stays NULL */
 
