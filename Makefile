@@ -9,6 +9,8 @@
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
+include mk/choices.mk
+
 PG_CONFIG ?= pg_config
 PYTHON3 ?= python3
 JOBS ?= $(shell nproc)

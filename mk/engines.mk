@@ -24,7 +24,14 @@ define link
 $(if $(V),,@echo '  link    $@' &&) $(1) -o $@ $(filter %.o,$^) $(2)
 endef
 
-build/plain/%.o: %.c
+# Fails before the first of many compilers would.
+.PHONY: compiler
+compiler:
+	@$(CC) -E -include stdio.h -x c /dev/null >/dev/null 2>&1 || { \
+		echo '"$(CC)" cannot compile C. Install build-essential (Debian, Ubuntu) or gcc (Fedora, RHEL).' >&2; \
+		exit 1; }
+
+build/plain/%.o: %.c | compiler
 	$(call compile,$(CC) $(PLAIN_FLAGS) $(RELEASE_FLAGS))
 
 build/plain/gpubitmap-service: $(service_sources:%.c=build/plain/%.o) $(bitmap_objects)
@@ -56,11 +63,11 @@ NVCC_FLAGS = -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -DGBM_WITH_C
 	$(addprefix -Xcompiler=,$(WARNINGS)) $(if $(WERROR),-Werror all-warnings)
 link_cuda = $(call link,$(NVCC) -cudart static $(CUDA_LINK_FLAGS),-lpthread -lm)
 
-$(cuda_dir)/%.o: %.cu
+$(cuda_dir)/%.o: %.cu | compiler
 	$(if $(no_cuda_reason),$(error $@ needs CUDA: $(no_cuda_reason)))
 	$(call compile,$(NVCC) $(NVCC_FLAGS))
 
-$(cuda_dir)/%.o: %.c
+$(cuda_dir)/%.o: %.c | compiler
 	$(call compile,$(CC) $(PLAIN_FLAGS) $(RELEASE_FLAGS) -DGBM_WITH_CUDA)
 
 $(cuda_dir)/gpubitmap-service: $(cuda_objects) $(service_sources:%.c=$(cuda_dir)/%.o) \

@@ -15,7 +15,7 @@ BACKEND_CPPFLAGS = -Isrc -isystem $(includedir_server) $(CPPFLAGS)
 BACKEND_CFLAGS = $(CFLAGS) $(CFLAGS_SL) $(CFLAGS_SL_MODULE) -std=gnu11 $(WARNINGS) \
 	-Wno-declaration-after-statement -Wno-clobbered
 
-$(pg_dir)/%.o: %.c
+$(pg_dir)/%.o: %.c | compiler
 	$(call compile,$(CC) $(BACKEND_CFLAGS) $(BACKEND_CPPFLAGS))
 
 $(library): $(backend_sources:%.c=$(pg_dir)/%.o) $(protocol_sources:%.c=build/plain/%.o) \

@@ -11,10 +11,11 @@ pg_packages = Install postgresql-server-dev-$(1) (Debian, Ubuntu) or postgresql$
 	(Fedora, RHEL), or set PG_CONFIG to another installation's pg_config
 
 ifeq ($(pg_major),)
-pg_problem := "$(PG_CONFIG)" is not a working pg_config. $(call pg_packages,NN)
+pg_problem := "$(PG_CONFIG)" is not a working pg_config. $(call pg_packages,NN). \
+	NN is your server's major version, from 15 to 18
 else ifeq ($(shell test $(pg_major) -ge 15 && echo yes),)
 pg_problem := "$(PG_CONFIG)" belongs to PostgreSQL $(pg_major), but gpubitmap needs 15 or later. \
-	$(call pg_packages,NN)
+	$(call pg_packages,18)
 else ifneq ($(wildcard $(pg_header) $(PGXS)),$(pg_header) $(PGXS))
 pg_problem := PostgreSQL $(pg_major)'s server headers or PGXS are missing ($(pg_header)). \
 	$(call pg_packages,$(pg_major))

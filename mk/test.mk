@@ -59,6 +59,7 @@ bench-kernels: $(kernel_benchmarks)
 # A server to try things on.  "make server" again installs the latest build and keeps the data.
 .PHONY: server psql server-stop
 server:
+	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages build
 	+@$(run_module) harness.scratch start $(if $(ENGINE),--engine $(ENGINE))
 
 psql:

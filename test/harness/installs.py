@@ -1,8 +1,12 @@
-"""Installs the last commit in each way that a user can, and runs the README's example on it."""
+"""Installs the last commit in each way that a user can, and runs the README's example on it.
+
+Also checks that a build which lacks something names the package to install.
+"""
 
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +16,7 @@ from pathlib import Path
 
 from harness.jobs import Outcome, Setting, Tap
 from harness.run import conclude, report
-from harness.sandbox import CHECKOUT, Sandbox, make, pg_config
+from harness.sandbox import CHECKOUT, JOBS, PG_CONFIG, Sandbox, make, pg_config
 
 BUILD = CHECKOUT / "build"
 SEMANTIC_VERSION = r"\d+\.\d+\.\d+"
@@ -44,10 +48,40 @@ def from_archive(sandbox: Sandbox, release: str) -> None:
     make("install", f"DESTDIR={sandbox.tree}", folder=sandbox.root / release)
 
 
+def fake_pg_config(folder: Path, major: int) -> Path:
+    """Of an installation that has no headers."""
+    path = folder / "pg_config"
+    path.write_text(
+        f'#!/bin/sh\n[ "$1" = --version ] && echo PostgreSQL {major}.1 || echo {folder}/absent\n'
+    )
+    path.chmod(0o755)
+    return path
+
+
+def make_from_shell(folder: Path, *arguments: str, **variables: str) -> tuple[int, str]:
+    """Runs make with no variables but PATH and these, and returns its status and its errors."""
+    result = subprocess.run(
+        ["make", "-s", f"-j{JOBS}", *arguments],
+        cwd=folder,
+        env={"PATH": os.environ["PATH"]} | variables,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    return result.returncode, result.stderr
+
+
 def from_clone(sandbox: Sandbox, release: str) -> None:
+    """As "make && sudo make install", where sudo's PATH has another pg_config."""
     clone = sandbox.root / release
     subprocess.run(["git", "clone", "--quiet", CHECKOUT.as_uri(), clone], check=True)
-    make("install", f"DESTDIR={sandbox.tree}", folder=clone)
+    make(folder=clone)
+    path = f"{fake_pg_config(sandbox.root, 14).parent}:{os.environ['PATH']}"
+    status, errors = make_from_shell(
+        clone, "install", f"DESTDIR={sandbox.tree}", PATH=path, SUDO_USER="someone"
+    )
+    if status != 0:
+        raise RuntimeError(errors)
 
 
 def from_debian_package(sandbox: Sandbox, release: str) -> None:
@@ -72,12 +106,32 @@ def try_route(install: Callable[[Sandbox, str], None], release: str) -> Outcome:
         return Tap("test/t/readme.pl").run(setting)
 
 
+def try_missing_packages() -> Outcome:
+    outcome = Outcome()
+
+    def expect(package: str, *arguments: str) -> None:
+        status, errors = make_from_shell(CHECKOUT, *arguments)
+        if status != 0 and f"Install {package} " in errors:
+            outcome.passed += 1
+        else:
+            outcome.failed += 1
+            outcome.details += f"make {' '.join(arguments)} does not name {package}:\n{errors}"
+
+    with Sandbox.temporary() as sandbox:
+        expect("postgresql-server-dev-NN", f"PG_CONFIG={sandbox.root}/absent")
+        expect("postgresql-server-dev-18", f"PG_CONFIG={fake_pg_config(sandbox.root, 14)}")
+        expect("postgresql-server-dev-16", f"PG_CONFIG={fake_pg_config(sandbox.root, 16)}")
+        expect("build-essential", f"PG_CONFIG={PG_CONFIG}", "CC=false", "service")
+    return outcome
+
+
 def main() -> None:
-    routes = (from_archive, from_clone, from_debian_package)
-    outcomes = [try_route(route, sys.argv[1]) for route in routes]
-    for route, outcome in zip(routes, outcomes):
-        report(route.__name__.replace("_", " "), outcome)
-    conclude(outcomes)
+    outcomes = {"missing packages": try_missing_packages()}
+    for route in (from_archive, from_clone, from_debian_package):
+        outcomes[route.__name__.replace("_", " ")] = try_route(route, sys.argv[1])
+    for name, outcome in outcomes.items():
+        report(name, outcome)
+    conclude(list(outcomes.values()))
 
 
 if __name__ == "__main__":
