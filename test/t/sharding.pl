@@ -28,21 +28,24 @@ foreach my $shard (@shards)
 }
 
 my $coordinator = new_node('coordinator');
-$coordinator->safe_psql(
+my $setting = $coordinator->safe_psql(
 	'postgres', qq{
 	DROP EXTENSION gpubitmap;
 	$coordinator_sql
 	CREATE TABLE local_visits AS
 		SELECT g % 8 AS site, (ARRAY['NZ', 'DE', 'US', 'US', 'US', 'BR', 'IN'])[1 + g % 7] AS country,
 			CASE WHEN g % 101 = 0 THEN 500 WHEN g % 53 = 0 THEN 404 ELSE 200 END AS status,
-			g % 997 AS latency_ms
+			g % 997 AS latency_ms,
+			now() - g % 601 * interval '1 minute' - g % 5 * interval '2 days' AS seen
 		FROM generate_series(1, 100000) g;
 	INSERT INTO visits TABLE local_visits;
+	SHOW enable_partitionwise_aggregate;
 });
+is($setting, 'on', 'the connection that runs the recipe can push aggregates down too');
 $_->safe_psql('postgres', 'VACUUM ANALYZE visits') foreach @shards;
 $coordinator->safe_psql('postgres', 'ANALYZE visits');
 
-is(scalar @queries, 3, 'the recipe shows three queries');
+is(scalar @queries, 4, 'the recipe shows four queries');
 foreach my $query (@queries)
 {
 	my $aggregates = $query =~ /GROUP BY/;
