@@ -6,6 +6,7 @@ use GpuBitmapTest;
 use Test::More;
 
 my ($example) = sql_blocks('README.md');
+my ($query) = $example =~ /.*^(SELECT .*);/ms;
 my $node = new_node('readme');
 
 # As a new user has it, and with the service in place of a GPU.
@@ -15,14 +16,12 @@ foreach my $device (qw(auto gpu))
 	my ($status, $output, $errors) =
 	  $node->psql("on_$device", "SET gpubitmap.device = $device;\n$example");
 	is($status, 0, "the example runs under $device") or diag $errors;
-	isnt($output, '', 'it prints an answer');
-
-	ok( $node->poll_query_until(
-			"on_$device", q{
-				SELECT sum(idx_scan) > 0
-				FROM pg_stat_user_indexes JOIN pg_class c ON c.oid = indexrelid
-				WHERE relam = (SELECT oid FROM pg_am WHERE amname = 'gpubitmap')}),
-		'the planner chose the index');
+	is($output =~ tr/\n//, 11, 'it prints twelve months');
+	is($output, $node->safe_psql("on_$device", "$FORCE_SEQSCAN $query"), 'as a sequential scan does');
+	like(
+		$node->safe_psql("on_$device", "SET gpubitmap.device = $device; EXPLAIN ANALYZE $query"),
+		qr/GpuBitmapAggregate.*Device: /s,
+		'the planner chose the index, and EXPLAIN names the device');
 }
 
 done_testing();
