@@ -3,17 +3,12 @@
 # sudo resets PATH and the environment, so it could find another pg_config, or miss nvcc and install
 # a service that cannot use the GPU.
 
-ifeq ($(if $(SUDO_USER),$(MAKELEVEL) $(MAKECMDGOALS)),0 install)
+ifeq ($(if $(SUDO_USER),$(MAKELEVEL) $(MAKECMDGOALS:uninstall=install)),0 install)
 -include build/choices.mk
 endif
 
-ifeq ($(filter-out all,$(MAKECMDGOALS)),)
-all: record-choices
-endif
-
 .PHONY: record-choices
-record-choices:
-	@mkdir -p build
+record-choices: library service
 	@printf '%s ?= %s\n' PG_CONFIG "$$(command -v '$(PG_CONFIG)')" \
 		with_cuda '$(with_cuda)' CUDA_ARCHS '$(CUDA_ARCHS)' \
 		$(if $(NVCC),NVCC "$$(command -v '$(NVCC)')") >build/choices.mk

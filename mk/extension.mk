@@ -24,7 +24,7 @@ $(library): $(backend_sources:%.c=$(pg_dir)/%.o) $(protocol_sources:%.c=build/pl
 
 .PHONY: library install-programs uninstall-programs
 library: $(library)
-all: library service
+all: library service $(if $(filter-out all,$(MAKECMDGOALS)),,record-choices)
 install: install-programs
 uninstall: uninstall-programs
 
