@@ -121,23 +121,36 @@ gbm_supply(GbmPeer *peer, GbmCard *card, GbmPins *pins, const uint32_t *origins)
 	return outcome;
 }
 
+static GbmOutcome
+prewarm_blob(GbmPeer *peer, uint32_t number)
+{
+	const GbmBlobInfo *blob = &peer->call.request.blobs[number];
+	GbmCard *card = gbm_card(gbm_card_number_for(blob->id));
+
+	for (int attempt = 1;; attempt++)
+	{
+		GbmPins pins;
+
+		if (!gbm_pins_init(&pins, peer, card, blob, 1))
+			return gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, GBM_OUT_OF_HOST_MEMORY);
+
+		GbmOutcome outcome = gbm_supply(peer, card, &pins, &number);
+
+		gbm_cache_unpin(&pins);
+		if (outcome != GBM_OUTCOME_NO_MEMORY || attempt == GBM_MEMORY_ATTEMPTS)
+			return outcome;
+		gbm_card_relieve(card, attempt > 1);
+	}
+}
+
 /* One blob at a time, so that what does not fit merely displaces what came before it. */
 GbmOutcome
 gbm_serve_prewarm(GbmPeer *peer)
 {
-	const GbmRequest *request = &peer->call.request;
-
-	for (uint32_t i = 0; i < request->header.nblobs; i++)
+	for (uint32_t i = 0; i < peer->call.request.header.nblobs; i++)
 	{
-		GbmCard *card = gbm_card(gbm_card_number_for(request->blobs[i].id));
-		GbmPins pins;
+		GbmOutcome outcome = prewarm_blob(peer, i);
 
-		if (!gbm_pins_init(&pins, peer, card, &request->blobs[i], 1))
-			return gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, GBM_OUT_OF_HOST_MEMORY);
-
-		GbmOutcome outcome = gbm_supply(peer, card, &pins, &i);
-
-		gbm_cache_unpin(&pins);
 		if (outcome != GBM_OUTCOME_OK)
 			return outcome;
 	}

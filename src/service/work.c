@@ -59,10 +59,16 @@ call_or_inject(GbmWork *work, GbmEngine *engine)
 			pause();
 	}
 
+	bool runs_short = fault == GBM_FAULT_SHORT_OF_MEMORY &&
+	                  work->peer->ninjected_faults < GBM_MEMORY_ATTEMPTS - 1;
+
+	/* A load that is failed afterwards would leak, and prewarming does nothing else. */
+	if (runs_short && work->peer->call.header.type == GBM_CALL_PREWARM)
+		return inject(work, engine, GBM_NO_MEMORY);
+
 	GbmStatus status = work->call(work, engine);
 
-	if (fault == GBM_FAULT_SHORT_OF_MEMORY && status == GBM_OK && !work->keeps_memory &&
-	    work->peer->ninjected_faults < GBM_MEMORY_ATTEMPTS - 1)
+	if (runs_short && status == GBM_OK && !work->keeps_memory)
 		return inject(work, engine, GBM_NO_MEMORY);
 	return status;
 }

@@ -87,6 +87,9 @@ is(count_under($SHORT), $expected, 'a query that runs short of memory starts ove
 cmp_ok(gpus($node, 'evictions'), '>', $evictions, 'after making room');
 is(error_of($node, "$SHORT $BUILD"), '', 'and so does a build');
 index_is_sound($node, 'built');
+my $PREWARM = "SELECT gpubitmap_prewarm('built')";
+like(error_of($node, "$FULL $PREWARM"), qr/53200: .*index "built"/, 'prewarming a full GPU fails');
+is(error_of($node, "$SHORT $PREWARM"), '', 'but makes room if it can');
 $node->safe_psql('postgres', 'DROP INDEX built');
 
 # Lost when part of a bitmap set has been written: the CPU engine writes only the rest.
