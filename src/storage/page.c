@@ -7,6 +7,8 @@
 #include "compat.h"
 
 #include "access/xloginsert.h"
+#include "common/hashfn.h"
+#include "executor/instrument.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/page.h"
@@ -14,19 +16,36 @@
 #include "utils/rel.h"
 
 /*
- * Which pages have passed their checksum in this backend.  A finished page never changes under its
- * owner and ordinal, and checking it at every read would double the cost of reading.
+ * For each buffer, a tag of the page that this backend has seen pass its checksum there.  Checking
+ * at every read would double the cost of reading.  A page that comes from disk again is checked
+ * again: either it is in another buffer, or gbm_page_lock() has cleared the tag.
  */
-#define CHECKED_SLOTS 4096
-#define PAGES_PER_SLOT 64
+#define CHECKED_SLOTS (1u << 19)
+#define NOT_CHECKED 0
 
-typedef struct CheckedPages
+static uint32 checked_tags[CHECKED_SLOTS];
+static uint32 check_generation;
+
+static uint32 *
+checked_tag_of(Buffer buffer)
 {
-	uint64 tag;
-	uint64 bits;
-} CheckedPages;
+	return &checked_tags[(uint32) buffer % CHECKED_SLOTS];
+}
 
-static CheckedPages checked_pages[CHECKED_SLOTS];
+/* Never NOT_CHECKED. */
+static uint32
+tag_for(Buffer buffer, GbmBlobId owner, uint32 ordinal)
+{
+	uint32 page = murmurhash32((uint32) owner.low + ordinal);
+
+	return murmurhash32(murmurhash32(page + (uint32) buffer) + check_generation) | 1;
+}
+
+static int64
+blocks_read(void)
+{
+	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
+}
 
 GbmBlobId
 gbm_random_id(void)
@@ -79,10 +98,14 @@ gbm_page_lock(Relation index, BlockNumber block, int mode)
 	if (block == InvalidBlockNumber)
 		gbm_corrupted(index, "A list of pages ends early.");
 
+	int64 nread_before = blocks_read();
+
 	error_context_stack = &context;
 	Buffer buffer = ReadBuffer(index, block);
 	error_context_stack = context.previous;
 
+	if (blocks_read() != nread_before)
+		*checked_tag_of(buffer) = NOT_CHECKED;
 	LockBuffer(buffer, mode);
 	return buffer;
 }
@@ -126,22 +149,18 @@ gbm_page_check(Relation index, Buffer buffer, GbmBlobId owner, uint32 ordinal)
 	    trailer->ordinal != ordinal)
 		return false;
 
-	uint64 tag = owner.low + ordinal / PAGES_PER_SLOT;
-	uint64 bit = UINT64CONST(1) << (ordinal % PAGES_PER_SLOT);
-	CheckedPages *slot = &checked_pages[tag % CHECKED_SLOTS];
+	uint32 tag = tag_for(buffer, owner, ordinal);
 
-	if (slot->tag == tag && (slot->bits & bit))
-		return true;
-	check_payload(index, buffer);
-	if (!(trailer->flags & GBM_PAGE_OPEN))
-		*slot = (CheckedPages){tag, slot->tag == tag ? slot->bits | bit : bit};
+	if (*checked_tag_of(buffer) != tag)
+		check_payload(index, buffer);
+	*checked_tag_of(buffer) = tag;
 	return true;
 }
 
 void
 gbm_page_forget_checks(void)
 {
-	memset(checked_pages, 0, sizeof(checked_pages));
+	check_generation++;
 }
 
 void

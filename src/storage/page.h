@@ -68,7 +68,7 @@ extern bool gbm_page_is_well_formed(Page page);
 /* Is it this page of this owner?  If so, raises index_corrupted unless its payload is sound. */
 extern bool gbm_page_check(Relation index, Buffer buffer, GbmBlobId owner, uint32 ordinal);
 
-/* A backend checks a finished page's checksum once.  This makes it check them all again. */
+/* A backend checks a page's checksum once while it stays in a buffer.  This starts afresh. */
 extern void gbm_page_forget_checks(void);
 
 /* Makes an empty page.  The trailer's crc and page_id are ignored. */

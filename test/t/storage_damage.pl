@@ -170,6 +170,29 @@ for my $number (@trials .. $#all)
 	unlike($errors, qr/connection|ERROR:  XX000/, "a forgery of $all[$number][0] is survived");
 }
 cmp_ok($nnoticed, '>', $NFORGERIES / 2, 'most forgeries are noticed');
+
+# Pages that a session has checked are damaged on disk, evicted, and read back by it or by another.
+$node->append_conf('postgresql.conf', 'shared_buffers = 1MB');
+$node->restart;
+for my $loader ('itself', 'another')
+{
+	run('REINDEX INDEX ti; CHECKPOINT');
+
+	my $path = $node->data_dir . '/' . run("SELECT pg_relation_filepath('ti')");
+	my $release = hold_test_points($node);
+	my $reader = start_client($node, 'reader', "$FORCE_INDEX SET gpubitmap.device = cpu",
+		$QUERY, 'SELECT pg_advisory_lock_shared(4242)', $QUERY);
+
+	await_test_point($node);
+	my ($metapage, @pages) = unpack "(a$PAGE)*", slurp_file($path);
+	write_pages($path, $metapage, map { with_bit_flipped($_, $HEADER + 4) } @pages);
+	run('CREATE UNLOGGED TABLE filler (n int) WITH (fillfactor = 10);
+		INSERT INTO filler SELECT generate_series(1, 50000); DROP TABLE filler');
+	$node->psql('postgres', "$FORCE_INDEX $QUERY") if $loader eq 'another';
+	$release->();
+	like(finish($reader), qr/XX002.*fails its checksum/s, "a page that $loader has read again is checked again");
+}
+
 unlike(slurp_file($node->logfile), qr/terminated by signal/, 'no process crashed');
 
 done_testing();
