@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -18,7 +17,7 @@
 #include "gpu/state.h"
 #include "gpu/waits.h"
 #include "miscadmin.h"
-#include "service/clock.h"
+#include "service/polling.h"
 #include "storage/fd.h"
 #include "utils/memutils.h"
 
@@ -28,12 +27,6 @@
 /* A process that is stuck in the driver keeps its sockets open, so waits look at the state too. */
 #define LIVENESS_POLL_MS 100
 
-/*
- * Waking a process costs tens of microseconds, as much as a query's kernels.  So while replies come
- * within this time, the backend polls for them.  On a busy host they do not, and it sleeps at once.
- */
-#define PROMPT_NS 400000
-
 static struct
 {
 	int socket;
@@ -41,7 +34,7 @@ static struct
 	uint64 end_ns;
 	WaitEventSet *waits;
 	int socket_position;
-	bool was_prompt; /* the latest read waited for less than PROMPT_NS */
+	GbmPolling polling;
 
 	int pool; /* the descriptor that came with a reply, until it is mapped */
 	void *lease;
@@ -181,19 +174,18 @@ receive_now(void *destination, size_t nbytes)
 static size_t
 receive_some(void *destination, size_t nbytes)
 {
-	uint64 prompt_end_ns = gbm_clock_ns() + PROMPT_NS;
 	ssize_t received;
 
+	gbm_polling_begin(&connection.polling);
 	while ((received = receive_now(destination, nbytes)) < 0)
 	{
 		if (errno != EAGAIN && errno != EINTR)
 			return 0;
-		if (connection.was_prompt && gbm_clock_ns() < prompt_end_ns)
-			sched_yield();
-		else if (!wait_for_socket(WL_SOCKET_READABLE, GBM_WAIT_SERVICE_REPLY))
+		if (!gbm_polling_continue(&connection.polling) &&
+		    !wait_for_socket(WL_SOCKET_READABLE, GBM_WAIT_SERVICE_REPLY))
 			return 0;
 	}
-	connection.was_prompt = gbm_clock_ns() < prompt_end_ns;
+	gbm_polling_end(&connection.polling);
 	return (size_t) received;
 }
 

@@ -16,6 +16,22 @@
 #define FIRST_STALL_MS 500
 #define MAX_STALL_DOUBLINGS 6
 
+/* At most one thread polls for every so many cores. */
+#define CORES_PER_POLLER 8
+
+static _Atomic int npolling;
+
+static int
+max_polling(void)
+{
+	static _Thread_local int ncores;
+	cpu_set_t cores;
+
+	if (ncores == 0)
+		ncores = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+	return ncores > 1 ? (ncores + CORES_PER_POLLER - 1) / CORES_PER_POLLER : 0;
+}
+
 GbmOutcome
 gbm_peer_fail(GbmPeer *peer, GbmOutcome outcome, const char *format, ...)
 {
@@ -75,6 +91,34 @@ gbm_peer_receive(GbmPeer *peer, void *destination, size_t nbytes)
 		nbytes -= taken;
 	}
 	return GBM_OUTCOME_OK;
+}
+
+static void
+poll_for_call(GbmPeer *peer)
+{
+	ssize_t received = -1;
+
+	if (npolling++ < max_polling())
+	{
+		while (received < 0 && gbm_polling_continue(&peer->polling))
+			received = recv(peer->socket, peer->inbox, GBM_INBOX_BYTES, MSG_DONTWAIT);
+	}
+	npolling--;
+	peer->inbox_next = 0;
+	peer->inbox_end = received > 0 ? (size_t) received : 0;
+}
+
+GbmOutcome
+gbm_peer_await_call(GbmPeer *peer, GbmCallHeader *header)
+{
+	gbm_polling_begin(&peer->polling);
+	if (peer->inbox_next == peer->inbox_end)
+		poll_for_call(peer);
+
+	GbmOutcome outcome = gbm_peer_receive(peer, header, sizeof(*header));
+
+	gbm_polling_end(&peer->polling);
+	return outcome;
 }
 
 GbmOutcome

@@ -8,6 +8,7 @@
 #define GBM_PEER_H
 
 #include "service/buffer.h"
+#include "service/polling.h"
 #include "service/protocol.h"
 
 #define GBM_INBOX_BYTES 65536
@@ -17,6 +18,7 @@ typedef struct GbmPeer GbmPeer;
 struct GbmPeer
 {
 	int socket;
+	GbmPolling polling; /* for the next call */
 
 	/* If set, called once a receive has waited long, to give up what others may need. */
 	void (*on_stall)(void *argument);
@@ -44,6 +46,9 @@ extern GbmOutcome gbm_peer_fail(GbmPeer *peer, GbmOutcome outcome, const char *f
 
 /* These return GBM_OUTCOME_OK, or GBM_OUTCOME_ABANDONED once the backend has closed its end. */
 extern GbmOutcome gbm_peer_receive(GbmPeer *peer, void *destination, size_t nbytes);
+
+/* Receives the header of the next call, which may be long in coming. */
+extern GbmOutcome gbm_peer_await_call(GbmPeer *peer, GbmCallHeader *header);
 
 /* Sends a reply, up to two arrays after it, and a descriptor unless that is -1. */
 extern GbmOutcome gbm_peer_send(GbmPeer *peer, GbmReply *reply, const struct iovec *arrays,

@@ -38,7 +38,7 @@ receive_call(GbmPeer *peer)
 {
 	GbmCallHeader header;
 
-	if (gbm_peer_receive(peer, &header, sizeof(header)) != GBM_OUTCOME_OK)
+	if (gbm_peer_await_call(peer, &header) != GBM_OUTCOME_OK)
 		return GBM_OUTCOME_ABANDONED;
 
 	const char *fault = gbm_call_header_check(&header);

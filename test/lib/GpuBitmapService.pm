@@ -14,7 +14,7 @@ use Time::HiRes qw(sleep time);
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
   service_node gpus service_pid reconfigure eventually device_of error_of reaches_gpu
-  process_is_gone parent_of open_session start_query finish_query never_restarted
+  process_is_gone all_threads_sleep parent_of open_session start_query finish_query never_restarted
   $COUNT $AUTO $FORCE_CUSTOM_SCAN
 );
 
@@ -134,6 +134,13 @@ sub process_is_gone
 {
 	my ($pid) = @_;
 	return eventually(sub { my ($state) = _process_status($pid); ($state // 'Z') eq 'Z' });
+}
+
+sub all_threads_sleep
+{
+	my ($pid) = @_;
+	my @states = map { (_process_status(s{^/proc/}{}r))[0] // 'S' } glob "/proc/$pid/task/*";
+	return @states > 0 && !grep { $_ ne 'S' } @states;
 }
 
 sub parent_of

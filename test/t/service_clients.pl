@@ -42,4 +42,15 @@ is(gpus($node, 'cached_bytes <= limit_bytes, evictions > 0, requests >= 600, fai
 ok( eventually(sub { gpus($node, 'pinned_bytes, staging_bytes, clients') eq '0|0|1' }),
 	'and left nothing behind');
 
+# Calls that follow each other closely make both ends poll.
+my $session = open_session($node);
+my $quick = 'SELECT count(*) FROM t WHERE a = 3';
+
+is( $session->query_safe('SELECT ' . join(' + ', map { "($quick)" } 1 .. 50)),
+	50 * seqscan_rows($node, $quick), 'calls in quick succession are answered');
+like(plan_of($node, $quick), $USES_INDEX, 'by the index');
+my $pid = service_pid($node);
+ok(eventually(sub { all_threads_sleep($pid) }), 'and then the service stops polling');
+$session->quit;
+
 done_testing();
