@@ -128,6 +128,7 @@ gbm_named_wait_event(const char *name)
 #include "executor/executor.h"
 #include "optimizer/pathnode.h"
 #include "rewrite/rewriteManip.h"
+#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -135,6 +136,19 @@ gbm_named_wait_event(const char *name)
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 #endif
+
+static inline BufferTag
+gbm_buffer_tag(SMgrRelation file, BlockNumber block)
+{
+	BufferTag tag;
+
+#if PG_VERSION_NUM >= 160000
+	InitBufferTag(&tag, &file->smgr_rlocator.locator, MAIN_FORKNUM, block);
+#else
+	INIT_BUFFERTAG(tag, file->smgr_rnode.node, MAIN_FORKNUM, block);
+#endif
+	return tag;
+}
 
 /*
  * A custom scan gets a slot for heap tuples by asking before its initialisation.  On 15 it cannot

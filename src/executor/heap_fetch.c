@@ -14,9 +14,14 @@
 
 #include "compat.h"
 #include "executor/heap_fetch.h"
+#include "storage/warm.h"
 
 /* Prefetching a cached page is wasted work, so it stops after this many hits in a row. */
 #define PREFETCH_CREDIT_PAGES 64
+
+/* Of one page.  More than these share their misses, and the hardware's prefetcher finds them. */
+#define MAX_WARMED_TUPLES 4
+#define CACHE_LINE_BYTES 64
 
 void
 gbm_heap_fetch_init(GbmHeapFetch *fetch, Relation heap, Relation index, Snapshot snapshot)
@@ -35,7 +40,7 @@ gbm_heap_fetch_load(GbmHeapFetch *fetch, const GbmTid *tids, uint32 ntids)
 	fetch->buffer = InvalidBuffer;
 	fetch->tids = tids;
 	fetch->ntids = ntids;
-	fetch->next_tid = fetch->next_prefetch = 0;
+	fetch->next_tid = fetch->next_prefetch = fetch->next_to_warm = 0;
 	fetch->nvisible = fetch->next_visible = fetch->nprefetched = 0;
 }
 
@@ -70,6 +75,44 @@ prefetch(GbmHeapFetch *fetch, bool missed_cache)
 	}
 }
 
+/* The page is not pinned.  If it has changed, a wrong line is fetched, which does no harm. */
+static void
+warm_tuples(Page page, const GbmTid *tids, uint32 ntids)
+{
+#ifndef USE_VALGRIND
+	for (uint32 i = 0; i < Min(ntids, MAX_WARMED_TUPLES); i++)
+	{
+		ItemId item = PageGetItemId(page, Min(GBM_TID_OFFSET(tids[i]), MaxHeapTuplesPerPage));
+		const char *tuple = page + ItemIdGetOffset(item) % BLCKSZ;
+
+		gbm_warm_line(tuple);
+		gbm_warm_line(tuple + CACHE_LINE_BYTES - 1);
+	}
+#endif
+}
+
+static void
+warm_pages(GbmHeapFetch *fetch)
+{
+	uint32 starts[GBM_WARM_PAGES + 1] = {fetch->next_to_warm};
+	BlockNumber blocks[GBM_WARM_PAGES];
+	Page pages[GBM_WARM_PAGES];
+	int count = 0;
+
+	for (; count < GBM_WARM_PAGES && starts[count] < fetch->ntids; count++)
+	{
+		blocks[count] = GBM_TID_BLOCK(fetch->tids[starts[count]]);
+		starts[count + 1] = end_of_page(fetch, starts[count]);
+	}
+	fetch->next_to_warm = starts[count];
+	gbm_warm_blocks(fetch->heap, blocks, count, pages);
+	for (int i = 0; i < count; i++)
+	{
+		if (pages[i] != NULL)
+			warm_tuples(pages[i], fetch->tids + starts[i], starts[i + 1] - starts[i]);
+	}
+}
+
 static void
 read_page(GbmHeapFetch *fetch)
 {
@@ -78,6 +121,8 @@ read_page(GbmHeapFetch *fetch)
 	int64 reads_before = pgBufferUsage.shared_blks_read;
 
 	CHECK_FOR_INTERRUPTS();
+	if (first == fetch->next_to_warm)
+		warm_pages(fetch);
 	fetch->next_tid = end_of_page(fetch, first);
 	fetch->nfetches += fetch->next_tid - first;
 	fetch->nvisible = fetch->next_visible = 0;

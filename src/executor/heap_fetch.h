@@ -20,6 +20,7 @@ typedef struct GbmHeapFetch
 	const GbmTid *tids;
 	uint32 ntids;
 	uint32 next_tid;
+	uint32 next_to_warm;
 
 	/* The current page is pinned but not locked. */
 	Buffer buffer;
