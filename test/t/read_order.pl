@@ -113,7 +113,8 @@ sql(<<~'SQL');
 	INSERT INTO wide SELECT g, '' FROM generate_series(0, 33000) g;
 	CREATE INDEX ON wide USING gpubitmap (id);
 	VACUUM (FREEZE, ANALYZE) wide;
-	DELETE FROM wide WHERE id IN (0, 3, 4, 31, 32, 63, 64, 32671, 32672, 32673, 33000) OR id % 997 = 5;
+	DELETE FROM wide WHERE id IN (0, 3, 4, 31, 32, 63, 64, 32671, 32672, 32673, 33000) OR id % 997 = 5
+		OR id BETWEEN 20000 AND 20700;
 	SQL
 my $unsettled = sql("SELECT count(*) FROM pg_visibility_map('wide') WHERE NOT all_visible");
 
@@ -121,5 +122,13 @@ is(sql("SELECT relpages FROM pg_class WHERE relname = 'wide'"), 33_001, 'each ro
 like(plan_of($node, 'SELECT sum(id) FROM wide', analyze => 1),
 	qr/Heap Fetches: $unsettled\n/, "exactly the $unsettled pages that are not all-visible are read");
 matches_seqscan($node, 'SELECT count(*), sum(id) FROM wide', 'and they are the right ones', plan => qr/GpuBitmapAggregate/);
+
+# Workers claim ranges that start and end inside the map's words.
+my $WORKERS = 'SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET gpubitmap.device = cpu;'
+  . 'SET min_parallel_table_scan_size = 0;';
+like(sql("$WORKERS EXPLAIN ANALYZE SELECT sum(id) FROM wide"),
+	qr/Parallel Custom Scan .GpuBitmapScan.*Heap Fetches: $unsettled\n/s, 'so too in a parallel plan');
+is(sql("$WORKERS SELECT count(*), sum(id) FROM wide"), sql('SELECT count(*), sum(id) FROM wide'),
+	'which gives the same answer');
 
 done_testing();
