@@ -29,11 +29,15 @@
 /* The part of a page's cost that is spent on cache misses, and that workers can therefore share. */
 #define PAGE_VISIT_STEPS 150.0
 
+/* A worker is a new process, and maps the buffer pool as it goes: so many pages for each fault. */
+#define PAGES_PER_FAULT 8.0
+#define FAULT_STEPS 1000.0
+
 /* What parallel_setup_cost leaves out: starting workers takes milliseconds, and more for each. */
-#define PARALLEL_START_STEPS 200000.0
+#define PARALLEL_START_STEPS 1000000.0
 #define WORKER_START_STEPS 80000.0
 
-#define CPU_BYTES_PER_STEP 32.0
+#define CPU_BYTES_PER_STEP 16.0
 #define CPU_DECODED_ROW_STEPS 0.75
 
 #define GPU_REQUEST_STEPS 25000.0
@@ -186,6 +190,13 @@ gbm_cost_add_request(GbmCost *cost, const GbmWork *work)
 	}
 }
 
+/* In how many of some places do things fall that are scattered at random? */
+static double
+places_hit(double nplaces, double nthings)
+{
+	return Min(nplaces, 2 * nplaces * nthings / (2 * nplaces + nthings));
+}
+
 /* Pages are counted and priced as in a bitmap heap scan, so that the two compare fairly. */
 void
 gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows, double heap_share,
@@ -194,7 +205,7 @@ gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows, d
 	RelOptInfo *rel = pushdown->rel;
 	double heap_pages = Max(1, rel->pages);
 	double reachable = Max(1, heap_pages * heap_share);
-	double npages = 2 * reachable * nrows / (2 * reachable + nrows);
+	double npages = places_hit(reachable, nrows);
 	double random_cost;
 	double sequential_cost;
 
@@ -211,7 +222,8 @@ gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows, d
 
 	cost->disk += npages * (page_cost - visit_cost);
 	cost->shared += npages * visit_cost + nrows * (cpu_tuple_cost + cpu_operator_cost * TID_STEPS);
-	cost->first_touch += npages * visit_cost;
+	cost->first_touch +=
+		cpu_operator_cost * FAULT_STEPS * places_hit(heap_pages / PAGES_PER_FAULT, npages);
 	cost->npages += npages;
 }
 
