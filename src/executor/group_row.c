@@ -68,8 +68,12 @@ gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor, int 
 		operators[count] = column_input(aggregation, column)->sort_operator;
 		collations[count++] = column_input(aggregation, column)->collation;
 	}
-	return tuplesort_begin_heap(descriptor, count, attnos, operators, collations, nulls_first,
-	                            memory_kb, NULL, TUPLESORT_NONE);
+
+	/* The first column is compared much faster than the others, so it should not be a constant. */
+	int first = aggregation->nsets == 1 && count > 1 ? 1 : 0;
+
+	return tuplesort_begin_heap(descriptor, count - first, attnos + first, operators + first,
+	                            collations + first, nulls_first, memory_kb, NULL, TUPLESORT_NONE);
 }
 
 static void
