@@ -15,17 +15,25 @@ hash_entry(int column, GbmMark mark, const void *bytes, uint32 nbytes)
 	return hash_bytes_extended(bytes, (int) nbytes, ((uint64) (column + 1) << 8) | mark);
 }
 
-static uint64
-hash_value(int column, const GbmKeyType *type, Datum value)
+uint64
+gbm_fingerprint_null(int column, GbmMark mark)
+{
+	return hash_entry(column, mark, "", 0);
+}
+
+uint64
+gbm_fingerprint_key(int column, uint64 key)
+{
+	return hash_entry(column, GBM_MARK_VALUE, &key, sizeof(key));
+}
+
+uint64
+gbm_fingerprint_value(int column, const GbmKeyType *type, Datum value)
 {
 	GbmImage image;
 
 	if (gbm_key_is_fixed(type))
-	{
-		uint64 key = gbm_key_from_datum(type, value);
-
-		return hash_entry(column, GBM_MARK_VALUE, &key, sizeof(key));
-	}
+		return gbm_fingerprint_key(column, gbm_key_from_datum(type, value));
 	gbm_image_of(type, value, &image);
 	return hash_entry(column, GBM_MARK_VALUE, image.bytes, image.nbytes);
 }
@@ -46,8 +54,8 @@ hash_array(int column, const GbmKeyType *type, Datum array)
 	uint64 sum = 0;
 
 	for (int i = 0; i < count; i++)
-		hashes[i] = isnull[i] ? hash_entry(column, GBM_MARK_NULL_ELEMENT, "", 0)
-		                      : hash_value(column, type, values[i]);
+		hashes[i] = isnull[i] ? gbm_fingerprint_null(column, GBM_MARK_NULL_ELEMENT)
+		                      : gbm_fingerprint_value(column, type, values[i]);
 	qsort(hashes, count, sizeof(uint64), compare_hashes);
 	for (int i = 0; i < count; i++)
 		if (i == 0 || hashes[i] != hashes[i - 1])
@@ -66,31 +74,14 @@ gbm_fingerprint_values(Relation index, const GbmKeyType *types, const Datum *val
 		const GbmKeyType *type = &types[column];
 
 		if (isnull[column])
-			sum += hash_entry(column, GBM_MARK_NULL_ROW, "", 0);
+			sum += gbm_fingerprint_null(column, GBM_MARK_NULL_ROW);
 		else if (type->is_array)
 			sum += hash_array(column, type, values[column]);
 		else if (type->typlen < 0)
-			sum += hash_value(column, type, gbm_value_detoast(index, column, values[column]));
+			sum += gbm_fingerprint_value(column, type,
+			                             gbm_value_detoast(index, column, values[column]));
 		else
-			sum += hash_value(column, type, values[column]);
+			sum += gbm_fingerprint_value(column, type, values[column]);
 	}
 	return sum;
-}
-
-void
-gbm_fingerprint_add_column(int column, const GbmEntries *entries, uint64 *fingerprints)
-{
-	for (uint32 i = 0; i < entries->count; i++)
-	{
-		uint64 slot = entries->slots[i];
-		uint64 *sum = &fingerprints[entries->rows ? entries->rows[i] : i];
-
-		if (entries->marks[i] != GBM_MARK_VALUE)
-			*sum += hash_entry(column, entries->marks[i], "", 0);
-		else if (entries->starts)
-			*sum += hash_entry(column, GBM_MARK_VALUE, entries->bytes + entries->starts[slot],
-			                   entries->starts[slot + 1] - entries->starts[slot]);
-		else
-			*sum += hash_entry(column, GBM_MARK_VALUE, &slot, sizeof(slot));
-	}
 }

@@ -13,7 +13,9 @@
 extern uint64 gbm_fingerprint_values(Relation index, const GbmKeyType *types, const Datum *values,
                                      const bool *isnull);
 
-/* Adds a column's share to the fingerprint of each of its rows. */
-extern void gbm_fingerprint_add_column(int column, const GbmEntries *entries, uint64 *fingerprints);
+/* The hash of one entry: a NULL row or element, a 64-bit key, or a detoasted value or element. */
+extern uint64 gbm_fingerprint_null(int column, GbmMark mark);
+extern uint64 gbm_fingerprint_key(int column, uint64 key);
+extern uint64 gbm_fingerprint_value(int column, const GbmKeyType *type, Datum value);
 
 #endif

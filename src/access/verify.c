@@ -17,16 +17,20 @@
 #include "miscadmin.h"
 #include "segment/census.h"
 #include "segment/directory.h"
+#include "segment/pending_row.h"
 #include "segment/tid.h"
 #include "segment/view.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 
+#define MIN_SORT_KB 64
+#define PENDING_PAGES_PER_READ 16
+
+/* The sort has half of the memory, and the check of a segment has the other. */
 typedef struct Verifier
 {
-	Relation index;
-	GbmKeyType *types;
+	GbmSegmentVerifier base;
 	MemoryContext scratch;
 	TupleTableSlot *slot; /* twice the TID, plus one if it is the heap's; and the fingerprint */
 	Tuplesortstate *sort;
@@ -42,9 +46,9 @@ start_sort(Verifier *verifier)
 
 	if (verifier->sort)
 		tuplesort_end(verifier->sort);
-	verifier->sort =
-		tuplesort_begin_heap(verifier->slot->tts_tupleDescriptor, 1, &column, &less, &collation,
-	                         &nulls_first, maintenance_work_mem, NULL, TUPLESORT_NONE);
+	verifier->sort = tuplesort_begin_heap(
+		verifier->slot->tts_tupleDescriptor, 1, &column, &less, &collation, &nulls_first,
+		Max(maintenance_work_mem / 2, MIN_SORT_KB), NULL, TUPLESORT_NONE);
 }
 
 static void
@@ -64,25 +68,45 @@ static void
 add_values(Verifier *verifier, GbmTid tid, bool from_heap, const Datum *values, const bool *isnull)
 {
 	MemoryContext caller = MemoryContextSwitchTo(verifier->scratch);
-	uint64 fingerprint = gbm_fingerprint_values(verifier->index, verifier->types, values, isnull);
+	uint64 fingerprint =
+		gbm_fingerprint_values(verifier->base.index, verifier->base.types, values, isnull);
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(verifier->scratch);
 	add_row(verifier, tid, from_heap, fingerprint);
 }
 
-static bool
-add_segment(Verifier *verifier, const GbmSegment *segment)
+static void
+add_segment_row(GbmSegmentVerifier *verifier, GbmTid tid, uint64 fingerprint)
 {
-	MemoryContext caller = MemoryContextSwitchTo(verifier->scratch);
-	GbmVerifiedRows rows;
-	bool found = gbm_verify_segment(verifier->index, verifier->types, segment, &rows);
+	add_row((Verifier *) verifier, tid, false, fingerprint);
+}
 
-	MemoryContextSwitchTo(caller);
-	for (uint32 i = 0; found && i < rows.count; i++)
-		add_row(verifier, rows.tids[i], false, rows.fingerprints[i]);
-	MemoryContextReset(verifier->scratch);
-	return found;
+static bool
+add_pending_rows(Verifier *verifier, GbmMeta meta)
+{
+	Relation index = verifier->base.index;
+	Datum values[INDEX_MAX_KEYS];
+	bool isnull[INDEX_MAX_KEYS];
+	GbmTid tid;
+
+	while (meta.pending_pages > 0)
+	{
+		GbmPendingRows rows;
+		uint64 cursor = 0;
+
+		if (!gbm_pending_read(index, &meta, PENDING_PAGES_PER_READ, &rows))
+			return false;
+		while (
+			gbm_pending_row_decode(index, rows.bytes, rows.nbytes, &cursor, &tid, values, isnull))
+			add_values(verifier, tid, false, values, isnull);
+		meta.pending_head = rows.next_block;
+		meta.pending_ordinal += rows.npages;
+		meta.pending_pages -= rows.npages;
+		pfree(rows.bytes);
+		pfree(rows.blocks.runs);
+	}
+	return true;
 }
 
 static int
@@ -94,28 +118,27 @@ compare_sizes(const void *a, const void *b)
 	return (nrows_a > nrows_b) - (nrows_a < nrows_b);
 }
 
+/* Reads what a view would, but holds only a little of the pending list at a time. */
 static bool
 add_view(Verifier *verifier)
 {
-	GbmView *view = gbm_view_fix(verifier->index, true);
-	Datum values[INDEX_MAX_KEYS];
-	bool isnull[INDEX_MAX_KEYS];
-	uint64 cursor = 0;
-	GbmTid tid;
+	Relation index = verifier->base.index;
+	GbmMeta meta;
+	GbmDirectory directory;
+
+	start_sort(verifier);
+	gbm_meta_read(index, &meta);
+
+	bool found = gbm_directory_read(index, &meta, &directory) && add_pending_rows(verifier, meta);
 
 	/* The smallest segments are the likeliest to be merged away, so they go first. */
-	start_sort(verifier);
-	qsort(view->segments, view->nsegments, sizeof(GbmSegment), compare_sizes);
-	for (int i = 0; i < view->nsegments; i++)
-		if (!add_segment(verifier, &view->segments[i]))
-		{
-			gbm_view_expired(view);
-			return false;
-		}
-
-	while (gbm_view_next_pending(view, &cursor, &tid, values, isnull))
-		add_values(verifier, tid, false, values, isnull);
-	return true;
+	if (found)
+		qsort(directory.segments, directory.nsegments, sizeof(GbmSegment), compare_sizes);
+	for (int i = 0; found && i < directory.nsegments; i++)
+		found = gbm_verify_segment(&verifier->base, &directory.segments[i]);
+	if (!found)
+		gbm_view_expired(&(GbmView){.index = index, .directory_id = meta.directory_id});
+	return found;
 }
 
 static void
@@ -125,10 +148,10 @@ add_index(Verifier *verifier)
 		if (add_view(verifier))
 			return;
 
-	gbm_view_hold_maintenance(verifier->index);
+	gbm_view_hold_maintenance(verifier->base.index);
 	if (!add_view(verifier))
-		gbm_lost_page(verifier->index);
-	gbm_view_release_maintenance(verifier->index);
+		gbm_lost_page(verifier->base.index);
+	gbm_view_release_maintenance(verifier->base.index);
 }
 
 static void
@@ -141,7 +164,7 @@ add_heap_row(Relation index pg_attribute_unused(), ItemPointer pointer, Datum *v
 static void
 add_heap(Verifier *verifier, Relation heap, Snapshot snapshot)
 {
-	Relation index = verifier->index;
+	Relation index = verifier->base.index;
 	IndexInfo *info = BuildIndexInfo(index);
 
 	if (index->rd_index->indcheckxmin && IsolationUsesXactSnapshot() &&
@@ -184,7 +207,7 @@ compare_rows(Verifier *verifier)
 		else if (from_heap && fingerprint != indexed_fingerprint)
 			fault = "has other values in the index";
 		if (fault)
-			gbm_corrupted(verifier->index, "Heap tuple (%u,%u) %s.", GBM_TID_BLOCK(tid),
+			gbm_corrupted(verifier->base.index, "Heap tuple (%u,%u) %s.", GBM_TID_BLOCK(tid),
 			              GBM_TID_OFFSET(tid), fault);
 		indexed_tid = tid;
 		indexed_fingerprint = fingerprint;
@@ -201,8 +224,8 @@ verify(Relation heap, Relation index, bool against_heap)
 	TupleDescInitEntry(description, 2, "fingerprint", INT8OID, -1, 0);
 
 	Verifier verifier = {
-		.index = index,
-		.types = gbm_key_types(index),
+		.base = {index, gbm_key_types(index), (size_t) maintenance_work_mem / 2 * 1024,
+	             add_segment_row},
 		.scratch =
 			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap check", ALLOCSET_DEFAULT_SIZES),
 		.slot = MakeSingleTupleTableSlot(description, &TTSOpsVirtual),

@@ -1,12 +1,14 @@
 /*
  * verify_segment.c
  *	  Checks a segment's blobs, the order of its dictionaries, and each row's codes.
+ *
+ * The segment may come from a build with far more memory, so its rows go a range at a time.
  */
 #include "postgres.h"
 
-#include "access/fingerprint.h"
+#include "access/verify_column.h"
 #include "access/verify_segment.h"
-#include "bitmap/check.h"
+#include "port/pg_bitutils.h"
 #include "segment/column_reader.h"
 #include "segment/dictionary.h"
 #include "segment/image.h"
@@ -15,20 +17,22 @@
 #include "utils/rel.h"
 
 #define VALUES_PER_READ 64
+#define BYTES_PER_GROUP                                                                            \
+	(GBM_GROUP_BITS * (sizeof(uint64) + GBM_VERIFY_COLUMN_BYTES_PER_ROW) + sizeof(uint32))
 
-static bool
-check_blob(Relation index, const GbmBlob *blob, GbmBlobInfo info)
+typedef struct RowCheck
 {
-	void *bytes = palloc_extended(info.nbytes, MCXT_ALLOC_HUGE);
-	bool found = gbm_blob_read(index, blob, 0, info.nbytes, bytes);
-	const char *fault = found ? gbm_blob_check(&info, bytes) : NULL;
+	GbmSegmentVerifier *verifier;
+	const GbmSegment *segment;
+	int ncolumns;
+	GbmColumnCheck columns[INDEX_MAX_KEYS];
+	GbmTidCursor tids;
+	uint32 ndead;
 
-	if (fault)
-		gbm_corrupted(index, "A blob of the segment at block %u breaks its format: %s.",
-		              blob->bundle->extents[0].first_block, fault);
-	pfree(bytes);
-	return found;
-}
+	GbmGroupRange range;
+	uint32 *dead_groups;
+	uint64 *fingerprints;
+} RowCheck;
 
 /* By the comparison function, whatever the kind of key, since that is what queries rely on. */
 static bool
@@ -69,18 +73,20 @@ check_guide(Relation index, const GbmKeyType *type, const GbmSegmentColumn *stor
 
 /* Resets CurrentMemoryContext. */
 static bool
-check_dictionary(Relation index, GbmKeyType *type, const GbmSegment *segment, int column)
+check_dictionary(const GbmSegmentVerifier *verifier, const GbmSegmentColumn *stored, int column)
 {
-	const GbmSegmentColumn *stored = &segment->columns[column];
+	Relation index = verifier->index;
+	GbmKeyType *type = &verifier->types[column];
 	Datum values[VALUES_PER_READ];
 
-	if (stored->dictionary.nbytes == 0)
-		return true;
+	/* A read holds its values twice, and any few of them may make up most of the dictionary. */
+	bool may_be_long = type->typlen < 0 && stored->dictionary.nbytes > verifier->memory_bytes / 2;
+	uint32 per_read = may_be_long ? 2 : VALUES_PER_READ;
 
 	/* Each read starts with the last value of the one before. */
-	for (uint32 first = 0; first + 1 < stored->ndistinct; first += VALUES_PER_READ - 1)
+	for (uint32 first = 0; first + 1 < stored->ndistinct; first += per_read - 1)
 	{
-		uint32 count = Min(stored->ndistinct - first, VALUES_PER_READ);
+		uint32 count = Min(stored->ndistinct - first, per_read);
 
 		if (!gbm_dictionary_values(index, type, stored, first, count, values))
 			return false;
@@ -89,74 +95,123 @@ check_dictionary(Relation index, GbmKeyType *type, const GbmSegment *segment, in
 				gbm_corrupted(index, "A dictionary of column %d is out of order.", column + 1);
 		MemoryContextReset(CurrentMemoryContext);
 	}
-	return !gbm_key_is_fixed(type) ||
-	       (check_blob(index, &stored->dictionary, gbm_segment_keys_info(segment, column)) &&
-	        check_guide(index, type, stored, column));
+	return !gbm_key_is_fixed(type) || check_guide(index, type, stored, column);
 }
 
-static void
-check_summary(Relation index, const GbmSegment *segment, int column, const GbmEntries *entries)
+/* Resets CurrentMemoryContext. */
+static bool
+check_blobs(const GbmSegmentVerifier *verifier, const GbmSegment *segment)
 {
-	const GbmSegmentColumn *stored = &segment->columns[column];
-	uint32 nnulls = 0;
+	Relation index = verifier->index;
 
-	for (uint32 i = 0; i < entries->count; i++)
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
 	{
-		nnulls += entries->marks[i] == GBM_MARK_NULL_ROW;
-		if (entries->marks[i] == GBM_MARK_VALUE && !entries->starts &&
-		    (entries->slots[i] < stored->min_key || entries->slots[i] > stored->max_key))
-			gbm_corrupted(index, "A key of column %d lies outside the directory's bounds.",
-			              column + 1);
+		const GbmSegmentColumn *stored = &segment->columns[column];
+
+		gbm_column_check_type(index, &verifier->types[column], stored, column);
+		if ((stored->dictionary.nbytes > 0 && !check_dictionary(verifier, stored, column)) ||
+		    !gbm_verify_bitmaps(index, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column)))
+			return false;
 	}
-	if (nnulls > stored->nnulls || nnulls + segment->ndead < stored->nnulls)
-		gbm_corrupted(index, "The NULLs of column %d disagree with the directory.", column + 1);
+	return gbm_verify_row_map(index, segment) &&
+	       (segment->ndead == 0 ||
+	        gbm_verify_bitmaps(index, &segment->dead, gbm_segment_dead_info(segment)));
 }
 
 static bool
-check_column(Relation index, GbmKeyType *type, const GbmSegment *segment, int column,
-             const GbmLiveRows *live, uint64 *fingerprints)
+note_dead(void *argument, uint32 bitmap pg_attribute_unused(), uint32 group, uint32 bits)
 {
-	GbmColumnSize size = {0};
-	GbmEntries entries = {.context = CurrentMemoryContext};
+	RowCheck *check = argument;
 
-	if (!check_dictionary(index, type, segment, column) ||
-	    !check_blob(index, &segment->columns[column].bitmaps,
-	                gbm_segment_bitmaps_info(segment, column)))
-		return false;
+	check->dead_groups[group - check->range.first] = bits;
+	check->ndead += pg_popcount32(bits);
+	return true;
+}
 
-	gbm_column_add_size(type, segment, column, &size);
-	gbm_entries_prepare(&entries, type, size);
-	if (!gbm_column_read(index, type, segment, column, live, 0, &entries))
+static bool
+check_range(RowCheck *check)
+{
+	const GbmSegment *segment = check->segment;
+	GbmGroupRange range = check->range;
+	uint32 nrows = Min(range.end * GBM_GROUP_BITS, segment->nrows) - range.first * GBM_GROUP_BITS;
+
+	memset(check->dead_groups, 0, (range.end - range.first) * sizeof(uint32));
+	memset(check->fingerprints, 0, nrows * sizeof(uint64));
+	if (segment->ndead > 0 &&
+	    !gbm_walk_bitmaps(check->verifier->index, &segment->dead, 1, range, note_dead, check))
 		return false;
-	check_summary(index, segment, column, &entries);
-	gbm_fingerprint_add_column(column, &entries, fingerprints);
+	for (int column = 0; column < check->ncolumns; column++)
+		if (!gbm_verify_column_range(&check->columns[column], range, check->fingerprints))
+			return false;
+
+	for (uint32 row = 0; row < nrows; row++)
+	{
+		GbmTid tid;
+
+		if (!gbm_tid_cursor_next(&check->tids, &tid))
+			return false;
+		if (!(check->dead_groups[row / GBM_GROUP_BITS] >> (row % GBM_GROUP_BITS) & 1))
+			check->verifier->add_row(check->verifier, tid, check->fingerprints[row]);
+	}
+	return true;
+}
+
+static void
+check_counts(const RowCheck *check)
+{
+	Relation index = check->verifier->index;
+
+	if (check->ndead != check->segment->ndead)
+		gbm_corrupted(index, "A dead bitmap disagrees with the directory's count.");
+	for (int column = 0; column < check->ncolumns; column++)
+	{
+		const GbmSegmentColumn *stored = &check->segment->columns[column];
+
+		if (check->columns[column].nnulls != stored->nnulls ||
+		    check->columns[column].nentries > stored->nentries)
+			gbm_corrupted(index, "Column %d disagrees with the directory's counts.", column + 1);
+	}
+}
+
+static bool
+check_rows(GbmSegmentVerifier *verifier, const GbmSegment *segment)
+{
+	uint32 ngroups = GBM_GROUP_COUNT(segment->nrows);
+	uint32 range_groups = Min(Max(verifier->memory_bytes / BYTES_PER_GROUP, 1), ngroups);
+	RowCheck check = {
+		.verifier = verifier,
+		.segment = segment,
+		.ncolumns = IndexRelationGetNumberOfKeyAttributes(verifier->index),
+		.dead_groups = palloc(range_groups * sizeof(uint32)),
+		.fingerprints = palloc(sizeof(uint64) * range_groups * GBM_GROUP_BITS),
+	};
+
+	for (int column = 0; column < check.ncolumns; column++)
+		check.columns[column] = (GbmColumnCheck){.index = verifier->index,
+		                                         .type = &verifier->types[column],
+		                                         .segment = segment,
+		                                         .column = column};
+	if (!gbm_tid_cursor_open(&check.tids, verifier->index, segment))
+		return false;
+	for (uint32 first = 0; first < ngroups; first += range_groups)
+	{
+		check.range = (GbmGroupRange){first, Min(first + range_groups, ngroups)};
+		if (!check_range(&check))
+			return false;
+	}
+	check_counts(&check);
 	return true;
 }
 
 bool
-gbm_verify_segment(Relation index, GbmKeyType *types, const GbmSegment *segment,
-                   GbmVerifiedRows *rows)
+gbm_verify_segment(GbmSegmentVerifier *verifier, const GbmSegment *segment)
 {
-	GbmLiveRows live;
-
-	rows->count = gbm_segment_live_rows(segment);
-	rows->tids = palloc(rows->count * sizeof(GbmTid));
-	rows->fingerprints = palloc0(rows->count * sizeof(uint64));
-
-	bool found = check_blob(index, &segment->row_map, gbm_segment_row_map_info(segment)) &&
-	             (segment->ndead == 0 ||
-	              check_blob(index, &segment->dead, gbm_segment_dead_info(segment))) &&
-	             gbm_live_rows_read(index, segment, &live) &&
-	             gbm_live_tids_read(index, segment, &live, rows->tids);
 	MemoryContext context =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap column", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap segment", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
+	bool found = check_blobs(verifier, segment) && check_rows(verifier, segment);
 
-	for (int column = 0; found && column < IndexRelationGetNumberOfKeyAttributes(index); column++)
-	{
-		found = check_column(index, &types[column], segment, column, &live, rows->fingerprints);
-		MemoryContextReset(context);
-	}
 	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
 	return found;
 }

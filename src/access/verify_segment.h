@@ -8,16 +8,17 @@
 #include "segment/key.h"
 #include "segment/segment.h"
 
-/* The rows that are not dead. */
-typedef struct GbmVerifiedRows
+typedef struct GbmSegmentVerifier
 {
-	uint32 count;
-	GbmTid *tids;
-	uint64 *fingerprints;
-} GbmVerifiedRows;
+	Relation index;
+	GbmKeyType *types;
+	size_t memory_bytes;
 
-/* Raises index_corrupted.  False if the pages have been reused.  Leaks into the current context. */
-extern bool gbm_verify_segment(Relation index, GbmKeyType *types, const GbmSegment *segment,
-                               GbmVerifiedRows *rows);
+	/* Takes each row that is not dead. */
+	void (*add_row)(struct GbmSegmentVerifier *verifier, GbmTid tid, uint64 fingerprint);
+} GbmSegmentVerifier;
+
+/* Raises index_corrupted.  False if the pages have been reused, perhaps after some rows. */
+extern bool gbm_verify_segment(GbmSegmentVerifier *verifier, const GbmSegment *segment);
 
 #endif

@@ -157,18 +157,17 @@ check_offsets(const char *offsets, uint32_t count)
 	return previous == count ? "row map lists consecutive offsets" : NULL;
 }
 
-static const char *
-check_row_map(const GbmBlobInfo *info, const char *bytes)
+const char *
+gbm_row_map_check(const GbmBlobInfo *info, GbmFetch fetch, void *source)
 {
-	const char *entries = bytes + sizeof(GbmRowMapHeader);
 	GbmRowMapHeader header;
 	GbmRowMapBlock next;
 	uint32_t noffsets = 0;
 
-	memcpy(&header, bytes, sizeof(header));
+	memcpy(&header, fetch(source, 0, sizeof(header)), sizeof(header));
 	if (row_map_bytes(header.nblocks, header.noffsets) != info->nbytes)
 		return "row map's header does not match its size";
-	memcpy(&next, entries, sizeof(next));
+	memcpy(&next, fetch(source, sizeof(header), sizeof(next)), sizeof(next));
 	if (next.first_position != 0)
 		return "row map does not start at the first row";
 
@@ -176,7 +175,7 @@ check_row_map(const GbmBlobInfo *info, const char *bytes)
 	{
 		GbmRowMapBlock entry = next;
 
-		memcpy(&next, entries + i * sizeof(next), sizeof(next));
+		memcpy(&next, fetch(source, sizeof(header) + i * sizeof(next), sizeof(next)), sizeof(next));
 		uint32_t count = next.first_position - entry.first_position;
 
 		if (next.block <= entry.block)
@@ -188,7 +187,9 @@ check_row_map(const GbmBlobInfo *info, const char *bytes)
 		if (entry.first_offset != noffsets || count > header.noffsets - noffsets)
 			return "row map has a block whose offsets are misplaced";
 
-		const char *fault = check_offsets(bytes + row_map_bytes(header.nblocks, noffsets), count);
+		const char *fault = check_offsets(
+			fetch(source, row_map_bytes(header.nblocks, noffsets), count * sizeof(uint16_t)),
+			count);
 
 		if (fault != NULL)
 			return fault;
@@ -215,6 +216,13 @@ check_keys(const GbmBlobInfo *info, const char *bytes)
 	return NULL;
 }
 
+static const char *
+fetch_from_memory(void *source, uint64_t offset, size_t nbytes)
+{
+	(void) nbytes;
+	return (const char *) *(const void **) source + offset;
+}
+
 const char *
 gbm_blob_check(const GbmBlobInfo *info, const void *bytes)
 {
@@ -225,7 +233,7 @@ gbm_blob_check(const GbmBlobInfo *info, const void *bytes)
 	if (info->kind == GBM_BLOB_BITMAPS)
 		return check_set(info, bytes);
 	if (info->kind == GBM_BLOB_ROW_MAP)
-		return check_row_map(info, bytes);
+		return gbm_row_map_check(info, fetch_from_memory, &bytes);
 	return check_keys(info, bytes);
 }
 

@@ -288,6 +288,16 @@ codes_to_images(const Reader *reader)
 	return found;
 }
 
+void
+gbm_column_check_type(Relation index, const GbmKeyType *type, const GbmSegmentColumn *stored,
+                      int column)
+{
+	if (type->is_array != (stored->encoding == GBM_ENCODING_ELEMENTS) ||
+	    (!gbm_key_is_fixed(type) && gbm_column_value_count(stored) != stored->ndistinct))
+		gbm_corrupted(index, "Column %d is stored in a way that does not suit its type.",
+		              column + 1);
+}
+
 bool
 gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segment, int column,
                 const GbmLiveRows *live, uint32 first_row, GbmEntries *entries)
@@ -295,11 +305,7 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 	const GbmSegmentColumn *described = &segment->columns[column];
 	Reader reader = {index, type, described, live, entries, entries->count, first_row, NULL};
 
-	if (type->is_array != (described->encoding == GBM_ENCODING_ELEMENTS) ||
-	    (!gbm_key_is_fixed(type) && gbm_column_value_count(described) != described->ndistinct))
-		gbm_corrupted(index, "Column %d is stored in a way that does not suit its type.",
-		              column + 1);
-
+	gbm_column_check_type(index, type, described, column);
 	if (!type->is_array)
 	{
 		uint32 nrows = gbm_segment_live_rows(segment);

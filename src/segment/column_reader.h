@@ -1,12 +1,16 @@
 /*
  * column_reader.h
- *	  Turning a stored column back into entries, for a merge or a check.
+ *	  Turning a stored column back into entries, for a merge.
  */
 #ifndef GBM_COLUMN_READER_H
 #define GBM_COLUMN_READER_H
 
 #include "segment/entries.h"
 #include "segment/rows.h"
+
+/* Raises index_corrupted unless values of this type can be stored in that way. */
+extern void gbm_column_check_type(Relation index, const GbmKeyType *type,
+                                  const GbmSegmentColumn *stored, int column);
 
 /* Adds the room that gbm_column_read() needs. */
 extern void gbm_column_add_size(const GbmKeyType *type, const GbmSegment *segment, int column,

@@ -3,8 +3,8 @@
  *	  From a segment's codes back to keys and values, whether or not the column has a dictionary.
  *
  * A dictionary of 64-bit keys is uint64 keys[n], and then a guide for searches: the last key of
- *each whole run of GBM_GUIDE_STRIDE.  Any other is uint32 starts[n + 1], and then the images
- *(image.h) back to back.
+ * each whole run of GBM_GUIDE_STRIDE.  Any other is uint32 starts[n + 1], and then the images
+ * (image.h) back to back.
  *
  * Codes must be below gbm_column_value_count().  False means that the pages have been reused.
  */

@@ -76,17 +76,17 @@ run('SELECT pg_cancel_backend(pid) FROM pg_stat_progress_create_index');
 like(finish($client), qr/canceling statement due to user request/, 'a build can be cancelled');
 $release->();
 
-# Returns by how many kB a build raises its backend's private memory.
-sub memory_of_build
+# Returns by how many kB a statement raises its backend's private memory.
+sub memory_of
 {
-	my ($setting) = @_;
+	my ($statement, $setting) = @_;
 	my $open = hold_test_points($node);
 	my $builder = start_client(
 		$node, 'builder',
 		"SET maintenance_work_mem = '$setting'; SET gpubitmap.device = cpu",
 		'CREATE INDEX warm ON t USING gpubitmap (a) WHERE false; DROP INDEX warm',
 		'SELECT pg_advisory_lock_shared(4242)',
-		'CREATE INDEX ti ON t USING gpubitmap (a, b, md5(note || id), id, (ARRAY[a, id]), (id / 3.0))');
+		$statement);
 
 	await_test_point($node);
 	my $pid = run("SELECT pid FROM pg_stat_activity WHERE application_name = 'builder'");
@@ -94,7 +94,7 @@ sub memory_of_build
 	my ($before) = $sample->();
 	my $peak = $before;
 
-	# Opening the gate takes a while, and the build must not run unobserved meanwhile.
+	# Opening the gate takes a while, and the work must not run unobserved meanwhile.
 	kill 'STOP', $pid;
 	$open->();
 	kill 'CONT', $pid;
@@ -103,14 +103,19 @@ sub memory_of_build
 		$peak = max($peak, $now);
 		sleep 0.002;
 	}
-	is(finish($builder) =~ s/\s//gr, '', "a build in $setting succeeds");
+	is(finish($builder) =~ s/\s//gr, '', "the work succeeds in $setting");
 	note "$setting: @{[ $peak - $before ]} kB";
 	return $peak - $before;
 }
 
-cmp_ok(memory_of_build('256MB'), '>', 16_000, 'given the memory, a build uses it');
+my $WIDE = 'CREATE INDEX ti ON t USING gpubitmap (a, b, md5(note || id), id, (ARRAY[a, id]), (id / 3.0))';
+cmp_ok(memory_of($WIDE, '256MB'), '>', 16_000, 'given the memory, a build uses it');
+run('ALTER INDEX ti SET (pending_limit = 65536);' . add_rows(-40_000, -1));
+is(space_of($node, 'segments, pending_pages > 500'), '1|t', 'one large segment, and a long list');
+cmp_ok(memory_of("SELECT gpubitmap_verify('ti', true)", '1MB'),
+	'<', 3_000, 'verification stays near its own setting');
 run('DROP INDEX ti');
-cmp_ok(memory_of_build('1MB'), '<', 3_000, 'otherwise it stays near its setting');
+cmp_ok(memory_of($WIDE, '1MB'), '<', 3_000, 'and so does a build');
 cmp_ok(space_of($node, 'segments'), '>', 10, 'and makes smaller segments');
 answers_well($node, 'small segments');
 run('DROP INDEX ti');
