@@ -1,7 +1,6 @@
 /*
  * cache_load.c
- *	  Decides which of the requests that have pinned an absent blob fetches it, and records the
- *load.
+ *	  Decides which request fetches an absent blob, and records its loading.
  */
 #include "service/cache_state.h"
 
