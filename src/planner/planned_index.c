@@ -5,18 +5,39 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 
 #include "planner/planned_index.h"
 #include "planner/planner.h"
 
+typedef struct KnownIndex
+{
+	IndexOptInfo *info; /* the key */
+	GbmPlannedIndex *index;
+} KnownIndex;
+
 /* Each entry removes itself when the planner's memory goes. */
-static dlist_head known_indexes = DLIST_STATIC_INIT(known_indexes);
+static HTAB *known_indexes;
 
 static void
 forget_index(void *argument)
 {
-	dlist_delete(&((GbmPlannedIndex *) argument)->link);
+	hash_search(known_indexes, &((GbmPlannedIndex *) argument)->info, HASH_REMOVE, NULL);
+}
+
+static GbmPlannedIndex *
+find_known(IndexOptInfo *info)
+{
+	if (known_indexes == NULL)
+		known_indexes = hash_create(
+			"gpubitmap planned indexes", 16,
+			&(HASHCTL){.keysize = sizeof(IndexOptInfo *), .entrysize = sizeof(KnownIndex)},
+			HASH_ELEM | HASH_BLOBS);
+
+	KnownIndex *known = hash_search(known_indexes, &info, HASH_FIND, NULL);
+
+	return known != NULL ? known->index : NULL;
 }
 
 GbmPlannedIndex *
@@ -24,17 +45,12 @@ gbm_planned_index_open(IndexOptInfo *info)
 {
 	/* The planner has locked it. */
 	Relation relation = index_open(info->indexoid, NoLock);
-	dlist_iter iterator;
+	GbmPlannedIndex *known = find_known(info);
 
-	dlist_foreach (iterator, &known_indexes)
+	if (known != NULL)
 	{
-		GbmPlannedIndex *known = dlist_container(GbmPlannedIndex, link, iterator.cur);
-
-		if (known->info == info)
-		{
-			known->index->relation = relation;
-			return known;
-		}
+		known->index->relation = relation;
+		return known;
 	}
 
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(info));
@@ -44,7 +60,7 @@ gbm_planned_index_open(IndexOptInfo *info)
 	index->index = gbm_index_describe(relation, (int) info->rel->relid);
 	index->on_reset = (MemoryContextCallback){.func = forget_index, .arg = index};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &index->on_reset);
-	dlist_push_head(&known_indexes, &index->link);
+	((KnownIndex *) hash_search(known_indexes, &info, HASH_ENTER, NULL))->index = index;
 	MemoryContextSwitchTo(caller);
 	return index;
 }

@@ -5,7 +5,6 @@
 #ifndef GBM_PLANNED_INDEX_H
 #define GBM_PLANNED_INDEX_H
 
-#include "lib/ilist.h"
 #include "nodes/pathnodes.h"
 #include "query/scope.h"
 #include "segment/view.h"
@@ -16,7 +15,6 @@ typedef struct GbmPlannedIndex
 	IndexOptInfo *info;
 	GbmIndex *index; /* its relation is set only between "open" and "close" */
 	GbmView *view;   /* read on first use; for sizes only */
-	dlist_node link;
 	MemoryContextCallback on_reset;
 } GbmPlannedIndex;
 
