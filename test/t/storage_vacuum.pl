@@ -40,6 +40,14 @@ my (undef, undef, $log) = $node->psql(
 like($log, qr/launched 2 parallel vacuum workers for index vacuuming/, 'VACUUM runs in parallel');
 index_is_sound($node, $_) for qw(second third);
 answers_well($node, 'after a parallel VACUUM');
+
+# Before PostgreSQL 17, no subtransaction may start in a parallel operation.
+my $ADD_ROWS = add_rows(1, 9) . 'SET min_parallel_index_scan_size = 0;';
+like(
+	run_failing('flush_written', "$ADD_ROWS VACUUM (PARALLEL 2) t"),
+	$node->pg_version < 17 ? qr/ERROR: .*"flush_written"/ : qr/^(?!.*ERROR:).*WARNING: .*"flush_written"/s,
+	'a flush fails in a parallel VACUUM');
+unlike(run_failing('flush_written', "$ADD_ROWS VACUUM (PARALLEL 0) t"), qr/ERROR:/, 'a serial one goes on');
 run('DROP INDEX second, third');
 
 # The least memory that VACUUM takes makes it pass over the index several times.
