@@ -135,6 +135,23 @@ run("$LITTLE VACUUM t");
 is(space_of($node, 'pending_pages, orphaned_pages'), '0|0', 'with space it flushes, in batches');
 answers_well($node, 'flushed in batches');
 
+# Autovacuum goes on likewise, also when it runs to prevent wraparound.
+create_table($node, 0);
+run(q{CREATE INDEX ti ON t USING gpubitmap (a, b);
+	ALTER TABLE t SET (autovacuum_freeze_max_age = 100000, autovacuum_freeze_min_age = 0);}
+	  . add_rows(1, 1000)
+	  . q{DELETE FROM t WHERE id % 3 = 0;
+	SET synchronous_commit = off;
+	DO $$ BEGIN FOR i IN 1 .. 100001 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$});
+$node->append_conf('postgresql.conf',
+	"autovacuum = on\nautovacuum_naptime = 1\ngpubitmap.test_points = 'flush_written:error'");
+$node->reload;
+ok($node->poll_query_until('postgres', "SELECT age(relfrozenxid) < 100000 FROM pg_class WHERE relname = 't'"),
+	'an anti-wraparound VACUUM freezes the table');
+cmp_ok(space_of($node, 'pending_pages'), '>', 0, 'although its flush has failed');
+answers_well($node, 'frozen');
+$node->append_conf('postgresql.conf', "autovacuum = off\ngpubitmap.test_points = ''");
+
 # Maintenance must not need the service, even where queries may not do without it.
 $node->append_conf('postgresql.conf', 'max_worker_processes = 0');
 $node->restart;
