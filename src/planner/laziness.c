@@ -145,12 +145,15 @@ static bool has_guarded_failure(Node *node, void *argument);
 static bool
 case_has_guarded_failure(const CaseExpr *choice, Walk walk)
 {
+	bool subject_varies = !gbm_scope_is_constant(walk.scope, (Node *) choice->arg);
 	ListCell *cell;
 
+	if (has_guarded_failure((Node *) choice->arg, &walk))
+		return true;
 	foreach (cell, choice->args)
 	{
 		const CaseWhen *when = lfirst(cell);
-		Node *test = gbm_case_test(choice, when);
+		Node *test = subject_varies ? (Node *) when->expr : gbm_case_test(choice, when);
 
 		if (has_guarded_failure(test, &walk))
 			return true;
