@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.sandbox import JOBS, Sandbox
 
-from bench import planner, reads, report, results, writes
+from bench import memory, planner, reads, report, results, writes
 from bench.clients import QueryError
 from bench.database import Database
 from bench.session import Session
@@ -25,6 +25,7 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "throughput": reads.throughput,
     "planner": planner.sweep,
     "equality": reads.equality,
+    "backend-memory": memory.growth,
     "half-memory": reads.half_memory,
     "restart": reads.restart,
     "defaults": reads.default_settings,
@@ -38,7 +39,15 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
 }
 FOR_BOTH_TABLES = {"build", "queries"}
 WITH_OWN_TABLES = {"partitions", "writers", "autovacuum", "trickle"}
-FOR_GPUBITMAP_ONLY = {"equality", "half-memory", "inserts", "partitions", "autovacuum", "trickle"}
+FOR_GPUBITMAP_ONLY = {
+    "equality",
+    "backend-memory",
+    "half-memory",
+    "inserts",
+    "partitions",
+    "autovacuum",
+    "trickle",
+}
 
 
 def parse_rows(text: str) -> int:
