@@ -184,6 +184,13 @@ sub _key
 	return [ $column->{name}, $column->{plain} // '%s' ];
 }
 
+# A cast to a domain can fail, which keeps an aggregate out of the index if a FILTER guards it.
+sub _filtered
+{
+	my ($aggregate, $filter) = @_;
+	return $aggregate =~ /::small_int/ ? $aggregate : $aggregate . $filter;
+}
+
 sub _aggregate
 {
 	my ($columns) = @_;
@@ -196,14 +203,16 @@ sub _aggregate
 		'count(CASE WHEN ' . any_tree(0) . ' THEN 1 END)',
 		'count(DISTINCT CASE WHEN ' . any_tree(0) . " THEN $column->{name} END)");
 
-	return [ pick(@choices, 'min(mood)', 'max(cash)') . $filter, '%s' ] if $column->{index} != 0;
+	return [ _filtered(pick(@choices, 'min(mood)', 'max(cash)'), $filter), '%s' ] if $column->{index} != 0;
 
 	my $integer = pick(_of_kind('integer'))->{name};
 	my $ordered = pick(_of_kind(qw(integer float time)), grep { $_->{name} =~ /^(num|txt|icu|bpc|ip)$/ } @COLUMNS);
 
 	return [ pick('min', 'max') . "($ordered->{name})$filter", $ordered->{plain} // '%s' ] if chance(0.25);
-	return [ pick(@choices, ("sum($integer)", "avg($integer)") x 2, 'bool_or(flag)',
-			'sum(CASE WHEN ' . any_tree(0) . ' THEN i4 ELSE 0 END)') . $filter, '%s' ];
+
+	push @choices, ("sum($integer)", "avg($integer)") x 2, 'bool_or(flag)',
+	  'sum(CASE WHEN ' . any_tree(0) . ' THEN i4 ELSE 0 END)';
+	return [ _filtered(pick(@choices), $filter), '%s' ];
 }
 
 sub aggregation
