@@ -51,8 +51,7 @@ extern "C"
 {
 #endif
 
-	/* The CPU engine over blobs in malloc'ed memory, which lets the service be tested without a
-	 * GPU. */
+	/* The CPU engine over malloc'ed blobs, which lets the service be tested without a GPU. */
 	extern GbmStatus gbm_cpu_device_open(GbmDevice **device, char *message);
 
 	/* In cuda/, and only in builds with CUDA.  GBM_FAILED if there is no driver or no such card. */

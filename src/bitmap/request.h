@@ -131,8 +131,7 @@ typedef struct GbmRequestHeader
 	uint32_t task_measures; /* 0 for rows */
 	uint32_t nmasks;
 
-	/* Bit i of block_words[w] is block first_set_block + 64 w + i.  Other blocks are not in the
-	 * set. */
+	/* Bit i of block_words[w] is block first_set_block + 64 w + i.  The set has no others. */
 	uint32_t first_set_block;
 
 	uint32_t nblobs;

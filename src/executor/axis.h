@@ -32,8 +32,7 @@ typedef struct GbmSegmentAxis
 	int segment;
 	uint64 nbuckets;
 
-	/* Of a time bucket: bucket i starts at the code starts[i] - base, and has the value values[i]
-	 */
+	/* Of a time bucket: bucket i has values[i], and starts at the code starts[i] - base. */
 	const uint64 *starts;
 	uint64 base;
 	const Datum *values;

@@ -11,12 +11,11 @@
 
 #include "service/peer.h"
 
-/* Each stall of a call doubles the allowance, so that a backend on a slow disk still gets through.
- */
+/* Each stall of a call doubles the allowance, so that a backend on a slow disk gets through. */
 #define FIRST_STALL_MS 500
 #define MAX_STALL_DOUBLINGS 6
 
-/* At most one thread polls for every so many cores. */
+/* One thread may poll for every so many cores, rounded up, but none on a single core. */
 #define CORES_PER_POLLER 8
 
 static _Atomic int npolling;

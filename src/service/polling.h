@@ -35,8 +35,7 @@ gbm_polling_begin(GbmPolling *polling)
 	polling->end_ns = gbm_clock_ns() + GBM_SHORT_WAIT_NS;
 }
 
-/* Called when nothing has come.  True if the caller should look again, and false if it should
- * sleep. */
+/* Called when nothing has come.  True if the caller should look again instead of sleeping. */
 static inline bool
 gbm_polling_continue(GbmPolling *polling)
 {

@@ -22,8 +22,7 @@
  */
 extern void gbm_warm_blocks(Relation relation, const BlockNumber *blocks, int count, Page *pages);
 
-/* GCC takes a function that does nothing but prefetch for dead code, unless it has such a barrier.
- */
+/* Without the barrier, GCC takes a function that only prefetches for dead code. */
 static inline void
 gbm_warm_line(const void *address)
 {
