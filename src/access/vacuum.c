@@ -8,6 +8,7 @@
 #include "segment/bulk_delete.h"
 #include "segment/census.h"
 #include "segment/maintenance.h"
+#include "storage/test_point.h"
 
 IndexBulkDeleteResult *
 gbm_vacuum_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
@@ -26,6 +27,8 @@ gbm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 		return stats;
 	if (!stats)
 		stats = palloc0(sizeof(IndexBulkDeleteResult));
+
+	gbm_test_point("vacuum_cleanup");
 
 	bool flushed = gbm_maintain_on_vacuum(info->index);
 	GbmCensus census = gbm_census(info->index);

@@ -20,6 +20,7 @@
 #include "segment/pending_row.h"
 #include "segment/tid.h"
 #include "segment/view.h"
+#include "storage/test_point.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
@@ -128,6 +129,7 @@ add_view(Verifier *verifier)
 
 	start_sort(verifier);
 	gbm_meta_read(index, &meta);
+	gbm_test_point("view_meta_read");
 
 	bool found = gbm_directory_read(index, &meta, &directory) && add_pending_rows(verifier, meta);
 

@@ -11,8 +11,7 @@
 
 #include "nodes/pathnodes.h"
 
-/* Could the index raise an error from a part of this expression or aggregate that no row reaches?
- */
+/* Could the index fail in a part of this expression or aggregate that no row reaches? */
 extern bool gbm_needs_lazy_evaluation(PlannerInfo *root, const RelOptInfo *table, Node *expr);
 
 #endif

@@ -4,7 +4,7 @@
  *
  * Inserters flush the pending list and merge young segments, so both are cleaned under the
  * maintenance lock.  From then on a dead TID can only be in a segment that was old at that moment,
- *and no inserter touches those.
+ * and no inserter touches those.
  */
 #include "postgres.h"
 
@@ -18,6 +18,7 @@
 #include "segment/tid.h"
 #include "storage/bundle.h"
 #include "storage/maintenance_lock.h"
+#include "storage/pending.h"
 #include "storage/test_point.h"
 #include "utils/memutils.h"
 
@@ -159,6 +160,10 @@ gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 		gbm_directory_publish(index, &change);
 		gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	}
+
+	/* A reader that still lists a removed TID must not find it again at the end of its tail. */
+	if (deleter.nremoved > 0)
+		(void) gbm_pending_seal(index);
 	advance_delete_counter(index);
 	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 

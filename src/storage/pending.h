@@ -28,7 +28,7 @@ extern bool gbm_pending_try_tail(Relation index, const char *row, size_t nbytes)
 /* Appends it in any case.  True if the list gained a page. */
 extern bool gbm_pending_append(Relation index, const char *row, size_t nbytes);
 
-/* Closes the tail, and returns the number of pages up to it.  Hold the maintenance lock. */
+/* Closes the tail.  Returns the pages up to it, a number that lasts under the maintenance lock. */
 extern uint32 gbm_pending_seal(Relation index);
 
 /*

@@ -109,6 +109,18 @@ like(finish($inserter), qr/ERROR: +57014/, 'a cancel during a flush stops the in
 $release->();
 answers_well($node, 'cancelled');
 
+# A check that began before a bulk delete must not find a removed TID again, as that of a new row.
+create_table($node, 50);
+run('CREATE INDEX ti ON t USING gpubitmap (a, b);' . add_rows(51, 60) . 'DELETE FROM t WHERE id = 7');
+$release = hold_test_points($node);
+my $checker = start_client($node, 'checker', "SET gpubitmap.test_points = 'view_meta_read:wait'",
+	"SELECT 'sound' FROM gpubitmap_verify('ti', true)");
+await_test_point($node);
+like(run_failing('vacuum_cleanup', 'VACUUM t'), qr/"vacuum_cleanup" failed/, 'VACUUM stops before its flush');
+is(run('INSERT INTO t VALUES (61, 3, 3) RETURNING ctid'), '(0,7)', 'a new row takes the freed TID');
+$release->();
+is(finish($checker), "sound\n", 'and the check does not see it twice');
+
 # On a full disk, the pages of a failed flush are all the room that inserts have.
 create_table($node, 0);
 run('CREATE INDEX ti ON t USING gpubitmap (a, b, id) WITH (pending_limit = 128)');
