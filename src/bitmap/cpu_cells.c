@@ -16,7 +16,7 @@
 
 typedef struct Axis
 {
-	GbmReader reader;
+	GbmSetReader reader;
 	uint64_t ncodes;
 	GbmEdges edges;
 	uint32_t nbuckets;
@@ -73,7 +73,7 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 		if (!gbm_measurer_takes_slices(ev, &cells->measurers[i]))
 			return 0;
 
-		uint32_t nbitmaps = 1 + gbm_reader_slice_count(ev, &cells->measurers[i].reader);
+		uint32_t nbitmaps = 1 + gbm_set_reader_slice_count(ev, &cells->measurers[i].reader);
 
 		nheld += nbitmaps;
 		passes_per_piece += nbitmaps;
@@ -85,7 +85,7 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 		uint64_t pieces_per_bucket = 1;
 
 		/* Below the slices that tell the buckets apart, an edge sheds a piece at every slice. */
-		if (axis->edges.codes != NULL && gbm_reader_is_sliced(ev, &axis->reader))
+		if (axis->edges.codes != NULL && gbm_set_reader_is_sliced(ev, &axis->reader))
 			pieces_per_bucket += axis->reader.nbitmaps -
 			                     GBM_MIN(gbm_slice_count(axis->nbuckets), axis->reader.nbitmaps);
 		npasses += 3 * nbuckets * pieces_per_bucket;
@@ -109,7 +109,7 @@ prepare_axes(GbmEvaluation *ev, GbmCells *cells)
 		const GbmColumn *column = &request->columns[given->column];
 
 		cells->axes[i] = (Axis){
-			.reader = gbm_reader_of_column(ev, column),
+			.reader = gbm_set_reader_of_column(ev, column),
 			.ncodes = column->ncodes,
 			.edges = {.count = GBM_MAX(given->nbuckets, 2) - 2},
 			.nbuckets = given->nbuckets,

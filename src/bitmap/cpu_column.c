@@ -4,16 +4,16 @@
  */
 #include "bitmap/cpu_column.h"
 
-GbmReader
-gbm_reader_of_first(uint32_t blob, uint32_t nbitmaps)
+GbmSetReader
+gbm_set_reader_of_first(uint32_t blob, uint32_t nbitmaps)
 {
-	return (GbmReader){.blob = blob, .nbitmaps = nbitmaps, .nranges = 1};
+	return (GbmSetReader){.blob = blob, .nbitmaps = nbitmaps, .nranges = 1};
 }
 
-GbmReader
-gbm_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges)
+GbmSetReader
+gbm_set_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges)
 {
-	GbmReader reader = {.blob = blob, .ranges = ranges, .nranges = nranges};
+	GbmSetReader reader = {.blob = blob, .ranges = ranges, .nranges = nranges};
 
 	for (uint32_t i = 0; i < nranges; i++)
 		reader.nbitmaps += (uint32_t) (ranges[i].last - ranges[i].first) + 1;
@@ -21,32 +21,32 @@ gbm_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges)
 }
 
 static inline uint32_t
-first_bitmap(const GbmReader *reader, uint32_t range)
+first_bitmap(const GbmSetReader *reader, uint32_t range)
 {
 	return reader->ranges ? GBM_FIRST_CODE_BITMAP + (uint32_t) reader->ranges[range].first : 0;
 }
 
 static inline uint32_t
-last_bitmap(const GbmReader *reader, uint32_t range)
+last_bitmap(const GbmSetReader *reader, uint32_t range)
 {
 	return reader->ranges ? GBM_FIRST_CODE_BITMAP + (uint32_t) reader->ranges[range].last
 	                      : reader->nbitmaps - 1;
 }
 
 static void
-open_reader(GbmEvaluation *ev, GbmReader *reader)
+open_reader(GbmEvaluation *ev, GbmSetReader *reader)
 {
 	uint32_t last = last_bitmap(reader, reader->nranges - 1);
-	GbmCursor *cursor = NULL;
+	GbmWahCursor *cursor = NULL;
 
 	if (ev->tile_first + ev->tile_groups < ev->end_group)
-		cursor = gbm_evaluation_spare(ev, reader->nbitmaps * sizeof(GbmCursor));
+		cursor = gbm_evaluation_spare(ev, reader->nbitmaps * sizeof(GbmWahCursor));
 	reader->opened = true;
 	reader->cursors = cursor;
 	for (uint32_t range = 0; cursor != NULL && range < reader->nranges; range++)
 	{
 		for (uint32_t i = first_bitmap(reader, range); i <= last_bitmap(reader, range); i++)
-			*cursor++ = gbm_cursor_open(ev, reader->blob, i, last);
+			*cursor++ = gbm_wah_cursor_open(ev, reader->blob, i, last);
 	}
 }
 
@@ -64,7 +64,7 @@ buffered_end_word(const GbmEvaluation *ev, uint32_t last)
 
 /* Is the bitmap known to have no bit in the current tile? */
 static inline bool
-is_idle(const GbmEvaluation *ev, const GbmCursor *cursor)
+is_idle(const GbmEvaluation *ev, const GbmWahCursor *cursor)
 {
 	uint32_t group = cursor->group;
 
@@ -74,7 +74,8 @@ is_idle(const GbmEvaluation *ev, const GbmCursor *cursor)
 }
 
 void
-gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, void *argument)
+gbm_set_reader_sweep(GbmEvaluation *ev, GbmSetReader *reader, GbmBitmapVisitor visit,
+                     void *argument)
 {
 	uint32_t blob = reader->blob;
 	uint32_t very_last = last_bitmap(reader, reader->nranges - 1);
@@ -90,7 +91,7 @@ gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, v
 
 		for (uint32_t bitmap = first_bitmap(reader, range); bitmap <= last; bitmap++, index++)
 		{
-			GbmCursor fresh;
+			GbmWahCursor fresh;
 
 			if (reader->cursors != NULL && is_idle(ev, &reader->cursors[index]))
 				continue;
@@ -98,7 +99,7 @@ gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, v
 				ev->read_ahead_end = reader->cursors[index + (last - bitmap)].end_word;
 			else
 			{
-				fresh = gbm_cursor_open(ev, blob, bitmap, very_last);
+				fresh = gbm_wah_cursor_open(ev, blob, bitmap, very_last);
 				ev->read_ahead_end = buffered_end_word(ev, last);
 			}
 			visit(ev, blob, reader->cursors ? &reader->cursors[index] : &fresh, bitmap, argument);
@@ -110,7 +111,7 @@ gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit, v
 }
 
 const uint32_t *
-gbm_reader_expand(GbmEvaluation *ev, GbmReader *reader, uint32_t index, GbmTile tile)
+gbm_set_reader_expand(GbmEvaluation *ev, GbmSetReader *reader, uint32_t index, GbmTile tile)
 {
 	uint32_t first = first_bitmap(reader, 0);
 	uint32_t last = last_bitmap(reader, 0);
@@ -118,23 +119,23 @@ gbm_reader_expand(GbmEvaluation *ev, GbmReader *reader, uint32_t index, GbmTile 
 	if (!reader->opened)
 		open_reader(ev, reader);
 	if (reader->cursors != NULL)
-		return gbm_cursor_expand(ev, reader->blob, &reader->cursors[index], tile);
+		return gbm_wah_cursor_expand(ev, reader->blob, &reader->cursors[index], tile);
 
 	/* Slices are wanted from the last to the first, so fetch the table from its start. */
 	if (!gbm_is_buffered(&ev->buffered_starts, reader->blob, first + index, 2))
-		gbm_cursor_open(ev, reader->blob, first, last);
+		gbm_wah_cursor_open(ev, reader->blob, first, last);
 
-	GbmCursor fresh = gbm_cursor_open(ev, reader->blob, first + index, last);
+	GbmWahCursor fresh = gbm_wah_cursor_open(ev, reader->blob, first + index, last);
 
-	return gbm_cursor_expand(ev, reader->blob, &fresh, tile);
+	return gbm_wah_cursor_expand(ev, reader->blob, &fresh, tile);
 }
 
 void
-gbm_reader_filter(GbmEvaluation *ev, GbmReader *reader, GbmTile rows, bool set)
+gbm_set_reader_filter(GbmEvaluation *ev, GbmSetReader *reader, GbmTile rows, bool set)
 {
 	GbmTile buffer = gbm_tile_take(ev, rows);
 
-	gbm_tile_keep(ev, rows, gbm_reader_expand(ev, reader, 0, buffer), set);
+	gbm_tile_keep(ev, rows, gbm_set_reader_expand(ev, reader, 0, buffer), set);
 	gbm_tile_give(ev, buffer);
 }
 
@@ -154,7 +155,7 @@ slice_equality(GbmEvaluation *ev, GbmSlices *slices)
 	for (uint32_t code = 1; GBM_FIRST_CODE_BITMAP + code < slices->reader->nbitmaps; code++)
 	{
 		const uint32_t *groups =
-			gbm_reader_expand(ev, slices->reader, GBM_FIRST_CODE_BITMAP + code, buffer);
+			gbm_set_reader_expand(ev, slices->reader, GBM_FIRST_CODE_BITMAP + code, buffer);
 
 		for (uint32_t rest = code; rest != 0 && groups != gbm_tile_zeros; rest &= rest - 1)
 		{
@@ -167,17 +168,17 @@ slice_equality(GbmEvaluation *ev, GbmSlices *slices)
 }
 
 void
-gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmReader *reader, GbmTile extent)
+gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmSetReader *reader, GbmTile extent)
 {
 	slices->reader = reader;
 	slices->extent = extent;
-	slices->nslices = gbm_reader_slice_count(ev, reader);
+	slices->nslices = gbm_set_reader_slice_count(ev, reader);
 	for (uint32_t i = 0; i <= slices->nslices; i++)
 	{
 		slices->bitmaps[i] = NULL;
 		slices->buffers[i] = NULL;
 	}
-	if (!gbm_reader_is_sliced(ev, reader) && slices->nslices > 0)
+	if (!gbm_set_reader_is_sliced(ev, reader) && slices->nslices > 0)
 		slice_equality(ev, slices);
 }
 
@@ -198,7 +199,7 @@ gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap, GbmTile pa
 	{
 		GbmTile buffer = gbm_tile_take(ev, slices->extent);
 
-		slices->bitmaps[bitmap] = gbm_reader_expand(ev, slices->reader, bitmap, buffer);
+		slices->bitmaps[bitmap] = gbm_set_reader_expand(ev, slices->reader, bitmap, buffer);
 		if (slices->bitmaps[bitmap] == buffer.groups)
 			slices->buffers[bitmap] = buffer.groups;
 		else
@@ -210,15 +211,15 @@ gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap, GbmTile pa
 }
 
 static void
-label_rows(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t bitmap, void *argument)
+label_rows(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitmap, void *argument)
 {
 	GbmDecoder *decoder = argument;
 
-	gbm_cursor_label(ev, blob, cursor, decoder->rows, bitmap, decoder->labels);
+	gbm_wah_cursor_label(ev, blob, cursor, decoder->rows, bitmap, decoder->labels);
 }
 
 void
-gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmReader *reader, uint64_t ncodes,
+gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmSetReader *reader, uint64_t ncodes,
                   GbmTile rows)
 {
 	decoder->batch = (GbmTile){rows.groups, rows.first, 0};
@@ -228,7 +229,7 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmReader *reader, uin
 	decoder->ncodes = ncodes;
 	decoder->labels = NULL;
 
-	if (gbm_reader_has_slices(ev, reader))
+	if (gbm_set_reader_has_slices(ev, reader))
 	{
 		gbm_slices_begin(ev, &decoder->slices, reader, rows);
 		for (uint32_t i = 0; i <= decoder->slices.nslices; i++)
@@ -243,7 +244,7 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmReader *reader, uin
 		if (rows.groups[group] != 0)
 			memset(decoder->labels + 32 * group, 0xFF, 32 * sizeof(uint32_t));
 	}
-	gbm_reader_sweep(ev, reader, label_rows, decoder);
+	gbm_set_reader_sweep(ev, reader, label_rows, decoder);
 }
 
 /* These two return whether every code is valid. */

@@ -8,32 +8,33 @@
 #include "bitmap/cpu_cursor.h"
 
 /* Some bitmaps of a set, and one reader's place in each.  Like a cursor, it only goes forwards. */
-typedef struct GbmReader
+typedef struct GbmSetReader
 {
 	uint32_t blob;
 	uint32_t nbitmaps;          /* how many it reads */
 	const GbmCodeRange *ranges; /* the codes whose bitmaps they are, or NULL for the set's first */
 	uint32_t nranges;
 	bool opened;
-	GbmCursor *cursors; /* [nbitmaps], or NULL for want of memory, or of a next tile */
-} GbmReader;
+	GbmWahCursor *cursors; /* [nbitmaps], or NULL for want of memory, or of a next tile */
+} GbmSetReader;
 
 /* Neither of these reads or allocates anything. */
-extern GbmReader gbm_reader_of_first(uint32_t blob, uint32_t nbitmaps);
-extern GbmReader gbm_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges);
+extern GbmSetReader gbm_set_reader_of_first(uint32_t blob, uint32_t nbitmaps);
+extern GbmSetReader gbm_set_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges,
+                                            uint32_t nranges);
 
 /* Visits the reader's bitmaps in turn.  With cursors, it may leave out those empty in this tile. */
-typedef void (*GbmBitmapVisitor)(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor,
+typedef void (*GbmBitmapVisitor)(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor,
                                  uint32_t bitmap, void *argument);
-extern void gbm_reader_sweep(GbmEvaluation *ev, GbmReader *reader, GbmBitmapVisitor visit,
-                             void *argument);
+extern void gbm_set_reader_sweep(GbmEvaluation *ev, GbmSetReader *reader, GbmBitmapVisitor visit,
+                                 void *argument);
 
-/* As gbm_cursor_expand(), for the reader's bitmap number "index". */
-extern const uint32_t *gbm_reader_expand(GbmEvaluation *ev, GbmReader *reader, uint32_t index,
-                                         GbmTile tile);
+/* As gbm_wah_cursor_expand(), for the reader's bitmap number "index". */
+extern const uint32_t *gbm_set_reader_expand(GbmEvaluation *ev, GbmSetReader *reader,
+                                             uint32_t index, GbmTile tile);
 
 /* Keeps the rows that are set in the reader's first bitmap, or else those that are clear. */
-extern void gbm_reader_filter(GbmEvaluation *ev, GbmReader *reader, GbmTile rows, bool set);
+extern void gbm_set_reader_filter(GbmEvaluation *ev, GbmSetReader *reader, GbmTile rows, bool set);
 
 /*
  * The NULL bitmap and the slices of a column over one tile, each expanded when first asked for.
@@ -41,15 +42,15 @@ extern void gbm_reader_filter(GbmEvaluation *ev, GbmReader *reader, GbmTile rows
  */
 typedef struct GbmSlices
 {
-	GbmReader *reader;
+	GbmSetReader *reader;
 	GbmTile extent;
 	uint32_t nslices;
 	const uint32_t *bitmaps[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
 	uint32_t *buffers[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
 } GbmSlices;
 
-/* The reader must pass gbm_reader_has_slices(). */
-extern void gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmReader *reader,
+/* The reader must pass gbm_set_reader_has_slices(). */
+extern void gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmSetReader *reader,
                              GbmTile extent);
 extern void gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices);
 
@@ -74,14 +75,14 @@ typedef struct GbmDecoder
 	GbmSlices slices;
 } GbmDecoder;
 
-extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmReader *reader,
+extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmSetReader *reader,
                               uint64_t ncodes, GbmTile rows);
 
 /* Call this until it returns false, which ends the decoding. */
 extern bool gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder);
 
 static inline bool
-gbm_reader_is_sliced(const GbmEvaluation *ev, const GbmReader *reader)
+gbm_set_reader_is_sliced(const GbmEvaluation *ev, const GbmSetReader *reader)
 {
 	return ev->request->blobs[reader->blob].encoding == GBM_ENCODING_SLICED;
 }
@@ -89,24 +90,24 @@ gbm_reader_is_sliced(const GbmEvaluation *ev, const GbmReader *reader)
 #define GBM_MAX_CODES_TO_SLICE 128u
 
 static inline bool
-gbm_reader_has_slices(const GbmEvaluation *ev, const GbmReader *reader)
+gbm_set_reader_has_slices(const GbmEvaluation *ev, const GbmSetReader *reader)
 {
-	return gbm_reader_is_sliced(ev, reader) ||
+	return gbm_set_reader_is_sliced(ev, reader) ||
 	       reader->nbitmaps <= GBM_FIRST_CODE_BITMAP + GBM_MAX_CODES_TO_SLICE;
 }
 
 static inline uint32_t
-gbm_reader_slice_count(const GbmEvaluation *ev, const GbmReader *reader)
+gbm_set_reader_slice_count(const GbmEvaluation *ev, const GbmSetReader *reader)
 {
 	uint32_t nbitmaps = reader->nbitmaps - GBM_FIRST_CODE_BITMAP;
 
-	return gbm_reader_is_sliced(ev, reader) ? nbitmaps : gbm_slice_count(nbitmaps);
+	return gbm_set_reader_is_sliced(ev, reader) ? nbitmaps : gbm_slice_count(nbitmaps);
 }
 
-static inline GbmReader
-gbm_reader_of_column(const GbmEvaluation *ev, const GbmColumn *column)
+static inline GbmSetReader
+gbm_set_reader_of_column(const GbmEvaluation *ev, const GbmColumn *column)
 {
-	return gbm_reader_of_first(column->bitmaps, ev->request->blobs[column->bitmaps].nbitmaps);
+	return gbm_set_reader_of_first(column->bitmaps, ev->request->blobs[column->bitmaps].nbitmaps);
 }
 
 #endif

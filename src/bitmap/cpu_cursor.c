@@ -16,8 +16,8 @@
 /* A bitmap that is within this many words of one for each group is read straight into tiles. */
 #define DENSE_SLACK_WORDS 64u
 
-GbmCursor
-gbm_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32_t bitmap, uint32_t last_bitmap)
+GbmWahCursor
+gbm_wah_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32_t bitmap, uint32_t last_bitmap)
 {
 	const GbmBlobInfo *info = &ev->request->blobs[blob];
 	uint64_t nwords = info->nbytes / sizeof(uint32_t) - info->nbitmaps - 1;
@@ -31,8 +31,8 @@ gbm_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32_t bitmap, uint32_t last
 		                    buffered->count * sizeof(uint32_t), ev->starts);
 	}
 
-	GbmCursor cursor = {.word = ev->starts[bitmap - buffered->first],
-	                    .end_word = ev->starts[bitmap - buffered->first + 1]};
+	GbmWahCursor cursor = {.word = ev->starts[bitmap - buffered->first],
+	                       .end_word = ev->starts[bitmap - buffered->first + 1]};
 
 	if (cursor.end_word < cursor.word || cursor.end_word > nwords ||
 	    cursor.end_word - cursor.word > ev->ngroups)
@@ -42,7 +42,7 @@ gbm_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32_t bitmap, uint32_t last
 
 /* Records that the last of some words was consumed, and ended at the given group. */
 static inline void
-advance(GbmEvaluation *ev, GbmCursor *cursor, const uint32_t *words, uint32_t nwords,
+advance(GbmEvaluation *ev, GbmWahCursor *cursor, const uint32_t *words, uint32_t nwords,
         uint32_t group)
 {
 	cursor->word += nwords;
@@ -54,21 +54,21 @@ advance(GbmEvaluation *ev, GbmCursor *cursor, const uint32_t *words, uint32_t nw
 }
 
 static inline bool
-has_words_before(const GbmCursor *cursor, uint32_t group)
+has_words_before(const GbmWahCursor *cursor, uint32_t group)
 {
 	return cursor->group < group && cursor->word < cursor->end_word;
 }
 
 /* The bitmap is one word for each group, but for this many. */
 static inline uint32_t
-slack_words(const GbmEvaluation *ev, const GbmCursor *cursor)
+slack_words(const GbmEvaluation *ev, const GbmWahCursor *cursor)
 {
 	return (ev->ngroups - cursor->group) - (cursor->end_word - cursor->word);
 }
 
 /* Reads about as many words as should reach end_group, if they are spread evenly. */
 static void
-read_words(GbmEvaluation *ev, uint32_t blob, const GbmCursor *cursor, uint32_t end_group)
+read_words(GbmEvaluation *ev, uint32_t blob, const GbmWahCursor *cursor, uint32_t end_group)
 {
 	uint32_t nleft = cursor->end_word - cursor->word;
 	uint32_t ngroups = end_group - cursor->group;
@@ -91,7 +91,7 @@ read_words(GbmEvaluation *ev, uint32_t blob, const GbmCursor *cursor, uint32_t e
 
 /* The cursor's next words, at least one. */
 static inline const uint32_t *
-peek(GbmEvaluation *ev, uint32_t blob, const GbmCursor *cursor, uint32_t end_group,
+peek(GbmEvaluation *ev, uint32_t blob, const GbmWahCursor *cursor, uint32_t end_group,
      uint32_t *nwords)
 {
 	const GbmBuffered *buffered = &ev->buffered_words;
@@ -103,7 +103,7 @@ peek(GbmEvaluation *ev, uint32_t blob, const GbmCursor *cursor, uint32_t end_gro
 }
 
 static inline void
-seek(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t target)
+seek(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t target)
 {
 	while (has_words_before(cursor, target))
 	{
@@ -113,7 +113,8 @@ seek(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t target)
 		if (slack_words(ev, cursor) == 0)
 		{
 			nwords = GBM_MIN(target, ev->ngroups) - group;
-			*cursor = (GbmCursor){cursor->word + nwords, cursor->end_word, group + nwords, false};
+			*cursor =
+				(GbmWahCursor){cursor->word + nwords, cursor->end_word, group + nwords, false};
 			return;
 		}
 
@@ -126,7 +127,7 @@ seek(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t target)
 
 /* After a seek to its start: how many of the tile's groups the current fill of ones covers. */
 static inline uint32_t
-leading_ones(const GbmCursor *cursor, GbmTile tile)
+leading_ones(const GbmWahCursor *cursor, GbmTile tile)
 {
 	uint32_t group = cursor->group;
 
@@ -134,14 +135,14 @@ leading_ones(const GbmCursor *cursor, GbmTile tile)
 }
 
 bool
-gbm_cursor_reaches(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile tile)
+gbm_wah_cursor_reaches(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile tile)
 {
 	seek(ev, blob, cursor, tile.first);
 	return has_words_before(cursor, gbm_tile_end(tile)) || leading_ones(cursor, tile) > 0;
 }
 
 void
-gbm_cursor_paint(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile tile)
+gbm_wah_cursor_paint(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile tile)
 {
 	seek(ev, blob, cursor, tile.first);
 	gbm_tile_set_range(tile, 0, (tile.first + leading_ones(cursor, tile)) * GBM_GROUP_BITS);
@@ -159,7 +160,7 @@ gbm_cursor_paint(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile ti
 
 /* Expands the tile's first groups, as far as they have a word each.  Returns how many. */
 static uint32_t
-expand_dense(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile tile)
+expand_dense(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile tile)
 {
 	uint32_t nwords = GBM_MIN(cursor->end_word - cursor->word, tile.ngroups);
 
@@ -169,7 +170,7 @@ expand_dense(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile tile)
 	uint32_t done = ev->simd->expand_in_place(tile.groups, nwords) & ~(GBM_VECTOR_GROUPS - 1);
 
 	/* Words that were expanded beyond that are literals now, with the same bits. */
-	*cursor = (GbmCursor){cursor->word + done, cursor->end_word, tile.first + done, false};
+	*cursor = (GbmWahCursor){cursor->word + done, cursor->end_word, tile.first + done, false};
 	if (done < nwords)
 	{
 		ev->buffered_words = (GbmBuffered){blob, cursor->word, nwords - done};
@@ -179,11 +180,11 @@ expand_dense(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile tile)
 }
 
 const uint32_t *
-gbm_cursor_expand(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile tile)
+gbm_wah_cursor_expand(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile tile)
 {
 	uint32_t done = 0;
 
-	if (!gbm_cursor_reaches(ev, blob, cursor, tile))
+	if (!gbm_wah_cursor_reaches(ev, blob, cursor, tile))
 		return gbm_tile_zeros;
 	if (leading_ones(cursor, tile) == tile.ngroups)
 		return gbm_tile_ones;
@@ -196,7 +197,7 @@ gbm_cursor_expand(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile t
 		GbmTile rest = {tile.groups + done, tile.first + done, tile.ngroups - done};
 
 		gbm_tile_clear(rest);
-		gbm_cursor_paint(ev, blob, cursor, rest);
+		gbm_wah_cursor_paint(ev, blob, cursor, rest);
 	}
 	return tile.groups;
 }
@@ -213,8 +214,8 @@ label_groups(GbmTile rows, uint32_t first, uint32_t end, uint32_t bits, uint32_t
 }
 
 void
-gbm_cursor_label(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, GbmTile rows, uint32_t label,
-                 uint32_t *labels)
+gbm_wah_cursor_label(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile rows,
+                     uint32_t label, uint32_t *labels)
 {
 	seek(ev, blob, cursor, rows.first);
 	label_groups(rows, 0, leading_ones(cursor, rows), GBM_LITERAL_MASK, label, labels);

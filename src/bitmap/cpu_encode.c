@@ -217,8 +217,8 @@ encode_expanded(Encoder *encoder)
 static void
 put_positions(Encoder *encoder, const uint32_t *positions, uint32_t count)
 {
-	uint32_t ncovered = 0; /* groups written, or waiting in nones */
-	uint32_t nones = 0;
+	uint32_t ncovered = 0; /* groups written, or waiting in nfull */
+	uint32_t nfull = 0;
 
 	for (uint32_t i = 0; i < count;)
 	{
@@ -228,21 +228,21 @@ put_positions(Encoder *encoder, const uint32_t *positions, uint32_t count)
 		while (i < count && positions[i] / 32 == group)
 			bits |= 1u << (positions[i++] % 32);
 
-		if (nones > 0 && (group > ncovered || bits != GBM_LITERAL_MASK))
+		if (nfull > 0 && (group > ncovered || bits != GBM_LITERAL_MASK))
 		{
-			put_word(encoder, GBM_FILL_FLAG | GBM_FILL_ONES | nones);
-			nones = 0;
+			put_word(encoder, GBM_FILL_FLAG | GBM_FILL_ONES | nfull);
+			nfull = 0;
 		}
 		if (group > ncovered)
 			put_word(encoder, GBM_FILL_FLAG | (group - ncovered));
 		if (bits == GBM_LITERAL_MASK)
-			nones++;
+			nfull++;
 		else
 			put_word(encoder, bits);
 		ncovered = group + 1;
 	}
-	if (nones > 0)
-		put_word(encoder, GBM_FILL_FLAG | GBM_FILL_ONES | nones);
+	if (nfull > 0)
+		put_word(encoder, GBM_FILL_FLAG | GBM_FILL_ONES | nfull);
 }
 
 /* A counting sort.  Leaves in ends[], which starts zeroed, where each bitmap's positions end. */

@@ -16,9 +16,9 @@
 typedef struct TaskRun
 {
 	GbmStep *program;
-	GbmReader dead;
-	GbmCells *cells;    /* once it has matches, for GBM_OUTPUT_CELLS */
-	GbmReader *readers; /* likewise, for each axis of GBM_OUTPUT_ROWS */
+	GbmSetReader dead;
+	GbmCells *cells;       /* once it has matches, for GBM_OUTPUT_CELLS */
+	GbmSetReader *readers; /* likewise, for each axis of GBM_OUTPUT_ROWS */
 } TaskRun;
 
 static uint32_t
@@ -60,9 +60,9 @@ list_codes(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 
 	if (run->readers == NULL)
 	{
-		run->readers = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, naxes * sizeof(GbmReader));
+		run->readers = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, naxes * sizeof(GbmSetReader));
 		for (uint32_t axis = 0; axis < naxes; axis++)
-			run->readers[axis] = gbm_reader_of_column(ev, axis_column(ev, axis));
+			run->readers[axis] = gbm_set_reader_of_column(ev, axis_column(ev, axis));
 	}
 	for (uint32_t axis = 0; axis < naxes; axis++)
 	{
@@ -101,7 +101,7 @@ evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	rows = gbm_program_filter(ev, run->program, rows);
 	if (rows.ngroups > 0 && ev->task->dead != GBM_NONE)
 	{
-		gbm_reader_filter(ev, &run->dead, rows, false);
+		gbm_set_reader_filter(ev, &run->dead, rows, false);
 		rows = gbm_tile_trim(ev, rows);
 	}
 	if (rows.ngroups == 0)
@@ -143,7 +143,8 @@ evaluate_task(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, uint
 	ev->end_group = round_up_to_vectors(GBM_GROUP_COUNT(end));
 	ev->spare_bytes = SPARE_BYTES;
 
-	TaskRun run = {.program = gbm_program_prepare(ev), .dead = gbm_reader_of_first(task->dead, 1)};
+	TaskRun run = {.program = gbm_program_prepare(ev),
+	               .dead = gbm_set_reader_of_first(task->dead, 1)};
 	GbmTile tile = gbm_tile_take(ev, (GbmTile){0});
 
 	for (; ev->tile_first < ev->end_group && !ev->result->overflowed;

@@ -12,19 +12,20 @@
 #define MAX_SIEVE_BITS (1u << 21)
 
 static void
-paint_bitmap(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t bitmap, void *argument)
+paint_bitmap(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitmap,
+             void *argument)
 {
 	const GbmTile *tile = argument;
 
 	(void) bitmap;
-	gbm_cursor_paint(ev, blob, cursor, *tile);
+	gbm_wah_cursor_paint(ev, blob, cursor, *tile);
 }
 
 static void
-paint_all(GbmEvaluation *ev, GbmReader *reader, GbmTile tile)
+paint_all(GbmEvaluation *ev, GbmSetReader *reader, GbmTile tile)
 {
 	gbm_tile_clear(tile);
-	gbm_reader_sweep(ev, reader, paint_bitmap, &tile);
+	gbm_set_reader_sweep(ev, reader, paint_bitmap, &tile);
 }
 
 /* Takes a span for all the tiles that are left, or else for as many as there is memory. */
@@ -48,7 +49,7 @@ filter_equality(GbmEvaluation *ev, GbmLeaf *leaf, GbmTile rows)
 {
 	if (leaf->reader.nbitmaps == 1)
 	{
-		gbm_reader_filter(ev, &leaf->reader, rows, true);
+		gbm_set_reader_filter(ev, &leaf->reader, rows, true);
 		return;
 	}
 	if (!leaf->reader.opened && leaf->reader.nbitmaps > MAX_CURSOR_BITMAPS)
@@ -234,12 +235,12 @@ gbm_leaf_filter(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, GbmTile r
 	if (ev->request->blobs[column->bitmaps].encoding == GBM_ENCODING_SLICED)
 	{
 		if (leaf->reader.nbitmaps == 0)
-			leaf->reader = gbm_reader_of_column(ev, column);
+			leaf->reader = gbm_set_reader_of_column(ev, column);
 		filter_sliced(ev, node, leaf, rows);
 		return;
 	}
 	if (leaf->reader.nbitmaps == 0)
-		leaf->reader = gbm_reader_of_codes(column->bitmaps, &ev->request->ranges[node->first_range],
-		                                   node->nranges);
+		leaf->reader = gbm_set_reader_of_codes(
+			column->bitmaps, &ev->request->ranges[node->first_range], node->nranges);
 	filter_equality(ev, leaf, rows);
 }

@@ -10,7 +10,7 @@
 /* What a leaf keeps between tiles.  It starts zeroed. */
 typedef struct GbmLeaf
 {
-	GbmReader reader;
+	GbmSetReader reader;
 
 	/* Equality: the OR of very many bitmaps, made for many tiles at once. */
 	GbmTile span;

@@ -21,15 +21,15 @@ gbm_measurer_init(GbmEvaluation *ev, GbmMeasurer *measurer, uint32_t number)
 	measurer->column = column;
 	measurer->flags = measure->flags;
 	measurer->sums_keys = (measure->flags & GBM_MEASURE_SUM) && column->keys != GBM_NONE;
-	measurer->reader = measure->flags == 0 ? gbm_reader_of_first(column->bitmaps, 1)
-	                                       : gbm_reader_of_column(ev, column);
+	measurer->reader = measure->flags == 0 ? gbm_set_reader_of_first(column->bitmaps, 1)
+	                                       : gbm_set_reader_of_column(ev, column);
 	measurer->summaries = &ev->result->summaries[first_summary + number];
 }
 
 bool
 gbm_measurer_takes_slices(const GbmEvaluation *ev, const GbmMeasurer *measurer)
 {
-	return gbm_reader_has_slices(ev, &measurer->reader) && !measurer->sums_keys;
+	return gbm_set_reader_has_slices(ev, &measurer->reader) && !measurer->sums_keys;
 }
 
 static inline GbmSummary *
@@ -221,7 +221,7 @@ static void
 count_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, const uint32_t *cells)
 {
 	GbmTile buffer = gbm_tile_take(ev, rows);
-	const uint32_t *nulls = gbm_reader_expand(ev, &measurer->reader, GBM_NULL_BITMAP, buffer);
+	const uint32_t *nulls = gbm_set_reader_expand(ev, &measurer->reader, GBM_NULL_BITMAP, buffer);
 	GbmRowWalk walk = {.tile = rows};
 
 	while (gbm_walk_next(&walk))

@@ -12,7 +12,7 @@ typedef struct GbmMeasurer
 	const GbmColumn *column;
 	uint32_t flags;
 	bool sums_keys;
-	GbmReader reader;      /* of the whole set; but with no flags, of the NULL bitmap alone */
+	GbmSetReader reader;   /* of the whole set; but with no flags, of the NULL bitmap alone */
 	GbmSummary *summaries; /* the measure's, in the task's first cell */
 } GbmMeasurer;
 

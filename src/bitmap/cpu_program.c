@@ -32,7 +32,7 @@ gbm_program_prepare(GbmEvaluation *ev)
 		steps[i].node = &nodes[i];
 		if (nodes[i].op == GBM_OP_NULLS)
 			steps[i].leaf.reader =
-				gbm_reader_of_first(ev->request->columns[nodes[i].operand].bitmaps, 1);
+				gbm_set_reader_of_first(ev->request->columns[nodes[i].operand].bitmaps, 1);
 		for (uint32_t child = i + 1; child < i + nodes[i].size; child += nodes[child].size)
 		{
 			*link = &steps[child];
@@ -116,7 +116,7 @@ gbm_program_filter(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
 			gbm_leaf_filter(ev, step->node, &step->leaf, rows);
 			break;
 		case GBM_OP_NULLS:
-			gbm_reader_filter(ev, &step->leaf.reader, rows, true);
+			gbm_set_reader_filter(ev, &step->leaf.reader, rows, true);
 			break;
 		case GBM_OP_BLOCKS:
 			gbm_heap_filter_blocks(ev, rows);

@@ -198,14 +198,15 @@ finish_bucket(GbmEvaluation *ev, Gathering *gathering)
 }
 
 static void
-gather_bitmap(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t bitmap, void *argument)
+gather_bitmap(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitmap,
+              void *argument)
 {
 	Gathering *gathering = argument;
 	const GbmEdges *edges = &gathering->split->edges;
 	GbmTile buffer = gathering->buffer;
 	uint32_t bucket = gathering->split->null_bucket;
 
-	if (!gbm_cursor_reaches(ev, blob, cursor, buffer))
+	if (!gbm_wah_cursor_reaches(ev, blob, cursor, buffer))
 		return;
 	if (bitmap != GBM_NULL_BITMAP)
 		bucket = bucket_between(edges, bitmap - GBM_FIRST_CODE_BITMAP, 0, edges->count);
@@ -214,13 +215,13 @@ gather_bitmap(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t bitm
 
 	if (bucket == gathering->bucket)
 	{
-		gbm_cursor_paint(ev, blob, cursor, buffer);
+		gbm_wah_cursor_paint(ev, blob, cursor, buffer);
 		return;
 	}
 	finish_bucket(ev, gathering);
 	gathering->bucket = bucket;
 
-	const uint32_t *groups = gbm_cursor_expand(ev, blob, cursor, buffer);
+	const uint32_t *groups = gbm_wah_cursor_expand(ev, blob, cursor, buffer);
 
 	if (groups != buffer.groups)
 		memcpy(buffer.groups, groups, buffer.ngroups * sizeof(uint32_t));
@@ -229,7 +230,7 @@ gather_bitmap(GbmEvaluation *ev, uint32_t blob, GbmCursor *cursor, uint32_t bitm
 void
 gbm_split(GbmEvaluation *ev, const GbmSplit *split, GbmTile rows)
 {
-	if (gbm_reader_is_sliced(ev, split->reader))
+	if (gbm_set_reader_is_sliced(ev, split->reader))
 	{
 		split_sliced(ev, split, rows);
 		return;
@@ -237,7 +238,7 @@ gbm_split(GbmEvaluation *ev, const GbmSplit *split, GbmTile rows)
 
 	Gathering gathering = {split, rows, gbm_tile_take(ev, rows), GBM_NONE};
 
-	gbm_reader_sweep(ev, split->reader, gather_bitmap, &gathering);
+	gbm_set_reader_sweep(ev, split->reader, gather_bitmap, &gathering);
 	finish_bucket(ev, &gathering);
 	gbm_tile_give(ev, gathering.buffer);
 }

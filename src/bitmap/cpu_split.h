@@ -24,7 +24,7 @@ typedef void (*GbmBucketVisitor)(GbmEvaluation *ev, uint32_t bucket, GbmTile row
 
 typedef struct GbmSplit
 {
-	GbmReader *reader; /* of the whole set */
+	GbmSetReader *reader; /* of the whole set */
 	uint64_t ncodes;
 	GbmEdges edges;
 	uint32_t null_bucket; /* or GBM_NONE to drop NULL rows */

@@ -11,9 +11,9 @@
 #define STALE_NS (300 * GBM_NS_PER_S)
 
 bool
-gbm_entries_init(GbmEntries *entries)
+gbm_entries_init(GbmCacheEntries *entries)
 {
-	*entries = (GbmEntries){.nbuckets = FIRST_BUCKETS};
+	*entries = (GbmCacheEntries){.nbuckets = FIRST_BUCKETS};
 	for (int queue = 0; queue < GBM_QUEUE_COUNT; queue++)
 		gbm_list_init(&entries->queues[queue]);
 	entries->buckets = calloc(FIRST_BUCKETS, sizeof(GbmCacheEntry *));
@@ -21,13 +21,13 @@ gbm_entries_init(GbmEntries *entries)
 }
 
 static GbmCacheEntry **
-bucket_of(const GbmEntries *entries, const GbmCacheEntry *entry)
+bucket_of(const GbmCacheEntries *entries, const GbmCacheEntry *entry)
 {
 	return &entries->buckets[gbm_blob_id_hash(entry->info.id) & (entries->nbuckets - 1)];
 }
 
 static void
-chain(GbmEntries *entries, GbmCacheEntry *entry)
+chain(GbmCacheEntries *entries, GbmCacheEntry *entry)
 {
 	GbmCacheEntry **bucket = bucket_of(entries, entry);
 
@@ -37,7 +37,7 @@ chain(GbmEntries *entries, GbmCacheEntry *entry)
 
 /* Without memory for a larger table, the chains just get longer. */
 static void
-grow(GbmEntries *entries)
+grow(GbmCacheEntries *entries)
 {
 	GbmCacheEntry **old_buckets = entries->buckets;
 	uint64_t old_nbuckets = entries->nbuckets;
@@ -59,7 +59,7 @@ grow(GbmEntries *entries)
 }
 
 void
-gbm_entries_insert(GbmEntries *entries, GbmCacheEntry *entry)
+gbm_entries_insert(GbmCacheEntries *entries, GbmCacheEntry *entry)
 {
 	if (++entries->count > entries->nbuckets / 2)
 		grow(entries);
@@ -67,7 +67,7 @@ gbm_entries_insert(GbmEntries *entries, GbmCacheEntry *entry)
 }
 
 void
-gbm_entries_remove(GbmEntries *entries, GbmCacheEntry *entry)
+gbm_entries_remove(GbmCacheEntries *entries, GbmCacheEntry *entry)
 {
 	GbmCacheEntry **place = bucket_of(entries, entry);
 
@@ -89,7 +89,7 @@ queued(const GbmList *queue, GbmList *link)
  * only in three quarters of the cache, so that a new working set can establish itself.
  */
 GbmCacheEntry *
-gbm_entries_victim(GbmEntries *entries, uint64_t capacity_bytes)
+gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes)
 {
 	GbmCacheEntry *oldest[GBM_QUEUE_COUNT];
 	GbmList *streamed = &entries->queues[GBM_QUEUE_STREAMED];

@@ -39,14 +39,14 @@ struct GbmCacheEntry
 	GbmQueue queue;
 };
 
-typedef struct GbmEntries
+typedef struct GbmCacheEntries
 {
 	GbmCacheEntry **buckets;
 	uint64_t nbuckets; /* a power of 2 */
 	uint64_t count;
 	GbmList queues[GBM_QUEUE_COUNT]; /* least recently used first */
 	uint64_t queue_bytes[GBM_QUEUE_COUNT];
-} GbmEntries;
+} GbmCacheEntries;
 
 /* Ids are random, except that neighbouring blobs differ by little more than their offsets. */
 static inline uint64_t
@@ -56,7 +56,7 @@ gbm_blob_id_hash(GbmBlobId id)
 }
 
 static inline GbmCacheEntry *
-gbm_entries_find(const GbmEntries *entries, GbmBlobId id)
+gbm_entries_find(const GbmCacheEntries *entries, GbmBlobId id)
 {
 	GbmCacheEntry *entry = entries->buckets[gbm_blob_id_hash(id) & (entries->nbuckets - 1)];
 
@@ -66,26 +66,26 @@ gbm_entries_find(const GbmEntries *entries, GbmBlobId id)
 }
 
 static inline void
-gbm_entries_enqueue(GbmEntries *entries, GbmCacheEntry *entry)
+gbm_entries_enqueue(GbmCacheEntries *entries, GbmCacheEntry *entry)
 {
 	gbm_list_insert_before(&entries->queues[entry->queue], &entry->link);
 	entries->queue_bytes[entry->queue] += entry->nbytes;
 }
 
 static inline void
-gbm_entries_dequeue(GbmEntries *entries, GbmCacheEntry *entry)
+gbm_entries_dequeue(GbmCacheEntries *entries, GbmCacheEntry *entry)
 {
 	gbm_list_remove(&entry->link);
 	entries->queue_bytes[entry->queue] -= entry->nbytes;
 }
 
 /* False if out of memory. */
-extern bool gbm_entries_init(GbmEntries *entries);
+extern bool gbm_entries_init(GbmCacheEntries *entries);
 
-extern void gbm_entries_insert(GbmEntries *entries, GbmCacheEntry *entry);
-extern void gbm_entries_remove(GbmEntries *entries, GbmCacheEntry *entry);
+extern void gbm_entries_insert(GbmCacheEntries *entries, GbmCacheEntry *entry);
+extern void gbm_entries_remove(GbmCacheEntries *entries, GbmCacheEntry *entry);
 
 /* The queued entry to evict next, or NULL. */
-extern GbmCacheEntry *gbm_entries_victim(GbmEntries *entries, uint64_t capacity_bytes);
+extern GbmCacheEntry *gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes);
 
 #endif

@@ -16,7 +16,7 @@ struct GbmCache
 {
 	GbmMonitor monitor;
 	GbmDevice *device;
-	GbmEntries entries;
+	GbmCacheEntries entries;
 	uint64_t capacity_bytes;
 	GbmCacheStatus status; /* its bytes include reservations */
 	GbmList waiters;       /* for room, in order of arrival */

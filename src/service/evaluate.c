@@ -19,7 +19,7 @@ typedef struct Evaluation
 	const GbmRequest *request; /* the whole, or a part */
 	GbmResult result;
 
-	GbmSplit *split;
+	GbmSplitter *splitter;
 	bool streamed;
 	uint64_t bound_bytes[GBM_MAX_CARDS]; /* what the whole request takes on each card */
 	uint64_t budget_bytes[GBM_MAX_CARDS];
@@ -143,8 +143,8 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 
 	for (uint32_t i = 0; i < gbm_card_count(); i++)
 		evaluation->budget_bytes[i] = UINT64_MAX;
-	gbm_split_restart(evaluation->split, evaluation->budget_bytes);
-	while ((part = gbm_split_next(evaluation->split)) != NULL)
+	gbm_splitter_restart(evaluation->splitter, evaluation->budget_bytes);
+	while ((part = gbm_splitter_next(evaluation->splitter)) != NULL)
 	{
 		uint32_t nblobs = part->request.header.nblobs;
 
@@ -250,9 +250,9 @@ evaluate_parts(Evaluation *evaluation, int attempt)
 			nbytes /= STREAM_SHARE;
 		evaluation->budget_bytes[i] = attempt < GBM_MEMORY_ATTEMPTS ? nbytes : 0;
 	}
-	gbm_split_restart(evaluation->split, evaluation->budget_bytes);
+	gbm_splitter_restart(evaluation->splitter, evaluation->budget_bytes);
 	while (outcome == GBM_OUTCOME_OK && !evaluation->result.overflowed &&
-	       (part = gbm_split_next(evaluation->split)) != NULL)
+	       (part = gbm_splitter_next(evaluation->splitter)) != NULL)
 	{
 		outcome = evaluate_part(evaluation, part);
 
@@ -294,11 +294,11 @@ gbm_serve_evaluate(GbmPeer *peer)
 
 	if (!evaluate_resident(&evaluation, &outcome))
 	{
-		evaluation.split = gbm_split_create(&peer->call.request);
-		if (evaluation.split == NULL)
+		evaluation.splitter = gbm_splitter_create(&peer->call.request);
+		if (evaluation.splitter == NULL)
 			return out_of_host_memory(peer);
 		outcome = evaluate_split(&evaluation);
-		gbm_split_free(evaluation.split);
+		gbm_splitter_free(evaluation.splitter);
 	}
 	if (outcome == GBM_OUTCOME_OK)
 		return send_result(peer, &evaluation.result);

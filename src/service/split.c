@@ -8,7 +8,7 @@
 
 #include "service/split.h"
 
-struct GbmSplit
+struct GbmSplitter
 {
 	const GbmRequest *whole;
 	uint32_t nscatters; /* the tasks before the first output task */
@@ -30,7 +30,7 @@ struct GbmSplit
 	GbmMeasure *measures;
 };
 
-typedef void (*BlobVisitor)(GbmSplit *split, uint32_t blob, void *context);
+typedef void (*BlobVisitor)(GbmSplitter *splitter, uint32_t blob, void *context);
 
 static bool
 reads_column(const GbmNode *node)
@@ -52,42 +52,42 @@ measure_count(const GbmRequest *request, const GbmTask *task)
 }
 
 static void
-visit_column(GbmSplit *split, uint32_t column, BlobVisitor visit, void *context)
+visit_column(GbmSplitter *splitter, uint32_t column, BlobVisitor visit, void *context)
 {
-	visit(split, split->whole->columns[column].bitmaps, context);
-	if (split->whole->columns[column].keys != GBM_NONE)
-		visit(split, split->whole->columns[column].keys, context);
+	visit(splitter, splitter->whole->columns[column].bitmaps, context);
+	if (splitter->whole->columns[column].keys != GBM_NONE)
+		visit(splitter, splitter->whole->columns[column].keys, context);
 }
 
 /* The dead bitmap comes last, as the one blob that was not written with its segment. */
 static void
-visit_blobs(GbmSplit *split, const GbmTask *task, BlobVisitor visit, void *context)
+visit_blobs(GbmSplitter *splitter, const GbmTask *task, BlobVisitor visit, void *context)
 {
-	const GbmRequest *whole = split->whole;
+	const GbmRequest *whole = splitter->whole;
 	const GbmNode *program = &whole->nodes[task->program];
 
 	if (task->row_map != GBM_NONE)
-		visit(split, task->row_map, context);
+		visit(splitter, task->row_map, context);
 	for (uint32_t i = 0; i < program->size; i++)
 	{
 		if (reads_column(&program[i]))
-			visit_column(split, program[i].operand, visit, context);
+			visit_column(splitter, program[i].operand, visit, context);
 	}
 	for (uint32_t i = 0; i < axis_count(whole, task); i++)
-		visit_column(split, whole->axes[task->first_axis + i].column, visit, context);
+		visit_column(splitter, whole->axes[task->first_axis + i].column, visit, context);
 	for (uint32_t i = 0; i < measure_count(whole, task); i++)
-		visit_column(split, whole->measures[task->first_measure + i].column, visit, context);
+		visit_column(splitter, whole->measures[task->first_measure + i].column, visit, context);
 	if (task->dead != GBM_NONE)
-		visit(split, task->dead, context);
+		visit(splitter, task->dead, context);
 }
 
 static void
-note_first_card(GbmSplit *split, uint32_t blob, void *context)
+note_first_card(GbmSplitter *splitter, uint32_t blob, void *context)
 {
 	uint32_t *card = context;
 
 	if (*card == GBM_NONE)
-		*card = gbm_card_number_for(split->whole->blobs[blob].id);
+		*card = gbm_card_number_for(splitter->whole->blobs[blob].id);
 }
 
 static void *
@@ -100,94 +100,95 @@ allocate_array(uint64_t count, size_t item_bytes, bool *failed)
 }
 
 static bool
-allocate_arrays(GbmSplit *split)
+allocate_arrays(GbmSplitter *splitter)
 {
-	const GbmRequestHeader *header = &split->whole->header;
+	const GbmRequestHeader *header = &splitter->whole->header;
 	uint64_t ntasks = header->ntasks;
 	uint64_t nnodes = 0; /* tasks may share a program, but each gets its own copy */
 	bool failed = false;
 
 	for (uint32_t i = 0; i < ntasks; i++)
-		nnodes += split->whole->nodes[split->whole->tasks[i].program].size;
-	split->cards = allocate_array(ntasks, sizeof(uint32_t), &failed);
-	split->done = allocate_array(ntasks, sizeof(bool), &failed);
-	split->chosen = allocate_array(ntasks, sizeof(bool), &failed);
-	split->new_blobs = allocate_array(header->nblobs, sizeof(uint32_t), &failed);
-	split->new_columns = allocate_array(header->ncolumns, sizeof(uint32_t), &failed);
-	split->origins = allocate_array(header->nblobs, sizeof(uint32_t), &failed);
-	split->blobs = allocate_array(header->nblobs, sizeof(GbmBlobInfo), &failed);
-	split->tasks = allocate_array(ntasks, sizeof(GbmTask), &failed);
-	split->columns = allocate_array(header->ncolumns, sizeof(GbmColumn), &failed);
-	split->nodes = allocate_array(nnodes, sizeof(GbmNode), &failed);
-	split->axes = allocate_array(ntasks * header->task_axes, sizeof(GbmAxis), &failed);
-	split->measures = allocate_array(ntasks * header->task_measures, sizeof(GbmMeasure), &failed);
+		nnodes += splitter->whole->nodes[splitter->whole->tasks[i].program].size;
+	splitter->cards = allocate_array(ntasks, sizeof(uint32_t), &failed);
+	splitter->done = allocate_array(ntasks, sizeof(bool), &failed);
+	splitter->chosen = allocate_array(ntasks, sizeof(bool), &failed);
+	splitter->new_blobs = allocate_array(header->nblobs, sizeof(uint32_t), &failed);
+	splitter->new_columns = allocate_array(header->ncolumns, sizeof(uint32_t), &failed);
+	splitter->origins = allocate_array(header->nblobs, sizeof(uint32_t), &failed);
+	splitter->blobs = allocate_array(header->nblobs, sizeof(GbmBlobInfo), &failed);
+	splitter->tasks = allocate_array(ntasks, sizeof(GbmTask), &failed);
+	splitter->columns = allocate_array(header->ncolumns, sizeof(GbmColumn), &failed);
+	splitter->nodes = allocate_array(nnodes, sizeof(GbmNode), &failed);
+	splitter->axes = allocate_array(ntasks * header->task_axes, sizeof(GbmAxis), &failed);
+	splitter->measures =
+		allocate_array(ntasks * header->task_measures, sizeof(GbmMeasure), &failed);
 	return !failed && nnodes < UINT32_MAX;
 }
 
-GbmSplit *
-gbm_split_create(const GbmRequest *request)
+GbmSplitter *
+gbm_splitter_create(const GbmRequest *request)
 {
-	GbmSplit *split = calloc(1, sizeof(GbmSplit));
+	GbmSplitter *splitter = calloc(1, sizeof(GbmSplitter));
 
-	if (split == NULL)
+	if (splitter == NULL)
 		return NULL;
-	split->whole = request;
-	if (!allocate_arrays(split))
+	splitter->whole = request;
+	if (!allocate_arrays(splitter))
 	{
-		gbm_split_free(split);
+		gbm_splitter_free(splitter);
 		return NULL;
 	}
 	for (uint32_t i = 0; i < request->header.ntasks; i++)
 	{
-		split->nscatters += request->tasks[i].mask != GBM_NONE;
-		split->cards[i] = GBM_NONE;
-		visit_blobs(split, &request->tasks[i], note_first_card, &split->cards[i]);
-		if (split->cards[i] == GBM_NONE)
-			split->cards[i] = 0;
+		splitter->nscatters += request->tasks[i].mask != GBM_NONE;
+		splitter->cards[i] = GBM_NONE;
+		visit_blobs(splitter, &request->tasks[i], note_first_card, &splitter->cards[i]);
+		if (splitter->cards[i] == GBM_NONE)
+			splitter->cards[i] = 0;
 	}
-	return split;
+	return splitter;
 }
 
 void
-gbm_split_free(GbmSplit *split)
+gbm_splitter_free(GbmSplitter *splitter)
 {
-	free(split->cards);
-	free(split->done);
-	free(split->chosen);
-	free(split->new_blobs);
-	free(split->new_columns);
-	free(split->origins);
-	free(split->blobs);
-	free(split->tasks);
-	free(split->columns);
-	free(split->nodes);
-	free(split->axes);
-	free(split->measures);
-	free(split);
+	free(splitter->cards);
+	free(splitter->done);
+	free(splitter->chosen);
+	free(splitter->new_blobs);
+	free(splitter->new_columns);
+	free(splitter->origins);
+	free(splitter->blobs);
+	free(splitter->tasks);
+	free(splitter->columns);
+	free(splitter->nodes);
+	free(splitter->axes);
+	free(splitter->measures);
+	free(splitter);
 }
 
 void
-gbm_split_restart(GbmSplit *split, const uint64_t *budget_bytes)
+gbm_splitter_restart(GbmSplitter *splitter, const uint64_t *budget_bytes)
 {
-	split->budget_bytes = budget_bytes;
-	memset(split->done, 0, split->whole->header.ntasks * sizeof(bool));
+	splitter->budget_bytes = budget_bytes;
+	memset(splitter->done, 0, splitter->whole->header.ntasks * sizeof(bool));
 }
 
 static void
-add_blob(GbmSplit *split, uint32_t blob, void *context)
+add_blob(GbmSplitter *splitter, uint32_t blob, void *context)
 {
-	GbmDevice *device = gbm_card(split->part.card)->device;
+	GbmDevice *device = gbm_card(splitter->part.card)->device;
 
 	(void) context;
-	if (split->new_blobs[blob] != GBM_NONE)
+	if (splitter->new_blobs[blob] != GBM_NONE)
 		return;
 
-	uint32_t index = split->part.request.header.nblobs++;
+	uint32_t index = splitter->part.request.header.nblobs++;
 
-	split->new_blobs[blob] = index;
-	split->origins[index] = blob;
-	split->blobs[index] = split->whole->blobs[blob];
-	split->part.bound_bytes += device->resident_bound(device, &split->blobs[index]);
+	splitter->new_blobs[blob] = index;
+	splitter->origins[index] = blob;
+	splitter->blobs[index] = splitter->whole->blobs[blob];
+	splitter->part.bound_bytes += device->resident_bound(device, &splitter->blobs[index]);
 }
 
 static uint64_t
@@ -213,60 +214,60 @@ feeds(const GbmTask *scatter, const GbmTask *task, uint64_t masks)
 
 /* Adds an output task with those that feed it, unless that overfills a part that is not empty. */
 static bool
-choose(GbmSplit *split, uint32_t index, bool is_first)
+choose(GbmSplitter *splitter, uint32_t index, bool is_first)
 {
-	const GbmTask *tasks = split->whole->tasks;
-	uint64_t masks = masks_read_by(split->whole, &tasks[index]);
-	GbmPart before = split->part;
+	const GbmTask *tasks = splitter->whole->tasks;
+	uint64_t masks = masks_read_by(splitter->whole, &tasks[index]);
+	GbmPart before = splitter->part;
 
-	visit_blobs(split, &tasks[index], add_blob, NULL);
-	for (uint32_t i = 0; i < split->nscatters; i++)
+	visit_blobs(splitter, &tasks[index], add_blob, NULL);
+	for (uint32_t i = 0; i < splitter->nscatters; i++)
 	{
-		if (!split->chosen[i] && feeds(&tasks[i], &tasks[index], masks))
-			visit_blobs(split, &tasks[i], add_blob, NULL);
+		if (!splitter->chosen[i] && feeds(&tasks[i], &tasks[index], masks))
+			visit_blobs(splitter, &tasks[i], add_blob, NULL);
 	}
-	if (!is_first && split->part.bound_bytes > split->budget_bytes[split->part.card])
+	if (!is_first && splitter->part.bound_bytes > splitter->budget_bytes[splitter->part.card])
 	{
-		split->part = before;
+		splitter->part = before;
 		return false;
 	}
-	for (uint32_t i = 0; i < split->nscatters; i++)
-		split->chosen[i] |= feeds(&tasks[i], &tasks[index], masks);
-	split->chosen[index] = split->done[index] = true;
+	for (uint32_t i = 0; i < splitter->nscatters; i++)
+		splitter->chosen[i] |= feeds(&tasks[i], &tasks[index], masks);
+	splitter->chosen[index] = splitter->done[index] = true;
 	return true;
 }
 
 static uint32_t
-renumber_blob(const GbmSplit *split, uint32_t blob)
+renumber_blob(const GbmSplitter *splitter, uint32_t blob)
 {
-	return blob == GBM_NONE ? GBM_NONE : split->new_blobs[blob];
+	return blob == GBM_NONE ? GBM_NONE : splitter->new_blobs[blob];
 }
 
 static uint32_t
-copy_column(GbmSplit *split, uint32_t index)
+copy_column(GbmSplitter *splitter, uint32_t index)
 {
-	if (split->new_columns[index] == GBM_NONE)
+	if (splitter->new_columns[index] == GBM_NONE)
 	{
-		GbmColumn column = split->whole->columns[index];
+		GbmColumn column = splitter->whole->columns[index];
 
-		column.bitmaps = renumber_blob(split, column.bitmaps);
-		column.keys = renumber_blob(split, column.keys);
-		split->new_columns[index] = split->part.request.header.ncolumns++;
-		split->columns[split->new_columns[index]] = column;
+		column.bitmaps = renumber_blob(splitter, column.bitmaps);
+		column.keys = renumber_blob(splitter, column.keys);
+		splitter->new_columns[index] = splitter->part.request.header.ncolumns++;
+		splitter->columns[splitter->new_columns[index]] = column;
 	}
-	return split->new_columns[index];
+	return splitter->new_columns[index];
 }
 
 static void
-copy_task(GbmSplit *split, const GbmTask *task)
+copy_task(GbmSplitter *splitter, const GbmTask *task)
 {
-	const GbmRequest *whole = split->whole;
-	GbmRequestHeader *header = &split->part.request.header;
-	GbmTask *copy = &split->tasks[header->ntasks++];
+	const GbmRequest *whole = splitter->whole;
+	GbmRequestHeader *header = &splitter->part.request.header;
+	GbmTask *copy = &splitter->tasks[header->ntasks++];
 
 	*copy = *task;
-	copy->row_map = renumber_blob(split, task->row_map);
-	copy->dead = renumber_blob(split, task->dead);
+	copy->row_map = renumber_blob(splitter, task->row_map);
+	copy->dead = renumber_blob(splitter, task->dead);
 	copy->program = header->nnodes;
 	copy->first_axis = header->naxes;
 	copy->first_measure = header->nmeasures;
@@ -275,70 +276,71 @@ copy_task(GbmSplit *split, const GbmTask *task)
 		GbmNode node = whole->nodes[task->program + i];
 
 		if (reads_column(&node))
-			node.operand = copy_column(split, node.operand);
-		split->nodes[header->nnodes++] = node;
+			node.operand = copy_column(splitter, node.operand);
+		splitter->nodes[header->nnodes++] = node;
 	}
 	for (uint32_t i = 0; i < axis_count(whole, task); i++)
 	{
 		GbmAxis axis = whole->axes[task->first_axis + i];
 
-		axis.column = copy_column(split, axis.column);
-		split->axes[header->naxes++] = axis;
+		axis.column = copy_column(splitter, axis.column);
+		splitter->axes[header->naxes++] = axis;
 	}
 	for (uint32_t i = 0; i < measure_count(whole, task); i++)
 	{
 		GbmMeasure measure = whole->measures[task->first_measure + i];
 
-		measure.column = copy_column(split, measure.column);
-		split->measures[header->nmeasures++] = measure;
+		measure.column = copy_column(splitter, measure.column);
+		splitter->measures[header->nmeasures++] = measure;
 	}
 }
 
 static void
-begin_part(GbmSplit *split, uint32_t card)
+begin_part(GbmSplitter *splitter, uint32_t card)
 {
-	const GbmRequestHeader *whole = &split->whole->header;
-	GbmRequest *request = &split->part.request;
+	const GbmRequestHeader *whole = &splitter->whole->header;
+	GbmRequest *request = &splitter->part.request;
 	GbmRequestHeader *header = &request->header;
 
-	split->part = (GbmPart){.request = *split->whole, .card = card, .origins = split->origins};
+	splitter->part =
+		(GbmPart){.request = *splitter->whole, .card = card, .origins = splitter->origins};
 	header->nblobs = header->ntasks = header->ncolumns = 0;
 	header->nnodes = header->naxes = header->nmeasures = 0;
-	request->blobs = split->blobs;
-	request->tasks = split->tasks;
-	request->columns = split->columns;
-	request->nodes = split->nodes;
-	request->axes = split->axes;
-	request->measures = split->measures;
-	memset(split->chosen, 0, whole->ntasks * sizeof(bool));
-	memset(split->new_blobs, 0xFF, whole->nblobs * sizeof(uint32_t));
-	memset(split->new_columns, 0xFF, whole->ncolumns * sizeof(uint32_t));
+	request->blobs = splitter->blobs;
+	request->tasks = splitter->tasks;
+	request->columns = splitter->columns;
+	request->nodes = splitter->nodes;
+	request->axes = splitter->axes;
+	request->measures = splitter->measures;
+	memset(splitter->chosen, 0, whole->ntasks * sizeof(bool));
+	memset(splitter->new_blobs, 0xFF, whole->nblobs * sizeof(uint32_t));
+	memset(splitter->new_columns, 0xFF, whole->ncolumns * sizeof(uint32_t));
 }
 
 const GbmPart *
-gbm_split_next(GbmSplit *split)
+gbm_splitter_next(GbmSplitter *splitter)
 {
-	const GbmRequestHeader *header = &split->whole->header;
-	uint32_t first = split->nscatters;
+	const GbmRequestHeader *header = &splitter->whole->header;
+	uint32_t first = splitter->nscatters;
 
-	while (first < header->ntasks && split->done[first])
+	while (first < header->ntasks && splitter->done[first])
 		first++;
 	if (first == header->ntasks)
 		return NULL;
 
-	begin_part(split, split->cards[first]);
+	begin_part(splitter, splitter->cards[first]);
 	for (uint32_t i = first; i < header->ntasks; i++)
 	{
 		/* Cells add up in any order, so their part may skip over another card's tasks. */
-		bool belongs = !split->done[i] && split->cards[i] == split->part.card;
+		bool belongs = !splitter->done[i] && splitter->cards[i] == splitter->part.card;
 
-		if (belongs ? !choose(split, i, i == first) : header->output == GBM_OUTPUT_ROWS)
+		if (belongs ? !choose(splitter, i, i == first) : header->output == GBM_OUTPUT_ROWS)
 			break;
 	}
 	for (uint32_t i = 0; i < header->ntasks; i++)
 	{
-		if (split->chosen[i])
-			copy_task(split, &split->whole->tasks[i]);
+		if (splitter->chosen[i])
+			copy_task(splitter, &splitter->whole->tasks[i]);
 	}
-	return &split->part;
+	return &splitter->part;
 }

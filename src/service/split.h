@@ -18,16 +18,16 @@ typedef struct GbmPart
 	uint64_t bound_bytes;    /* the most that its blobs take on the card */
 } GbmPart;
 
-typedef struct GbmSplit GbmSplit;
+typedef struct GbmSplitter GbmSplitter;
 
 /* The request has passed gbm_request_check().  NULL if out of memory. */
-extern GbmSplit *gbm_split_create(const GbmRequest *request);
-extern void gbm_split_free(GbmSplit *split);
+extern GbmSplitter *gbm_splitter_create(const GbmRequest *request);
+extern void gbm_splitter_free(GbmSplitter *splitter);
 
 /* Starts over, with parts within budget_bytes[card] unless a single output task needs more. */
-extern void gbm_split_restart(GbmSplit *split, const uint64_t *budget_bytes);
+extern void gbm_splitter_restart(GbmSplitter *splitter, const uint64_t *budget_bytes);
 
 /* The next part, which lasts until the next call, or NULL.  Rows come in the order of the whole. */
-extern const GbmPart *gbm_split_next(GbmSplit *split);
+extern const GbmPart *gbm_splitter_next(GbmSplitter *splitter);
 
 #endif
