@@ -160,21 +160,6 @@ evaluate_task(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, uint
 	gbm_cpu_end_phase(&ev->call);
 }
 
-/* A bit for each mask that the task's program reads. */
-static uint64_t
-masks_read(const GbmRequest *request, const GbmTask *task)
-{
-	const GbmNode *nodes = &request->nodes[task->program];
-	uint64_t masks = 0;
-
-	for (uint32_t i = 0; i < nodes->size; i++)
-	{
-		if (nodes[i].op == GBM_OP_MASK)
-			masks |= UINT64_C(1) << nodes[i].operand;
-	}
-	return masks;
-}
-
 /* Fills the masks for as many of the task's blocks as they have room for, runs it, and repeats. */
 static void
 evaluate_masked_task(GbmEvaluation *ev, const GbmTask *task, uint64_t masks)
@@ -216,7 +201,7 @@ evaluate(void *argument)
 		if (task->mask != GBM_NONE)
 			continue;
 
-		uint64_t masks = masks_read(ev->request, task);
+		uint64_t masks = gbm_task_masks_read(ev->request, task);
 
 		if (masks != 0)
 			evaluate_masked_task(ev, task, masks);

@@ -82,7 +82,8 @@ typedef struct GbmCodes
 	const uint32_t *positions;
 } GbmCodes;
 
-/* The most that the CPU engine allocates, beyond a fixed 256 kB, for each value, entry or code. */
+/* The most that the CPU engine allocates to build: a fixed part, and so much for each item. */
+#define GBM_BUILD_FIXED_BYTES (256u << 10)
 #define GBM_RANK_BYTES_PER_VALUE 8
 #define GBM_ENCODE_BYTES_PER_ENTRY 4
 #define GBM_ENCODE_BYTES_PER_EQUALITY_CODE 8

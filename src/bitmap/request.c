@@ -36,6 +36,20 @@ gbm_task_needs_row_map(const GbmRequest *request, const GbmTask *task)
 	return false;
 }
 
+uint64_t
+gbm_task_masks_read(const GbmRequest *request, const GbmTask *task)
+{
+	const GbmNode *program = &request->nodes[task->program];
+	uint64_t masks = 0;
+
+	for (uint32_t i = 0; i < program->size; i++)
+	{
+		if (program[i].op == GBM_OP_MASK)
+			masks |= UINT64_C(1) << program[i].operand;
+	}
+	return masks;
+}
+
 static const char *
 check_header(const GbmRequestHeader *header)
 {

@@ -203,6 +203,9 @@ extern "C"
 	 */
 	extern bool gbm_task_needs_row_map(const GbmRequest *request, const GbmTask *task);
 
+	/* A bit for each mask that the task's program reads. */
+	extern uint64_t gbm_task_masks_read(const GbmRequest *request, const GbmTask *task);
+
 	/*
 	 * Checks every index, count and rule of this file, for a request whose arrays have the lengths
 	 * in its header.  Returns NULL, or a static description of the first fault.  Engines may assume

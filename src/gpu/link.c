@@ -22,7 +22,6 @@
 #include "utils/memutils.h"
 
 #define INBOX_BYTES 32768
-#define SOCKET_BUFFER_BYTES (4 << 20)
 
 /* A process that is stuck in the driver keeps its sockets open, so waits look at the state too. */
 #define LIVENESS_POLL_MS 100
@@ -88,7 +87,7 @@ gbm_link_open(uint32 generation, uint64 end_ns)
 		return true;
 
 	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = GBM_SOCKET_PATH};
-	int buffer_bytes = SOCKET_BUFFER_BYTES;
+	int buffer_bytes = GBM_SOCKET_BUFFER_BYTES;
 
 	gbm_link_close();
 	if (!AcquireExternalFD())

@@ -26,8 +26,7 @@ allocate(GbmHost *host, size_t nbytes)
 static void
 release(GbmHost *host, void *memory)
 {
-	if (memory != NULL)
-		pfree(memory);
+	pfree(memory);
 }
 
 static bool

@@ -2,10 +2,6 @@
  * listener.c
  *	  Binds the socket and accepts backends.
  */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
-
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>

@@ -21,6 +21,9 @@
 #define GBM_SOCKET_FOLDER "pg_stat_tmp"
 #define GBM_SOCKET_PATH GBM_SOCKET_FOLDER "/gpubitmap.sock"
 
+/* Each end asks for this send buffer, so that large messages take fewer turns. */
+#define GBM_SOCKET_BUFFER_BYTES (4 << 20)
+
 #define GBM_MAX_CALL_BYTES (1u << 30)
 #define GBM_MAX_CARDS 16u
 #define GBM_MAX_WANTED_BLOBS 1024u

@@ -12,9 +12,6 @@
 #include "service/staging.h"
 #include "service/watchdog.h"
 
-/* The system grants what it allows.  Large answers then take fewer turns. */
-#define SOCKET_BUFFER_BYTES (4 << 20)
-
 static _Atomic uint32_t nsessions;
 
 static GbmOutcome
@@ -125,7 +122,7 @@ bool
 gbm_session_start(int connection)
 {
 	GbmPeer *peer = calloc(1, sizeof(GbmPeer));
-	int buffer_bytes = SOCKET_BUFFER_BYTES;
+	int buffer_bytes = GBM_SOCKET_BUFFER_BYTES;
 	pthread_t thread;
 
 	if (peer == NULL)

@@ -191,20 +191,6 @@ add_blob(GbmSplitter *splitter, uint32_t blob, void *context)
 	splitter->part.bound_bytes += device->resident_bound(device, &splitter->blobs[index]);
 }
 
-static uint64_t
-masks_read_by(const GbmRequest *request, const GbmTask *task)
-{
-	const GbmNode *program = &request->nodes[task->program];
-	uint64_t masks = 0;
-
-	for (uint32_t i = 0; i < program->size; i++)
-	{
-		if (program[i].op == GBM_OP_MASK)
-			masks |= UINT64_C(1) << program[i].operand;
-	}
-	return masks;
-}
-
 static bool
 feeds(const GbmTask *scatter, const GbmTask *task, uint64_t masks)
 {
@@ -217,7 +203,7 @@ static bool
 choose(GbmSplitter *splitter, uint32_t index, bool is_first)
 {
 	const GbmTask *tasks = splitter->whole->tasks;
-	uint64_t masks = masks_read_by(splitter->whole, &tasks[index]);
+	uint64_t masks = gbm_task_masks_read(splitter->whole, &tasks[index]);
 	GbmPart before = splitter->part;
 
 	visit_blobs(splitter, &tasks[index], add_blob, NULL);

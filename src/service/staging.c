@@ -5,10 +5,6 @@
  * Pinning is slow and for good, so each slab is pinned when first used.  A lease lies within one
  * slab, because a transfer cannot span two pinned regions.
  */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
-
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -79,7 +79,7 @@ supply_batch(GbmPeer *peer, GbmCard *card, GbmPins *pins, const uint32_t *origin
 
 	for (uint32_t i = 0; i < nwanted; i++)
 	{
-		names[i] = origins != NULL ? origins[wanted[i]] : wanted[i];
+		names[i] = origins[wanted[i]];
 		transfer.input_bytes += gbm_padded(pins->blobs[wanted[i]].nbytes);
 	}
 

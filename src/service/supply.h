@@ -12,8 +12,8 @@ extern bool gbm_pins_init(GbmPins *pins, GbmPeer *peer, GbmCard *card, const Gbm
                           uint32_t nblobs);
 
 /*
- * Pins the blobs and makes them resident.  origins[i] is the backend's index for pins->blobs[i], or
- * origins is NULL if they are the same.  The caller unpins, whatever the outcome.
+ * Pins the blobs and makes them resident.  origins[i] is the backend's index for pins->blobs[i].
+ * The caller unpins, whatever the outcome.
  */
 extern GbmOutcome gbm_supply(GbmPeer *peer, GbmCard *card, GbmPins *pins, const uint32_t *origins);
 

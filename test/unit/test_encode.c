@@ -9,8 +9,6 @@
 #include "naive.h"
 #include "suite.h"
 
-#define FIXED_BYTES (256u << 10)
-
 static void
 expect_words(const Bytes *expected, const Bytes *got, ColumnShape shape, uint32_t nrows)
 {
@@ -36,7 +34,7 @@ expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
 	GbmCodes codes = random_codes(random, shape, nrows);
 	Bytes expected = naive_encode(&codes);
 	TestHost host = test_host(NULL);
-	size_t limit = FIXED_BYTES + (size_t) codes.nentries * GBM_ENCODE_BYTES_PER_ENTRY;
+	size_t limit = GBM_BUILD_FIXED_BYTES + (size_t) codes.nentries * GBM_ENCODE_BYTES_PER_ENTRY;
 
 	if (shape.encoding != GBM_ENCODING_SLICED)
 		limit += shape.ncodes * GBM_ENCODE_BYTES_PER_EQUALITY_CODE;

@@ -8,8 +8,6 @@
 #include "bitmap/check.h"
 #include "suite.h"
 
-#define FIXED_BYTES (256u << 10)
-
 typedef enum KeyKind
 {
 	KEYS_NARROW,
@@ -86,7 +84,7 @@ expect_ranking(const GbmValues *values, uint32_t kind, uint32_t nseeds)
 	if (fault == NULL && host.held_bytes != 0)
 		fault = "memory was not released";
 	if (fault == NULL && !suite.on_gpu &&
-	    host.peak_bytes > FIXED_BYTES + (size_t) values->count * GBM_RANK_BYTES_PER_VALUE)
+	    host.peak_bytes > GBM_BUILD_FIXED_BYTES + (size_t) values->count * GBM_RANK_BYTES_PER_VALUE)
 		fault = "too much memory was allocated";
 	expect(fault == NULL, "%u values of kind %u, at most %u distinct, %u found: at %u, %s",
 	       values->count, kind, nseeds, ranking.ndistinct, at, fault ? fault : "");
