@@ -43,8 +43,7 @@ Evaluator::reserve(Array<char> &memory, size_t nbytes)
 	memory = Array<char>(pool, stream.get(), nbytes + nbytes / 8);
 }
 
-/* Copies the plan to the start of the workspace, points the batch at it, and zeroes what follows.
- */
+/* Copies the plan into the workspace, points the batch at it, and zeroes what follows. */
 void
 Evaluator::send(Batch &batch, size_t plan_bytes, size_t zeroed_end)
 {

@@ -117,8 +117,7 @@ add_planes(Plan &plan, Task &task)
 	return true;
 }
 
-/* Chooses the cheapest kernel that can fill the task's cells.  Returns the shared memory it needs.
- */
+/* Chooses the cheapest kernel that can fill the task's cells.  Returns its shared memory. */
 size_t
 plan_cells(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 {

@@ -9,7 +9,7 @@
  *		40 bits   the next 5 bytes from there, big-endian, padded with zeros
  *		 3 bits   how many bytes are left from there, up to 6
  *
- * So a round passes over a common run of any length, and no byte of a member is compared twice.
+ * So a round passes over a common run of up to 1 MB, and no byte of a member is compared twice.
  */
 #include "rank.cuh"
 

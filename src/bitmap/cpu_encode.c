@@ -218,7 +218,7 @@ static void
 put_positions(Encoder *encoder, const uint32_t *positions, uint32_t count)
 {
 	uint32_t ncovered = 0; /* groups written, or waiting in nfull */
-	uint32_t nfull = 0;
+	uint32_t nfull = 0;    /* groups of ones that are still to be written, as a fill */
 
 	for (uint32_t i = 0; i < count;)
 	{

@@ -2,8 +2,8 @@
  * engine.h
  *	  The one interface behind which bitmaps are built and evaluated.
  *
- * The CPU engine, the CUDA engine and the backend's client of the service all implement it, and
- * give the same bytes for the same input.  An engine serves one call at a time.
+ * The CPU engine and the CUDA engine implement it, and give the same bytes for the same input.
+ * An engine serves one call at a time.
  */
 #ifndef GBM_ENGINE_H
 #define GBM_ENGINE_H
@@ -102,7 +102,10 @@ struct GbmEngine
 	/* Writes the column's bitmap set, which has gbm_column_bitmap_count() bitmaps. */
 	GbmStatus (*encode)(GbmEngine *engine, GbmHost *host, const GbmCodes *codes);
 
-	/* Never crashes or loops on damaged blobs, though it need not notice all damage. */
+	/*
+	 * Never crashes or loops on damaged blobs, though it need not notice all damage.  The CUDA
+	 * engine may then give a code that the column does not have.
+	 */
 	GbmStatus (*evaluate)(GbmEngine *engine, GbmHost *host, const GbmRequest *request,
 	                      GbmResult *result);
 

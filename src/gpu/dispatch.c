@@ -20,7 +20,7 @@
 #define MAX_SERVICES_LOST 3
 #define RECONNECT_PAUSE_MS 5
 
-/* It waits for each of them for this many times gpubitmap.service_timeout. */
+/* Such work waits for each service for this many times gpubitmap.service_timeout. */
 #define TIMEOUTS_TO_WAIT 6
 
 #define NO_DEADLINE PG_UINT64_MAX
@@ -39,7 +39,7 @@ raise_gpu_error(const GbmErrand *errand, int sqlstate, const char *reason, const
 	        hint[0] != '\0' ? errhint("%s", hint) : 0);
 }
 
-/* Raises the errors that no other engine would avoid.  Returns false if job->read() was. */
+/* Raises the errors that no other engine would avoid.  False if job->read() failed. */
 static bool
 conclude(const GbmErrand *errand, GbmOutcome outcome)
 {

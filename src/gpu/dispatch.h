@@ -51,12 +51,12 @@ extern void gbm_dispatch_encode(GbmJob *job, const GbmCodes *codes);
 
 /*
  * Zeroes *result and evaluates into it.  cpu_bytes estimates what the CPU engine would have to
- * read, which "auto" weighs against a round trip and any upload.  False if job->read() was.
+ * read, which "auto" weighs against a round trip and any upload.  False if job->read() failed.
  */
 extern bool gbm_dispatch_evaluate(GbmJob *job, const GbmRequest *request, uint64 cpu_bytes,
                                   GbmResult *result);
 
-/* Makes blobs resident, waiting for the service.  False if job->read() was. */
+/* Makes blobs resident, waiting for the service.  False if job->read() failed. */
 extern bool gbm_dispatch_prewarm(GbmJob *job, const GbmBlobInfo *blobs, uint32 nblobs);
 
 /*
@@ -71,7 +71,7 @@ extern bool gbm_dispatch_expects_gpu(void);
 /* Why this backend did its latest work itself.  Empty if it did not. */
 extern const char *gbm_dispatch_cpu_reason(void);
 
-/* Defines this folder's settings and hooks.  For _PG_init(). */
+/* Defines this folder's settings.  For _PG_init(). */
 extern void gbm_gpu_init(void);
 
 #endif

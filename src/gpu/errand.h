@@ -43,8 +43,8 @@ gbm_errand_deliver(GbmErrand *errand, const void *bytes, size_t nbytes)
 }
 
 /*
- * Each makes one try, adds to the job's usage, and returns GBM_OUTCOME_ABANDONED if job->read() was
- * false.  An error from a callback or an interrupt leaves nothing behind.
+ * Each makes one try, adds to the job's usage, and returns GBM_OUTCOME_ABANDONED if job->read()
+ * failed.  An error from a callback or an interrupt leaves nothing behind.
  */
 extern GbmOutcome gbm_errand_run_here(GbmErrand *errand);
 

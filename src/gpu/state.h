@@ -13,7 +13,7 @@
 
 typedef enum GbmPhase
 {
-	GBM_PHASE_IDLE,        /* nobody has asked for the service */
+	GBM_PHASE_IDLE,        /* nobody has asked for the service, or it has been stopped */
 	GBM_PHASE_STARTING,    /* the supervisor or the service is on its way, perhaps again */
 	GBM_PHASE_READY,       /* it accepts connections */
 	GBM_PHASE_UNAVAILABLE, /* it could not start; a later demand tries again */
@@ -25,7 +25,7 @@ typedef struct GbmServiceState
 	int supervisor_pid; /* or 0 */
 	int service_pid;    /* or 0 */
 	uint32 generation;  /* counts the services that have been ready */
-	uint32 nfailures;   /* of services that were running */
+	uint32 nfailures;   /* services that have failed, ready or not */
 	uint32 nrefusals;   /* times in a row that it was unavailable */
 
 	TimestampTz launched_at; /* when a supervisor was last asked for */

@@ -7,7 +7,7 @@
 #include "service/cache_state.h"
 #include "service/watchdog.h"
 
-/* After waiting so long for room, a request stops those that could overtake it. */
+/* Once a request has waited this long for room, no other may overtake it. */
 #define STARVING_NS (100 * GBM_NS_PER_MS)
 
 GbmCache *

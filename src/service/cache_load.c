@@ -4,7 +4,7 @@
  */
 #include "service/cache_state.h"
 
-/* So long a blob is left to the request that set out to fetch it. */
+/* For this long, a blob is left to the request that set out to fetch it. */
 #define CLAIM_NS (250 * GBM_NS_PER_MS)
 
 static uint32_t

@@ -1,7 +1,8 @@
 /*
  * cache_state.h
- *	  What the cache's files share.  The monitor covers all of it, and no device call is made
- *inside.
+ *	  What the cache's files share.
+ *
+ * The monitor covers all of it.  No blob is loaded or unloaded inside the monitor.
  */
 #ifndef GBM_CACHE_STATE_H
 #define GBM_CACHE_STATE_H

@@ -35,7 +35,7 @@ typedef struct GbmLane
 	GbmMonitor monitor;
 	GbmDevice *device;
 	GbmScratch *scratch;
-	int scratch_share; /* its engines keep scratch only while the card's is under 1 / this */
+	int scratch_share; /* its engines keep scratch only within allowed_bytes / this */
 	int nseats;
 	GbmSeat seats[GBM_MAX_LANE_ENGINES];
 } GbmLane;

@@ -100,7 +100,7 @@ typedef enum GbmOutcome
 	GBM_OUTCOME_TOO_LARGE, /* one task's blobs exceed the memory limit */
 	GBM_OUTCOME_CORRUPT,   /* a blob breaks its format */
 	GBM_OUTCOME_REJECTED,  /* the call breaks the protocol, and the connection is of no more use */
-	GBM_OUTCOME_LOST,      /* the device or the service is */
+	GBM_OUTCOME_LOST,      /* the device has failed, or the service has gone */
 	GBM_OUTCOME_ABANDONED  /* by the backend; never sent */
 } GbmOutcome;
 
@@ -117,7 +117,7 @@ typedef struct GbmReply
 	uint16_t outcome; /* GbmOutcome */
 	uint32_t flags;   /* GBM_REPLY_* */
 	uint64_t nbytes;  /* that follow */
-	uint64_t count;   /* WANT: bytes wanted.  DONE: rows, distinct values or cards */
+	uint64_t count;   /* WANT: bytes wanted.  DONE: rows, cells, distinct values or cards */
 
 	uint64_t lease_offset; /* WANT: in the pool */
 	uint64_t lease_bytes;  /* WANT: 0 if there is no lease.  DONE: of the answer, at its start */

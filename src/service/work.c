@@ -62,7 +62,7 @@ call_or_inject(GbmWork *work, GbmEngine *engine)
 	bool runs_short = fault == GBM_FAULT_SHORT_OF_MEMORY &&
 	                  work->peer->ninjected_faults < GBM_MEMORY_ATTEMPTS - 1;
 
-	/* A load that is failed afterwards would leak, and prewarming does nothing else. */
+	/* Failing a finished load would leak it.  Prewarming only loads, so it fails beforehand. */
 	if (runs_short && work->peer->call.header.type == GBM_CALL_PREWARM)
 		return inject(work, engine, GBM_NO_MEMORY);
 

@@ -18,7 +18,7 @@ struct GbmWork
 	GbmStatus (*call)(GbmWork *work, GbmEngine *engine);
 	GbmPeer *peer;
 	GbmCard *card;
-	bool keeps_memory; /* so that a success cannot be passed off as a failure */
+	bool keeps_memory; /* a load, which an injected fault must not fail afterwards */
 	uint64_t polled_ns;
 };
 
