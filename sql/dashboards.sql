@@ -63,3 +63,15 @@ SELECT agrees($$SELECT date_trunc('year', ts + interval '9 days'), count(*) FROM
 
 -- A function is not worth evaluating on many distinct values for the sake of a few rows.
 SELECT agrees($$SELECT ts FROM events WHERE host(src) LIKE '%7' AND amount = 1$$, 'filtered');
+
+-- Samoa skipped 30 December 2011, so that date and the next begin at the same instant.
+SET TimeZone = 'Pacific/Apia';
+CREATE TABLE samoa AS
+SELECT n, timestamptz '2011-12-29' + n * interval '1 hour' AS at FROM generate_series(0, 99) n;
+CREATE INDEX ON samoa USING gpubitmap (n, at);
+SELECT * FROM each_agrees(
+    $$SELECT count(*) FROM samoa WHERE n >= 0 AND at %s ('{2011-12-30,2011-12-31}'::date[])$$,
+    '{<> ANY,= ALL}', 'filtered');
+SELECT * FROM each_agrees(
+    $$SELECT count(*) FROM samoa WHERE at %s ('{2011-12-30,2011-12-31}'::date[])$$,
+    '{= ANY,<> ALL,< ANY,>= ALL}', 'scan');

@@ -122,6 +122,18 @@ match_ordering(const GbmScope *scope, const Operation *operation)
 	return leaf->strategy != 0 ? finish_comparison(scope, operation, family, leaf) : NULL;
 }
 
+/* Where a zone has skipped a whole day, two dates begin at one instant. */
+static bool
+list_may_collapse(const Operation *operation)
+{
+	Oid left;
+	Oid right;
+
+	op_input_types(operation->opno, &left, &right);
+	return operation->kind == GBM_PREDICATE_COMPARE_ANY && left == TIMESTAMPTZOID &&
+	       right == DATEOID;
+}
+
 /* No family lists <>, which is known as the negator of its equality. */
 static GbmPredicate *
 match_comparison(const GbmScope *scope, Operation operation)
@@ -133,6 +145,10 @@ match_comparison(const GbmScope *scope, Operation operation)
 	operation.opno = get_negator(operation.opno);
 	leaf = OidIsValid(operation.opno) ? match_ordering(scope, &operation) : NULL;
 	if (leaf == NULL || leaf->strategy != BTEqualStrategyNumber)
+		return NULL;
+
+	/* Binding relies on every value differing from one of any two distinct elements. */
+	if (list_may_collapse(&operation))
 		return NULL;
 	leaf->strategy = GBM_NOT_EQUAL_STRATEGY;
 	return leaf;
