@@ -6,8 +6,10 @@
 #define GBM_COMPAT_H
 
 /*
- * Before allowing a new version, check the two layouts that PostgreSQL keeps private: the
- * visibility map's in query/block_set.c, and a generic WAL record's in storage/logged_append.c.
+ * Before allowing a new version, check what we use that PostgreSQL keeps private:
+ * - the visibility map's layout, in query/block_set.c;
+ * - a generic WAL record's layout, in storage/logged_append.c;
+ * - the buffer table, its locks and the buffers' descriptors, in storage/warm.c.
  */
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "gpubitmap needs PostgreSQL 15, 16, 17 or 18"
@@ -22,6 +24,7 @@
 #include "access/amapi.h"
 #include "catalog/pg_class.h"
 #include "commands/vacuum.h"
+#include "storage/buf_internals.h"
 #include "storage/smgr.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
@@ -37,6 +40,19 @@ gbm_zero_extend(SMgrRelation file, BlockNumber first_block, uint32 nblocks)
 	for (uint32 i = 0; i < nblocks; i++)
 		smgrextend(file, MAIN_FORKNUM, first_block + i, zeros.data, false);
 #endif
+}
+
+static inline BufferTag
+gbm_buffer_tag(SMgrRelation file, BlockNumber block)
+{
+	BufferTag tag;
+
+#if PG_VERSION_NUM >= 160000
+	InitBufferTag(&tag, &file->smgr_rlocator.locator, MAIN_FORKNUM, block);
+#else
+	INIT_BUFFERTAG(tag, file->smgr_rnode.node, MAIN_FORKNUM, block);
+#endif
+	return tag;
 }
 
 static inline void
@@ -128,7 +144,6 @@ gbm_named_wait_event(const char *name)
 #include "executor/executor.h"
 #include "optimizer/pathnode.h"
 #include "rewrite/rewriteManip.h"
-#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -136,19 +151,6 @@ gbm_named_wait_event(const char *name)
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 #endif
-
-static inline BufferTag
-gbm_buffer_tag(SMgrRelation file, BlockNumber block)
-{
-	BufferTag tag;
-
-#if PG_VERSION_NUM >= 160000
-	InitBufferTag(&tag, &file->smgr_rlocator.locator, MAIN_FORKNUM, block);
-#else
-	INIT_BUFFERTAG(tag, file->smgr_rnode.node, MAIN_FORKNUM, block);
-#endif
-	return tag;
-}
 
 /*
  * A custom scan gets a slot for heap tuples by asking before its initialisation.  On 15 it cannot

@@ -17,7 +17,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-/* What a build wrote is not worth merging again, unless all of it together is fewer rows. */
+/* The segments of a build of this many rows are old from the start, and VACUUM merges none. */
 #define LARGE_BUILD_ROWS (1u << 16)
 
 static void

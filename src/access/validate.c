@@ -50,12 +50,13 @@ check_function(Validator *validator, Form_pg_amproc function)
 }
 
 static void
-check_operator(Validator *validator, Form_pg_amop operator)
+check_operator(Validator *validator, Form_pg_amop member)
 {
-	if (operator->amoppurpose != AMOP_SEARCH || !check_amop_signature(
-			operator->amopopr, BOOLOID, operator->amoplefttype, operator->amoprighttype))
+	if (member->amoppurpose != AMOP_SEARCH ||
+	    !check_amop_signature(member->amopopr, BOOLOID, member->amoplefttype,
+	                          member->amoprighttype))
 		complain(validator, psprintf("Operator %s is not a search operator of its types.",
-		                             format_operator(operator->amopopr)));
+		                             format_operator(member->amopopr)));
 }
 
 static void

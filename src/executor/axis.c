@@ -201,7 +201,7 @@ gbm_axes_agree(const GbmReader *reader, const GbmSegmentAxis *a, const GbmSegmen
 	return gbm_codes_agree(column_of(reader, a), column_of(reader, b));
 }
 
-static void
+static _Noreturn void
 report_unknown_code(const GbmReader *reader)
 {
 	gbm_corrupted(reader->views[0]->index, "A row has a code that stands for no value.");

@@ -90,7 +90,10 @@ gbm_tallier_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 {
 	const GbmAggregation *aggregation = groups->aggregation;
 
-	/* The first must take a predicate lock on each row, and the second may have lost rows. */
+	/*
+	 * A serializable transaction must take a predicate lock on each row.  If snapshots can expire,
+	 * VACUUM may mark a page all-visible although ours does not see all of its rows.
+	 */
 	if (IsolationIsSerializable() || gbm_snapshots_can_expire() ||
 	    gbm_filter_is(cursor->selection.filter, GBM_NO))
 		return NULL;
@@ -124,7 +127,7 @@ gbm_tallier_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
  * fixing the view and reading the bit.  Otherwise the view may hold a TID that VACUUM has removed.
  */
 static void
-find_unsettled_blocks(GbmTallier *tallier)
+find_not_all_visible(GbmTallier *tallier)
 {
 	GbmBlockSet *blocks = &tallier->heap_blocks;
 
@@ -294,7 +297,7 @@ attempt_absorb(void *argument)
 	GbmTallier *tallier = argument;
 	GbmCursor *cursor = tallier->cursor;
 
-	find_unsettled_blocks(tallier);
+	find_not_all_visible(tallier);
 	gbm_candidates_update(&cursor->candidates, tallier->reader, tallier->filter, cursor->context);
 	add_blocks_of(tallier, cursor->candidates.tids, cursor->candidates.count);
 

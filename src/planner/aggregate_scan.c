@@ -23,8 +23,8 @@
 #define FUNCTION_CELL_STEPS 15.0
 #define HEAP_ROW_STEPS 1.0 /* for each tally */
 
-/* Finding the matches on unsettled pages reads bitmaps for about this many times as many pages. */
-#define UNSETTLED_SPREAD 10
+/* Finding the matches on some of the heap's pages reads bitmaps for this many times as many. */
+#define HEAP_PAGE_SPREAD 10
 
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32
@@ -37,7 +37,7 @@ typedef struct Estimate
 	GbmAxisSource *axes;     /* by input */
 	double *keys_per_bucket; /* by input, for time buckets */
 	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
-	GbmWork filter_work;
+	GbmEngineWork filter_work;
 	double nrows;
 	double ntallies;
 	double heap_share; /* of the rows, those in segments with too many cells */
@@ -147,7 +147,7 @@ add_tally(Estimate *estimate, const int *inputs, int naxes, int npasses, bool wi
 {
 	const GbmView *view = estimate->view;
 	uint32 max_cells = gbm_pass_max_cells(estimate->aggregation);
-	GbmWork work = estimate->filter_work;
+	GbmEngineWork work = estimate->filter_work;
 	double cell_steps = FULL_CELL_STEPS;
 	double ncells = 0;
 	double nheap_rows = 0;
@@ -221,7 +221,7 @@ not_all_visible_share(PlannerInfo *root, const RelOptInfo *rel)
 
 /* Returns the rows that come from the heap. */
 static double
-estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int ninputs)
+estimate_cost(Estimate *estimate, double not_all_visible, double *nbuckets, int ninputs)
 {
 	GbmPushdown *pushdown = estimate->pushdown;
 
@@ -242,24 +242,24 @@ estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int 
 	gbm_work_add_predicates(&estimate->filter_work, pushdown, pushdown->predicates);
 
 	/* A pass reads one condition's bitmaps, and a function is swept for the first pass only. */
-	GbmWork rows_work = estimate->filter_work;
-	GbmWork conditions_work = {0};
+	GbmEngineWork rows_work = estimate->filter_work;
+	GbmEngineWork conditions_work = {0};
 
 	gbm_work_add_predicates(&conditions_work, pushdown, pushdown->conditions);
 	gbm_cost_add_request(
 		&estimate->cost,
-		&(GbmWork){.nswept_values = rows_work.nswept_values + conditions_work.nswept_values});
+		&(GbmEngineWork){.nswept_values = rows_work.nswept_values + conditions_work.nswept_values});
 	rows_work.nswept_values = estimate->filter_work.nswept_values = 0;
 	estimate->filter_work.nbytes +=
 		conditions_work.nbytes / (1 + list_length(pushdown->conditions));
 	for (int set = 0; set < estimate->aggregation->nsets; set++)
 		add_set(estimate, estimate->aggregation->sets[set]);
 
-	double share = Max(unsettled_share, estimate->heap_share);
+	double share = Max(not_all_visible, estimate->heap_share);
 	double nfetched = estimate->nrows * share;
 
-	rows_work.nbytes *= Min(1, share * UNSETTLED_SPREAD);
-	rows_work.ndecoded_rows *= Min(1, share * UNSETTLED_SPREAD);
+	rows_work.nbytes *= Min(1, share * HEAP_PAGE_SPREAD);
+	rows_work.ndecoded_rows *= Min(1, share * HEAP_PAGE_SPREAD);
 	gbm_cost_add_request(&estimate->cost, &rows_work);
 	gbm_cost_add_fetches(&estimate->cost, pushdown, nfetched, share, 1);
 	estimate->cost.shared += cpu_operator_cost * nfetched * HEAP_ROW_STEPS * estimate->ntallies;
@@ -274,7 +274,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 	List *conditions = filter_conditions(aggregation, inputs);
 	int ninputs = list_length(inputs);
 	PathTarget *target = create_empty_pathtarget();
-	double unsettled_share = -1;
+	double not_all_visible = -1;
 	ListCell *cell;
 
 	target->exprs = inputs;
@@ -293,10 +293,10 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		if (estimate.pushdown == NULL ||
 		    list_member_int(estimate.pushdown->roles, GBM_CLAUSE_FILTER))
 			continue;
-		if (unsettled_share < 0)
-			unsettled_share = not_all_visible_share(root, rel);
+		if (not_all_visible < 0)
+			not_all_visible = not_all_visible_share(root, rel);
 
-		double nrows = estimate_cost(&estimate, unsettled_share, nbuckets, ninputs);
+		double nrows = estimate_cost(&estimate, not_all_visible, nbuckets, ninputs);
 		Path *serial = gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, false);
 
 		if (estimate.heap_share > 0.5 || isinf(serial->total_cost) ||

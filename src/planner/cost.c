@@ -113,7 +113,7 @@ gbm_column_bytes(const GbmView *view, int column)
 
 /* A column's slices are read once for all its leaves; of equality bitmaps, those that match. */
 static void
-add_predicate(GbmWork *work, const GbmPushdown *pushdown, const GbmPredicate *predicate,
+add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredicate *predicate,
               uint32 *columns_read)
 {
 	ListCell *cell;
@@ -144,7 +144,7 @@ add_predicate(GbmWork *work, const GbmPushdown *pushdown, const GbmPredicate *pr
 }
 
 void
-gbm_work_add_predicates(GbmWork *work, const GbmPushdown *pushdown, List *predicates)
+gbm_work_add_predicates(GbmEngineWork *work, const GbmPushdown *pushdown, List *predicates)
 {
 	uint32 columns_read[GBM_MAX_SCOPE_INDEXES] = {0};
 	ListCell *cell;
@@ -173,7 +173,7 @@ gbm_cost_add_views(GbmCost *cost, const GbmPushdown *pushdown)
 }
 
 void
-gbm_cost_add_request(GbmCost *cost, const GbmWork *work)
+gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work)
 {
 	double on_cpu = work->nbytes / CPU_BYTES_PER_STEP + work->ndecoded_rows * CPU_DECODED_ROW_STEPS;
 	double on_gpu = GPU_REQUEST_STEPS + work->nbytes / GPU_BYTES_PER_STEP +
@@ -276,8 +276,8 @@ gbm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *s
 	IndexOptInfo *info = path->indexinfo;
 	int relid = (int) info->rel->relid;
 	List *quals = get_quals_from_indexclauses(path->indexclauses);
-	GbmWork work = {.nbytes =
-	                    (double) info->pages * BLCKSZ / info->nkeycolumns * list_length(quals)};
+	GbmEngineWork work = {.nbytes = (double) info->pages * BLCKSZ / info->nkeycolumns *
+	                                list_length(quals)};
 	GbmCost cost = {0};
 	ListCell *cell;
 

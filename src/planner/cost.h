@@ -8,12 +8,12 @@
 #include "planner/pushdown.h"
 
 /* What an engine has to do for one request over the whole table. */
-typedef struct GbmWork
+typedef struct GbmEngineWork
 {
 	double nbytes;        /* of bitmaps */
 	double ndecoded_rows; /* rows that it handles one by one */
 	double nswept_values; /* that the backend gives to a function first */
-} GbmWork;
+} GbmEngineWork;
 
 typedef struct GbmCost
 {
@@ -34,11 +34,12 @@ extern double gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *
 extern double gbm_column_bytes(const GbmView *view, int column);
 
 /* Adds the work of evaluating these predicates, of which some may be NULL. */
-extern void gbm_work_add_predicates(GbmWork *work, const GbmPushdown *pushdown, List *predicates);
+extern void gbm_work_add_predicates(GbmEngineWork *work, const GbmPushdown *pushdown,
+                                    List *predicates);
 
 /* Adds the cost of fixing views, and of one request on the engine that "auto" would choose. */
 extern void gbm_cost_add_views(GbmCost *cost, const GbmPushdown *pushdown);
-extern void gbm_cost_add_request(GbmCost *cost, const GbmWork *work);
+extern void gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work);
 
 /* Adds the cost of fetching rows that lie scattered over the given share of the heap. */
 extern void gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows,

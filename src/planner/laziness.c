@@ -48,7 +48,7 @@ is_literal(const Node *node)
 static double
 days_from_now(Node *node)
 {
-	GbmCall call;
+	GbmCallExpr call;
 
 	check_stack_depth();
 	if (IsA(node, SQLValueFunction))
@@ -112,7 +112,7 @@ is_subquery_result(const PlannerInfo *root, const Param *param)
 static bool
 may_fail_by_argument(const GbmScope *scope, Node *node)
 {
-	GbmCall call;
+	GbmCallExpr call;
 
 	return gbm_as_call(node, &call) && call.args != NIL &&
 	       gbm_scope_is_constant(scope, llast(call.args)) &&

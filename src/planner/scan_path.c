@@ -12,9 +12,7 @@
 
 #include "executor/scan_node.h"
 #include "planner/scan_path.h"
-
-/* The share of its run that a scan spends on a small first window. */
-#define FIRST_WINDOW_ROWS 256.0
+#include "query/cursor.h"
 
 static const CustomPathMethods path_methods;
 
@@ -88,7 +86,7 @@ add_paths_of(const GbmPushdown *pushdown)
 	RelOptInfo *rel = pushdown->rel;
 	double nfetched = gbm_pushed_rows(pushdown);
 	double nrows = pushdown->parameters ? pushdown->parameters->ppi_rows : rel->rows;
-	GbmWork work = {0};
+	GbmEngineWork work = {0};
 	GbmCost cost = {0};
 	QualCost filter;
 
@@ -96,7 +94,7 @@ add_paths_of(const GbmPushdown *pushdown)
 	gbm_cost_add_views(&cost, pushdown);
 	gbm_cost_add_request(&cost, &work);
 
-	Cost startup = cost.setup + cost.shared * Min(1, FIRST_WINDOW_ROWS / nfetched);
+	Cost startup = cost.setup + cost.shared * Min(1, GBM_SMALL_WINDOW_ROWS / nfetched);
 
 	gbm_cost_add_fetches(&cost, pushdown, nfetched, 1,
 	                     loop_count(pushdown->root, pushdown->parameters));

@@ -70,8 +70,6 @@ enter_segment(GbmBatch *batch, int index, int number, GbmWindow window)
 	const GbmSegment *segment = &batch->parts.reader->views[index]->segments[number];
 	GbmWindow blocks = gbm_window_overlap(gbm_segment_blocks(segment), window);
 
-	if (segment->ndead == segment->nrows)
-		blocks.end = blocks.first;
 	if (!gbm_window_is_empty(blocks))
 		gbm_parts_enter(&batch->parts, index, number,
 		                (double) (blocks.end - blocks.first) /

@@ -23,6 +23,9 @@
 #define MAX_INTERVAL_DAYS 3660
 #define MAX_SCALE 1e9
 
+/* to_timestamp() could overflow on seconds that were scaled up.  This allows only for rounding. */
+#define MAX_TO_TIMESTAMP_SCALE 1.001
+
 /* What a step's argument may be. */
 typedef enum Argument
 {
@@ -240,7 +243,8 @@ match_steps(const GbmScope *scope, Node *expr, double *scale)
 
 	GbmBucketStep *step = bucket ? append_step(bucket, form, exprType(expr)) : NULL;
 
-	if (step == NULL || (form->function == F_TO_TIMESTAMP_FLOAT8 && *scale > 1.001))
+	if (step == NULL ||
+	    (form->function == F_TO_TIMESTAMP_FLOAT8 && *scale > MAX_TO_TIMESTAMP_SCALE))
 		return NULL;
 	step->nargs = list_length(args);
 	step->input_arg = input_arg;

@@ -11,7 +11,6 @@
 
 #define MIN_CAPACITY 4096
 #define MAX_CAPACITY (1 << 20)
-#define SMALL_START_ROWS 256
 #define GROWTH 8
 
 StaticAssertDecl(MIN_CAPACITY >= MaxHeapTuplesPerPage, "a window of one block must always fit");
@@ -27,14 +26,14 @@ gbm_cursor_create(GbmReader *reader, const GbmFilter *filter, double rows_per_bl
                   BlockNumber nblocks, bool start_small)
 {
 	GbmCursor *cursor = palloc0(sizeof(GbmCursor));
-	double expected = start_small ? SMALL_START_ROWS : rows_per_block * nblocks;
+	double expected = start_small ? GBM_SMALL_WINDOW_ROWS : rows_per_block * nblocks;
 
 	cursor->reader = reader;
 	cursor->context = CurrentMemoryContext;
 	cursor->selection = (GbmSelection){.filter = filter, .inside_blocks = true};
 	cursor->capacity = Max(MIN_CAPACITY, Min(expected * 4, max_capacity()));
 	cursor->window_blocks =
-		(start_small ? SMALL_START_ROWS : cursor->capacity / 2.0) / Max(rows_per_block, 1e-9);
+		(start_small ? GBM_SMALL_WINDOW_ROWS : cursor->capacity / 2.0) / Max(rows_per_block, 1e-9);
 	return cursor;
 }
 

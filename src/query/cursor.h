@@ -11,6 +11,9 @@
 #include "query/batch.h"
 #include "query/candidates.h"
 
+/* The rows that a first window aims at, if the caller may well stop early. */
+#define GBM_SMALL_WINDOW_ROWS 256
+
 typedef struct GbmCursor
 {
 	/* The latest window's rows: ascending and distinct */

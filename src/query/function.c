@@ -174,7 +174,7 @@ substitute(Node *node, void *argument)
 {
 	BindContext *context = argument;
 	GbmColumnRef ref;
-	GbmCall call;
+	GbmCallExpr call;
 
 	if (node == NULL)
 		return NULL;

@@ -158,25 +158,25 @@ output_is_harmless(Oid type)
 }
 
 bool
-gbm_as_call(Node *node, GbmCall *call)
+gbm_as_call(Node *node, GbmCallExpr *call)
 {
 	if (IsA(node, FuncExpr))
 	{
 		FuncExpr *func = (FuncExpr *) node;
 
-		*call = (GbmCall){func->funcid, func->args, func->inputcollid};
+		*call = (GbmCallExpr){func->funcid, func->args, func->inputcollid};
 	}
 	else if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
 	{
 		OpExpr *op = (OpExpr *) node;
 
-		*call = (GbmCall){get_opcode(op->opno), op->args, op->inputcollid};
+		*call = (GbmCallExpr){get_opcode(op->opno), op->args, op->inputcollid};
 	}
 	else if (IsA(node, ScalarArrayOpExpr))
 	{
 		ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) node;
 
-		*call = (GbmCall){get_opcode(op->opno), op->args, op->inputcollid};
+		*call = (GbmCallExpr){get_opcode(op->opno), op->args, op->inputcollid};
 	}
 	else
 		return false;
@@ -186,7 +186,7 @@ gbm_as_call(Node *node, GbmCall *call)
 bool
 gbm_node_is_harmless(const GbmScope *scope, Node *node)
 {
-	GbmCall call;
+	GbmCallExpr call;
 
 	if (gbm_as_call(node, &call))
 		return call_is_harmless(scope, call.function, call.args, call.collation);

@@ -7,15 +7,15 @@
 
 #include "query/scope.h"
 
-typedef struct GbmCall
+typedef struct GbmCallExpr
 {
 	Oid function;
 	List *args;
 	Oid collation;
-} GbmCall;
+} GbmCallExpr;
 
 /* False unless the node is a call of a function or an operator. */
-extern bool gbm_as_call(Node *node, GbmCall *call);
+extern bool gbm_as_call(Node *node, GbmCallExpr *call);
 
 /* Judges the node itself, and not what is below it. */
 extern bool gbm_node_is_harmless(const GbmScope *scope, Node *node);

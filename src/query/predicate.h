@@ -17,6 +17,7 @@
 #define GBM_MAX_PREDICATE_LEAVES 256
 #define GBM_MAX_OTHER_INDEX_LEAVES 32
 
+/* In order: those with children, the leaf without a column, and then the leaves with one. */
 typedef enum GbmPredicateKind
 {
 	GBM_PREDICATE_AND,

@@ -163,7 +163,7 @@ gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 
 	/* A reader that still lists a removed TID must not find it again at the end of its tail. */
 	if (deleter.nremoved > 0)
-		(void) gbm_pending_seal(index);
+		(void) gbm_pending_close_tail(index);
 	advance_delete_counter(index);
 	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 

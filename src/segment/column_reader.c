@@ -194,12 +194,19 @@ read_bitmaps(const Reader *reader)
 	return true;
 }
 
+/* What a plain column's slot holds until a bitmap gives its row a code. */
+static uint64
+unset_slot(const GbmSegmentColumn *column)
+{
+	return column->encoding == GBM_ENCODING_SLICED ? 0 : NO_CODE;
+}
+
 static void
 check_codes(const Reader *reader)
 {
 	const GbmEntries *entries = reader->entries;
 	uint64 nvalues = gbm_column_value_count(reader->column);
-	uint64 unset = reader->column->encoding == GBM_ENCODING_SLICED ? 0 : NO_CODE;
+	uint64 unset = unset_slot(reader->column);
 
 	for (uint32 i = reader->first_entry; i < entries->count; i++)
 	{
@@ -309,7 +316,7 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 	if (!type->is_array)
 	{
 		uint32 nrows = gbm_segment_live_rows(segment);
-		uint64 unset = described->encoding == GBM_ENCODING_SLICED ? 0 : NO_CODE;
+		uint64 unset = unset_slot(described);
 
 		memset(entries->marks + entries->count, GBM_MARK_VALUE, nrows);
 		for (uint32 row = 0; row < nrows; row++)

@@ -1,6 +1,6 @@
 /*
  * flush.c
- *	  Seals the pending list and consumes it, a batch of pages at a time.
+ *	  Closes the pending list's tail and consumes the list, a batch of pages at a time.
  */
 #include "postgres.h"
 
@@ -35,9 +35,9 @@ build_segments(Relation index, const GbmPendingRows *rows, size_t memory_bytes)
 	return gbm_builder_finish(builder);
 }
 
-/* Returns how many of the sealed pages it consumed. */
+/* Returns how many of the closed pages it consumed. */
 static uint32
-flush_batch(Relation index, uint32 sealed_pages)
+flush_batch(Relation index, uint32 closed_pages)
 {
 	size_t memory_bytes = gbm_maintenance_bytes();
 	size_t batch_bytes = memory_bytes / BATCH_SHARE;
@@ -46,8 +46,8 @@ flush_batch(Relation index, uint32 sealed_pages)
 	GbmPendingRows rows;
 
 	gbm_meta_read(index, &meta);
-	meta.pending_pages = sealed_pages;
-	if (!gbm_pending_read(index, &meta, Min(batch_pages, sealed_pages), &rows))
+	meta.pending_pages = closed_pages;
+	if (!gbm_pending_read(index, &meta, Min(batch_pages, closed_pages), &rows))
 		gbm_lost_page(index);
 
 	GbmChange change = {.added = build_segments(index, &rows, memory_bytes - batch_bytes),
@@ -65,9 +65,9 @@ gbm_flush(Relation index)
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap flush", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 
-	for (uint32 sealed_pages = gbm_pending_seal(index); sealed_pages > 0;)
+	for (uint32 closed_pages = gbm_pending_close_tail(index); closed_pages > 0;)
 	{
-		sealed_pages -= flush_batch(index, sealed_pages);
+		closed_pages -= flush_batch(index, closed_pages);
 		MemoryContextReset(context);
 	}
 	MemoryContextSwitchTo(caller);

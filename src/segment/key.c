@@ -147,8 +147,8 @@ gbm_key_check_comparable(Relation index)
 }
 
 /*
- * The type cache has no function for a composite type that has gained a field without an order. Its
- * operator class's function still serves, as in a btree, until a comparison reaches that field.
+ * The type cache has no function for a composite type that has gained a field without an order.
+ * Its operator class's function still serves, as in a btree, until a comparison reaches that field.
  */
 static void
 describe_elements(Relation index, GbmKeyType *type)

@@ -39,8 +39,8 @@ compare_tiers(const ListCell *cell_a, const ListCell *cell_b)
 {
 	const GbmSegment *a = lfirst(cell_a);
 	const GbmSegment *b = lfirst(cell_b);
-	int tier_a = pg_leftmost_one_pos32(gbm_segment_live_rows(a) | 1);
-	int tier_b = pg_leftmost_one_pos32(gbm_segment_live_rows(b) | 1);
+	int tier_a = pg_leftmost_one_pos32(gbm_segment_live_rows(a));
+	int tier_b = pg_leftmost_one_pos32(gbm_segment_live_rows(b));
 
 	if (tier_a != tier_b)
 		return tier_a - tier_b;

@@ -27,14 +27,14 @@ typedef struct RowHeader
 	uint32 nulls;  /* a bit for each column */
 } RowHeader;
 
-typedef struct Pruner
+typedef struct Deleter
 {
 	Relation index;
 	IndexBulkDeleteCallback is_dead;
 	void *argument;
 	uint64 next_row; /* from the start of the next page's payload */
 	uint64 nremoved;
-} Pruner;
+} Deleter;
 
 StaticAssertDecl(INDEX_MAX_KEYS <= 32, "a pending row has 32 bits for NULLs");
 
@@ -157,34 +157,34 @@ gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *
 }
 
 static bool
-prune_page(char *payload, size_t nbytes, void *argument)
+delete_from_page(char *payload, size_t nbytes, void *argument)
 {
-	Pruner *pruner = argument;
-	uint64 nremoved_before = pruner->nremoved;
+	Deleter *deleter = argument;
+	uint64 nremoved_before = deleter->nremoved;
 
-	while (pruner->next_row < nbytes)
+	while (deleter->next_row < nbytes)
 	{
-		RowHeader *header = (RowHeader *) (payload + pruner->next_row);
+		RowHeader *header = (RowHeader *) (payload + deleter->next_row);
 		ItemPointerData pointer;
 
-		check_header(pruner->index, header, nbytes - pruner->next_row);
-		pruner->next_row += header->nbytes;
+		check_header(deleter->index, header, nbytes - deleter->next_row);
+		deleter->next_row += header->nbytes;
 		gbm_tid_to_pointer(header->tid, &pointer);
-		if (header->tid != DEAD_ROW && pruner->is_dead(&pointer, pruner->argument))
+		if (header->tid != DEAD_ROW && deleter->is_dead(&pointer, deleter->argument))
 		{
 			header->tid = DEAD_ROW;
-			pruner->nremoved++;
+			deleter->nremoved++;
 		}
 	}
-	pruner->next_row -= nbytes;
-	return pruner->nremoved > nremoved_before;
+	deleter->next_row -= nbytes;
+	return deleter->nremoved > nremoved_before;
 }
 
 uint64
 gbm_pending_rows_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 {
-	Pruner pruner = {.index = index, .is_dead = is_dead, .argument = argument};
+	Deleter deleter = {.index = index, .is_dead = is_dead, .argument = argument};
 
-	gbm_pending_edit(index, prune_page, &pruner);
-	return pruner.nremoved;
+	gbm_pending_edit(index, delete_from_page, &deleter);
+	return deleter.nremoved;
 }

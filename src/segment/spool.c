@@ -74,7 +74,7 @@ static void
 seek(GbmSpool *spool, int file_number, off_t file_offset)
 {
 	if (BufFileSeek(spool->file, file_number, file_offset, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file: %m"));
+		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not seek in temporary file"));
 }
 
 void
@@ -185,8 +185,13 @@ load_next_chunk(GbmStream *stream)
 	if (chunk->bytes)
 		return;
 	seek(spool, chunk->file_number, chunk->file_offset);
-	if (BufFileRead(spool->file, spool->read_buffer, spool->chunk_bytes) != spool->chunk_bytes)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not read from temporary file: %m"));
+
+	size_t nread = BufFileRead(spool->file, spool->read_buffer, spool->chunk_bytes);
+
+	if (nread != spool->chunk_bytes)
+		ereport(ERROR, errcode(ERRCODE_IO_ERROR),
+		        errmsg("could not read from temporary file: read only %zu of %zu bytes", nread,
+		               spool->chunk_bytes));
 }
 
 void

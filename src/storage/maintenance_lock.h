@@ -2,8 +2,9 @@
  * maintenance_lock.h
  *	  The two heavyweight locks that order an index's writers.  An error releases them.
  *
- * Whoever holds unpublished pages holds one of them, so whoever holds both may rebuild the free
- * list.  Wait for the rewrite lock first.  Inserters never wait for either.
+ * Whoever holds unpublished pages holds one of them or the metapage's buffer lock, so whoever holds
+ * all three may rebuild the free list.  Wait for the rewrite lock first.  Inserters never wait for
+ * either.
  */
 #ifndef GBM_MAINTENANCE_LOCK_H
 #define GBM_MAINTENANCE_LOCK_H

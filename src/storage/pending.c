@@ -182,7 +182,7 @@ gbm_pending_append(Relation index, const char *row, size_t nbytes)
 }
 
 uint32
-gbm_pending_seal(Relation index)
+gbm_pending_close_tail(Relation index)
 {
 	GbmMetaEdit edit;
 

@@ -28,8 +28,8 @@ extern bool gbm_pending_try_tail(Relation index, const char *row, size_t nbytes)
 /* Appends it in any case.  True if the list gained a page. */
 extern bool gbm_pending_append(Relation index, const char *row, size_t nbytes);
 
-/* Closes the tail.  Returns the pages up to it, a number that lasts under the maintenance lock. */
-extern uint32 gbm_pending_seal(Relation index);
+/* Returns the pages up to and with the tail, a number that lasts under the maintenance lock. */
+extern uint32 gbm_pending_close_tail(Relation index);
 
 /*
  * Copies the list that the metapage described: max_pages of it, and more only to finish a row.
@@ -45,7 +45,7 @@ extern bool gbm_pending_read(Relation index, const GbmMeta *meta, uint32 max_pag
 typedef bool (*GbmPendingEditor)(char *payload, size_t nbytes, void *argument);
 extern void gbm_pending_edit(Relation index, GbmPendingEditor editor, void *argument);
 
-/* Unlinks sealed rows from the front.  Their blocks are the caller's to free. */
+/* Unlinks the rows of closed pages from the front.  Their blocks are the caller's to free. */
 extern void gbm_pending_consume(GbmMetaEdit *edit, const GbmPendingRows *rows);
 
 /* Adds the list's blocks.  False if a page has another owner by now. */
