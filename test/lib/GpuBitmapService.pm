@@ -9,12 +9,11 @@ use Exporter 'import';
 use GpuBitmapTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
-use Time::HiRes qw(sleep time);
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
-  service_node gpus service_pid reconfigure eventually device_of error_of reaches_gpu
-  process_is_gone all_threads_sleep parent_of open_session start_query finish_query never_restarted
+  service_node gpus service_pid reconfigure device_of error_of reaches_gpu
+  open_session start_query finish_query never_restarted
   $COUNT $AUTO $FORCE_CUSTOM_SCAN
 );
 
@@ -53,20 +52,6 @@ sub gpus
 {
 	my ($node, $list) = @_;
 	return $node->safe_psql('postgres', "SELECT $list FROM gpubitmap_gpus");
-}
-
-# True once the function returns true, false if it has not within the default timeout.
-sub eventually
-{
-	my ($condition) = @_;
-	my $end = time() + $PostgreSQL::Test::Utils::timeout_default;
-
-	until ($condition->())
-	{
-		return 0 if time() > $end;
-		sleep 0.02;
-	}
-	return 1;
 }
 
 # service_pid(node, old pid): waits for a ready service other than the old one.
@@ -120,35 +105,6 @@ sub reaches_gpu
 	return eventually(sub { device_of($node, $query, $AUTO) eq service_device() });
 }
 
-sub _process_status
-{
-	my ($pid) = @_;
-	open my $file, '<', "/proc/$pid/stat" or return;
-	my $line = <$file> // '';
-	close $file;
-	return $line =~ /\) (\S) (\d+)/;
-}
-
-# An orphan stays a zombie where the first process reaps nothing.
-sub process_is_gone
-{
-	my ($pid) = @_;
-	return eventually(sub { my ($state) = _process_status($pid); ($state // 'Z') eq 'Z' });
-}
-
-sub all_threads_sleep
-{
-	my ($pid) = @_;
-	my @states = map { (_process_status(s{^/proc/}{}r))[0] // 'S' } glob "/proc/$pid/task/*";
-	return @states > 0 && !grep { $_ ne 'S' } @states;
-}
-
-sub parent_of
-{
-	my ($pid) = @_;
-	return (_process_status($pid))[1];
-}
-
 # A connection that outlives errors.  Its backend is $session->{backend_pid}.
 sub open_session
 {
@@ -164,14 +120,13 @@ sub open_session
 sub start_query
 {
 	my ($node, $session, $sql, $wait) = @_;
+	my $activity = "SELECT state, wait_event_type, wait_event FROM pg_stat_activity
+		WHERE pid = $session->{backend_pid}";
+	my $seen;
 
 	$session->query_until(qr/started\n/, "\\echo started\n$sql;\n");
-	eventually(
-		sub {
-			$node->safe_psql('postgres',
-				"SELECT count(*) FROM pg_stat_activity
-				 WHERE pid = $session->{backend_pid} AND '$wait' IN (wait_event, wait_event_type)");
-		}) or die "the statement never waited in $wait: $sql";
+	eventually(sub { ($seen = $node->safe_psql('postgres', $activity)) =~ /\|$wait\b/ })
+	  or die "the statement never waited in $wait, and its backend shows $seen: $sql";
 	return;
 }
 

@@ -11,10 +11,11 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Time::HiRes qw(sleep time);
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
-  new_node new_standby on_real_gpu service_device test_seed input_path sql_blocks
+  new_node new_standby on_real_gpu service_device test_seed input_path sql_blocks eventually
   plan_of seqscan_rows index_rows matches_seqscan index_is_sound
   $USES_INDEX $FORCE_INDEX $FORCE_SEQSCAN
 );
@@ -61,6 +62,20 @@ sub sql_blocks
 {
 	my ($path) = @_;
 	return slurp_file(input_path($path)) =~ /^```sql\n(.*?)^```$/msg;
+}
+
+# True once the function returns true, false if it has not within the default timeout.
+sub eventually
+{
+	my ($condition) = @_;
+	my $end = time() + $PostgreSQL::Test::Utils::timeout_default;
+
+	until ($condition->())
+	{
+		return 0 if time() > $end;
+		sleep 0.02;
+	}
+	return 1;
 }
 
 # new_node(name, conf => 'more settings', allows_streaming => 1, ...)

@@ -4,6 +4,7 @@ use warnings;
 
 use GpuBitmapService;
 use GpuBitmapTest;
+use Processes qw(all_threads_sleep);
 use Test::More;
 
 my $node =

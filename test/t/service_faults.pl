@@ -4,6 +4,7 @@ use warnings;
 
 use GpuBitmapService;
 use GpuBitmapTest;
+use Processes qw(freeze process_is_gone);
 use Test::More;
 
 my $node = service_node('faults');
@@ -45,7 +46,7 @@ recovers('kill', qr/ended unexpectedly/);
 for my $device (qw(auto gpu))
 {
 	$session->query_safe("SET gpubitmap.device = $device");
-	kill 'STOP', $pid;
+	freeze($pid);
 	start_query($node, $session, $COUNT, 'Extension');
 	kill 'KILL', $pid;
 	is_deeply([ finish_query($session) ], [ $expected, '' ], "kill in a request under $device");
@@ -126,7 +127,7 @@ is(count_under("$AUTO $HANG"), $expected, 'a hung GPU: the answer');
 recovers('hung GPU', qr/the GPU stopped responding/);
 
 reconfigure($node, service_timeout => '1s');
-kill 'STOP', $pid;
+freeze($pid);
 is(count_under($AUTO), $expected, 'a frozen service: the answer');
 recovers('frozen service', qr/the process stopped responding/);
 

@@ -7,6 +7,7 @@ use GpuBitmapService;
 use GpuBitmapTest;
 use IPC::Run;
 use PostgreSQL::Test::Utils;
+use Processes qw(freeze parent_of process_is_gone);
 use Test::More;
 
 my $node = service_node('lifetime', rows => 100_000, allows_streaming => 1,
@@ -73,7 +74,7 @@ $node->append_conf('postgresql.conf',
 $node->start;
 is(device_of($node, $COUNT), service_device(), 'preloading works');
 $pid = service_pid($node);
-kill 'STOP', $pid;
+freeze($pid);
 $node->stop('immediate');
 ok(process_is_gone($pid), 'an immediate stop ends even a frozen service');
 

@@ -4,6 +4,7 @@ use warnings;
 
 use GpuBitmapService;
 use GpuBitmapTest;
+use Processes qw(freeze parent_of);
 use Test::More;
 
 my $node = service_node('waits');
@@ -43,7 +44,7 @@ sub holds_nothing
 reconfigure($node, service_timeout => '5min');
 my $LARGE = 'SELECT count(*) FROM t WHERE x = ANY (:evens) OR y = ANY (:evens)' =~
   s/:evens/ARRAY(SELECT generate_series(0, 700000, 2))/gr;
-kill 'STOP', $pid;
+freeze($pid);
 can_be_cancelled($COUNT, 'GpuBitmapServiceReply');
 can_be_cancelled($LARGE, 'GpuBitmapServiceSend');
 kill 'CONT', $pid;
@@ -56,7 +57,7 @@ holds_nothing(2, 'abandoned calls hold nothing');
 
 # With its supervisor frozen, a killed service is not replaced.
 my $supervisor = parent_of($pid);
-kill 'STOP', $supervisor;
+freeze($supervisor);
 kill 'KILL', $pid;
 can_be_cancelled($COUNT, 'GpuBitmapServiceStart');
 is($node->safe_psql('postgres', "$AUTO $COUNT"), $expected, 'auto does not wait for the service');

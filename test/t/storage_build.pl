@@ -6,6 +6,7 @@ use GpuBitmapStorage;
 use GpuBitmapTest;
 use List::Util qw(max);
 use PostgreSQL::Test::Utils;
+use Processes qw(freeze);
 use Test::More;
 use Time::HiRes qw(sleep);
 
@@ -95,7 +96,7 @@ sub memory_of
 	my $peak = $before;
 
 	# Opening the gate takes a while, and the work must not run unobserved meanwhile.
-	kill 'STOP', $pid;
+	freeze($pid);
 	$open->();
 	kill 'CONT', $pid;
 	while (my ($now) = $sample->())
