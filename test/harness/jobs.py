@@ -86,6 +86,18 @@ def read_lines(path: Path) -> list[str]:
     return path.read_text(errors="replace").splitlines() if path.exists() else []
 
 
+def about_failure(lines: list[str]) -> list[str]:
+    """Leaves out the checks that passed, and the notes up to the last of them before a failure."""
+    start = 0
+    for number, line in enumerate(lines):
+        if line.startswith("not ok"):
+            break
+        if re.match(r"ok\b", line):
+            start = number
+    earlier = [line for line in lines[:start] if not line.startswith("#")]
+    return [line for line in earlier + lines[start:] if not re.match(r"\s*ok\b", line)]
+
+
 def judge_tap(lines: list[str], status: int) -> Outcome:
     """A program that skips everything, stops short or exits badly has failed."""
     good = [line for line in lines if re.match(r"ok\b", line)]
@@ -96,8 +108,8 @@ def judge_tap(lines: list[str], status: int) -> Outcome:
     if not failed and (status != 0 or plans != [len(good)] or not outcome.passed):
         outcome.failed = 1
     if outcome.failed:
-        rest = [line for line in lines if not re.match(r"\s*ok\b", line)]
-        outcome.details = excerpt(rest, 40, from_end=False) + f"exit status {status}\n"
+        outcome.details = excerpt(about_failure(lines), 40, from_end=False)
+        outcome.details += f"exit status {status}\n"
     return outcome
 
 
@@ -196,11 +208,14 @@ class Tap(Job):
             "TESTLOGDIR": str(folder / "tmp_check" / "log"),
         }
         command: Command = ["perl", setting.inputs / self.name]
-        outcome = judge_tap(*self.call(setting, folder, command, variables))
-        if outcome.failed:
+        output, status = self.call(setting, folder, command, variables)
+        outcome = judge_tap(output, status)
+        if outcome.failed and not any(line.startswith("1..") for line in output):
+            # It died, and only its log says why.
             for log in folder.glob("tmp_check/log/regress_log_*"):
-                lines = read_lines(log)
-                outcome.details += excerpt([line for line in lines if LAST_WORDS.search(line)], 8)
+                ending = re.split(r"\) (?:not )?ok \d+", log.read_text(errors="replace"))[-1]
+                words = [line for line in ending.splitlines()[1:] if LAST_WORDS.search(line)]
+                outcome.details = excerpt(words, 8) + outcome.details
         return outcome
 
 
@@ -225,7 +240,9 @@ class Regress(Job):
                 tests.insert(0, "setup")
 
         server = Server(setting.sandbox, self.folder_name)
-        server.start(engine_settings(setting.engine) | {"max_prepared_transactions": "4"})
+        # On a slow machine autovacuum would change the plans, and hold back the tests' VACUUMs.
+        settings = {"max_prepared_transactions": "4", "autovacuum": "off"}
+        server.start(engine_settings(setting.engine) | settings)
         options = ["--load-extension=gpubitmap", f"--bindir={setting.sandbox.path('--bindir')}"]
         lines, status = self.call(setting, folder, [driver, *options, *tests], server.variables)
         if status == 0:
