@@ -14,7 +14,7 @@ use Test::More;
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
   create_table add_rows space_of answers_well
-  start_client start_pgbench finish hold_test_points await_test_point
+  start_client start_pgbench finish end_client hold_test_points await_test_point
 );
 
 my $QUERY = 'SELECT id FROM t WHERE a = 3 AND b <> 2';
@@ -71,12 +71,15 @@ sub _start
 sub start_client
 {
 	my ($node, $name, @statements) = @_;
-	return _start(
+	my $client = _start(
 		[
 			'psql', '-XAtq', '-v', 'ON_ERROR_STOP=1', '-v', 'VERBOSITY=verbose',
 			'-d', $node->connstr('postgres') . " application_name=$name",
 			map { ('-c', $_) } @statements
 		]);
+
+	$client->{name} = $name;
+	return $client;
 }
 
 # start_pgbench(node, name, script, option, ...)
@@ -98,6 +101,19 @@ sub finish
 	return $client->{output};
 }
 
+# end_client(node, client): terminates its backend, whose locks and snapshot outlast psql a little.
+sub end_client
+{
+	my ($node, $client) = @_;
+	my $backends = "FROM pg_stat_activity WHERE application_name = '$client->{name}'";
+
+	$node->safe_psql('postgres', "SELECT pg_terminate_backend(pid) $backends");
+	finish($client);
+	$node->poll_query_until('postgres', "SELECT count(*) = 0 $backends")
+	  or die "the backend of $client->{name} did not end";
+	return;
+}
+
 # Makes test points wait, until the returned function is called.
 sub hold_test_points
 {
@@ -108,11 +124,7 @@ sub hold_test_points
 	$node->poll_query_until('postgres',
 		"SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND granted")
 	  or die 'the gate did not close';
-	return sub {
-		$node->safe_psql('postgres',
-			"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'gate'");
-		finish($gate);
-	};
+	return sub { end_client($node, $gate) };
 }
 
 # Returns once this many backends wait at a test point.

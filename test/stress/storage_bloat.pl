@@ -38,8 +38,7 @@ $node->poll_query_until('postgres',
   or die 'no old snapshot';
 run(q{COPY t FROM PROGRAM $$seq 5000000 | awk '{ print $1, $1 % 7, $1 % 11, "n" $1 % 500 }'$$
 	WITH (DELIMITER ' ')});
-run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'old'");
-finish($old);
+end_client($node, $old);
 is_compact('a long COPY');
 
 run('VACUUM t');

@@ -4,6 +4,8 @@ use warnings;
 
 use GpuBitmapService;
 use GpuBitmapTest;
+use PostgreSQL::Test::Utils;
+use Processes qw(freeze parent_of);
 use Test::More;
 
 my $node = service_node('cache', rows => 600_000, segmented => 1);
@@ -24,10 +26,16 @@ my $nsegments =
   $node->safe_psql('postgres', "SELECT count(DISTINCT segment) FROM gpubitmap_info('ti')");
 cmp_ok($nsegments, '>=', 8, 'the index has many segments');
 
-like(
-	device_of($node, $COUNT, $AUTO),
-	qr/^cpu .*service is starting/,
-	'auto starts the service, and does not wait for it');
+# No service can start while the postmaster is frozen.
+my $session = open_session($node, $AUTO);
+my $postmaster = parent_of($session->{backend_pid});
+freeze($postmaster);
+my $plan = eval { $session->query_safe("EXPLAIN ANALYZE $COUNT") } // $@;
+kill 'CONT', $postmaster;
+$session->quit;
+like($plan, qr/Device: cpu.*CPU Reason: .*service is starting/s, 'auto does not wait for a service');
+ok(eventually(sub { slurp_file($node->logfile) =~ /service started/ }), 'but starts one');
+
 my $pid = service_pid($node);
 like(device_of($node, $COUNT, $AUTO), qr/^cpu .*not in GPU memory yet/, 'a cold GPU is not used');
 is(gpus($node, 'uploaded_bytes'), 0, 'and nothing is uploaded');

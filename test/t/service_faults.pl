@@ -62,12 +62,17 @@ like(
 recovers('sticky fault', qr/the GPU failed/);
 is(count_under("$AUTO $STICKY"), $expected, 'the answer survives a sticky fault');
 $pid = service_pid($node, $pid);
+my $failures = gpus($node, 'failures');
 like(
 	error_of($node, "$STICKY $COUNT"),
 	qr/58000: could not use the GPU for index "ti": the GPU failed: injected fault\nHINT: .*auto/,
 	'under gpu a fault that recurs is an error');
-is(count_under(''), $expected, 'and the next statement runs on a new service');
+is(count_under(''), $expected, 'and the next statement succeeds');
+
+# A service tells the backend of its fault before it exits, so the last may have lived until now.
+ok(eventually(sub { gpus($node, 'failures') == $failures + 3 }), 'three services were tried');
 $pid = service_pid($node);
+ok(reaches_gpu($node, $COUNT), 'and a new one takes over');
 
 my $FULL = 'SET gpubitmap.service_fault = out_of_memory;';
 like(device_of($node, $COUNT, "$AUTO $FULL"), qr/^cpu .*out of memory/, 'a full GPU: the CPU');

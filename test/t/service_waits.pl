@@ -25,9 +25,8 @@ sub can_be_cancelled
 	$node->safe_psql('postgres', "SELECT pg_cancel_backend($session->{backend_pid})");
 	like((finish_query($session))[1], qr/due to user request/, "cancel in $event");
 
-	$session->query_safe('SET statement_timeout = 300');
-	like((finish_query($session, $query))[1], qr/due to statement timeout/, "timeout in $event");
-	$session->query_safe('RESET statement_timeout');
+	my $hurried = "BEGIN; SET LOCAL statement_timeout = 300; $query; ROLLBACK";
+	like((finish_query($session, $hurried))[1], qr/due to statement timeout/, "timeout in $event");
 	return;
 }
 

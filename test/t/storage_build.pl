@@ -60,8 +60,7 @@ $node->poll_query_until('postgres', "SELECT count(*) = 1 FROM pg_stat_activity W
 run("UPDATE t SET a = 9 WHERE id = 149000; $PARALLEL $CREATE");
 is(run("SELECT indcheckxmin FROM pg_index WHERE indexrelid = 'ti'::regclass"),
 	't', 'a broken HOT chain is reported');
-run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'old'");
-finish($old);
+end_client($node, $old);
 run('DROP INDEX ti');
 
 # Progress, and cancel
