@@ -12,7 +12,10 @@ my $node = new_node(
 	'primary',
 	allows_streaming => 1,
 	conf => "wal_consistency_checking = all\nautovacuum = off\nfsync = off\njit = off");
-my $standby = new_standby($node, 'standby', conf => 'max_standby_streaming_delay = 200ms');
+
+# Replay waits for snapshots, since PostgreSQL may end the connection of a reader that it cancels.
+# It does not wait before it reuses the index's pages.
+my $standby = new_standby($node, 'standby', conf => 'max_standby_streaming_delay = -1');
 
 create_table($node, 3000);
 $node->safe_psql('postgres',

@@ -8,7 +8,8 @@ use PostgreSQL::Test::Utils;
 use Processes qw(freeze parent_of);
 use Test::More;
 
-my $node = service_node('cache', rows => 600_000, segmented => 1);
+my $node =
+  service_node('cache', rows => 600_000, segmented => 1, conf => 'gpubitmap.service_timeout = 5min');
 my $expected = seqscan_rows($node, $COUNT);
 
 # Rows, cells and a mask from a second index.
@@ -26,8 +27,8 @@ my $nsegments =
   $node->safe_psql('postgres', "SELECT count(DISTINCT segment) FROM gpubitmap_info('ti')");
 cmp_ok($nsegments, '>=', 8, 'the index has many segments');
 
-# No service can start while the postmaster is frozen.
-my $session = open_session($node, $AUTO);
+# No service can start while the postmaster is frozen, so a wait for one would time out.
+my $session = open_session($node, "$AUTO SET statement_timeout = '30s'");
 my $postmaster = parent_of($session->{backend_pid});
 freeze($postmaster);
 my $plan = eval { $session->query_safe("EXPLAIN ANALYZE $COUNT") } // $@;
