@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -86,6 +87,22 @@ def throughput(session: Session, workload: Workload) -> None:
             session.database.execute(sql, system=system)
             rate, _ = await_pgbench(session.pgbench(system, script, 16, 3 * session.seconds))
             session.record("Q4A-count, 16 clients", system.name, rate, "/s")
+
+
+def idle(session: Session, workload: Workload) -> None:
+    """One count, back to back and then with pauses in which cores fall asleep."""
+    sql = workload.queries["Q4A-count"]
+    session.use(workload, session.ours[0])
+    for system in session.ours:
+        session.measure("Q4A-count", system, sql)
+        with session.step(system.name), session.database.connect(system) as connection:
+            times = []
+            for _ in range(max(5, round(100 * session.seconds))):
+                time.sleep(0.02)
+                rows, ms = connection.query(sql)
+                session.check(sql, rows)
+                times.append(ms)
+            session.record("Q4A-count, after 20 ms", system.name, statistics.median(times), "ms")
 
 
 def equality(session: Session, workload: Workload) -> None:

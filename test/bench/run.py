@@ -23,6 +23,7 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "build": reads.build,
     "queries": reads.queries,
     "throughput": reads.throughput,
+    "idle": reads.idle,
     "planner": planner.sweep,
     "equality": reads.equality,
     "backend-memory": memory.growth,
@@ -40,6 +41,7 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
 FOR_BOTH_TABLES = {"build", "queries"}
 WITH_OWN_TABLES = {"partitions", "writers", "autovacuum", "trickle"}
 FOR_GPUBITMAP_ONLY = {
+    "idle",
     "equality",
     "backend-memory",
     "half-memory",

@@ -166,7 +166,8 @@ def await_pgbench(process: subprocess.Popen[bytes]) -> tuple[float, int]:
     output = process.communicate()[0].decode()
     rate = re.search(r"^tps = ([\d.]+)", output, re.MULTILINE)
     count = re.search(r"actually processed: (\d+)", output)
-    if "statement timeout" in output:
+    # Its clock runs while it connects, which on a busy machine can take all of a short run.
+    if "statement timeout" in output or (process.returncode == 0 and count and count[1] == "0"):
         raise TimedOutError(output)
     if process.returncode != 0 or not rate or not count:
         raise RuntimeError(f"pgbench failed: {output[:500]}")

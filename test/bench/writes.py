@@ -31,9 +31,9 @@ def time_during(
 ) -> list[float]:
     """Repeats the query while the writer runs, then checks it.  Returns the later half of times."""
     database = session.database
-    times = []
+    times: list[float] = []
     with database.connect(system) as connection:
-        while writer.poll() is None:
+        while not times or writer.poll() is None:
             times.append(connection.query(sql).ms)
         await_pgbench(writer)
         session.answers.clear()
