@@ -12,8 +12,6 @@ namespace gbm
 namespace
 {
 
-constexpr int MIN_COMPUTE_CAPABILITY = 75;
-
 /* Idle memory that stays in the device's pool, so that an eviction and a load map nothing anew. */
 constexpr uint64_t SPARE_BYTES = 64 << 20;
 
@@ -47,7 +45,7 @@ serve(Engine &engine, Work work)
 	/* Queued copies must not outlive the caller's memory, nor kernels its blobs. */
 	if (contain(engine.message, [&] { engine.stream.wait(); }) != GBM_OK)
 		return GBM_FAILED;
-	if (status == GBM_NO_MEMORY)
+	if (status == GBM_CARD_FULL)
 	{
 		engine.stream.temporaries.trim(0);
 		engine.device.pool.trim(0);
@@ -210,38 +208,6 @@ destroy_device(GbmDevice *base)
 	delete &device_of(base);
 }
 
-/* Never launched.  Loading it shows whether this build has code for the card. */
-__global__ void
-probe()
-{
-}
-
-GbmDevice *
-open_device(int ordinal)
-{
-	cudaDeviceProp properties;
-	cudaFuncAttributes attributes;
-	size_t free_bytes = 0;
-	size_t total_bytes = 0;
-
-	check(cudaGetDeviceProperties(&properties, ordinal), "find the GPU");
-	if (properties.major * 10 + properties.minor < MIN_COMPUTE_CAPABILITY)
-		throw Failure{GBM_FAILED, "use the GPU", "its compute capability is below 7.5"};
-	check(cudaSetDevice(ordinal), "select the GPU");
-
-	/* Waits are too short to sleep through, but should give way to backends on a busy host. */
-	check(cudaSetDeviceFlags(cudaDeviceScheduleYield), "configure the GPU");
-	check(cudaMemGetInfo(&free_bytes, &total_bytes), "start the GPU");
-	check(cudaFuncGetAttributes(&attributes, probe), "load code for the GPU");
-
-	Device *device = new Device(ordinal);
-
-	snprintf(device->name, sizeof(device->name), "%s", properties.name);
-	device->total_bytes = total_bytes;
-	device->free_bytes = free_bytes;
-	return device;
-}
-
 } // namespace
 
 Device::Device(int ordinal) : GbmDevice(), ordinal(ordinal), pool(ordinal), releases(open_stream())
@@ -271,16 +237,3 @@ Engine::Engine(Device &device)
 }
 
 } // namespace gbm
-
-GbmStatus
-gbm_cuda_device_count(int *count, char *message)
-{
-	*count = 0;
-	return gbm::contain(message, [&] { gbm::check(cudaGetDeviceCount(count), "find a GPU"); });
-}
-
-GbmStatus
-gbm_cuda_device_open(int ordinal, GbmDevice **device, char *message)
-{
-	return gbm::contain(message, [&] { *device = gbm::open_device(ordinal); });
-}

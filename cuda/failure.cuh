@@ -25,15 +25,16 @@ struct Failure
 	const char *reason;
 };
 
+/* shortage: what a failed allocation means in this call. */
 inline void
-check(cudaError_t error, const char *action)
+check(cudaError_t error, const char *action, GbmStatus shortage = GBM_CARD_FULL)
 {
 	if (error == cudaSuccess)
 		return;
 
 	/* CUB would otherwise find this error again, in the thread's next call. */
 	(void) cudaGetLastError();
-	throw Failure{error == cudaErrorMemoryAllocation ? GBM_NO_MEMORY : GBM_FAILED, action,
+	throw Failure{error == cudaErrorMemoryAllocation ? shortage : GBM_FAILED, action,
 	              cudaGetErrorString(error)};
 }
 

@@ -199,7 +199,7 @@ load_bitmaps(Stream &stream, Pool &pool, const void *bytes, Resident &resident)
 	uint32_t nwords = word_count(info);
 
 	if (nwords >= DENSE_HOME)
-		throw Failure{GBM_NO_MEMORY, "load bitmaps", "the set is too large for the GPU"};
+		throw Failure{GBM_CARD_FULL, "load bitmaps", "the set is too large for the GPU"};
 
 	const uint32_t *words = static_cast<const uint32_t *>(bytes);
 	const uint32_t *starts = words + nwords;

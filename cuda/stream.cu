@@ -33,7 +33,7 @@ Stream::Stream(int ordinal) : temporaries(ordinal), handle(open_stream())
 {
 	void *memory = nullptr;
 
-	check(cudaMallocHost(&memory, STAGING_BYTES), "allocate pinned memory");
+	check(cudaMallocHost(&memory, STAGING_BYTES), "allocate pinned memory", GBM_NO_MEMORY);
 	pinned.reset(static_cast<char *>(memory));
 }
 

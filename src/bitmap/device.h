@@ -54,9 +54,12 @@ extern "C"
 	/* The CPU engine over malloc'ed blobs, which lets the service be tested without a GPU. */
 	extern GbmStatus gbm_cpu_device_open(GbmDevice **device, char *message);
 
-	/* In cuda/, and only in builds with CUDA.  GBM_FAILED if there is no driver or no such card. */
-	extern GbmStatus gbm_cuda_device_count(int *count, char *message);
-	extern GbmStatus gbm_cuda_device_open(int ordinal, GbmDevice **device, char *message);
+	/*
+	 * In cuda/, and only in builds with CUDA.  If it fails, *hint is a constant sentence on what
+	 * to do; hint may be NULL.
+	 */
+	extern GbmStatus gbm_cuda_device_open(int ordinal, GbmDevice **device, char *message,
+	                                      const char **hint);
 
 #ifdef __cplusplus
 }

@@ -16,7 +16,8 @@ typedef enum GbmStatus
 {
 	GBM_OK = 0,
 	GBM_STOPPED,   /* a callback of the host returned false */
-	GBM_NO_MEMORY, /* on the host or the device; the engine is still usable */
+	GBM_NO_MEMORY, /* on the host; the engine is still usable */
+	GBM_CARD_FULL, /* the same on the device */
 	GBM_CORRUPT,   /* a blob breaks its format */
 	GBM_FAILED     /* the device or the service is lost */
 } GbmStatus;

@@ -147,6 +147,9 @@ run_on_service(GbmErrand *errand)
 
 	if (outcome == GBM_OUTCOME_NO_MEMORY)
 		raise_gpu_error(errand, ERRCODE_OUT_OF_MEMORY, errand->message,
+		                "Free memory on the server's machine, or raise its limit for the server.");
+	if (outcome == GBM_OUTCOME_CARD_FULL)
+		raise_gpu_error(errand, ERRCODE_OUT_OF_MEMORY, errand->message,
 		                "See with nvidia-smi whether other programs have filled the card.");
 	if (outcome == GBM_OUTCOME_TOO_LARGE)
 		raise_gpu_error(errand, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, errand->message,

@@ -35,6 +35,7 @@ static const struct config_enum_entry faults[] = {
 	{"none", GBM_FAULT_NONE, false},
 	{"sticky", GBM_FAULT_STICKY, false},
 	{"out_of_memory", GBM_FAULT_OUT_OF_MEMORY, false},
+	{"out_of_host_memory", GBM_FAULT_OUT_OF_HOST_MEMORY, false},
 	{"short_of_memory", GBM_FAULT_SHORT_OF_MEMORY, false},
 	{"hang", GBM_FAULT_HANG, false},
 	{NULL, 0, false}};

@@ -35,7 +35,7 @@ run_checked(Build *build, const char *fault)
 	{
 		GbmOutcome outcome = gbm_work_run(&build->work, &card->builds);
 
-		if (outcome != GBM_OUTCOME_NO_MEMORY || attempt == GBM_MEMORY_ATTEMPTS)
+		if (!gbm_ran_out_of_memory(outcome) || attempt == GBM_MEMORY_ATTEMPTS)
 			return outcome;
 		gbm_card_relieve(card, attempt > 1);
 	}

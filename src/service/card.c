@@ -38,20 +38,11 @@ open_device(GbmCard *card)
 		return gbm_cpu_device_open(&card->device, card->trouble) == GBM_OK ? NULL : "";
 
 #ifdef GBM_WITH_CUDA
-	int count = 0;
+	const char *hint = "";
+	GbmStatus status =
+		gbm_cuda_device_open((int) card->ordinal, &card->device, card->trouble, &hint);
 
-	if (gbm_cuda_device_count(&count, card->trouble) != GBM_OK)
-		return "Check that nvidia-smi works for the server's user, and that CUDA_VISIBLE_DEVICES "
-			   "in the server's environment hides no card.";
-	if (card->ordinal >= (uint32_t) count)
-	{
-		snprintf(card->trouble, sizeof(card->trouble), "there is no GPU %u: the driver sees %d",
-		         card->ordinal, count);
-		return "Check gpubitmap.gpus, and CUDA_VISIBLE_DEVICES in the server's environment.";
-	}
-	if (gbm_cuda_device_open((int) card->ordinal, &card->device, card->trouble) != GBM_OK)
-		return "See with nvidia-smi whether other programs have filled or reserved the card.";
-	return NULL;
+	return status == GBM_OK ? NULL : hint;
 #else
 	snprintf(card->trouble, sizeof(card->trouble), "gpubitmap was built without CUDA");
 	return "Install the CUDA toolkit, then build and install gpubitmap again.";

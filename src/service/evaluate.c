@@ -132,7 +132,7 @@ evaluate_resident(Evaluation *evaluation, GbmOutcome *outcome)
 	*outcome = start_result(peer, &evaluation->result) ? evaluate_pinned(evaluation, request, &pins)
 	                                                   : out_of_host_memory(peer);
 	gbm_cache_unpin(&pins);
-	return *outcome != GBM_OUTCOME_NO_MEMORY;
+	return !gbm_ran_out_of_memory(*outcome);
 }
 
 /* Sets absent[] by the whole request's indexes, and finds any card that is too small. */
@@ -273,10 +273,10 @@ evaluate_split(Evaluation *evaluation)
 		outcome = evaluate_parts(evaluation, attempt);
 
 		/* A part can also be too large because the limit has just been lowered. */
-		if ((outcome != GBM_OUTCOME_NO_MEMORY && outcome != GBM_OUTCOME_TOO_LARGE) ||
+		if ((!gbm_ran_out_of_memory(outcome) && outcome != GBM_OUTCOME_TOO_LARGE) ||
 		    attempt == GBM_MEMORY_ATTEMPTS)
 			break;
-		if (outcome == GBM_OUTCOME_NO_MEMORY)
+		if (gbm_ran_out_of_memory(outcome))
 			gbm_card_relieve(evaluation->work.card, attempt > 1);
 		else if (attempt > 1)
 			break;

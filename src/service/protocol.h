@@ -52,6 +52,7 @@ typedef enum GbmFault
 	GBM_FAULT_NONE = 0,
 	GBM_FAULT_STICKY,
 	GBM_FAULT_OUT_OF_MEMORY,
+	GBM_FAULT_OUT_OF_HOST_MEMORY,
 	GBM_FAULT_SHORT_OF_MEMORY, /* memory runs out twice, at the very end of the work */
 	GBM_FAULT_HANG
 } GbmFault;
@@ -96,13 +97,21 @@ typedef enum GbmOutcome
 {
 	GBM_OUTCOME_OK = 0,
 	GBM_OUTCOME_DECLINED,  /* the upload would cost more than it saves */
-	GBM_OUTCOME_NO_MEMORY, /* on the card or the host */
+	GBM_OUTCOME_NO_MEMORY, /* on the host */
+	GBM_OUTCOME_CARD_FULL,
 	GBM_OUTCOME_TOO_LARGE, /* one task's blobs exceed the memory limit */
 	GBM_OUTCOME_CORRUPT,   /* a blob breaks its format */
 	GBM_OUTCOME_REJECTED,  /* the call breaks the protocol, and the connection is of no more use */
 	GBM_OUTCOME_LOST,      /* the device has failed, or the service has gone */
 	GBM_OUTCOME_ABANDONED  /* by the backend; never sent */
 } GbmOutcome;
+
+/* Either kind is worth another try with an emptier cache, which holds host memory too. */
+static inline bool
+gbm_ran_out_of_memory(GbmOutcome outcome)
+{
+	return outcome == GBM_OUTCOME_NO_MEMORY || outcome == GBM_OUTCOME_CARD_FULL;
+}
 
 #define GBM_REPLY_SIMULATED 1u /* the service runs the CPU engine */
 #define GBM_REPLY_OVERFLOWED 2u

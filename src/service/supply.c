@@ -137,7 +137,7 @@ prewarm_blob(GbmPeer *peer, uint32_t number)
 		GbmOutcome outcome = gbm_supply(peer, card, &pins, &number);
 
 		gbm_cache_unpin(&pins);
-		if (outcome != GBM_OUTCOME_NO_MEMORY || attempt == GBM_MEMORY_ATTEMPTS)
+		if (!gbm_ran_out_of_memory(outcome) || attempt == GBM_MEMORY_ATTEMPTS)
 			return outcome;
 		gbm_card_relieve(card, attempt > 1);
 	}

@@ -52,6 +52,8 @@ call_or_inject(GbmWork *work, GbmEngine *engine)
 	if (fault == GBM_FAULT_STICKY)
 		return inject(work, engine, GBM_FAILED);
 	if (fault == GBM_FAULT_OUT_OF_MEMORY)
+		return inject(work, engine, GBM_CARD_FULL);
+	if (fault == GBM_FAULT_OUT_OF_HOST_MEMORY)
 		return inject(work, engine, GBM_NO_MEMORY);
 	if (fault == GBM_FAULT_HANG)
 	{
@@ -64,12 +66,12 @@ call_or_inject(GbmWork *work, GbmEngine *engine)
 
 	/* Failing a finished load would leak it.  Prewarming only loads, so it fails beforehand. */
 	if (runs_short && work->peer->call.header.type == GBM_CALL_PREWARM)
-		return inject(work, engine, GBM_NO_MEMORY);
+		return inject(work, engine, GBM_CARD_FULL);
 
 	GbmStatus status = work->call(work, engine);
 
 	if (runs_short && status == GBM_OK && !work->keeps_memory)
-		return inject(work, engine, GBM_NO_MEMORY);
+		return inject(work, engine, GBM_CARD_FULL);
 	return status;
 }
 
@@ -86,9 +88,11 @@ outcome_of(GbmWork *work, GbmStatus status, const char *message)
 		case GBM_STOPPED:
 			return GBM_OUTCOME_ABANDONED;
 		case GBM_NO_MEMORY:
-			gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, "the GPU is out of memory: %s", message);
+			return gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, GBM_OUT_OF_HOST_MEMORY);
+		case GBM_CARD_FULL:
+			gbm_peer_fail(peer, GBM_OUTCOME_CARD_FULL, "the GPU is out of memory: %s", message);
 			gbm_card_note(work->card, peer->message);
-			return GBM_OUTCOME_NO_MEMORY;
+			return GBM_OUTCOME_CARD_FULL;
 		case GBM_CORRUPT:
 			return gbm_peer_fail(peer, GBM_OUTCOME_CORRUPT, "%s", message);
 		default:

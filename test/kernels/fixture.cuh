@@ -116,7 +116,7 @@ struct Card
 	{
 		char message[GBM_MESSAGE_BYTES];
 
-		require(gbm_cuda_device_open(0, &device, message) == GBM_OK, message);
+		require(gbm_cuda_device_open(0, &device, message, nullptr) == GBM_OK, message);
 		gbm_cpu_engine_init(&cpu);
 		engine = open_engine();
 	}

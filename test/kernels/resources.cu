@@ -43,12 +43,12 @@ void
 fail_each_allocation(Report &report, Card &card, const char *name,
                      const std::function<GbmStatus()> &call, const std::function<bool()> &is_right)
 {
-	GbmStatus status = GBM_NO_MEMORY;
+	GbmStatus status = GBM_CARD_FULL;
 	int64_t nfailures = -1;
 	bool leaked = false;
 
 	card.device->trim_engine(card.device, card.engine, 0);
-	for (int64_t live = live_allocations; status == GBM_NO_MEMORY && nfailures < 1000;)
+	for (int64_t live = live_allocations; status == GBM_CARD_FULL && nfailures < 1000;)
 	{
 		failing_allocation = allocations + ++nfailures;
 		status = call();
@@ -160,7 +160,7 @@ test_real_shortage(Report &report, Card &card, const Table &table)
 	tasks[0].last_block = UINT32_MAX - 1;
 	tasks[0].max_offset = GBM_MAX_OFFSET;
 	huge.tasks = tasks.data();
-	report.ok(card.engine->evaluate(card.engine, &host, &huge, &answer.result) == GBM_NO_MEMORY,
+	report.ok(card.engine->evaluate(card.engine, &host, &huge, &answer.result) == GBM_CARD_FULL,
 	          "a request larger than the card is refused");
 	request.run_on(&card.cpu, expected);
 	request.run_on(card.engine, answer);
@@ -182,6 +182,7 @@ main()
 		            NROWS, NROWS / 2);
 		GbmDevice *absent = nullptr;
 		char message[GBM_MESSAGE_BYTES];
+		const char *hint = nullptr;
 
 		test_building_failures(report, card, table);
 		test_query(report, card, table, {between(1, 10, 5000), {0}, {{1, GBM_MEASURE_SUM}}});
@@ -190,8 +191,8 @@ main()
 		if (!is_short_run())
 		{
 			test_real_shortage(report, card, table);
-			report.ok(gbm_cuda_device_open(9999, &absent, message) == GBM_FAILED &&
-			              message[0] != '\0',
+			report.ok(gbm_cuda_device_open(9999, &absent, message, &hint) == GBM_FAILED &&
+			              strstr(message, "no GPU 9999") && strstr(hint, "gpubitmap.gpus"),
 			          "a card that is not there is reported");
 		}
 	}

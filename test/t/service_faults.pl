@@ -78,7 +78,8 @@ my $FULL = 'SET gpubitmap.service_fault = out_of_memory;';
 like(device_of($node, $COUNT, "$AUTO $FULL"), qr/^cpu .*out of memory/, 'a full GPU: the CPU');
 is(count_under("$AUTO $FULL"), $expected, 'a full GPU: the answer');
 like(gpus($node, 'reason, hint'), qr/out of memory.*other programs/, 'a full GPU: the view');
-like(error_of($node, "$FULL $COUNT"), qr/53200: .*index "ti".*out of memory/, 'a query under gpu');
+like(error_of($node, "$FULL $COUNT"), qr/53200: .*index "ti".*out of memory.*\nHINT: .*nvidia-smi/,
+	'a query under gpu');
 like(error_of($node, "$FULL $BUILD"), qr/53200: .*index "built"/, 'a build under gpu');
 is(error_of($node, "$AUTO $FULL $BUILD"), '', 'a build under auto');
 index_is_sound($node, 'built');
@@ -86,6 +87,14 @@ is(error_of($node, "$FULL INSERT INTO t SELECT -g FROM generate_series(1, 70000)
 	SELECT gpubitmap_compact('built'); DROP INDEX built; VACUUM t"), '', 'maintenance under gpu');
 is(count_under(''), $expected, 'once there is memory, the query runs');
 is(gpus($node, 'service_pid, reason, pinned_bytes'), "$pid||0", 'on the same service');
+
+my $NO_HOST = 'SET gpubitmap.service_fault = out_of_host_memory;';
+like(device_of($node, $COUNT, "$AUTO $NO_HOST"), qr/^cpu .*out of host memory/, 'a full host: the CPU');
+is(gpus($node, 'reason'), '', 'a full host: the card is not blamed');
+like(
+	error_of($node, "$NO_HOST $_"),
+	qr/53200: .*out of host memory\nHINT: +Free memory on the server's machine/,
+	'a full host under gpu: the hint is about the host') for $COUNT, $BUILD;
 
 my $SHORT = 'SET gpubitmap.service_fault = short_of_memory;';
 my $evictions = gpus($node, 'evictions');

@@ -121,7 +121,16 @@ $node->stop;
 	$node->start;
 }
 my $log_offset = -s $node->logfile;
-falls_back('no GPU', '(gpubitmap was built without CUDA|[^|]*find a GPU)', '.*(CUDA|nvidia-smi)');
+
+# What is missing depends on the build and on the machine, and the hint must fit it.
+my %remedies = (
+	'gpubitmap was built without CUDA' => 'Install the CUDA toolkit',
+	'could not find a GPU: there is no NVIDIA driver' => 'Install the NVIDIA driver',
+	'could not find a GPU: the driver supports CUDA' => 'Upgrade the NVIDIA driver',
+	'could not find a GPU: no CUDA-capable device' => 'Check .* CUDA_VISIBLE_DEVICES');
+my $given = gpus($node, 'reason');
+my ($missing) = grep { $given =~ /^$_/ } keys %remedies or die "unexpected reason: $given";
+falls_back('no GPU', $missing, $remedies{$missing});
 $node->safe_psql('postgres', $AUTO . "$COUNT;" x 200);
 my $tries = () = slurp_file($node->logfile, $log_offset) =~ /gpubitmap uses no GPU/g;
 ok($tries >= 1 && $tries <= 8, "200 queries do not mean 200 tries to start ($tries)");

@@ -19,7 +19,7 @@ use constant {
 	STATUS => 5,
 	DATA => 6,
 };
-my @OUTCOMES = qw(ok declined no_memory too_large corrupt rejected lost);
+my @OUTCOMES = qw(ok declined no_memory card_full too_large corrupt rejected lost);
 
 test_seed();
 local $SIG{PIPE} = 'IGNORE';

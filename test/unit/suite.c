@@ -115,7 +115,7 @@ open_device(GbmDevice **device, char *message)
 	if (!suite.on_gpu)
 		return gbm_cpu_device_open(device, message);
 #ifdef GBM_WITH_CUDA
-	return gbm_cuda_device_open(0, device, message);
+	return gbm_cuda_device_open(0, device, message, NULL);
 #else
 	(void) snprintf(message, GBM_MESSAGE_BYTES, "this program was built without CUDA");
 	return GBM_FAILED;
