@@ -14,6 +14,7 @@
 #include "segment/key.h"
 #include "segment/segment.h"
 
+/* Part of the format, since no page records it. */
 #define GBM_GUIDE_STRIDE 512
 
 static inline uint32

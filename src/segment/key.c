@@ -1,6 +1,9 @@
 /*
  * key.c
  *	  Decides each column's kind of key, and converts between values and 64-bit keys.
+ *
+ * No page records the kind, so both are part of the format: to give a type another kind, or a
+ * value another key, takes a new format version.
  */
 #include "postgres.h"
 
