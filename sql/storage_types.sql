@@ -118,3 +118,20 @@ CREATE INDEX shapes_i ON shapes USING gpubitmap
     (serial, coin, uniform, sparse, clustered, skewed, moment, constant, unknown);
 SELECT column_name, distinct_values, encoding, coding, round(bytes::numeric / rows, 1) AS bytes_a_row
 FROM gpubitmap_info('shapes_i');
+
+-- The check goes by a composite's fields, since its bytes depend on which the heap compressed.
+CREATE TYPE nest AS (one pair, many pair[]);
+CREATE TABLE notes (n int, label text);
+CREATE INDEX notes_i ON notes USING gpubitmap ((ROW(n, label)::pair), (ARRAY[ROW(n, label)::pair]),
+    (ROW(ROW(n, label), ARRAY[ROW(n, label)::pair])::nest));
+INSERT INTO notes VALUES (1, repeat('x', 5000)), (NULL, 'short'), (3, NULL);
+SELECT gpubitmap_verify('notes_i', true);
+SELECT gpubitmap_compact('notes_i'), gpubitmap_verify('notes_i', true);
+
+-- It still sees a field that differs, however deep.
+CREATE FUNCTION wrap(n int, label text) RETURNS nest IMMUTABLE LANGUAGE plpgsql
+    AS 'BEGIN RETURN ROW(NULL::public.pair, ARRAY[ROW(n, label)::public.pair]); END';
+CREATE INDEX notes_wrapped ON notes USING gpubitmap (wrap(n, label));
+CREATE OR REPLACE FUNCTION wrap(n int, label text) RETURNS nest IMMUTABLE LANGUAGE plpgsql
+    AS 'BEGIN RETURN ROW(NULL::public.pair, ARRAY[ROW(n, upper(label))::public.pair]); END';
+SELECT gpubitmap_verify('notes_wrapped', true);

@@ -5,9 +5,15 @@
 #include "postgres.h"
 
 #include "access/fingerprint.h"
+#include "access/htup_details.h"
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "segment/image.h"
+#include "utils/array.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/typcache.h"
 
 static uint64
 hash_entry(int column, GbmMark mark, const void *bytes, uint32 nbytes)
@@ -27,6 +33,56 @@ gbm_fingerprint_key(int column, uint64 key)
 	return hash_entry(column, GBM_MARK_VALUE, &key, sizeof(key));
 }
 
+static uint64 hash_part(Oid type, Datum value);
+
+/* A composite's bytes depend on which fields the heap has compressed, and its fields do not. */
+static uint64
+hash_fields(Datum value)
+{
+	HeapTupleHeader header = DatumGetHeapTupleHeader(value);
+	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
+	TupleDesc fields =
+		lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(header), HeapTupleHeaderGetTypMod(header));
+	uint64 hash = 0;
+
+	for (int i = 0; i < fields->natts; i++)
+	{
+		bool isnull;
+		Datum field = heap_getattr(&tuple, i + 1, fields, &isnull);
+
+		if (!isnull && !TupleDescAttr(fields, i)->attisdropped)
+			hash = hash_combine64(hash + i, hash_part(TupleDescAttr(fields, i)->atttypid, field));
+	}
+	ReleaseTupleDesc(fields);
+	return hash;
+}
+
+static uint64
+hash_elements(Oid element_type, Datum array)
+{
+	ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(array), 0, NULL);
+	uint64 hash = 0;
+	Datum element;
+	bool isnull;
+
+	while (array_iterate(elements, &element, &isnull))
+		hash = hash_combine64(hash, isnull ? 0 : hash_part(element_type, element));
+	return hash;
+}
+
+static uint64
+hash_part(Oid type, Datum value)
+{
+	Oid element_type = get_base_element_type(type);
+
+	check_stack_depth();
+	if (type_is_rowtype(type))
+		return hash_fields(value);
+	if (OidIsValid(element_type))
+		return hash_elements(element_type, value);
+	return datum_image_hash(value, get_typbyval(type), get_typlen(type));
+}
+
 uint64
 gbm_fingerprint_value(int column, const GbmKeyType *type, Datum value)
 {
@@ -34,6 +90,8 @@ gbm_fingerprint_value(int column, const GbmKeyType *type, Datum value)
 
 	if (gbm_key_is_fixed(type))
 		return gbm_fingerprint_key(column, gbm_key_from_datum(type, value));
+	if (type->kind == GBM_KEY_COMPARED && type_is_rowtype(type->type))
+		return gbm_fingerprint_key(column, hash_fields(value));
 	gbm_image_of(type, value, &image);
 	return hash_entry(column, GBM_MARK_VALUE, image.bytes, image.nbytes);
 }
