@@ -161,9 +161,11 @@ gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 		gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	}
 
-	/* A reader that still lists a removed TID must not find it again at the end of its tail. */
-	if (deleter.nremoved > 0)
-		(void) gbm_pending_close_tail(index);
+	/*
+	 * A reader that still lists a removed TID must not find it again at the end of its tail.  A
+	 * bulk delete that failed may have been the one to remove it.
+	 */
+	(void) gbm_pending_close_tail(index);
 	advance_delete_counter(index);
 	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 

@@ -47,6 +47,7 @@ step insert_page { CALL add(81001, 81340); }
 step insert_pages { CALL add(82001, 83400); }
 step vacuum { VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) t; }
 step count { SELECT count(*) FROM t WHERE a = 3; }
+step verify { SELECT gpubitmap_verify('ti'); }
 teardown { RESET gpubitmap.test_points; }
 
 session other
@@ -56,14 +57,20 @@ step some { CALL add(91001, 92000); }
 step many { CALL add(100001, 105000); }
 step delete_few { DELETE FROM t WHERE id % 10 = 0; }
 step delete_most { DELETE FROM t WHERE id % 10 <> 0; }
+step delete_young { DELETE FROM t WHERE id BETWEEN 91001 AND 91200; }
 step other_vacuum { VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) t; }
+step fail_cleaning { SET gpubitmap.test_points = 'old_segments_cleaned:error'; }
+step fail_cleanup { SET gpubitmap.test_points = 'vacuum_cleanup:error'; }
 step concurrently { CREATE INDEX CONCURRENTLY second ON t USING gpubitmap (id); }
 step verify_second { SELECT gpubitmap_verify('second', true); }
 step state { TABLE state; }
+teardown { RESET gpubitmap.test_points; }
 
 session late
 setup { SET enable_seqscan = off; SET jit = off; }
 step plan { SELECT uses_index(); }
+step successor { INSERT INTO t VALUES (80013, 3)
+	RETURNING ctid < (SELECT ctid FROM t WHERE id = 91201) AS reuses_tid; }
 step late_state { SELECT by_index, by_heap, sound FROM state; }
 
 permutation plan open
@@ -84,6 +91,10 @@ permutation delete_most at_old_merge vacuum many state open state
 
 # A reader that has read the metapage finds its directory and its pending pages reused.
 permutation few at_meta count many open state
+
+# One VACUUM removes young rows and fails, the next frees their TIDs, and a new row takes one.
+permutation some delete_young at_meta verify fail_cleaning other_vacuum fail_cleanup other_vacuum
+	successor open
 
 # A concurrent build takes in the rows of a transaction that it had to wait for.
 permutation at_tail insert_one concurrently open verify_second
