@@ -47,6 +47,7 @@ CREATE INDEX ON elsewhere USING gpubitmap (a);
 CREATE TABLE events (props jsonb);
 CREATE INDEX whole ON events USING gpubitmap (props);
 REINDEX INDEX whole;
+CREATE INDEX CONCURRENTLY whole_too ON events USING gpubitmap (props);
 CREATE INDEX ON events USING gpubitmap ((props ->> 'variant'), (props -> 'size'));
 
 -- Commands that rebuild the index, or leave it behind

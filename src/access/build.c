@@ -51,12 +51,12 @@ check_classes(Relation index)
 }
 
 static void
-advise_on_columns(Relation index)
+advise_on_columns(Relation index, const IndexInfo *info)
 {
 	const GbmKeyType *types = gbm_key_types(index);
 
-	/* A rebuild has been advised before. */
-	if (index->rd_createSubid == InvalidSubTransactionId)
+	/* A rebuild has been advised before, but a concurrent one looks just like a first build. */
+	if (index->rd_createSubid == InvalidSubTransactionId && !info->ii_Concurrent)
 		return;
 
 	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
@@ -106,7 +106,7 @@ gbm_build(Relation heap, Relation index, IndexInfo *info)
 	check_table(heap, index);
 	check_classes(index);
 	gbm_key_check_comparable(index);
-	advise_on_columns(index);
+	advise_on_columns(index, info);
 	gbm_meta_create(index, MAIN_FORKNUM);
 
 	GbmBuildOutput output = build_segments(heap, index, info);
