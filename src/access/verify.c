@@ -121,14 +121,16 @@ compare_sizes(const void *a, const void *b)
 
 /* Reads what a view would, but holds only a little of the pending list at a time. */
 static bool
-add_view(Verifier *verifier)
+add_view(GbmView *view, void *argument)
 {
-	Relation index = verifier->base.index;
+	Verifier *verifier = argument;
+	Relation index = view->index;
 	GbmMeta meta;
 	GbmDirectory directory;
 
 	start_sort(verifier);
 	gbm_meta_read(index, &meta);
+	view->directory_id = meta.directory_id;
 	gbm_test_point("view_meta_read");
 
 	bool found = gbm_directory_read(index, &meta, &directory) && add_pending_rows(verifier, meta);
@@ -138,22 +140,7 @@ add_view(Verifier *verifier)
 		qsort(directory.segments, directory.nsegments, sizeof(GbmSegment), compare_sizes);
 	for (int i = 0; found && i < directory.nsegments; i++)
 		found = gbm_verify_segment(&verifier->base, &directory.segments[i]);
-	if (!found)
-		gbm_view_expired(&(GbmView){.index = index, .directory_id = meta.directory_id});
 	return found;
-}
-
-static void
-add_index(Verifier *verifier)
-{
-	for (int tries = 0; tries < GBM_VIEW_TRIES; tries++)
-		if (add_view(verifier))
-			return;
-
-	gbm_view_hold_maintenance(verifier->base.index);
-	if (!add_view(verifier))
-		gbm_lost_page(verifier->base.index);
-	gbm_view_release_maintenance(verifier->base.index);
 }
 
 static void
@@ -238,7 +225,7 @@ verify(Relation heap, Relation index, bool against_heap)
 
 	gbm_page_forget_checks();
 	(void) gbm_census(index);
-	add_index(&verifier);
+	gbm_view_persevere(&(GbmView){.index = index}, add_view, &verifier);
 	if (against_heap)
 		add_heap(&verifier, heap, snapshot);
 	compare_rows(&verifier);

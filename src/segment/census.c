@@ -19,19 +19,19 @@ count_pages(const GbmRuns *list)
 }
 
 static bool
-try_census(Relation index, GbmCensus *census)
+try_census(GbmView *view, void *argument)
 {
+	Relation index = view->index;
+	GbmCensus *census = argument;
 	GbmRun free_runs[GBM_MAX_FREE_RUNS];
 	GbmMeta meta;
 	GbmDirectory directory;
 	GbmRuns known = {0};
 
 	gbm_meta_read_free(index, &meta, free_runs);
+	view->directory_id = meta.directory_id;
 	if (!gbm_directory_read(index, &meta, &directory) || !gbm_pending_blocks(index, &meta, &known))
-	{
-		gbm_view_expired(&(GbmView){.index = index, .directory_id = meta.directory_id});
 		return false;
-	}
 
 	*census = (GbmCensus){.nsegments = directory.nsegments, .pending_pages = meta.pending_pages};
 	for (int i = 0; i < directory.nsegments; i++)
@@ -57,13 +57,6 @@ gbm_census(Relation index)
 {
 	GbmCensus census;
 
-	for (int tries = 0; tries < GBM_VIEW_TRIES; tries++)
-		if (try_census(index, &census))
-			return census;
-
-	gbm_view_hold_maintenance(index);
-	if (!try_census(index, &census))
-		gbm_lost_page(index);
-	gbm_view_release_maintenance(index);
+	gbm_view_persevere(&(GbmView){.index = index}, try_census, &census);
 	return census;
 }

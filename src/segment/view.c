@@ -17,8 +17,9 @@
  * rows before it is copied, but a flush closes it first, so no such row is in the directory too.
  */
 static bool
-try_to_fix(GbmView *view, bool with_pending)
+try_to_fix(GbmView *view, void *argument)
 {
+	bool with_pending = *(bool *) argument;
 	GbmMeta meta;
 	GbmDirectory directory;
 	GbmPendingRows rows;
@@ -53,18 +54,24 @@ gbm_view_fix(Relation index, bool with_pending)
 	GbmView *view = palloc0(sizeof(GbmView));
 
 	view->index = index;
+	gbm_view_persevere(view, try_to_fix, &with_pending);
+	return view;
+}
+
+void
+gbm_view_persevere(GbmView *view, bool (*attempt)(GbmView *view, void *argument), void *argument)
+{
 	for (int tries = 0; tries < GBM_VIEW_TRIES; tries++)
 	{
-		if (try_to_fix(view, with_pending))
-			return view;
+		if (attempt(view, argument))
+			return;
 		gbm_view_expired(view);
 	}
 
-	gbm_view_hold_maintenance(index);
-	if (!try_to_fix(view, with_pending))
-		gbm_lost_page(index);
-	gbm_view_release_maintenance(index);
-	return view;
+	gbm_view_hold_maintenance(view->index);
+	if (!attempt(view, argument))
+		gbm_lost_page(view->index);
+	gbm_view_release_maintenance(view->index);
 }
 
 uint64

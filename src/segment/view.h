@@ -48,6 +48,13 @@ extern void gbm_view_hold_maintenance(Relation index);
 extern void gbm_view_release_maintenance(Relation index);
 
 /*
+ * Repeats an attempt to read view->index until it returns true, with that last resort.  The attempt
+ * reads the metapage for itself, and must set view->directory_id from it.
+ */
+extern void gbm_view_persevere(GbmView *view, bool (*attempt)(GbmView *view, void *argument),
+                               void *argument);
+
+/*
  * Reads the pending row at *cursor, which starts at 0, and advances it.  False at the end.  Values
  * are as aminsert got them (an array is one value), detoasted, and point into the view.
  */
