@@ -1,6 +1,8 @@
 -- Operator classes for other types, and the validation of classes.
 CREATE SCHEMA extra;
 CREATE EXTENSION citext SCHEMA extra;
+CREATE TABLE too_soon (email extra.citext, name varchar, net cidr);
+CREATE INDEX too_soon_i ON too_soon USING gpubitmap (email, (email::text), name, net);
 SELECT gpubitmap_add_opclass('extra.citext');
 SELECT opcname, opcnamespace::regnamespace, opcdefault, amvalidate(c.oid)
 FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod

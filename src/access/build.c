@@ -15,6 +15,7 @@
 #include "segment/key.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
+#include "utils/typcache.h"
 #include "utils/snapmgr.h"
 
 /* The segments of a build of this many rows are old from the start, and VACUUM merges none. */
@@ -50,6 +51,44 @@ check_classes(Relation index)
 	}
 }
 
+static const char *
+column_name(Relation index, int column)
+{
+	return NameStr(TupleDescAttr(RelationGetDescr(index), column)->attname);
+}
+
+/* A type with no class of ours gets that of a type that it casts to, as citext gets text's. */
+static void
+advise_on_class(Relation index, int column, Oid type)
+{
+	TypeCacheEntry *own = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY);
+	Oid class_type = index->rd_opcintype[column];
+
+	if (class_type != type && OidIsValid(own->btree_opf) && class_type != own->btree_opintype)
+		ereport(NOTICE,
+		        errmsg("index \"%s\" compares column \"%s\" as %s, and cannot serve the operators "
+		               "of %s",
+		               RelationGetRelationName(index), column_name(index, column),
+		               format_type_be(class_type), format_type_be_qualified(type)),
+		        errhint("Call gpubitmap_add_opclass(%s), then drop the index and create it again.",
+		                quote_literal_cstr(format_type_be_qualified(type))));
+}
+
+static void
+advise_on_jsonb(Relation index, int column, Oid type)
+{
+	const char *name = column_name(index, column);
+
+	if (type == JSONBOID && index->rd_index->indkey.values[column] != InvalidAttrNumber)
+		ereport(NOTICE,
+		        errmsg("index \"%s\" can serve column \"%s\" only in comparisons of whole jsonb "
+		               "documents",
+		               RelationGetRelationName(index), name),
+		        errhint("Index the fields that queries filter on, with an expression such as "
+		                "(%s->>'variant').",
+		                quote_identifier(name)));
+}
+
 static void
 advise_on_columns(Relation index, const IndexInfo *info)
 {
@@ -61,18 +100,10 @@ advise_on_columns(Relation index, const IndexInfo *info)
 
 	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
 	{
-		const char *name = NameStr(TupleDescAttr(RelationGetDescr(index), column)->attname);
-		bool is_expression = index->rd_index->indkey.values[column] == InvalidAttrNumber;
-
-		if (types[column].type == JSONBOID && !types[column].is_array && !is_expression)
-			ereport(
-				NOTICE,
-				errmsg("index \"%s\" can serve column \"%s\" only in comparisons of whole jsonb "
-			           "documents",
-			           RelationGetRelationName(index), name),
-				errhint("Index the fields that queries filter on, with an expression such as "
-			            "(%s->>'variant').",
-			            quote_identifier(name)));
+		if (types[column].is_array)
+			continue;
+		advise_on_class(index, column, types[column].type);
+		advise_on_jsonb(index, column, types[column].type);
 	}
 }
 
