@@ -87,6 +87,12 @@ gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())
 #define gbm_owns_relation(relation, role) pg_class_ownercheck(relation, role)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define gbm_has_maintain(table, role) (pg_class_aclcheck(table, role, ACL_MAINTAIN) == ACLCHECK_OK)
+#else
+#define gbm_has_maintain(table, role) false
+#endif
+
 /* Processes and shared memory */
 
 #include "storage/latch.h"

@@ -104,7 +104,7 @@ gpubitmap_compact(PG_FUNCTION_ARGS)
 	PreventCommandDuringRecovery("gpubitmap_compact()");
 
 	GbmTarget target =
-		gbm_target_open(PG_GETARG_OID(0), ShareUpdateExclusiveLock, GBM_NEEDS_OWNERSHIP);
+		gbm_target_open(PG_GETARG_OID(0), ShareUpdateExclusiveLock, GBM_NEEDS_MAINTAIN);
 
 	gbm_maintain_fully(target.index);
 	gbm_target_close(&target);

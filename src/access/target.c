@@ -37,7 +37,8 @@ refuse_relation(Oid relation)
 static void
 check_privilege(Oid heap, Oid index, GbmPrivilege privilege)
 {
-	if (privilege == GBM_NEEDS_OWNERSHIP && !gbm_owns_relation(index, GetUserId()))
+	if (privilege == GBM_NEEDS_MAINTAIN && !gbm_owns_relation(index, GetUserId()) &&
+	    !gbm_has_maintain(heap, GetUserId()))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_INDEX, get_rel_name(index));
 	if (privilege == GBM_NEEDS_SELECT &&
 	    pg_class_aclcheck(heap, GetUserId(), ACL_SELECT) != ACLCHECK_OK)

@@ -12,8 +12,8 @@
 typedef enum GbmPrivilege
 {
 	GBM_NEEDS_NOTHING,
-	GBM_NEEDS_SELECT, /* on the table */
-	GBM_NEEDS_OWNERSHIP
+	GBM_NEEDS_SELECT,  /* on the table */
+	GBM_NEEDS_MAINTAIN /* which the owner has, and before version 17 nobody else */
 } GbmPrivilege;
 
 typedef struct GbmTarget

@@ -172,4 +172,15 @@ run("SELECT gpubitmap_compact('ti')");
 is(space_of($node, 'segments, pending_pages'), '1|0', 'flushes and merges work without a GPU');
 index_is_sound($node, 'ti');
 
+SKIP:
+{
+	skip 'MAINTAIN came with version 17', 2 if $node->pg_version < 17;
+	my $compact = "SET ROLE keeper; SELECT gpubitmap_compact('ti')";
+
+	run('CREATE ROLE keeper; GRANT SELECT ON t TO keeper');
+	like(($node->psql('postgres', $compact))[2], qr/must be owner/, 'a reader may not compact');
+	run('GRANT MAINTAIN ON t TO keeper');
+	is(($node->psql('postgres', $compact))[2], '', 'one who may REINDEX may');
+}
+
 done_testing();
