@@ -25,6 +25,8 @@ FROM unnest(ARRAY[
     'date_trunc(''week'', ts)', 'date_trunc(''hour'', ts)', 'date_trunc(''day'', local)', 'ts::date',
     'date_trunc(''day'', ts, ''Australia/Lord_Howe'')', 'date_trunc(''month'', ts AT TIME ZONE ''Asia/Tokyo'')',
     'date_bin(''6 hours'', ts, ''2001-01-01'')', 'floor(extract(epoch FROM ts) / 3000) * 3000',
+    '3000000 * floor(extract(epoch FROM ts) / 3000)', '2 * floor(date_part(''epoch'', ts) / 86400)',
+    'ceiling(amount::float8)',
     'date_trunc(''week'', ts + interval ''1 day'') - interval ''1 day''',
     'date_trunc(''day'', local::timestamptz AT TIME ZONE ''Europe/Paris'')::date',
     'lower(browser)', 'COALESCE(channel, ''direct'')', 'status::text', 'flags & 3',
@@ -63,6 +65,40 @@ SELECT agrees($$SELECT date_trunc('year', ts + interval '9 days'), count(*) FROM
 
 -- A function is not worth evaluating on many distinct values for the sake of a few rows.
 SELECT agrees($$SELECT ts FROM events WHERE host(src) LIKE '%7' AND amount = 1$$, 'filtered');
+
+-- Placeholders far from the other times add their own buckets, and none in between.
+CREATE TABLE validity (kind int, until timestamptz, day date) WITH (autovacuum_enabled = off);
+CREATE INDEX validity_i ON validity USING gpubitmap (kind, until, day);
+CREATE FUNCTION with_placeholders(times timestamptz[]) RETURNS void LANGUAGE sql AS $$
+    TRUNCATE validity;
+    INSERT INTO validity SELECT g % 3, at, at
+    FROM generate_series(1, 30000) g,
+        LATERAL (SELECT coalesce(times[g % 5000], to_timestamp(1704067200 + g * 151.1)) AS at) s;
+    REINDEX INDEX validity_i;
+$$;
+CREATE VIEW buckets_served AS
+SELECT key, served(format('SELECT %s, count(*) FROM validity WHERE kind < 2 GROUP BY 1', key))
+FROM unnest(ARRAY['date_trunc(''month'', until)', 'until::date', 'date_trunc(''hour'', until)',
+    'date_trunc(''week'', day::timestamp)']) key;
+
+SELECT with_placeholders('{infinity}');
+VACUUM (FREEZE, ANALYZE) validity;
+TABLE buckets_served;
+SELECT with_placeholders('{9999-12-31}');
+VACUUM (FREEZE, ANALYZE) validity;
+TABLE buckets_served;
+SELECT with_placeholders('{-infinity,0001-01-01,1970-01-01,1970-01-02,2999-01-01,9999-12-31,infinity}');
+VACUUM (FREEZE, ANALYZE) validity;
+TABLE buckets_served;
+
+-- The same where they arrive later, and make a segment of their own.
+SELECT with_placeholders('{}');
+INSERT INTO validity VALUES (1, '1970-01-01', '1970-01-01'), (1, 'infinity', 'infinity');
+VACUUM (FREEZE, ANALYZE) validity;
+TABLE buckets_served;
+
+-- Only a segment with a placeholder pays for a dictionary.
+SELECT rows, coding FROM gpubitmap_info('validity_i') WHERE column_name = 'until' ORDER BY 1;
 
 -- Samoa skipped 30 December 2011, so that date and the next begin at the same instant.
 SET TimeZone = 'Pacific/Apia';

@@ -7,6 +7,7 @@
 #include "executor/axis.h"
 #include "query/codes.h"
 #include "segment/dictionary.h"
+#include "segment/outliers.h"
 #include "storage/page.h"
 
 #define MAX_TIME_BUCKETS (1u << 17)
@@ -84,7 +85,7 @@ cover_keys(GbmAxisSource *source, uint64 first, uint64 last, uint32 max_pieces)
 		first = Max(first - margin, bucket->first_safe_key);
 		last = Min(last + margin, bucket->last_safe_key);
 	}
-	if (!gbm_bucket_pieces(bucket, NULL, first, last, max_pieces, &source->recent))
+	if (!gbm_bucket_pieces(bucket, first, last, max_pieces, &source->recent))
 		source->recent.count = 0;
 	return source->recent.count > 0;
 }
@@ -116,9 +117,15 @@ turn_starts_into_codes(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary)
 	axis->starts = starts;
 }
 
+static uint64
+dictionary_key(void *dictionary, uint64 code)
+{
+	return gbm_key_dictionary_get(dictionary, code);
+}
+
 /*
- * Edges are quickest to find among keys, where buckets have regular widths.  A dictionary whose
- * times are few, far apart or infinite is searched by its codes instead.
+ * Pieces of keys can serve several segments, but include the buckets that are empty.  A dictionary
+ * whose times are few, far apart or infinite is cut by its codes instead.
  */
 static bool
 prepare_time_buckets(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary, const GbmFilter *filter,
@@ -141,15 +148,19 @@ prepare_time_buckets(GbmSegmentAxis *axis, GbmKeyDictionary *dictionary, const G
 
 	first_key = gbm_key_dictionary_get(dictionary, codes.first);
 	last_key = gbm_key_dictionary_get(dictionary, codes.last);
+
+	GbmSortedKeys keys = {dictionary_key, dictionary, codes.first, codes.last, first_key, last_key};
+
 	if (first_key <= last_key &&
+	    !(has_dictionary && gbm_drop_outliers(source->bucket->type, &keys) > 0) &&
 	    cover_keys(source, first_key, last_key, Min(worthwhile, max_pieces)))
 	{
 		use_pieces(axis, &source->recent, first_key, last_key);
 		turn_starts_into_codes(axis, dictionary);
 		return true;
 	}
-	if (!has_dictionary || !gbm_bucket_pieces(source->bucket, dictionary, codes.first, codes.last,
-	                                          max_pieces, &pieces))
+	if (!has_dictionary ||
+	    !gbm_bucket_pieces_of_codes(source->bucket, dictionary, codes, max_pieces, &pieces))
 		return false;
 	use_pieces(axis, &pieces, codes.first, codes.last);
 	return true;

@@ -15,6 +15,7 @@
 #include "executor/pass.h"
 #include "parser/parsetree.h"
 #include "planner/aggregate_scan.h"
+#include "planner/bucket_count.h"
 #include "planner/scan_path.h"
 
 /* In steps of cpu_operator_cost, as in cost.c */
@@ -33,9 +34,9 @@ typedef struct Estimate
 {
 	const GbmAggregation *aggregation;
 	GbmPushdown *pushdown;
-	const GbmView *view;     /* of the driver */
-	GbmAxisSource *axes;     /* by input */
-	double *keys_per_bucket; /* by input, for time buckets */
+	const GbmView *view;      /* of the driver */
+	GbmAxisSource *axes;      /* by input */
+	GbmBucketCounts *buckets; /* by input, for time buckets */
 	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
 	GbmEngineWork filter_work;
 	double nrows;
@@ -107,38 +108,15 @@ span_share(const GbmPushdown *pushdown, GbmColumnRef ref)
 	return clauselist_selectivity(pushdown->root, clauses, 0, JOIN_INNER, NULL);
 }
 
+/* With one for NULL. */
 static double
-segment_buckets(const Estimate *estimate, const GbmSegment *segment, int input)
+segment_buckets(const Estimate *estimate, int segment, int input)
 {
-	const GbmSegmentColumn *column = &segment->columns[estimate->axes[input].ref.column];
-	double nbuckets = (double) column->ncodes;
+	const GbmAxisSource *axis = &estimate->axes[input];
 
-	if (estimate->axes[input].kind == GBM_AXIS_TIME_BUCKET && column->ncodes > 0)
-		nbuckets = Min(
-			nbuckets,
-			(double) (column->max_key - column->min_key) / estimate->keys_per_bucket[input] + 1);
-	return nbuckets + 1;
-}
-
-static double
-table_buckets(const Estimate *estimate, int input)
-{
-	uint64 first = PG_UINT64_MAX;
-	uint64 last = 0;
-	double sum = 1;
-
-	for (int i = 0; i < estimate->view->nsegments; i++)
-	{
-		const GbmSegment *segment = &estimate->view->segments[i];
-		const GbmSegmentColumn *column = &segment->columns[estimate->axes[input].ref.column];
-
-		if (column->ncodes == 0)
-			continue;
-		first = Min(first, column->min_key);
-		last = Max(last, column->max_key);
-		sum += segment_buckets(estimate, segment, input);
-	}
-	return Min(sum, (double) (last - first) / estimate->keys_per_bucket[input] + 1);
+	if (axis->kind == GBM_AXIS_TIME_BUCKET)
+		return estimate->buckets[input].by_segment[segment] + 1;
+	return (double) estimate->view->segments[segment].columns[axis->ref.column].ncodes + 1;
 }
 
 /* Adds the passes of one tally, which groups by these inputs. */
@@ -157,7 +135,7 @@ add_tally(Estimate *estimate, const int *inputs, int naxes, int npasses, bool wi
 		double cells = 1;
 
 		for (int axis = 0; axis < naxes; axis++)
-			cells *= segment_buckets(estimate, &view->segments[i], inputs[axis]);
+			cells *= segment_buckets(estimate, i, inputs[axis]);
 		if (cells > max_cells)
 			nheap_rows += view->segments[i].nrows;
 		else
@@ -224,8 +202,9 @@ static double
 estimate_cost(Estimate *estimate, double not_all_visible, double *nbuckets, int ninputs)
 {
 	GbmPushdown *pushdown = estimate->pushdown;
+	GbmPlannedIndex *driver = linitial(pushdown->indexes);
 
-	estimate->view = gbm_planned_index_view(linitial(pushdown->indexes));
+	estimate->view = gbm_planned_index_view(driver);
 	estimate->nrows = gbm_pushed_rows(pushdown);
 	for (int input = 0; input < ninputs; input++)
 	{
@@ -233,9 +212,9 @@ estimate_cost(Estimate *estimate, double not_all_visible, double *nbuckets, int 
 
 		if (axis->kind != GBM_AXIS_TIME_BUCKET)
 			continue;
-		estimate->keys_per_bucket[input] =
-			gbm_bucket_width(axis->bucket) / Max(span_share(pushdown, axis->ref), 1e-9);
-		nbuckets[input] = table_buckets(estimate, input);
+		estimate->buckets[input] = gbm_count_buckets(driver->index->relation, estimate->view,
+		                                             axis->bucket, span_share(pushdown, axis->ref));
+		nbuckets[input] = estimate->buckets[input].in_table;
 	}
 
 	gbm_cost_add_views(&estimate->cost, pushdown);
@@ -284,7 +263,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 	{
 		Estimate estimate = {.aggregation = aggregation,
 		                     .axes = palloc(ninputs * sizeof(GbmAxisSource)),
-		                     .keys_per_bucket = palloc0(ninputs * sizeof(double))};
+		                     .buckets = palloc0(ninputs * sizeof(GbmBucketCounts))};
 		double *nbuckets = palloc0(ninputs * sizeof(double));
 
 		if (!match_driver(&estimate, lfirst(cell), inputs))

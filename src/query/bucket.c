@@ -77,8 +77,10 @@ static const StepForm step_forms[] = {
 	{F_DATE_PART_TEXT_TIMESTAMP, 0, {ARG_FIELD, ARG_INPUT}},
 	{F_DATE_PART_TEXT_TIMESTAMPTZ, ZONED, {ARG_FIELD, ARG_INPUT}},
 	{F_NUMERIC_MUL, 0, {ARG_INPUT, ARG_FACTOR}},
+	{F_NUMERIC_MUL, 0, {ARG_FACTOR, ARG_INPUT}},
 	{F_NUMERIC_DIV, 0, {ARG_INPUT, ARG_DIVISOR}},
 	{F_FLOAT8MUL, 0, {ARG_INPUT, ARG_FACTOR}},
+	{F_FLOAT8MUL, 0, {ARG_FACTOR, ARG_INPUT}},
 	{F_FLOAT8DIV, 0, {ARG_INPUT, ARG_DIVISOR}},
 	{F_FLOOR_NUMERIC, 0, {ARG_INPUT}},
 	{F_FLOOR_FLOAT8, 0, {ARG_INPUT}},
@@ -87,11 +89,11 @@ static const StepForm step_forms[] = {
 };
 
 static const StepForm *
-find_form(Oid function)
+find_form(Oid function, int input_arg)
 {
 	for (size_t i = 0; i < lengthof(step_forms); i++)
 	{
-		if (step_forms[i].function == function)
+		if (step_forms[i].function == function && step_forms[i].args[input_arg] == ARG_INPUT)
 			return &step_forms[i];
 	}
 	return NULL;
@@ -202,7 +204,7 @@ match_column(const GbmScope *scope, Node *expr)
 		const GbmKeyType *type = gbm_scope_type(scope, ref);
 		Oid class_type = scope->indexes[ref.index]->relation->rd_opcintype[ref.column];
 
-		if (type->kind != GBM_KEY_INTEGER ||
+		if (type->keys_per_day == 0 ||
 		    (class_type != DATEOID && class_type != TIMESTAMPOID && class_type != TIMESTAMPTZOID))
 			continue;
 
@@ -211,9 +213,8 @@ match_column(const GbmScope *scope, Node *expr)
 		bucket->ref = ref;
 		bucket->type = type;
 		bucket->result_type = class_type;
-		bucket->keys_per_day = class_type == DATEOID ? 1 : USECS_PER_DAY;
-		bucket->first_safe_key = type->zero_key - (uint64) -FIRST_SAFE_DAY * bucket->keys_per_day;
-		bucket->last_safe_key = type->zero_key + (uint64) LAST_SAFE_DAY * bucket->keys_per_day;
+		bucket->first_safe_key = type->zero_key - (uint64) -FIRST_SAFE_DAY * type->keys_per_day;
+		bucket->last_safe_key = type->zero_key + (uint64) LAST_SAFE_DAY * type->keys_per_day;
 		return bucket;
 	}
 	return NULL;
@@ -231,14 +232,12 @@ match_steps(const GbmScope *scope, Node *expr, double *scale)
 
 	bool is_func = IsA(expr, FuncExpr);
 	List *args = is_func ? ((FuncExpr *) expr)->args : ((OpExpr *) expr)->args;
-	const StepForm *form =
-		find_form(is_func ? ((FuncExpr *) expr)->funcid : get_opcode(((OpExpr *) expr)->opno));
+	Oid function = is_func ? ((FuncExpr *) expr)->funcid : get_opcode(((OpExpr *) expr)->opno);
+	int input_arg = list_length(args) > 1 && IsA(linitial(args), Const) ? 1 : 0;
+	const StepForm *form = find_form(function, input_arg);
 
 	if (form == NULL)
 		return NULL;
-
-	int input_arg = form->args[0] == ARG_INPUT ? 0 : 1;
-
 	bucket = match_steps(scope, list_nth(args, input_arg), scale);
 
 	GbmBucketStep *step = bucket ? append_step(bucket, form, exprType(expr)) : NULL;
@@ -277,7 +276,7 @@ gbm_bucket_widen(GbmBucket *bucket, Oid type)
 	           : bucket->result_type == DATEOID ? F_TIMESTAMPTZ_DATE
 	                                            : F_TIMESTAMPTZ_TIMESTAMP;
 
-	return append_step(bucket, find_form(cast), type) != NULL;
+	return append_step(bucket, find_form(cast, 0), type) != NULL;
 }
 
 bool

@@ -38,7 +38,6 @@ typedef struct GbmBucket
 	/* No step can fail from the first of these keys to the last, nor on the two infinities. */
 	uint64 first_safe_key;
 	uint64 last_safe_key;
-	uint64 keys_per_day;
 
 	/* A whole piece that was found lately, from which others are guessed.  Or a width of 0. */
 	uint64 known_start;

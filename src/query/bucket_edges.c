@@ -17,12 +17,17 @@
  */
 #define DISORDER_DAYS_PER_STEP 4
 
+/* A power of two.  The arrays of pieces double whenever their count reaches another. */
+#define FIRST_CAPACITY 32
+
+/* Below every safe key that is finite. */
+#define NO_EDGE 0
+
 typedef struct Walk
 {
 	GbmBucket *bucket;
-	GbmKeyDictionary *dictionary; /* if set, places are codes, else keys */
-	GbmValueRanges *ranges;       /* if set, only a value's slot among these matters */
-	bool ignores_rules;           /* good enough for an estimate */
+	GbmValueRanges *ranges; /* if set, only a value's slot among these matters */
+	bool ignores_rules;     /* good enough for an estimate */
 	int16 typlen;
 	bool typbyval;
 	MemoryContext scratch;
@@ -46,15 +51,9 @@ begin_walk(GbmBucket *bucket)
 }
 
 static uint64
-key_at(Walk *walk, uint64 place)
-{
-	return walk->dictionary ? gbm_key_dictionary_get(walk->dictionary, place) : place;
-}
-
-static uint64
 disorder_keys(const GbmBucket *bucket)
 {
-	return bucket->keys_per_day * DISORDER_DAYS_PER_STEP * bucket->nsteps;
+	return bucket->type->keys_per_day * DISORDER_DAYS_PER_STEP * bucket->nsteps;
 }
 
 static uint32
@@ -63,11 +62,10 @@ slot_at(Walk *walk, uint64 key)
 	return gbm_value_ranges_slot(walk->ranges, gbm_bucket_evaluate(walk->bucket, key, NULL));
 }
 
-/* Is the outcome sure to be the same from the start of the piece up to this place? */
+/* Is the outcome sure to be the same from the start of the piece up to this key? */
 static bool
-continues_to(Walk *walk, uint64 place)
+continues_to(Walk *walk, uint64 key)
 {
-	uint64 key = key_at(walk, place);
 	GbmZoneRules rules;
 
 	if (!gbm_bucket_key_is_safe(walk->bucket, key))
@@ -93,14 +91,14 @@ likely_end(const Walk *walk, uint64 start)
 	uint64 known = walk->bucket->known_start;
 	uint64 width = walk->bucket->known_width;
 
-	if (width == 0 || walk->dictionary != NULL)
+	if (width == 0)
 		return start;
 	if (start < known)
 		return start + (known - start - 1) % width;
 	return start + (width - 1 - (start - known) % width);
 }
 
-/* The last place of the piece that begins at start. */
+/* The last key of the piece that begins at start. */
 static uint64
 find_end(Walk *walk, uint64 start, uint64 last)
 {
@@ -111,14 +109,14 @@ find_end(Walk *walk, uint64 start, uint64 last)
 
 	for (size_t i = 0; inside < limit; i++)
 	{
-		uint64 place = i < lengthof(guesses) ? guesses[i] : limit - (limit - inside) / 2;
+		uint64 key = i < lengthof(guesses) ? guesses[i] : limit - (limit - inside) / 2;
 
-		if (place <= inside || place > limit)
+		if (key <= inside || key > limit)
 			continue;
-		if (continues_to(walk, place))
-			inside = place;
+		if (continues_to(walk, key))
+			inside = key;
 		else
-			limit = place - 1;
+			limit = key - 1;
 	}
 	return inside;
 }
@@ -131,14 +129,13 @@ next_piece(Walk *walk, uint64 start, uint64 last)
 	MemoryContextReset(walk->scratch);
 
 	MemoryContext caller = MemoryContextSwitchTo(walk->scratch);
-	uint64 key = key_at(walk, start);
 
-	walk->value = gbm_bucket_evaluate(walk->bucket, key, &walk->rules);
+	walk->value = gbm_bucket_evaluate(walk->bucket, start, &walk->rules);
 	if (walk->ranges != NULL)
 	{
 		walk->slot = gbm_value_ranges_slot(walk->ranges, walk->value);
 		walk->is_clear_of_edge =
-			start < last && slot_at(walk, key - disorder_keys(walk->bucket)) == walk->slot;
+			start < last && slot_at(walk, start - disorder_keys(walk->bucket)) == walk->slot;
 	}
 
 	uint64 end = find_end(walk, start, last);
@@ -147,41 +144,128 @@ next_piece(Walk *walk, uint64 start, uint64 last)
 	return end;
 }
 
+/* The same, for a start that is known to be an edge. */
+static uint64
+next_whole_piece(Walk *walk, uint64 start, uint64 last)
+{
+	uint64 end = next_piece(walk, start, last);
+
+	if (end < last)
+	{
+		walk->bucket->known_start = start;
+		walk->bucket->known_width = end - start + 1;
+	}
+	return end;
+}
+
+static GbmPieces
+no_pieces(uint64 last)
+{
+	return (GbmPieces){.starts = palloc(FIRST_CAPACITY * sizeof(uint64)),
+	                   .last = last,
+	                   .values = palloc(FIRST_CAPACITY * sizeof(Datum))};
+}
+
+/* Appends the piece that was found last. */
+static void
+append_piece(const Walk *walk, uint64 start, GbmPieces *pieces)
+{
+	uint32 count = pieces->count++;
+
+	if (count >= FIRST_CAPACITY && (count & (count - 1)) == 0)
+	{
+		pieces->starts = repalloc(pieces->starts, 2 * sizeof(uint64) * count);
+		pieces->values = repalloc(pieces->values, 2 * sizeof(Datum) * count);
+	}
+	pieces->starts[count] = start;
+	pieces->values[count] = datumCopy(walk->value, walk->typbyval, walk->typlen);
+}
+
 bool
-gbm_bucket_pieces(GbmBucket *bucket, GbmKeyDictionary *dictionary, uint64 first, uint64 last,
-                  uint32 max_pieces, GbmPieces *pieces)
+gbm_bucket_pieces(GbmBucket *bucket, uint64 first, uint64 last, uint32 max_pieces,
+                  GbmPieces *pieces)
 {
 	Walk walk = begin_walk(bucket);
-	uint32 capacity = 32;
 	bool done = false;
 
-	walk.dictionary = dictionary;
-	*pieces = (GbmPieces){.starts = palloc(capacity * sizeof(uint64)),
-	                      .last = last,
-	                      .values = palloc(capacity * sizeof(Datum))};
-	while (!done && pieces->count < max_pieces &&
-	       gbm_bucket_key_is_safe(bucket, key_at(&walk, first)))
+	*pieces = no_pieces(last);
+	while (!done && pieces->count < max_pieces && gbm_bucket_key_is_safe(bucket, first))
 	{
-		uint64 end = next_piece(&walk, first, last);
+		uint64 end = pieces->count > 0 ? next_whole_piece(&walk, first, last)
+		                               : next_piece(&walk, first, last);
 
-		if (pieces->count == capacity)
-		{
-			capacity *= 2;
-			pieces->starts = repalloc(pieces->starts, capacity * sizeof(uint64));
-			pieces->values = repalloc(pieces->values, capacity * sizeof(Datum));
-		}
-		if (dictionary == NULL && pieces->count > 0 && end < last)
-		{
-			bucket->known_start = first;
-			bucket->known_width = end - first + 1;
-		}
-		pieces->starts[pieces->count] = first;
-		pieces->values[pieces->count++] = datumCopy(walk.value, walk.typbyval, walk.typlen);
+		append_piece(&walk, first, pieces);
 		done = end == last;
 		first = end + 1;
 	}
 	MemoryContextDelete(walk.scratch);
 	return done;
+}
+
+/* Starts a piece at the key, and tells whether that ends before the next. */
+static bool
+is_alone(Walk *walk, uint64 key, uint64 next_key)
+{
+	(void) next_piece(walk, key, key);
+
+	MemoryContext caller = MemoryContextSwitchTo(walk->scratch);
+	bool alone = next_key <= key || !continues_to(walk, next_key);
+
+	MemoryContextSwitchTo(caller);
+	return alone;
+}
+
+/*
+ * Finds the piece of a safe key, and returns the edge after it, or NO_EDGE if that lies before the
+ * next key and was not sought.  Going on from the last edge, if it is near, keeps guesses right.
+ */
+static uint64
+edge_after(Walk *walk, uint64 edge, uint64 key, uint64 next_key)
+{
+	const GbmBucket *bucket = walk->bucket;
+
+	if (edge != NO_EDGE && edge <= key && key <= bucket->last_safe_key &&
+	    (bucket->known_width == 0 || key - edge < bucket->known_width))
+	{
+		uint64 end = next_whole_piece(walk, edge, bucket->last_safe_key);
+
+		if (end >= key)
+			return end + 1;
+	}
+	return is_alone(walk, key, next_key) ? NO_EDGE
+	                                     : next_piece(walk, key, bucket->last_safe_key) + 1;
+}
+
+bool
+gbm_bucket_pieces_of_codes(GbmBucket *bucket, GbmKeyDictionary *dictionary, GbmCodeRange codes,
+                           uint32 max_pieces, GbmPieces *pieces)
+{
+	Walk walk = begin_walk(bucket);
+	uint64 code = codes.first;
+	uint64 edge = NO_EDGE;
+
+	*pieces = no_pieces(codes.last);
+	while (code <= codes.last && pieces->count < max_pieces)
+	{
+		uint64 key = gbm_key_dictionary_get(dictionary, code);
+		uint64 next_key = gbm_key_dictionary_get(dictionary, Min(code + 1, codes.last));
+
+		if (!gbm_bucket_key_is_safe(bucket, key) || dictionary->reader->expired != NULL)
+			break;
+		edge = edge_after(&walk, edge, key, next_key);
+		append_piece(&walk, code++, pieces);
+		if (edge > dictionary->column->max_key)
+			code = codes.last + 1;
+		else if (edge > next_key)
+		{
+			uint64 next = gbm_key_dictionary_seek(dictionary, edge);
+
+			/* A damaged dictionary must not hold the walk back. */
+			code = Max(code, next);
+		}
+	}
+	MemoryContextDelete(walk.scratch);
+	return code > codes.last;
 }
 
 static void

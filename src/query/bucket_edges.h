@@ -18,12 +18,13 @@ typedef struct GbmPieces
 	Datum *values;
 } GbmPieces;
 
-/*
- * Cuts first..last into pieces.  These are codes if a dictionary is given, else keys.  False if
- * there would be more than max_pieces, or a key is not safe.
- */
-extern bool gbm_bucket_pieces(GbmBucket *bucket, GbmKeyDictionary *dictionary, uint64 first,
-                              uint64 last, uint32 max_pieces, GbmPieces *pieces);
+/* Cuts keys into pieces.  False if there would be more than max_pieces, or a key is not safe. */
+extern bool gbm_bucket_pieces(GbmBucket *bucket, uint64 first, uint64 last, uint32 max_pieces,
+                              GbmPieces *pieces);
+
+/* The same for a stored dictionary's codes.  Buckets that hold none of its keys cost nothing. */
+extern bool gbm_bucket_pieces_of_codes(GbmBucket *bucket, GbmKeyDictionary *dictionary,
+                                       GbmCodeRange codes, uint32 max_pieces, GbmPieces *pieces);
 
 /* The set of the column's keys whose bucket lies in the ranges.  Unsafe keys are undecided. */
 extern GbmValueSet *gbm_bucket_set(GbmBucket *bucket, GbmValueRanges *ranges);

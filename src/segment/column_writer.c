@@ -9,6 +9,7 @@
 #include "segment/coding.h"
 #include "segment/column_writer.h"
 #include "segment/options.h"
+#include "segment/outliers.h"
 #include "segment/ranking.h"
 
 /* Up to this span of keys, a bit for each possible key counts them faster than a sort would. */
@@ -80,6 +81,32 @@ count_distinct_keys(const GbmEntries *entries, uint64 min_key, uint64 max_key)
 	return ndistinct;
 }
 
+typedef struct RankedKeys
+{
+	const GbmEntries *entries;
+	const GbmRanking *ranking;
+} RankedKeys;
+
+static uint64
+ranked_key(void *argument, uint64 rank)
+{
+	const RankedKeys *ranked = argument;
+
+	return ranked->entries->slots[ranked->ranking->firsts[rank]];
+}
+
+static bool
+has_outliers(const GbmKeyType *type, const GbmSegmentColumn *column, RankedKeys ranked)
+{
+	GbmSortedKeys keys = {.at = ranked_key,
+	                      .argument = &ranked,
+	                      .last_rank = column->ndistinct - 1,
+	                      .first_key = column->min_key,
+	                      .last_key = column->max_key};
+
+	return gbm_drop_outliers(type, &keys) > 0;
+}
+
 static GbmCoding
 code_keys(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentColumn *column)
 {
@@ -98,6 +125,10 @@ code_keys(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentCol
 	GbmCoding coding =
 		gbm_coding_choose(type, gbm_option_encoding(job->job.index), column, entries);
 
+	/* Keys that needed no ranking lie too close together for a gap to matter. */
+	if (coding.by_offset && ranking.ranks &&
+	    has_outliers(type, column, (RankedKeys){entries, &ranking}))
+		coding.by_offset = false;
 	if (coding.by_offset)
 	{
 		uint64 min_key = column->min_key;

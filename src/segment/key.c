@@ -13,6 +13,7 @@
 #include "access/nbtree.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
 #include "segment/key.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -59,11 +60,14 @@ choose_by_value_kind(GbmKeyType *type)
 		case F_BTINT4CMP:
 		case F_BTINT8CMP:
 		case F_CASH_CMP:
-		case F_DATE_CMP:
 		case F_TIME_CMP:
+			set_signed(type);
+			break;
+		case F_DATE_CMP:
 		case F_TIMESTAMP_CMP:
 		case F_TIMESTAMPTZ_CMP:
 			set_signed(type);
+			type->keys_per_day = type->compare.fn_oid == F_DATE_CMP ? 1 : USECS_PER_DAY;
 			break;
 		case F_BTBOOLCMP:
 			set_unsigned(type, GBM_KEY_INTEGER, 1);

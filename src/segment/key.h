@@ -47,7 +47,8 @@ typedef struct GbmKeyType
 	/* 64-bit keys only: each key from min_key to max_key is some bit pattern of the type. */
 	uint64 min_key;
 	uint64 max_key;
-	uint64 zero_key; /* GBM_KEY_INTEGER: a value is its key minus this */
+	uint64 zero_key;     /* GBM_KEY_INTEGER: a value is its key minus this */
+	uint64 keys_per_day; /* of a date or a timestamp; else 0 */
 } GbmKeyType;
 
 /* One for each column of the index, in CurrentMemoryContext. */
