@@ -100,6 +100,28 @@ TABLE buckets_served;
 -- Only a segment with a placeholder pays for a dictionary.
 SELECT rows, coding FROM gpubitmap_info('validity_i') WHERE column_name = 'until' ORDER BY 1;
 
+-- Many old rows fill the buckets that they span, even with a placeholder beyond them.
+CREATE FUNCTION estimated_rows(query text) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE plan json;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
+END $$;
+CREATE PROCEDURE with_old_rows(since timestamptz, placeholders timestamptz[]) LANGUAGE sql AS $$
+    SELECT with_placeholders(placeholders);
+    INSERT INTO validity SELECT g % 3, since + g * interval '601.1 s' FROM generate_series(1, 1500) g;
+    REINDEX INDEX validity_i;
+$$;
+CALL with_old_rows('1985-01-01', '{-infinity}');
+VACUUM (FREEZE, ANALYZE) validity;
+SELECT served(query), estimated_rows(query) / (SELECT count(DISTINCT until::date) FROM validity)
+    BETWEEN 0.9 AND 1.1 AS is_well_estimated
+FROM (VALUES ('SELECT until::date, count(*) FROM validity GROUP BY 1')) v (query);
+
+-- Rows that are only some years old need no dictionary.
+CALL with_old_rows('2010-01-01', '{}');
+SELECT rows, coding FROM gpubitmap_info('validity_i') WHERE column_name = 'until';
+
 -- Samoa skipped 30 December 2011, so that date and the next begin at the same instant.
 SET TimeZone = 'Pacific/Apia';
 CREATE TABLE samoa AS

@@ -1,6 +1,6 @@
 /*
  * bucket_count.c
- *	  Divides the spans of time that the segments cover by a bucket's width.
+ *	  Lays the spans of time that the segments cover on one line, and measures it in buckets.
  */
 #include "postgres.h"
 
@@ -17,6 +17,20 @@ typedef struct StoredKeys
 	const GbmSegmentColumn *column;
 } StoredKeys;
 
+/* Where a span begins or ends. */
+typedef struct Boundary
+{
+	double place;       /* in buckets */
+	double fill_change; /* in the share of buckets that hold a key */
+} Boundary;
+
+typedef struct Timeline
+{
+	const GbmKeyType *type;
+	double width; /* of a bucket, in keys */
+	List *boundaries;
+} Timeline;
+
 /* An estimate can do with any key where maintenance has reused the page. */
 static uint64
 stored_key(void *argument, uint64 code)
@@ -31,45 +45,100 @@ stored_key(void *argument, uint64 code)
 }
 
 static double
-buckets_between(const GbmCodeRange *span, double width)
+buckets_spanned(const Timeline *line, const GbmSortedKeys *keys)
 {
-	return (double) (span->last - span->first) / width + 1;
+	return (double) (keys->last_key - keys->first_key) / line->width + 1;
+}
+
+static void
+add_boundary(Timeline *line, double place, double fill_change)
+{
+	Boundary *boundary = palloc(sizeof(Boundary));
+
+	*boundary = (Boundary){place, fill_change};
+	line->boundaries = lappend(line->boundaries, boundary);
+}
+
+/* Takes the keys to be evenly spread, and returns how many buckets they fill. */
+static double
+add_span(Timeline *line, const GbmSortedKeys *keys)
+{
+	double start = (double) keys->first_key / line->width;
+	double length = buckets_spanned(line, keys);
+	double nfilled = Min((double) (keys->last_rank - keys->first_rank + 1), length);
+
+	add_boundary(line, start, nfilled / length);
+	add_boundary(line, start + length, -nfilled / length);
+	return nfilled;
+}
+
+/*
+ * The same for a dictionary's keys, leaving out its gaps.  The outliers at either end may be one
+ * placeholder, or many old rows with outliers of their own.  Each level has a sixteenth of the
+ * keys.
+ */
+static double
+add_clusters(Timeline *line, GbmSortedKeys all)
+{
+	GbmSortedKeys usual = all;
+	double nfilled = 0;
+
+	if (buckets_spanned(line, &all) > FEW_BUCKETS)
+		(void) gbm_drop_outliers(line->type, &usual);
+	if (usual.first_rank > all.first_rank)
+	{
+		GbmSortedKeys early = all;
+
+		early.last_rank = usual.first_rank - 1;
+		early.last_key = all.at(all.argument, early.last_rank);
+		nfilled += add_clusters(line, early);
+	}
+	if (usual.last_rank < all.last_rank)
+	{
+		GbmSortedKeys late = all;
+
+		late.first_rank = usual.last_rank + 1;
+		late.first_key = all.at(all.argument, late.first_rank);
+		nfilled += add_clusters(line, late);
+	}
+	return nfilled + add_span(line, &usual);
 }
 
 static int
-compare_spans(const void *a, const void *b)
+compare_boundaries(const ListCell *a, const ListCell *b)
 {
-	uint64 first_a = ((const GbmCodeRange *) a)->first;
-	uint64 first_b = ((const GbmCodeRange *) b)->first;
+	double place_a = ((const Boundary *) lfirst(a))->place;
+	double place_b = ((const Boundary *) lfirst(b))->place;
 
-	return (first_a > first_b) - (first_a < first_b);
+	return (place_a > place_b) - (place_a < place_b);
 }
 
-/* Segments that cover the same times have the same buckets. */
+/* Where spans overlap they fill more of the same buckets, until all are full. */
 static double
-buckets_in_union(GbmCodeRange *spans, int nspans, double width)
+buckets_filled(Timeline *line)
 {
-	GbmRanges merged = {0};
-	double nbuckets = 0;
+	double nfilled = 0;
+	double place = 0;
+	double fill = 0;
+	ListCell *cell;
 
-	qsort(spans, nspans, sizeof(GbmCodeRange), compare_spans);
-	for (int i = 0; i < nspans; i++)
-		gbm_ranges_add(&merged, spans[i].first, spans[i].last);
-	for (uint32 i = 0; i < merged.count; i++)
-		nbuckets += buckets_between(&merged.items[i], width);
-	return nbuckets;
+	list_sort(line->boundaries, compare_boundaries);
+	foreach (cell, line->boundaries)
+	{
+		const Boundary *boundary = lfirst(cell);
+
+		nfilled += (boundary->place - place) * Max(0, Min(fill, 1));
+		place = boundary->place;
+		fill += boundary->fill_change;
+	}
+	return nfilled;
 }
 
 GbmBucketCounts
 gbm_count_buckets(Relation index, const GbmView *view, GbmBucket *bucket, double share)
 {
-	double width = gbm_bucket_width(bucket) / Max(share, 1e-9);
+	Timeline line = {bucket->type, gbm_bucket_width(bucket) / Max(share, 1e-9), NIL};
 	GbmBucketCounts counts = {.by_segment = palloc0(view->nsegments * sizeof(double))};
-	GbmCodeRange *spans = palloc(view->nsegments * sizeof(GbmCodeRange));
-	GbmCodeRange whole = {PG_UINT64_MAX, 0};
-	int nspans = 0;
-	double noutliers = 0;
-	double nscattered = 0; /* keys of segments that have fewer keys than buckets */
 
 	for (int i = 0; i < view->nsegments; i++)
 	{
@@ -80,24 +149,12 @@ gbm_count_buckets(Relation index, const GbmView *view, GbmBucket *bucket, double
 		                      .first_key = column->min_key,
 		                      .last_key = column->max_key};
 
-		if (column->ncodes == 0)
-			continue;
-		if (column->dictionary.nbytes > 0 &&
-		    buckets_between(&(GbmCodeRange){keys.first_key, keys.last_key}, width) > FEW_BUCKETS)
-			counts.by_segment[i] = (double) gbm_drop_outliers(bucket->type, &keys);
-		noutliers += counts.by_segment[i];
-
-		GbmCodeRange span = {keys.first_key, keys.last_key};
-		double nkeys = (double) (keys.last_rank - keys.first_rank + 1);
-
-		counts.by_segment[i] += Min(nkeys, buckets_between(&span, width));
-		whole = (GbmCodeRange){Min(whole.first, span.first), Max(whole.last, span.last)};
-		if (nkeys < buckets_between(&span, width))
-			nscattered += nkeys;
-		else
-			spans[nspans++] = span;
+		if (column->ncodes > 0)
+			counts.by_segment[i] =
+				column->dictionary.nbytes > 0 ? add_clusters(&line, keys) : add_span(&line, &keys);
 	}
-	counts.in_table = noutliers + Min(1 + nscattered + buckets_in_union(spans, nspans, width),
-	                                  buckets_between(&whole, width));
+	counts.in_table = buckets_filled(&line);
+	counts.in_table = Max(counts.in_table, 1);
+	list_free_deep(line.boundaries);
 	return counts;
 }

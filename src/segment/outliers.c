@@ -9,8 +9,11 @@
 /* The middle is all but this share of the keys at each end. */
 #define END_SHARE_DIVISOR 16
 
-/* A fence is as far from the middle as that is wide, and never so near that late rows pass it. */
-#define MIN_FENCE_DAYS 1000
+/*
+ * A fence is as far from the middle as that is wide, and at least this far: enough to catch 1970
+ * and 2099, while a tail of old rows keeps the smaller coding by offsets.
+ */
+#define MIN_FENCE_DAYS 10000
 
 /* The first rank from low to high whose key is above this one, or else high. */
 static uint64
