@@ -121,9 +121,13 @@ FROM gpubitmap_info('shapes_i');
 
 -- The check goes by a composite's fields, since its bytes depend on which the heap compressed.
 CREATE TYPE nest AS (one pair, many pair[]);
+CREATE TYPE pair_range AS RANGE (subtype = pair);
+CREATE DOMAIN pair_list AS pair[];
 CREATE TABLE notes (n int, label text);
 CREATE INDEX notes_i ON notes USING gpubitmap ((ROW(n, label)::pair), (ARRAY[ROW(n, label)::pair]),
-    (ROW(ROW(n, label), ARRAY[ROW(n, label)::pair])::nest));
+    (ROW(ROW(n, label), ARRAY[ROW(n, label)::pair])::nest),
+    pair_range(ROW(n, label)::pair, NULL), pair_multirange(pair_range(NULL, ROW(n, label)::pair)),
+    (ARRAY[ARRAY[ROW(n, label)::pair]::pair_list]));
 INSERT INTO notes VALUES (1, repeat('x', 5000)), (NULL, 'short'), (3, NULL);
 SELECT gpubitmap_verify('notes_i', true);
 SELECT gpubitmap_compact('notes_i'), gpubitmap_verify('notes_i', true);
@@ -135,3 +139,9 @@ CREATE INDEX notes_wrapped ON notes USING gpubitmap (wrap(n, label));
 CREATE OR REPLACE FUNCTION wrap(n int, label text) RETURNS nest IMMUTABLE LANGUAGE plpgsql
     AS 'BEGIN RETURN ROW(NULL::public.pair, ARRAY[ROW(n, upper(label))::public.pair]); END';
 SELECT gpubitmap_verify('notes_wrapped', true);
+CREATE FUNCTION span(n int) RETURNS int4multirange IMMUTABLE LANGUAGE plpgsql
+    AS 'BEGIN RETURN int4multirange(int4range(-2, -1), int4range(n, 10)); END';
+CREATE INDEX notes_spanned ON notes USING gpubitmap (span(n)) WHERE n > 0;
+CREATE OR REPLACE FUNCTION span(n int) RETURNS int4multirange IMMUTABLE LANGUAGE plpgsql
+    AS 'BEGIN RETURN int4multirange(int4range(-2, -1), int4range(n, 11)); END';
+SELECT gpubitmap_verify('notes_spanned', true);

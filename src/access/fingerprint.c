@@ -6,12 +6,15 @@
 
 #include "access/fingerprint.h"
 #include "access/htup_details.h"
+#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "segment/image.h"
 #include "utils/array.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/multirangetypes.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
@@ -71,16 +74,49 @@ hash_elements(Oid element_type, Datum array)
 }
 
 static uint64
-hash_part(Oid type, Datum value)
+hash_bounds(RangeType *range)
 {
-	Oid element_type = get_base_element_type(type);
+	TypeCacheEntry *type = lookup_type_cache(RangeTypeGetOid(range), TYPECACHE_RANGE_INFO);
+	uint64 hash = (unsigned char) range_get_flags(range);
+	RangeBound bounds[2];
+	bool is_empty;
+
+	range_deserialize(type, range, &bounds[0], &bounds[1], &is_empty);
+	for (size_t i = 0; i < lengthof(bounds); i++)
+		if (!is_empty && !bounds[i].infinite)
+			hash = hash_combine64(hash, hash_part(type->rngelemtype->type_id, bounds[i].val));
+	return hash;
+}
+
+static uint64
+hash_ranges(const MultirangeType *multirange)
+{
+	TypeCacheEntry *type =
+		lookup_type_cache(MultirangeTypeGetOid(multirange), TYPECACHE_MULTIRANGE_INFO);
+	uint64 hash = 0;
+
+	for (int i = 0; i < (int) multirange->rangeCount; i++)
+		hash =
+			hash_combine64(hash, hash_bounds(multirange_get_range(type->rngtype, multirange, i)));
+	return hash;
+}
+
+/* A composite may lie within an array, a range or a domain, at any depth. */
+static uint64
+hash_part(Oid domain_or_type, Datum value)
+{
+	const TypeCacheEntry *type = lookup_type_cache(getBaseType(domain_or_type), 0);
 
 	check_stack_depth();
-	if (type_is_rowtype(type))
+	if (type->typtype == TYPTYPE_COMPOSITE || type->type_id == RECORDOID)
 		return hash_fields(value);
-	if (OidIsValid(element_type))
-		return hash_elements(element_type, value);
-	return datum_image_hash(value, get_typbyval(type), get_typlen(type));
+	if (type->typtype == TYPTYPE_RANGE)
+		return hash_bounds(DatumGetRangeTypeP(value));
+	if (type->typtype == TYPTYPE_MULTIRANGE)
+		return hash_ranges(DatumGetMultirangeTypeP(value));
+	if (IsTrueArrayType(type))
+		return hash_elements(type->typelem, value);
+	return datum_image_hash(value, type->typbyval, type->typlen);
 }
 
 uint64
@@ -90,8 +126,8 @@ gbm_fingerprint_value(int column, const GbmKeyType *type, Datum value)
 
 	if (gbm_key_is_fixed(type))
 		return gbm_fingerprint_key(column, gbm_key_from_datum(type, value));
-	if (type->kind == GBM_KEY_COMPARED && type_is_rowtype(type->type))
-		return gbm_fingerprint_key(column, hash_fields(value));
+	if (type->kind == GBM_KEY_COMPARED)
+		return gbm_fingerprint_key(column, hash_part(type->type, value));
 	gbm_image_of(type, value, &image);
 	return hash_entry(column, GBM_MARK_VALUE, image.bytes, image.nbytes);
 }
