@@ -3,7 +3,9 @@ CREATE SCHEMA extra;
 CREATE EXTENSION citext SCHEMA extra;
 CREATE TABLE too_soon (email extra.citext, name varchar, net cidr);
 CREATE INDEX too_soon_i ON too_soon USING gpubitmap (email, (email::text), name, net);
+REINDEX INDEX CONCURRENTLY too_soon_i;
 SELECT gpubitmap_add_opclass('extra.citext');
+CREATE INDEX on_purpose ON too_soon USING gpubitmap (email text_ops, name bpchar_ops);
 SELECT opcname, opcnamespace::regnamespace, opcdefault, amvalidate(c.oid)
 FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod
 WHERE amname = 'gpubitmap' AND opcintype = 'extra.citext'::regtype;

@@ -10,13 +10,15 @@
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "optimizer/optimizer.h"
 #include "segment/directory.h"
 #include "segment/key.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/typcache.h"
 #include "utils/snapmgr.h"
+#include "utils/typcache.h"
 
 /* The segments of a build of this many rows are old from the start, and VACUUM merges none. */
 #define LARGE_BUILD_ROWS (1u << 16)
@@ -57,6 +59,13 @@ column_name(Relation index, int column)
 	return NameStr(TupleDescAttr(RelationGetDescr(index), column)->attname);
 }
 
+/* Advice names the table, since under REINDEX CONCURRENTLY the index has a passing name. */
+static const char *
+table_name(Relation index)
+{
+	return get_rel_name(index->rd_index->indrelid);
+}
+
 /* A type with no class of ours gets that of a type that it casts to, as citext gets text's. */
 static void
 advise_on_class(Relation index, int column, Oid type)
@@ -64,12 +73,18 @@ advise_on_class(Relation index, int column, Oid type)
 	TypeCacheEntry *own = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY);
 	Oid class_type = index->rd_opcintype[column];
 
-	if (class_type != type && OidIsValid(own->btree_opf) && class_type != own->btree_opintype)
+	if (class_type == type || !OidIsValid(own->btree_opf) || class_type == own->btree_opintype)
+		return;
+
+	Oid default_class = GetDefaultOpClass(type, index->rd_rel->relam);
+
+	/* Any other class was asked for by name. */
+	if (OidIsValid(default_class) && get_opclass_input_type(default_class) == class_type)
 		ereport(NOTICE,
-		        errmsg("index \"%s\" compares column \"%s\" as %s, and cannot serve the operators "
-		               "of %s",
-		               RelationGetRelationName(index), column_name(index, column),
-		               format_type_be(class_type), format_type_be_qualified(type)),
+		        errmsg("the index on \"%s\" compares column \"%s\" as %s, and cannot serve the "
+		               "operators of %s",
+		               table_name(index), column_name(index, column), format_type_be(class_type),
+		               format_type_be_qualified(type)),
 		        errhint("Call gpubitmap_add_opclass(%s), then drop the index and create it again.",
 		                quote_literal_cstr(format_type_be_qualified(type))));
 }
@@ -81,9 +96,9 @@ advise_on_jsonb(Relation index, int column, Oid type)
 
 	if (type == JSONBOID && index->rd_index->indkey.values[column] != InvalidAttrNumber)
 		ereport(NOTICE,
-		        errmsg("index \"%s\" can serve column \"%s\" only in comparisons of whole jsonb "
-		               "documents",
-		               RelationGetRelationName(index), name),
+		        errmsg("the index on \"%s\" can serve column \"%s\" only in comparisons of whole "
+		               "jsonb documents",
+		               table_name(index), name),
 		        errhint("Index the fields that queries filter on, with an expression such as "
 		                "(%s->>'variant').",
 		                quote_identifier(name)));
