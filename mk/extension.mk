@@ -7,7 +7,8 @@ protocol_sources := $(wildcard src/service/protocol*.c)
 
 ifndef pg_problem
 
-pg_dir := build/pg$(pg_major)$(if $(findstring --enable-cassert,$(configure_args)),-cassert)
+pg_has_assertions := $(findstring --enable-cassert,$(shell $(PG_CONFIG) --configure))
+pg_dir := build/pg$(pg_major)$(if $(pg_has_assertions),-cassert)
 library := $(pg_dir)/gpubitmap$(DLSUFFIX)
 
 # As system headers, PostgreSQL's own are spared our stricter warnings.
@@ -15,7 +16,14 @@ BACKEND_CPPFLAGS = -Isrc -isystem $(includedir_server) $(CPPFLAGS)
 BACKEND_CFLAGS = $(CFLAGS) $(CFLAGS_SL) $(CFLAGS_SL_MODULE) -std=gnu11 $(WARNINGS) \
 	-Wno-declaration-after-statement -Wno-clobbered
 
-$(pg_dir)/%.o: %.c | compiler
+# Objects suit only the installation whose headers they read: even a minor release changes inline
+# functions.  The headers' own times cannot tell, since a package keeps those of its build.
+.PHONY: always
+$(pg_dir)/pg_config.txt: always
+	@mkdir -p $(@D)
+	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) >$@
+
+$(pg_dir)/%.o: %.c $(pg_dir)/pg_config.txt | compiler
 	$(call compile,$(CC) $(BACKEND_CFLAGS) $(BACKEND_CPPFLAGS))
 
 $(library): $(backend_sources:%.c=$(pg_dir)/%.o) $(protocol_sources:%.c=build/plain/%.o) \

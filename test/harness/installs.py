@@ -1,6 +1,7 @@
 """Installs the last commit in each way that a user can, and runs the README's example on it.
 
-Also checks that a build which lacks something names the package to install.
+Also checks that a build which lacks something names the package to install, and that no object
+outlives the PostgreSQL that it was compiled for.
 """
 
 from __future__ import annotations
@@ -125,8 +126,40 @@ def try_missing_packages() -> Outcome:
     return outcome
 
 
+def try_other_installations() -> Outcome:
+    """Edits what pg_config says, to stand for other installations of one major version."""
+    outcome = Outcome()
+
+    def libraries() -> set[tuple[Path, int]]:
+        return {(path, path.stat().st_mtime_ns) for path in clone.glob("build/*/gpubitmap.so")}
+
+    def expect(what: str, edit: str, nbuilt: int, nkept: int) -> None:
+        wrapper.write_text(f'#!/bin/sh\n"{PG_CONFIG}" "$@" | sed "{edit}"\n')
+        wrapper.chmod(0o755)
+        before = libraries()
+        status, errors = make_from_shell(clone, "library", f"PG_CONFIG={wrapper}", "COPT=-O0")
+        after = libraries()
+        if status == 0 and (len(after - before), len(after & before)) == (nbuilt, nkept):
+            outcome.passed += 1
+        else:
+            outcome.failed += 1
+            outcome.details += f"{what}: libraries went from {before} to {after}\n{errors}"
+
+    with Sandbox.temporary() as sandbox:
+        clone, wrapper = sandbox.root / "clone", sandbox.root / "pg_config"
+        subprocess.run(["git", "clone", "--quiet", CHECKOUT.as_uri(), clone], check=True)
+        expect("the first build", "", nbuilt=1, nkept=0)
+        expect("the same again", "", nbuilt=0, nkept=1)
+        expect("a minor release", "s/PostgreSQL [0-9]*[.]/&9/", nbuilt=1, nkept=0)
+        expect("assertions", "s/--prefix/--enable-cassert &/", nbuilt=1, nkept=1)
+    return outcome
+
+
 def main() -> None:
-    outcomes = {"missing packages": try_missing_packages()}
+    outcomes = {
+        "missing packages": try_missing_packages(),
+        "other installations": try_other_installations(),
+    }
     for route in (from_archive, from_clone, from_debian_package):
         outcomes[route.__name__.replace("_", " ")] = try_route(route, sys.argv[1])
     for name, outcome in outcomes.items():
