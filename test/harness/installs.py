@@ -65,6 +65,7 @@ def make_from_shell(folder: Path, *arguments: str, **variables: str) -> tuple[in
         ["make", "-s", f"-j{JOBS}", *arguments],
         cwd=folder,
         env={"PATH": os.environ["PATH"]} | variables,
+        stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
         check=False,
