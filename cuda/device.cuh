@@ -7,7 +7,7 @@
 
 #include <mutex>
 
-#include "bitmap/device.h"
+#include "engine/device.h"
 #include "evaluate.cuh"
 
 namespace gbm

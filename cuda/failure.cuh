@@ -13,7 +13,7 @@
 
 #include <cuda_runtime.h>
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 
 namespace gbm
 {

@@ -7,10 +7,10 @@ WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 PLAIN_FLAGS = -std=gnu11 -g -pthread -D_GNU_SOURCE -Isrc $(WARNINGS) -Wmissing-prototypes
 RELEASE_FLAGS = -O3 -DNDEBUG -fPIC -fvisibility=hidden -fstack-protector-strong $(COPT)
 
-bitmap_sources := $(wildcard src/bitmap/*.c)
+engine_sources := $(wildcard src/engine/*.c src/engine/cpu/*.c)
 service_sources := $(wildcard src/service/*.c)
 cuda_sources := $(wildcard cuda/*.cu)
-bitmap_objects := $(bitmap_sources:%.c=build/plain/%.o)
+engine_objects := $(engine_sources:%.c=build/plain/%.o)
 
 # $(call compile,command): compiles $< into $@, and notes which headers it read.
 define compile
@@ -34,7 +34,7 @@ compiler:
 build/plain/%.o: %.c | compiler
 	$(call compile,$(CC) $(PLAIN_FLAGS) $(RELEASE_FLAGS))
 
-build/plain/gpubitmap-service: $(service_sources:%.c=build/plain/%.o) $(bitmap_objects)
+build/plain/gpubitmap-service: $(service_sources:%.c=build/plain/%.o) $(engine_objects)
 	$(call link,$(CC) -pthread,-lm)
 
 ifndef NVCC
@@ -71,7 +71,7 @@ $(cuda_dir)/%.o: %.c | compiler
 	$(call compile,$(CC) $(PLAIN_FLAGS) $(RELEASE_FLAGS) -DGBM_WITH_CUDA)
 
 $(cuda_dir)/gpubitmap-service: $(cuda_objects) $(service_sources:%.c=$(cuda_dir)/%.o) \
-		$(bitmap_objects)
+		$(engine_objects)
 	$(link_cuda)
 
 service := $(if $(no_cuda_reason),build/plain,$(cuda_dir))/gpubitmap-service

@@ -2,7 +2,7 @@
 #
 # PGXS's own MODULE_big would link in the top folder, where versions would overwrite each other.
 
-backend_sources := $(filter-out src/bitmap/% src/service/%,$(wildcard src/*.c src/*/*.c))
+backend_sources := $(filter-out $(engine_sources) $(service_sources),$(wildcard src/*/*.c src/*/*/*.c))
 protocol_sources := $(wildcard src/service/protocol*.c)
 
 ifndef pg_problem
@@ -27,7 +27,7 @@ $(pg_dir)/%.o: %.c $(pg_dir)/pg_config.txt | compiler
 	$(call compile,$(CC) $(BACKEND_CFLAGS) $(BACKEND_CPPFLAGS))
 
 $(library): $(backend_sources:%.c=$(pg_dir)/%.o) $(protocol_sources:%.c=build/plain/%.o) \
-		$(bitmap_objects)
+		$(engine_objects)
 	$(call link,$(CC) $(CFLAGS) -shared $(LDFLAGS) $(LDFLAGS_SL),-lm)
 
 .PHONY: library install-programs uninstall-programs

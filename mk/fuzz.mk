@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 20
 FUZZ_FLAGS = -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 fuzzers := $(patsubst %.c,build/fuzz/%,$(wildcard test/fuzz/*.c))
-fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(bitmap_sources) $(protocol_sources))
+fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(engine_sources) $(protocol_sources))
 
 # The unit tests' makers of valid cases, in which the fuzzer should not look for coverage.
 case_objects := $(patsubst %,build/fuzz/test/unit/%.o,damage host naive query random_query sample)

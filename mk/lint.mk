@@ -1,7 +1,7 @@
 # Static checks.  "make format" mends what the formatters would complain of.
 
 c_files = $(shell find src cuda test -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
-plain_files = $(bitmap_sources) $(service_sources) $(wildcard test/*/*.c)
+plain_files = $(engine_sources) $(service_sources) $(wildcard test/*/*.c)
 perl_files = $(wildcard test/*/*.pl test/*/*.pm)
 ruff = $(python_tools)/bin/ruff --config test/ruff.toml
 

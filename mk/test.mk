@@ -15,17 +15,17 @@ usable_sanitizers = $(eval usable_sanitizers := $(shell echo 'int main(void) { r
 build/unit/%.o: %.c
 	$(call compile,$(CC) $(PLAIN_FLAGS) -O1 $(usable_sanitizers))
 
-build/unit/unit-tests: $(patsubst %.c,build/unit/%.o,$(unit_sources) $(bitmap_sources))
+build/unit/unit-tests: $(patsubst %.c,build/unit/%.o,$(unit_sources) $(engine_sources))
 	$(call link,$(CC) -pthread $(usable_sanitizers),-lm)
 
-$(cuda_dir)/unit-tests: $(cuda_objects) $(unit_sources:%.c=$(cuda_dir)/%.o) $(bitmap_objects)
+$(cuda_dir)/unit-tests: $(cuda_objects) $(unit_sources:%.c=$(cuda_dir)/%.o) $(engine_objects)
 	$(link_cuda)
 
 # This test counts the engine's allocations, and fails each in turn.
 $(cuda_dir)/test/kernels/resources: CUDA_LINK_FLAGS = \
 	-Xlinker --wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync
 
-$(kernel_programs): %: %.o $(cuda_objects) $(bitmap_objects)
+$(kernel_programs): %: %.o $(cuda_objects) $(engine_objects)
 	$(link_cuda)
 
 # Links build/kernels to the programs of the architectures now chosen.

@@ -5,8 +5,8 @@
 #include "postgres.h"
 
 #include "access/verify_blob.h"
-#include "bitmap/check.h"
-#include "bitmap/wah.h"
+#include "engine/check.h"
+#include "engine/wah.h"
 #include "storage/blob_cursor.h"
 #include "storage/page.h"
 

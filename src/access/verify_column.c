@@ -6,7 +6,7 @@
 
 #include "access/fingerprint.h"
 #include "access/verify_column.h"
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "port/pg_bitutils.h"
 #include "segment/dictionary.h"
 #include "storage/page.h"

@@ -8,7 +8,7 @@
 #ifndef GBM_AGGREGATION_H
 #define GBM_AGGREGATION_H
 
-#include "bitmap/request.h"
+#include "engine/request.h"
 
 #define GBM_MAX_SET_KEYS ((int) GBM_MAX_AXES - 1) /* one axis is left for count(DISTINCT) */
 #define GBM_MAX_KEYS 31

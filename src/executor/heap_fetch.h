@@ -6,7 +6,7 @@
 #define GBM_HEAP_FETCH_H
 
 #include "access/htup_details.h"
-#include "bitmap/format.h"
+#include "engine/format.h"
 #include "executor/tuptable.h"
 #include "utils/snapshot.h"
 

@@ -8,7 +8,7 @@
 #ifndef GBM_DISPATCH_H
 #define GBM_DISPATCH_H
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "utils/relcache.h"
 
 /* Where work ran.  The service on its CPU engine, as tests run it, counts as simulated. */

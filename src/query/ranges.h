@@ -7,7 +7,7 @@
 #ifndef GBM_RANGES_H
 #define GBM_RANGES_H
 
-#include "bitmap/request.h"
+#include "engine/request.h"
 
 typedef struct GbmRanges
 {

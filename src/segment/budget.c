@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "miscadmin.h"
 #include "postmaster/autovacuum.h"
 #include "segment/budget.h"

@@ -10,7 +10,7 @@
 
 #include "compat.h"
 
-#include "bitmap/wah.h"
+#include "engine/wah.h"
 #include "segment/bulk_delete.h"
 #include "segment/directory.h"
 #include "segment/pending_row.h"

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "segment/coding.h"
 #include "segment/options.h"
 

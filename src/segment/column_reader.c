@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "port/pg_bitutils.h"
 #include "segment/column_reader.h"
 #include "segment/dictionary.h"

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "segment/directory_format.h"
 #include "storage/page.h"
 

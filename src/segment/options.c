@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "access/reloptions.h"
-#include "bitmap/format.h"
+#include "engine/format.h"
 #include "segment/options.h"
 #include "utils/rel.h"
 

@@ -6,7 +6,7 @@
 #define GBM_PENDING_ROW_H
 
 #include "access/genam.h"
-#include "bitmap/format.h"
+#include "engine/format.h"
 #include "lib/stringinfo.h"
 #include "utils/relcache.h"
 

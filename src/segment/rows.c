@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/wah.h"
+#include "engine/wah.h"
 #include "port/pg_bitutils.h"
 #include "segment/rows.h"
 #include "storage/page.h"

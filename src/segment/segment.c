@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 #include "segment/segment.h"
 
 #define YOUNG_ROWS (1u << 20)

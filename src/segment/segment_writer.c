@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "bitmap/row_map.h"
+#include "engine/row_map.h"
 #include "miscadmin.h"
 #include "segment/column_writer.h"
 #include "segment/segment_writer.h"

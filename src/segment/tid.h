@@ -5,7 +5,7 @@
 #ifndef GBM_TID_H
 #define GBM_TID_H
 
-#include "bitmap/format.h"
+#include "engine/format.h"
 #include "storage/itemptr.h"
 
 static inline GbmTid

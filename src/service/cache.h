@@ -8,7 +8,7 @@
 #ifndef GBM_CACHE_H
 #define GBM_CACHE_H
 
-#include "bitmap/device.h"
+#include "engine/device.h"
 #include "service/peer.h"
 
 typedef struct GbmCache GbmCache;

@@ -5,7 +5,7 @@
 #ifndef GBM_DEMAND_H
 #define GBM_DEMAND_H
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 
 typedef struct GbmDemand
 {

@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-#include "bitmap/device.h"
+#include "engine/device.h"
 #include "service/monitor.h"
 
 #define GBM_MAX_LANE_ENGINES 16

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "bitmap/check.h"
+#include "engine/check.h"
 #include "service/protocol.h"
 
 typedef struct Reader

@@ -12,7 +12,7 @@
 
 #include <sys/uio.h>
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 
 /* The last byte is the version, which covers control.h too. */
 #define GBM_PROTOCOL_MAGIC 0x47424D01u

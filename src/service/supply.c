@@ -3,7 +3,7 @@
  *	  Asks for blobs a batch at a time, checks them and loads them.  Prewarming is just that.
  */
 #include "service/supply.h"
-#include "bitmap/check.h"
+#include "engine/check.h"
 #include "service/session.h"
 #include "service/transfer.h"
 #include "service/work.h"

@@ -9,7 +9,7 @@
 #ifndef GBM_BLOB_H
 #define GBM_BLOB_H
 
-#include "bitmap/format.h"
+#include "engine/format.h"
 #include "storage/block.h"
 #include "utils/relcache.h"
 

@@ -5,7 +5,7 @@
 #ifndef GBM_PAGE_H
 #define GBM_PAGE_H
 
-#include "bitmap/format.h"
+#include "engine/format.h"
 #include "port/pg_crc32c.h"
 #include "storage/bufmgr.h"
 #include "storage/bufpage.h"

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "../unit/damage.h"
-#include "bitmap/check.h"
-#include "bitmap/wah.h"
+#include "engine/check.h"
+#include "engine/wah.h"
 #include "input.h"
 
 /* Whatever passes the check is canonical, so it survives expanding and compressing unchanged. */

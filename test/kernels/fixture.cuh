@@ -12,12 +12,12 @@
 #include <string>
 #include <thread>
 
-#include "bitmap/check.h"
+#include "engine/check.h"
 #include "device.cuh"
 
 extern "C"
 {
-#include "bitmap/row_map.h"
+#include "engine/row_map.h"
 }
 
 inline void

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "bitmap/check.h"
+#include "engine/check.h"
 #include "oracle.h"
 #include "suite.h"
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "bitmap/cpu_engine.h"
+#include "engine/cpu/engine.h"
 
 static void
 require(bool holds, const char *promise)

@@ -5,7 +5,7 @@
 #ifndef GBM_TEST_HOST_H
 #define GBM_TEST_HOST_H
 
-#include "bitmap/engine.h"
+#include "engine/engine.h"
 
 typedef struct Bytes
 {

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bitmap/cpu_engine.h"
+#include "engine/cpu/engine.h"
 
 #define MAX_REPORTS_PER_TEST 6
 

@@ -5,7 +5,7 @@
 #ifndef GBM_TEST_SUITE_H
 #define GBM_TEST_SUITE_H
 
-#include "bitmap/device.h"
+#include "engine/device.h"
 #include "query.h"
 
 #define MAX_SUBJECTS 4

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "bitmap/check.h"
+#include "engine/check.h"
 #include "suite.h"
 
 /* Expects a fault from a check while one part of its input has another value. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bitmap/check.h"
+#include "engine/check.h"
 #include "naive.h"
 #include "suite.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bitmap/row_map.h"
-#include "bitmap/wah.h"
+#include "engine/row_map.h"
+#include "engine/wah.h"
 #include "naive.h"
 #include "suite.h"
 

@@ -1,0 +1,343 @@
+/*
+ * column.c
+ *	  Reading several bitmaps of one set, and turning them back into codes.
+ */
+#include "engine/cpu/column.h"
+
+GbmSetReader
+gbm_set_reader_of_first(uint32_t blob, uint32_t nbitmaps)
+{
+	return (GbmSetReader){.blob = blob, .nbitmaps = nbitmaps, .nranges = 1};
+}
+
+GbmSetReader
+gbm_set_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges, uint32_t nranges)
+{
+	GbmSetReader reader = {.blob = blob, .ranges = ranges, .nranges = nranges};
+
+	for (uint32_t i = 0; i < nranges; i++)
+		reader.nbitmaps += (uint32_t) (ranges[i].last - ranges[i].first) + 1;
+	return reader;
+}
+
+static inline uint32_t
+first_bitmap(const GbmSetReader *reader, uint32_t range)
+{
+	return reader->ranges ? GBM_FIRST_CODE_BITMAP + (uint32_t) reader->ranges[range].first : 0;
+}
+
+static inline uint32_t
+last_bitmap(const GbmSetReader *reader, uint32_t range)
+{
+	return reader->ranges ? GBM_FIRST_CODE_BITMAP + (uint32_t) reader->ranges[range].last
+	                      : reader->nbitmaps - 1;
+}
+
+static void
+open_reader(GbmEvaluation *ev, GbmSetReader *reader)
+{
+	uint32_t last = last_bitmap(reader, reader->nranges - 1);
+	GbmWahCursor *cursor = NULL;
+
+	if (ev->tile_first + ev->tile_groups < ev->end_group)
+		cursor = gbm_evaluation_spare(ev, reader->nbitmaps * sizeof(GbmWahCursor));
+	reader->opened = true;
+	reader->cursors = cursor;
+	for (uint32_t range = 0; cursor != NULL && range < reader->nranges; range++)
+	{
+		for (uint32_t i = first_bitmap(reader, range); i <= last_bitmap(reader, range); i++)
+			*cursor++ = gbm_wah_cursor_open(ev, reader->blob, i, last);
+	}
+}
+
+/* Where the words of the bitmaps up to "last" end, as far as the buffered table tells. */
+static uint32_t
+buffered_end_word(const GbmEvaluation *ev, uint32_t last)
+{
+	const GbmBuffered *buffered = &ev->buffered_starts;
+	const GbmBlobInfo *info = &ev->request->blobs[buffered->blob];
+	uint64_t nwords = info->nbytes / sizeof(uint32_t) - info->nbitmaps - 1;
+	uint32_t end = ev->starts[GBM_MIN(last + 1 - buffered->first, buffered->count - 1)];
+
+	return (uint32_t) GBM_MIN(end, nwords);
+}
+
+/* Is the bitmap known to have no bit in the current tile? */
+static inline bool
+is_idle(const GbmEvaluation *ev, const GbmWahCursor *cursor)
+{
+	uint32_t group = cursor->group;
+
+	if (cursor->in_ones && group > ev->tile_first)
+		return false;
+	return cursor->word == cursor->end_word || group >= ev->tile_first + ev->tile_groups;
+}
+
+void
+gbm_set_reader_sweep(GbmEvaluation *ev, GbmSetReader *reader, GbmBitmapVisitor visit,
+                     void *argument)
+{
+	uint32_t blob = reader->blob;
+	uint32_t very_last = last_bitmap(reader, reader->nranges - 1);
+	uint32_t index = 0;
+
+	if (!reader->opened)
+		open_reader(ev, reader);
+	ev->read_ahead_blob = blob;
+
+	for (uint32_t range = 0; range < reader->nranges; range++)
+	{
+		uint32_t last = last_bitmap(reader, range);
+
+		for (uint32_t bitmap = first_bitmap(reader, range); bitmap <= last; bitmap++, index++)
+		{
+			GbmWahCursor fresh;
+
+			if (reader->cursors != NULL && is_idle(ev, &reader->cursors[index]))
+				continue;
+			if (reader->cursors != NULL)
+				ev->read_ahead_end = reader->cursors[index + (last - bitmap)].end_word;
+			else
+			{
+				fresh = gbm_wah_cursor_open(ev, blob, bitmap, very_last);
+				ev->read_ahead_end = buffered_end_word(ev, last);
+			}
+			visit(ev, blob, reader->cursors ? &reader->cursors[index] : &fresh, bitmap, argument);
+			gbm_cpu_work(&ev->call, 4);
+		}
+	}
+	gbm_cpu_work(&ev->call, reader->nbitmaps);
+	ev->read_ahead_blob = GBM_NONE;
+}
+
+const uint32_t *
+gbm_set_reader_expand(GbmEvaluation *ev, GbmSetReader *reader, uint32_t index, GbmTile tile)
+{
+	uint32_t first = first_bitmap(reader, 0);
+	uint32_t last = last_bitmap(reader, 0);
+
+	if (!reader->opened)
+		open_reader(ev, reader);
+	if (reader->cursors != NULL)
+		return gbm_wah_cursor_expand(ev, reader->blob, &reader->cursors[index], tile);
+
+	/* Slices are wanted from the last to the first, so fetch the table from its start. */
+	if (!gbm_is_buffered(&ev->buffered_starts, reader->blob, first + index, 2))
+		gbm_wah_cursor_open(ev, reader->blob, first, last);
+
+	GbmWahCursor fresh = gbm_wah_cursor_open(ev, reader->blob, first + index, last);
+
+	return gbm_wah_cursor_expand(ev, reader->blob, &fresh, tile);
+}
+
+void
+gbm_set_reader_filter(GbmEvaluation *ev, GbmSetReader *reader, GbmTile rows, bool set)
+{
+	GbmTile buffer = gbm_tile_take(ev, rows);
+
+	gbm_tile_keep(ev, rows, gbm_set_reader_expand(ev, reader, 0, buffer), set);
+	gbm_tile_give(ev, buffer);
+}
+
+/* ORs the bitmap of each code into the slices of the bits that the code has. */
+static void
+slice_equality(GbmEvaluation *ev, GbmSlices *slices)
+{
+	GbmTile buffer = gbm_tile_take(ev, slices->extent);
+
+	for (uint32_t i = GBM_FIRST_CODE_BITMAP; i <= slices->nslices; i++)
+	{
+		GbmTile slice = gbm_tile_take(ev, slices->extent);
+
+		gbm_tile_clear(slice);
+		slices->bitmaps[i] = slices->buffers[i] = slice.groups;
+	}
+	for (uint32_t code = 1; GBM_FIRST_CODE_BITMAP + code < slices->reader->nbitmaps; code++)
+	{
+		const uint32_t *groups =
+			gbm_set_reader_expand(ev, slices->reader, GBM_FIRST_CODE_BITMAP + code, buffer);
+
+		for (uint32_t rest = code; rest != 0 && groups != gbm_tile_zeros; rest &= rest - 1)
+		{
+			uint32_t *slice = slices->buffers[GBM_FIRST_CODE_BITMAP + __builtin_ctz(rest)];
+
+			ev->simd->unite(slice, slice, groups, buffer.ngroups);
+		}
+	}
+	gbm_tile_give(ev, buffer);
+}
+
+void
+gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmSetReader *reader, GbmTile extent)
+{
+	slices->reader = reader;
+	slices->extent = extent;
+	slices->nslices = gbm_set_reader_slice_count(ev, reader);
+	for (uint32_t i = 0; i <= slices->nslices; i++)
+	{
+		slices->bitmaps[i] = NULL;
+		slices->buffers[i] = NULL;
+	}
+	if (!gbm_set_reader_is_sliced(ev, reader) && slices->nslices > 0)
+		slice_equality(ev, slices);
+}
+
+void
+gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices)
+{
+	for (uint32_t i = 0; i <= slices->nslices; i++)
+	{
+		if (slices->buffers[i] != NULL)
+			gbm_tile_give(ev, (GbmTile){.groups = slices->buffers[i]});
+	}
+}
+
+const uint32_t *
+gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap, GbmTile part)
+{
+	if (slices->bitmaps[bitmap] == NULL)
+	{
+		GbmTile buffer = gbm_tile_take(ev, slices->extent);
+
+		slices->bitmaps[bitmap] = gbm_set_reader_expand(ev, slices->reader, bitmap, buffer);
+		if (slices->bitmaps[bitmap] == buffer.groups)
+			slices->buffers[bitmap] = buffer.groups;
+		else
+			gbm_tile_give(ev, buffer);
+	}
+	if (slices->buffers[bitmap] == NULL)
+		return slices->bitmaps[bitmap];
+	return slices->bitmaps[bitmap] + (part.first - slices->extent.first);
+}
+
+static void
+label_rows(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitmap, void *argument)
+{
+	GbmDecoder *decoder = argument;
+
+	gbm_wah_cursor_label(ev, blob, cursor, decoder->rows, bitmap, decoder->labels);
+}
+
+void
+gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmSetReader *reader, uint64_t ncodes,
+                  GbmTile rows)
+{
+	decoder->batch = (GbmTile){rows.groups, rows.first, 0};
+	decoder->first = 0;
+	decoder->count = 0;
+	decoder->rows = rows;
+	decoder->ncodes = ncodes;
+	decoder->labels = NULL;
+
+	if (gbm_set_reader_has_slices(ev, reader))
+	{
+		gbm_slices_begin(ev, &decoder->slices, reader, rows);
+		for (uint32_t i = 0; i <= decoder->slices.nslices; i++)
+			gbm_slices_get(ev, &decoder->slices, i, rows);
+		return;
+	}
+
+	/* Each row gets the number of its bitmap.  A damaged set may have none for it. */
+	decoder->labels = gbm_row_array(ev, GBM_ROW_SCRATCH);
+	for (size_t group = 0; group < rows.ngroups; group++)
+	{
+		if (rows.groups[group] != 0)
+			memset(decoder->labels + 32 * group, 0xFF, 32 * sizeof(uint32_t));
+	}
+	gbm_set_reader_sweep(ev, reader, label_rows, decoder);
+}
+
+/* These two return whether every code is valid. */
+static bool
+decode_labels(GbmDecoder *decoder)
+{
+	const uint32_t *labels =
+		decoder->labels + 32 * (size_t) (decoder->batch.first - decoder->rows.first);
+	GbmRowWalk walk = {.tile = decoder->batch};
+	uint32_t count = 0;
+	bool valid = true;
+
+	/* The subtraction wraps GBM_NULL_BITMAP to GBM_NULL_CODE. */
+	while (gbm_walk_next(&walk))
+	{
+		uint32_t bitmap = labels[32 * walk.group + walk.bit];
+
+		valid &= bitmap != GBM_NONE;
+		decoder->codes[count++] = (uint64_t) bitmap - GBM_FIRST_CODE_BITMAP;
+	}
+	decoder->count = count;
+	return valid;
+}
+
+static uint32_t
+transpose_batch(GbmEvaluation *ev, const GbmDecoder *decoder, uint32_t first_bitmap,
+                uint32_t nbitmaps, uint32_t *numbers)
+{
+	return ev->simd->transpose(decoder->batch.groups, decoder->batch.ngroups,
+	                           decoder->slices.bitmaps + first_bitmap, nbitmaps,
+	                           decoder->batch.first - decoder->rows.first, numbers);
+}
+
+static bool
+decode_slices(GbmEvaluation *ev, GbmDecoder *decoder)
+{
+	uint32_t nslices = decoder->slices.nslices;
+	uint64_t *codes = decoder->codes;
+	uint32_t numbers[GBM_DECODED_ROWS + 32];
+	uint32_t count =
+		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP, GBM_MIN(nslices, 32), numbers);
+	uint32_t last_code = (uint32_t) (decoder->ncodes - 1);
+	uint32_t too_large = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+	{
+		codes[i] = numbers[i];
+		too_large |= numbers[i] > last_code;
+	}
+	if (nslices > 32)
+	{
+		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP + 32, nslices - 32, numbers);
+		for (uint32_t i = 0; i < count; i++)
+			codes[i] |= (uint64_t) numbers[i] << 32;
+	}
+	if (decoder->slices.bitmaps[GBM_NULL_BITMAP] != gbm_tile_zeros)
+	{
+		transpose_batch(ev, decoder, GBM_NULL_BITMAP, 1, numbers);
+		for (uint32_t i = 0; i < count; i++)
+			codes[i] |= -(uint64_t) numbers[i];
+	}
+
+	/* The quick test above is right only for codes of 1 to 32 bits. */
+	if (nslices == 0 || nslices > 32)
+	{
+		too_large = 0;
+		for (uint32_t i = 0; i < count; i++)
+			too_large |= codes[i] + 1 > decoder->ncodes;
+	}
+	decoder->count = count;
+	return !too_large;
+}
+
+bool
+gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder)
+{
+	GbmTile *batch = &decoder->batch;
+	uint32_t nleft = gbm_tile_end(decoder->rows) - gbm_tile_end(*batch);
+	uint32_t nempty = ev->simd->leading_zeros(batch->groups + batch->ngroups, nleft);
+
+	if (nempty == nleft)
+	{
+		if (decoder->labels == NULL)
+			gbm_slices_end(ev, &decoder->slices);
+		return false;
+	}
+	batch->groups += batch->ngroups + nempty;
+	batch->first += batch->ngroups + nempty;
+	batch->ngroups = GBM_MIN(nleft - nempty, GBM_DECODED_GROUPS);
+	decoder->first += decoder->count;
+
+	if (!(decoder->labels != NULL ? decode_labels(decoder) : decode_slices(ev, decoder)))
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
+	gbm_cpu_work(&ev->call, GBM_DECODED_GROUPS + 2 * decoder->count);
+	return true;
+}

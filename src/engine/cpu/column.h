@@ -1,0 +1,113 @@
+/*
+ * column.h
+ *	  Reading several bitmaps of one set, and turning them back into codes.
+ */
+#ifndef GBM_CPU_COLUMN_H
+#define GBM_CPU_COLUMN_H
+
+#include "engine/cpu/cursor.h"
+
+/* Some bitmaps of a set, and one reader's place in each.  Like a cursor, it only goes forwards. */
+typedef struct GbmSetReader
+{
+	uint32_t blob;
+	uint32_t nbitmaps;          /* how many it reads */
+	const GbmCodeRange *ranges; /* the codes whose bitmaps they are, or NULL for the set's first */
+	uint32_t nranges;
+	bool opened;
+	GbmWahCursor *cursors; /* [nbitmaps], or NULL for want of memory, or of a next tile */
+} GbmSetReader;
+
+/* Neither of these reads or allocates anything. */
+extern GbmSetReader gbm_set_reader_of_first(uint32_t blob, uint32_t nbitmaps);
+extern GbmSetReader gbm_set_reader_of_codes(uint32_t blob, const GbmCodeRange *ranges,
+                                            uint32_t nranges);
+
+/* Visits the reader's bitmaps in turn.  With cursors, it may leave out those empty in this tile. */
+typedef void (*GbmBitmapVisitor)(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor,
+                                 uint32_t bitmap, void *argument);
+extern void gbm_set_reader_sweep(GbmEvaluation *ev, GbmSetReader *reader, GbmBitmapVisitor visit,
+                                 void *argument);
+
+/* As gbm_wah_cursor_expand(), for the reader's bitmap number "index". */
+extern const uint32_t *gbm_set_reader_expand(GbmEvaluation *ev, GbmSetReader *reader,
+                                             uint32_t index, GbmTile tile);
+
+/* Keeps the rows that are set in the reader's first bitmap, or else those that are clear. */
+extern void gbm_set_reader_filter(GbmEvaluation *ev, GbmSetReader *reader, GbmTile rows, bool set);
+
+/*
+ * The NULL bitmap and the slices of a column over one tile, each expanded when first asked for.
+ * An equality column of few codes has slices too, made by ORing its bitmaps.
+ */
+typedef struct GbmSlices
+{
+	GbmSetReader *reader;
+	GbmTile extent;
+	uint32_t nslices;
+	const uint32_t *bitmaps[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
+	uint32_t *buffers[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
+} GbmSlices;
+
+/* The reader must pass gbm_set_reader_has_slices(). */
+extern void gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmSetReader *reader,
+                             GbmTile extent);
+extern void gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices);
+
+/* A bitmap's groups over a part of the extent, or gbm_tile_zeros or gbm_tile_ones. */
+extern const uint32_t *gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap,
+                                      GbmTile part);
+
+#define GBM_DECODED_GROUPS 32u
+#define GBM_DECODED_ROWS (32u * GBM_DECODED_GROUPS)
+
+/* Gives the codes of a tile's rows, a batch at a time.  The reader must have the whole set. */
+typedef struct GbmDecoder
+{
+	GbmTile batch;  /* the caller may clear its rows, and overwrite the codes */
+	uint32_t first; /* how many rows the earlier batches had */
+	uint32_t count;
+	uint64_t codes[GBM_DECODED_ROWS]; /* below the column's ncodes, or GBM_NULL_CODE */
+
+	GbmTile rows;
+	uint64_t ncodes;
+	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column has slices */
+	GbmSlices slices;
+} GbmDecoder;
+
+extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmSetReader *reader,
+                              uint64_t ncodes, GbmTile rows);
+
+/* Call this until it returns false, which ends the decoding. */
+extern bool gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder);
+
+static inline bool
+gbm_set_reader_is_sliced(const GbmEvaluation *ev, const GbmSetReader *reader)
+{
+	return ev->request->blobs[reader->blob].encoding == GBM_ENCODING_SLICED;
+}
+
+#define GBM_MAX_CODES_TO_SLICE 128u
+
+static inline bool
+gbm_set_reader_has_slices(const GbmEvaluation *ev, const GbmSetReader *reader)
+{
+	return gbm_set_reader_is_sliced(ev, reader) ||
+	       reader->nbitmaps <= GBM_FIRST_CODE_BITMAP + GBM_MAX_CODES_TO_SLICE;
+}
+
+static inline uint32_t
+gbm_set_reader_slice_count(const GbmEvaluation *ev, const GbmSetReader *reader)
+{
+	uint32_t nbitmaps = reader->nbitmaps - GBM_FIRST_CODE_BITMAP;
+
+	return gbm_set_reader_is_sliced(ev, reader) ? nbitmaps : gbm_slice_count(nbitmaps);
+}
+
+static inline GbmSetReader
+gbm_set_reader_of_column(const GbmEvaluation *ev, const GbmColumn *column)
+{
+	return gbm_set_reader_of_first(column->bitmaps, ev->request->blobs[column->bitmaps].nbitmaps);
+}
+
+#endif

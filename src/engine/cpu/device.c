@@ -1,0 +1,177 @@
+/*
+ * device.c
+ *	  A device whose blobs stay in malloc'ed memory, and whose engines are the CPU engine.
+ */
+#include "engine/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The memory that the device claims, from which the service derives the size of its cache. */
+#define NOMINAL_BYTES (UINT64_C(2) << 30)
+
+typedef struct DeviceEngine
+{
+	GbmEngine base;
+	GbmEngine cpu;
+} DeviceEngine;
+
+/* Reads resident blobs, and leaves everything else to the caller's host. */
+typedef struct ResidentHost
+{
+	GbmHost base;
+	GbmHost *caller;
+} ResidentHost;
+
+static GbmHost *
+caller_of(GbmHost *host)
+{
+	return ((ResidentHost *) host)->caller;
+}
+
+static void *
+resident_allocate(GbmHost *host, size_t nbytes)
+{
+	return caller_of(host)->allocate(caller_of(host), nbytes);
+}
+
+static void
+resident_release(GbmHost *host, void *memory)
+{
+	caller_of(host)->release(caller_of(host), memory);
+}
+
+static bool
+resident_proceed(GbmHost *host)
+{
+	return caller_of(host)->proceed(caller_of(host));
+}
+
+static bool
+resident_read(GbmHost *host, uint32_t blob, uint64_t offset, size_t nbytes, void *destination)
+{
+	memcpy(destination, (const char *) caller_of(host)->resident[blob] + offset, nbytes);
+	return true;
+}
+
+static GbmStatus
+evaluate_resident(GbmEngine *engine, GbmHost *host, const GbmRequest *request, GbmResult *result)
+{
+	GbmEngine *cpu = &((DeviceEngine *) engine)->cpu;
+	ResidentHost resident = {
+		.base.allocate = resident_allocate,
+		.base.release = resident_release,
+		.base.proceed = resident_proceed,
+		.base.read = resident_read,
+		.caller = host,
+	};
+	GbmStatus status = cpu->evaluate(cpu, &resident.base, request, result);
+
+	if (status != GBM_OK)
+		memcpy(engine->message, cpu->message, GBM_MESSAGE_BYTES);
+	return status;
+}
+
+static GbmStatus
+out_of_memory(char *message)
+{
+	(void) snprintf(message, GBM_MESSAGE_BYTES, "out of memory");
+	return GBM_NO_MEMORY;
+}
+
+static bool
+device_pin(GbmDevice *device, void *memory, size_t nbytes)
+{
+	(void) device;
+	(void) memory;
+	(void) nbytes;
+	return false;
+}
+
+static GbmStatus
+device_open_engine(GbmDevice *device, GbmEngine **engine, char *message)
+{
+	DeviceEngine *opened = calloc(1, sizeof(DeviceEngine));
+
+	(void) device;
+	if (opened == NULL)
+		return out_of_memory(message);
+	gbm_cpu_engine_init(&opened->cpu);
+	opened->base = opened->cpu;
+	opened->base.evaluate = evaluate_resident;
+	*engine = &opened->base;
+	return GBM_OK;
+}
+
+static void
+device_close_engine(GbmDevice *device, GbmEngine *engine)
+{
+	(void) device;
+	free(engine);
+}
+
+static uint64_t
+device_trim_engine(GbmDevice *device, GbmEngine *engine, uint64_t keep_bytes)
+{
+	(void) device;
+	(void) engine;
+	(void) keep_bytes;
+	return 0;
+}
+
+static uint64_t
+device_resident_bound(GbmDevice *device, const GbmBlobInfo *info)
+{
+	(void) device;
+	return info->nbytes;
+}
+
+static GbmStatus
+device_load(GbmDevice *device, GbmEngine *engine, const GbmBlobInfo *info, const void *bytes,
+            void **resident, uint64_t *resident_bytes)
+{
+	void *copy = malloc(info->nbytes);
+
+	(void) device;
+	if (copy == NULL)
+		return out_of_memory(engine->message);
+	*resident = memcpy(copy, bytes, info->nbytes);
+	*resident_bytes = info->nbytes;
+	return GBM_OK;
+}
+
+static void
+device_unload(GbmDevice *device, void *resident)
+{
+	(void) device;
+	free(resident);
+}
+
+static void
+device_close(GbmDevice *device)
+{
+	free(device);
+}
+
+GbmStatus
+gbm_cpu_device_open(GbmDevice **device, char *message)
+{
+	*device = malloc(sizeof(GbmDevice));
+	if (*device == NULL)
+		return out_of_memory(message);
+	**device = (GbmDevice){
+		.name = "CPU engine",
+		.total_bytes = NOMINAL_BYTES,
+		.free_bytes = NOMINAL_BYTES,
+		.pin = device_pin,
+		.open_engine = device_open_engine,
+		.close_engine = device_close_engine,
+		.trim_engine = device_trim_engine,
+		.resident_bound = device_resident_bound,
+		.load = device_load,
+		.unload = device_unload,
+		.close = device_close,
+	};
+	return GBM_OK;
+}

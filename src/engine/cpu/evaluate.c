@@ -1,0 +1,236 @@
+/*
+ * evaluate.c
+ *	  Takes a request through its tasks, and each task through its tiles.
+ */
+#include "engine/cpu/cells.h"
+#include "engine/cpu/column.h"
+#include "engine/cpu/engine.h"
+#include "engine/cpu/heap.h"
+#include "engine/cpu/locate.h"
+#include "engine/cpu/program.h"
+
+/* What GbmEvaluation.spare_bytes starts at. */
+#define SPARE_BYTES (3u << 19)
+
+/* What a task keeps from one tile to the next. */
+typedef struct TaskRun
+{
+	GbmStep *program;
+	GbmSetReader dead;
+	GbmCells *cells;       /* once it has matches, for GBM_OUTPUT_CELLS */
+	GbmSetReader *readers; /* likewise, for each axis of GBM_OUTPUT_ROWS */
+} TaskRun;
+
+static uint32_t
+round_up_to_vectors(uint32_t ngroups)
+{
+	return (ngroups + GBM_VECTOR_GROUPS - 1) & ~(GBM_VECTOR_GROUPS - 1);
+}
+
+/* A tile of every slice may be held at once, so the widest columns get smaller tiles. */
+static uint32_t
+choose_tile_groups(const GbmRequest *request)
+{
+	uint32_t limit = GBM_MAX_TILE_GROUPS;
+	uint32_t ngroups = 1;
+
+	for (uint32_t i = 0; i < request->header.nblobs; i++)
+	{
+		const GbmBlobInfo *blob = &request->blobs[i];
+
+		if (blob->encoding == GBM_ENCODING_SLICED && blob->nbitmaps > GBM_FIRST_CODE_BITMAP + 32)
+			limit = GBM_MAX_TILE_GROUPS / 2;
+	}
+	for (uint32_t i = 0; i < request->header.ntasks; i++)
+		ngroups = GBM_MAX(ngroups, GBM_GROUP_COUNT(request->tasks[i].nrows));
+	return GBM_MIN(round_up_to_vectors(ngroups), limit);
+}
+
+static const GbmColumn *
+axis_column(const GbmEvaluation *ev, uint32_t axis)
+{
+	return &ev->request->columns[ev->request->axes[ev->task->first_axis + axis].column];
+}
+
+static void
+list_codes(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
+{
+	size_t naxes = ev->request->header.task_axes;
+	GbmDecoder decoder;
+
+	if (run->readers == NULL)
+	{
+		run->readers = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, naxes * sizeof(GbmSetReader));
+		for (uint32_t axis = 0; axis < naxes; axis++)
+			run->readers[axis] = gbm_set_reader_of_column(ev, axis_column(ev, axis));
+	}
+	for (uint32_t axis = 0; axis < naxes; axis++)
+	{
+		uint64_t *codes = ev->result->codes + ev->result->nrows * naxes + axis;
+
+		gbm_decoder_begin(ev, &decoder, &run->readers[axis], axis_column(ev, axis)->ncodes, rows);
+		while (gbm_decoder_next(ev, &decoder))
+		{
+			for (size_t i = 0; i < decoder.count; i++)
+				codes[(decoder.first + i) * naxes] = decoder.codes[i];
+		}
+	}
+}
+
+static void
+list_rows(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
+{
+	GbmResult *result = ev->result;
+	uint32_t nrows = ev->simd->count(rows.groups, rows.ngroups);
+
+	if ((uint64_t) result->nrows + nrows > ev->request->header.capacity)
+	{
+		result->overflowed = true;
+		return;
+	}
+	gbm_heap_list_tids(ev, rows, result->tids + result->nrows);
+	if (ev->request->header.task_axes > 0)
+		list_codes(ev, run, rows);
+	result->nrows += nrows;
+}
+
+/* The rows are those of one tile that lie in the window. */
+static void
+evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
+{
+	rows = gbm_program_filter(ev, run->program, rows);
+	if (rows.ngroups > 0 && ev->task->dead != GBM_NONE)
+	{
+		gbm_set_reader_filter(ev, &run->dead, rows, false);
+		rows = gbm_tile_trim(ev, rows);
+	}
+	if (rows.ngroups == 0)
+		return;
+
+	if (ev->task->mask != GBM_NONE)
+		gbm_heap_scatter(ev, ev->task->mask, rows);
+	else if (ev->request->header.output == GBM_OUTPUT_ROWS)
+		list_rows(ev, run, rows);
+	else
+	{
+		if (run->cells == NULL)
+			run->cells = gbm_cells_prepare(ev);
+		gbm_cells_add(ev, run->cells, rows);
+	}
+}
+
+/* The number of the current task's rows before the block.  Needs no row map outside the task. */
+static uint32_t
+rows_before(GbmEvaluation *ev, uint32_t block)
+{
+	return block <= ev->task->first_block ? 0 : gbm_locate_block(ev, block).first_position;
+}
+
+static void
+evaluate_task(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, uint32_t end_block)
+{
+	if (task->last_block < first_block || task->first_block >= end_block)
+		return;
+	ev->task = task;
+
+	uint32_t first = rows_before(ev, first_block);
+	uint32_t end = rows_before(ev, end_block);
+
+	if (first >= end)
+		return;
+	ev->ngroups = GBM_GROUP_COUNT(task->nrows);
+	ev->tile_first = first / GBM_GROUP_BITS & ~(GBM_VECTOR_GROUPS - 1);
+	ev->end_group = round_up_to_vectors(GBM_GROUP_COUNT(end));
+	ev->spare_bytes = SPARE_BYTES;
+
+	TaskRun run = {.program = gbm_program_prepare(ev),
+	               .dead = gbm_set_reader_of_first(task->dead, 1)};
+	GbmTile tile = gbm_tile_take(ev, (GbmTile){0});
+
+	for (; ev->tile_first < ev->end_group && !ev->result->overflowed;
+	     ev->tile_first += ev->tile_groups)
+	{
+		tile.first = ev->tile_first;
+		tile.ngroups = GBM_MIN(ev->end_group - ev->tile_first, ev->tile_groups);
+		gbm_tile_clear(tile);
+		gbm_tile_set_range(tile, first, end);
+		evaluate_tile(ev, &run, tile);
+	}
+	gbm_tile_give(ev, tile);
+	gbm_cpu_end_phase(&ev->call);
+}
+
+/* Fills the masks for as many of the task's blocks as they have room for, runs it, and repeats. */
+static void
+evaluate_masked_task(GbmEvaluation *ev, const GbmTask *task, uint64_t masks)
+{
+	const GbmRequest *request = ev->request;
+	uint32_t end_block = GBM_MIN(request->header.end_block, task->last_block + 1);
+	uint32_t block = GBM_MAX(request->header.first_block, task->first_block);
+
+	while (block < end_block && !ev->result->overflowed)
+	{
+		ev->task = task;
+		block = gbm_locate_block(ev, block).block;
+		if (block >= end_block)
+			return;
+
+		uint32_t end = gbm_heap_clear_masks(ev, block, end_block);
+
+		for (const GbmTask *source = request->tasks; source->mask != GBM_NONE; source++)
+		{
+			if ((masks >> source->mask) & 1)
+				evaluate_task(ev, source, block, end);
+			gbm_cpu_work(&ev->call, 1);
+		}
+		evaluate_task(ev, task, block, end);
+		block = end;
+	}
+}
+
+static void
+evaluate(void *argument)
+{
+	GbmEvaluation *ev = argument;
+	const GbmRequestHeader *header = &ev->request->header;
+
+	for (uint32_t i = 0; i < header->ntasks && !ev->result->overflowed; i++)
+	{
+		const GbmTask *task = &ev->request->tasks[i];
+
+		if (task->mask != GBM_NONE)
+			continue;
+
+		uint64_t masks = gbm_task_masks_read(ev->request, task);
+
+		if (masks != 0)
+			evaluate_masked_task(ev, task, masks);
+		else
+			evaluate_task(ev, task, header->first_block, header->end_block);
+	}
+}
+
+GbmStatus
+gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const GbmRequest *request,
+                 GbmResult *result)
+{
+	const GbmBuffered nothing = {GBM_NONE, 0, 0};
+	GbmEvaluation ev;
+
+	/* Field by field, since clearing the buffers would take longer than a small request does. */
+	ev.simd = simd;
+	ev.request = request;
+	ev.result = result;
+	ev.tile_groups = choose_tile_groups(request);
+	ev.free_tiles = NULL;
+	memset(ev.row_arrays, 0, sizeof(ev.row_arrays));
+	ev.page_heads = NULL;
+	ev.masks = (GbmMasks){0};
+	ev.read_ahead_blob = GBM_NONE;
+	ev.buffered_words = nothing;
+	ev.buffered_starts = nothing;
+	ev.last_found = 0;
+	ev.buffered_blocks = nothing;
+	ev.buffered_offsets = nothing;
+	return gbm_cpu_run(&ev.call, engine, host, evaluate, &ev);
+}

@@ -1,0 +1,129 @@
+/*
+ * program.c
+ *	  Running the current task's program over tiles.
+ *
+ * Each node is given only the rows whose fate still depends on it, trimmed, and clears those that
+ * fail it.  So an operand is read only over the part of a tile where it can matter.
+ */
+#include "engine/cpu/program.h"
+
+#include "engine/cpu/heap.h"
+#include "engine/cpu/leaf.h"
+
+struct GbmStep
+{
+	const GbmNode *node;
+	GbmStep *first_child;
+	GbmStep *next_sibling;
+	GbmLeaf leaf;
+};
+
+GbmStep *
+gbm_program_prepare(GbmEvaluation *ev)
+{
+	const GbmNode *nodes = &ev->request->nodes[ev->task->program];
+	GbmStep *steps =
+		gbm_cpu_allocate_zeroed(&ev->call, GBM_FOR_PHASE, nodes->size * sizeof(GbmStep));
+
+	for (uint32_t i = 0; i < nodes->size; i++)
+	{
+		GbmStep **link = &steps[i].first_child;
+
+		steps[i].node = &nodes[i];
+		if (nodes[i].op == GBM_OP_NULLS)
+			steps[i].leaf.reader =
+				gbm_set_reader_of_first(ev->request->columns[nodes[i].operand].bitmaps, 1);
+		for (uint32_t child = i + 1; child < i + nodes[i].size; child += nodes[child].size)
+		{
+			*link = &steps[child];
+			link = &steps[child].next_sibling;
+		}
+	}
+	gbm_cpu_work(&ev->call, 8 * (uint64_t) nodes->size);
+	return steps;
+}
+
+/* Clears the rows that pass the step, and returns the rest, trimmed. */
+static GbmTile
+filter_negated(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
+{
+	GbmTile copy = gbm_tile_copy(ev, rows);
+	GbmTile passed = gbm_program_filter(ev, step, copy);
+	uint32_t *groups = gbm_tile_at(rows, passed);
+
+	ev->simd->subtract(groups, groups, passed.groups, passed.ngroups);
+	gbm_tile_give(ev, copy);
+	return gbm_tile_trim(ev, rows);
+}
+
+/*
+ * Keeps the rows that pass every child, or that fail every child.  One that empties most of a tile
+ * goes first for the next, where with clustered data it will probably spare all the others.
+ */
+static GbmTile
+filter_children(GbmEvaluation *ev, GbmStep *step, GbmTile rows, bool negated)
+{
+	uint32_t half = rows.ngroups / 2;
+
+	for (GbmStep **link = &step->first_child; *link != NULL; link = &(*link)->next_sibling)
+	{
+		GbmStep *child = *link;
+		bool wide = rows.ngroups > half;
+
+		rows = negated ? filter_negated(ev, child, rows) : gbm_program_filter(ev, child, rows);
+		if (rows.ngroups > 0)
+			continue;
+		if (wide)
+		{
+			*link = child->next_sibling;
+			child->next_sibling = step->first_child;
+			step->first_child = child;
+		}
+		break;
+	}
+	return rows;
+}
+
+static void
+filter_or(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
+{
+	GbmTile copy = gbm_tile_copy(ev, rows);
+	GbmTile failed = filter_children(ev, step, copy, true);
+	uint32_t *groups = gbm_tile_at(rows, failed);
+
+	ev->simd->subtract(groups, groups, failed.groups, failed.ngroups);
+	gbm_tile_give(ev, copy);
+}
+
+GbmTile
+gbm_program_filter(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
+{
+	switch ((GbmOp) step->node->op)
+	{
+		case GBM_OP_TRUE:
+			break;
+		case GBM_OP_FALSE:
+			gbm_tile_clear(rows);
+			break;
+		case GBM_OP_AND:
+			return filter_children(ev, step, rows, false);
+		case GBM_OP_OR:
+			filter_or(ev, step, rows);
+			break;
+		case GBM_OP_NOT:
+			return filter_negated(ev, step->first_child, rows);
+		case GBM_OP_CODES:
+			gbm_leaf_filter(ev, step->node, &step->leaf, rows);
+			break;
+		case GBM_OP_NULLS:
+			gbm_set_reader_filter(ev, &step->leaf.reader, rows, true);
+			break;
+		case GBM_OP_BLOCKS:
+			gbm_heap_filter_blocks(ev, rows);
+			break;
+		case GBM_OP_MASK:
+			gbm_heap_filter_mask(ev, step->node->operand, rows);
+			break;
+	}
+	return gbm_tile_trim(ev, rows);
+}
