@@ -8,7 +8,8 @@ PLAIN_FLAGS = -std=gnu11 -g -pthread -D_GNU_SOURCE -Isrc $(WARNINGS) -Wmissing-p
 RELEASE_FLAGS = -O3 -DNDEBUG -fPIC -fvisibility=hidden -fstack-protector-strong $(COPT)
 
 engine_sources := $(wildcard src/engine/*.c src/engine/cpu/*.c)
-service_sources := $(wildcard src/service/*.c)
+protocol_sources := $(wildcard src/service/protocol/*.c)
+service_sources := $(protocol_sources) $(wildcard src/service/daemon/*.c)
 cuda_sources := $(wildcard cuda/*.cu)
 engine_objects := $(engine_sources:%.c=build/plain/%.o)
 

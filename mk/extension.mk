@@ -3,7 +3,6 @@
 # PGXS's own MODULE_big would link in the top folder, where versions would overwrite each other.
 
 backend_sources := $(filter-out $(engine_sources) $(service_sources),$(wildcard src/*/*.c src/*/*/*.c))
-protocol_sources := $(wildcard src/service/protocol*.c)
 
 ifndef pg_problem
 

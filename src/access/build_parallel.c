@@ -14,7 +14,7 @@
 #include "access/xact.h"
 #include "catalog/index.h"
 #include "executor/instrument.h"
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "pgstat.h"
 #include "segment/directory_format.h"
 #include "storage/proc.h"

@@ -7,7 +7,7 @@
 #include "access/htup_details.h"
 #include "access/target.h"
 #include "funcapi.h"
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "miscadmin.h"
 #include "segment/census.h"
 #include "segment/maintenance.h"

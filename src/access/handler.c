@@ -9,7 +9,7 @@
 #include "access/build_scan.h"
 #include "access/callbacks.h"
 #include "access/scan.h"
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "planner/planner.h"
 #include "segment/key.h"
 #include "segment/options.h"

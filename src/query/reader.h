@@ -8,7 +8,7 @@
 #ifndef GBM_READER_H
 #define GBM_READER_H
 
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "query/scope.h"
 #include "segment/view.h"
 #include "utils/snapshot.h"

@@ -5,7 +5,7 @@
 #ifndef GBM_BUILDER_H
 #define GBM_BUILDER_H
 
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "nodes/pg_list.h"
 
 typedef struct GbmBuilder GbmBuilder;

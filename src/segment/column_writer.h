@@ -5,7 +5,7 @@
 #ifndef GBM_COLUMN_WRITER_H
 #define GBM_COLUMN_WRITER_H
 
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "segment/entries.h"
 #include "segment/segment.h"
 #include "storage/bundle.h"

@@ -5,7 +5,7 @@
 #ifndef GBM_RANKING_H
 #define GBM_RANKING_H
 
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "segment/entries.h"
 #include "storage/bundle.h"
 

@@ -5,7 +5,7 @@
 #ifndef GBM_SEGMENT_WRITER_H
 #define GBM_SEGMENT_WRITER_H
 
-#include "gpu/dispatch.h"
+#include "service/client/dispatch.h"
 #include "segment/budget.h"
 #include "segment/entries.h"
 #include "segment/segment.h"

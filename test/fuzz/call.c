@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "input.h"
-#include "service/protocol.h"
+#include "service/protocol/protocol.h"
 
 static Bytes
 message_of(const GbmRequest *request)

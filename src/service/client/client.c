@@ -1,0 +1,272 @@
+/*
+ * client.c
+ *	  Runs an errand on the service: sends the call, supplies what is wanted, takes the answer.
+ */
+#include "postgres.h"
+
+#include "service/client/bulk.h"
+#include "service/client/link.h"
+#include "service/client/settings.h"
+#include "miscadmin.h"
+#include "service/protocol/clock.h"
+#include "storage/test_point.h"
+
+/* An answer that is being read, from a lease or from the socket. */
+typedef struct Answer
+{
+	const uint8 *next; /* in the lease, or NULL */
+	uint64 left_bytes;
+} Answer;
+
+static GbmOutcome
+send_call(GbmErrand *errand)
+{
+	GbmCallHeader header = {GBM_PROTOCOL_MAGIC, errand->type, gbm_service_fault, 0,
+	                        errand->cpu_bytes};
+	struct iovec pieces[1 + GBM_MAX_REQUEST_PIECES] = {{&header, sizeof(header)}};
+	int npieces = 1;
+	GbmRankCall rank;
+	GbmEncodeCall encode;
+
+	if (errand->type == GBM_CALL_EVALUATE)
+		npieces += gbm_request_pieces(errand->request, &pieces[1]);
+	else if (errand->type == GBM_CALL_PREWARM)
+		pieces[npieces++] = (struct iovec){(void *) errand->request->blobs,
+		                                   errand->request->header.nblobs * sizeof(GbmBlobInfo)};
+	else if (errand->type == GBM_CALL_RANK)
+	{
+		const GbmValues *values = errand->values;
+		bool strings = values->keys == NULL;
+
+		rank = (GbmRankCall){values->count, strings, strings ? values->starts[values->count] : 0};
+		pieces[npieces++] = (struct iovec){&rank, sizeof(rank)};
+	}
+	else if (errand->type == GBM_CALL_ENCODE)
+	{
+		const GbmCodes *codes = errand->codes;
+
+		encode = (GbmEncodeCall){codes->encoding, codes->nrows, codes->nentries, 0, codes->ncodes};
+		pieces[npieces++] = (struct iovec){&encode, sizeof(encode)};
+	}
+	for (int i = 1; i < npieces; i++)
+		header.nbytes += pieces[i].iov_len;
+	if (header.nbytes > GBM_MAX_CALL_BYTES)
+	{
+		strlcpy(errand->message, "the request is too long for the GPU service", GBM_MESSAGE_BYTES);
+		return GBM_OUTCOME_REJECTED;
+	}
+	return gbm_link_send(pieces, npieces) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
+}
+
+static bool
+take_array(Answer *answer, void *array, uint64 nbytes)
+{
+	if (nbytes > answer->left_bytes)
+		return false;
+	answer->left_bytes -= nbytes;
+	if (answer->next == NULL)
+		return gbm_link_receive(array, nbytes);
+	memcpy(array, answer->next, nbytes);
+	answer->next += nbytes;
+	return true;
+}
+
+static bool
+take_result(Answer *answer, const GbmReply *done, const GbmRequestHeader *header, GbmResult *result)
+{
+	uint64 count = done->count;
+
+	result->overflowed = (done->flags & GBM_REPLY_OVERFLOWED) != 0;
+	result->nrows = 0;
+	if (header->output == GBM_OUTPUT_CELLS)
+		return count == header->capacity &&
+		       take_array(answer, result->counts, count * sizeof(uint64)) &&
+		       take_array(answer, result->summaries,
+		                  count * header->task_measures * sizeof(GbmSummary));
+	if (count > header->capacity)
+		return false;
+	result->nrows = (uint32) count;
+	return take_array(answer, result->tids, count * sizeof(GbmTid)) &&
+	       take_array(answer, result->codes, count * header->task_axes * sizeof(uint64));
+}
+
+static bool
+take_ranking(Answer *answer, const GbmReply *done, uint32 count, GbmRanking *ranking)
+{
+	if (done->count > count)
+		return false;
+	ranking->ndistinct = (uint32) done->count;
+	return take_array(answer, ranking->ranks, count * sizeof(uint32)) &&
+	       take_array(answer, ranking->firsts, done->count * sizeof(uint32));
+}
+
+static bool
+take_bitmap_set(Answer *answer, GbmErrand *errand)
+{
+	errand->produced_bytes = 0;
+	while (answer->left_bytes > 0)
+	{
+		size_t nbytes = Min(answer->left_bytes, GBM_BULK_PIECE_BYTES);
+
+		/* Skipping loses the service when part of the set has been delivered. */
+		if (errand->produced_bytes > 0 && gbm_test_point("service_answer_continues"))
+			return false;
+		CHECK_FOR_INTERRUPTS();
+		if (answer->next != NULL)
+		{
+			gbm_errand_deliver(errand, answer->next, nbytes);
+			answer->next += nbytes;
+			answer->left_bytes -= nbytes;
+		}
+		else if (take_array(answer, gbm_bulk_buffer(), nbytes))
+			gbm_errand_deliver(errand, gbm_bulk_buffer(), nbytes);
+		else
+			return false;
+	}
+	return true;
+}
+
+static bool
+take_cards(Answer *answer, const GbmReply *done, GbmErrand *errand)
+{
+	if (done->count > GBM_MAX_CARDS ||
+	    !take_array(answer, errand->cards, done->count * sizeof(GbmCardStatus)))
+		return false;
+	errand->ncards = (uint32) done->count;
+	for (uint32 i = 0; i < errand->ncards; i++)
+	{
+		errand->cards[i].name[GBM_MESSAGE_BYTES - 1] = '\0';
+		errand->cards[i].trouble[GBM_MESSAGE_BYTES - 1] = '\0';
+	}
+	return true;
+}
+
+static bool
+take_answer(Answer *answer, const GbmReply *done, GbmErrand *errand)
+{
+	switch (errand->type)
+	{
+		case GBM_CALL_EVALUATE:
+			return take_result(answer, done, &errand->request->header, errand->result);
+		case GBM_CALL_RANK:
+			return take_ranking(answer, done, errand->values->count, errand->ranking);
+		case GBM_CALL_ENCODE:
+			return take_bitmap_set(answer, errand);
+		case GBM_CALL_STATUS:
+			return take_cards(answer, done, errand);
+		default:
+			return true;
+	}
+}
+
+static GbmOutcome
+take_failure(const GbmReply *done, GbmErrand *errand)
+{
+	char phrase[GBM_MESSAGE_BYTES] = {0};
+
+	if (done->outcome > GBM_OUTCOME_LOST || done->nbytes >= sizeof(phrase) ||
+	    !gbm_link_receive(phrase, done->nbytes))
+		return GBM_OUTCOME_LOST;
+	strlcpy(errand->message, phrase, sizeof(errand->message));
+	return (GbmOutcome) done->outcome;
+}
+
+/* The answer is complete by now, so a service that has gone matters only to the next call. */
+static void
+release_lease(void)
+{
+	GbmCallHeader header = {.magic = GBM_PROTOCOL_MAGIC, .type = GBM_CALL_RELEASE};
+	struct iovec piece = {&header, sizeof(header)};
+
+	if (!gbm_link_send(&piece, 1))
+		gbm_link_close();
+}
+
+static void
+account(GbmUsage *usage, const GbmReply *done)
+{
+	usage->uploaded_bytes += done->uploaded_bytes;
+	usage->engine_ms += (double) done->engine_ns / GBM_NS_PER_MS;
+	if (done->outcome == GBM_OUTCOME_OK)
+		usage->ran_on |= (done->flags & GBM_REPLY_SIMULATED) ? GBM_RAN_SIMULATED : GBM_RAN_ON_GPU;
+}
+
+static GbmOutcome
+follow_replies(GbmErrand *errand)
+{
+	GbmReply reply;
+	uint8 *lease = NULL;
+	uint64 lease_bytes = 0;
+
+	if (!gbm_link_receive(&reply, sizeof(reply)))
+		return GBM_OUTCOME_LOST;
+	while (reply.type == GBM_REPLY_WANT)
+	{
+		GbmOutcome outcome = gbm_bulk_supply(errand, &reply, &lease);
+
+		lease_bytes = reply.lease_bytes;
+		if (outcome != GBM_OUTCOME_OK)
+			return outcome;
+		if (!gbm_link_receive(&reply, sizeof(reply)))
+			return GBM_OUTCOME_LOST;
+	}
+	if (reply.type != GBM_REPLY_DONE || reply.lease_bytes > lease_bytes)
+		return GBM_OUTCOME_LOST;
+	if (errand->type != GBM_CALL_STATUS && errand->job->usage != NULL)
+		account(errand->job->usage, &reply);
+	if (reply.outcome != GBM_OUTCOME_OK)
+		return take_failure(&reply, errand);
+
+	Answer answer =
+		reply.lease_bytes > 0 ? (Answer){lease, reply.lease_bytes} : (Answer){NULL, reply.nbytes};
+
+	if (!take_answer(&answer, &reply, errand) || answer.left_bytes != 0)
+		return GBM_OUTCOME_LOST;
+	if (reply.lease_bytes > 0)
+		release_lease();
+	return GBM_OUTCOME_OK;
+}
+
+static GbmOutcome
+converse(GbmErrand *errand, uint32 generation, uint64 end_ns)
+{
+	if (!gbm_link_open(generation, end_ns))
+	{
+		snprintf(errand->message, GBM_MESSAGE_BYTES, "could not connect to the GPU service: %m");
+		return GBM_OUTCOME_LOST;
+	}
+
+	GbmOutcome outcome = send_call(errand);
+
+	return outcome == GBM_OUTCOME_OK ? follow_replies(errand) : outcome;
+}
+
+GbmOutcome
+gbm_errand_run_on_service(GbmErrand *errand, uint32 generation, uint64 end_ns)
+{
+	static bool in_call;
+	volatile GbmOutcome outcome = GBM_OUTCOME_LOST;
+
+	if (in_call)
+		elog(ERROR, "a gpubitmap job's callback called the GPU service");
+	errand->message[0] = '\0';
+	in_call = true;
+	PG_TRY();
+	{
+		outcome = converse(errand, generation, end_ns);
+	}
+	PG_FINALLY();
+	{
+		/* A link left in mid-call is closed at once, so that an idle backend holds nothing. */
+		in_call = false;
+		if (outcome == GBM_OUTCOME_LOST || outcome == GBM_OUTCOME_ABANDONED ||
+		    outcome == GBM_OUTCOME_REJECTED)
+			gbm_link_close();
+		gbm_link_unmap();
+	}
+	PG_END_TRY();
+
+	if (outcome == GBM_OUTCOME_LOST && errand->message[0] == '\0')
+		strlcpy(errand->message, "the connection to the GPU service was lost", GBM_MESSAGE_BYTES);
+	return outcome;
+}

@@ -1,0 +1,115 @@
+/*
+ * settings.c
+ *	  Defines and parses this folder's settings.
+ *
+ * None is PGC_POSTMASTER, which a library that is not preloaded may not define.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "service/client/dispatch.h"
+#include "service/client/settings.h"
+#include "utils/guc.h"
+
+#define MAX_ORDINAL 1023
+#define BLANKS " \t"
+
+int gbm_device_setting = GBM_DEVICE_AUTO;
+int gbm_service_fault = GBM_FAULT_NONE;
+int gbm_service_timeout_ms = 10000;
+
+static char *gpus;
+static int memory_limit_kb;
+static int service_simulates;
+
+static const struct config_enum_entry devices[] = {{"auto", GBM_DEVICE_AUTO, false},
+                                                   {"gpu", GBM_DEVICE_GPU, false},
+                                                   {"cpu", GBM_DEVICE_CPU, false},
+                                                   {NULL, 0, false}};
+
+static const struct config_enum_entry service_engines[] = {
+	{"cuda", false, false}, {"cpu", true, false}, {NULL, 0, false}};
+
+static const struct config_enum_entry faults[] = {
+	{"none", GBM_FAULT_NONE, false},
+	{"sticky", GBM_FAULT_STICKY, false},
+	{"out_of_memory", GBM_FAULT_OUT_OF_MEMORY, false},
+	{"out_of_host_memory", GBM_FAULT_OUT_OF_HOST_MEMORY, false},
+	{"short_of_memory", GBM_FAULT_SHORT_OF_MEMORY, false},
+	{"hang", GBM_FAULT_HANG, false},
+	{NULL, 0, false}};
+
+static bool
+parse_gpus(const char *list, GbmServiceSettings *settings)
+{
+	const char *next = list + strspn(list, BLANKS);
+
+	settings->ncards = 0;
+	if (*next == '\0')
+		return true;
+	while (*next >= '0' && *next <= '9' && settings->ncards < GBM_MAX_CARDS)
+	{
+		char *end;
+		unsigned long ordinal = strtoul(next, &end, 10);
+
+		if (ordinal > MAX_ORDINAL)
+			return false;
+		settings->ordinals[settings->ncards++] = (uint32) ordinal;
+		next = end + strspn(end, BLANKS);
+		if (*next != ',')
+			return *next == '\0';
+		next += 1 + strspn(next + 1, BLANKS);
+	}
+	return false;
+}
+
+static bool
+check_gpus(char **value, void **extra, GucSource source)
+{
+	GbmServiceSettings settings;
+
+	if (parse_gpus(*value, &settings))
+		return true;
+	GUC_check_errdetail("The value must list at most %u card numbers, such as \"0, 1\".",
+	                    GBM_MAX_CARDS);
+	return false;
+}
+
+void
+gbm_service_settings(GbmServiceSettings *settings)
+{
+	*settings = (GbmServiceSettings){.magic = GBM_PROTOCOL_MAGIC,
+	                                 .simulated = (uint32) service_simulates,
+	                                 .limit_bytes = (uint64) memory_limit_kb * 1024,
+	                                 .timeout_ms = (uint32) gbm_service_timeout_ms};
+	(void) parse_gpus(gpus, settings);
+}
+
+void
+gbm_gpu_init(void)
+{
+	DefineCustomEnumVariable("gpubitmap.device", "Chooses where bitmaps are built and evaluated.",
+	                         "With auto, the GPU is used where it pays, and the CPU otherwise. "
+	                         "With gpu, work that the GPU cannot do is an error.",
+	                         &gbm_device_setting, GBM_DEVICE_AUTO, devices, PGC_USERSET,
+	                         GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomStringVariable("gpubitmap.gpus", "Lists the cards to use, by CUDA device number.",
+	                           "An empty list uses none.", &gpus, "0", PGC_SIGHUP, GUC_LIST_INPUT,
+	                           check_gpus, NULL, NULL);
+	DefineCustomIntVariable("gpubitmap.gpu_memory_limit", "Sets the memory to use on each card.",
+	                        "0 means half of what is free when the service starts.",
+	                        &memory_limit_kb, 0, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL,
+	                        NULL);
+	DefineCustomIntVariable("gpubitmap.service_timeout",
+	                        "Sets the time after which an unresponsive GPU service is replaced.",
+	                        NULL, &gbm_service_timeout_ms, 10000, 100, 3600000, PGC_SIGHUP,
+	                        GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpubitmap.service_engine", "Chooses the engine of the GPU service.",
+	                         "For tests: cpu simulates each card.", &service_simulates, false,
+	                         service_engines, PGC_SIGHUP, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpubitmap.service_fault",
+	                         "Makes this session's work on the GPU service fail.", "For tests.",
+	                         &gbm_service_fault, GBM_FAULT_NONE, faults, PGC_SUSET,
+	                         GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+}

@@ -1,0 +1,24 @@
+/*
+ * settings.h
+ *	  The settings that choose a device and shape the service.
+ */
+#ifndef GBM_GPU_SETTINGS_H
+#define GBM_GPU_SETTINGS_H
+
+#include "service/protocol/control.h"
+
+typedef enum GbmDeviceSetting
+{
+	GBM_DEVICE_AUTO,
+	GBM_DEVICE_GPU,
+	GBM_DEVICE_CPU
+} GbmDeviceSetting;
+
+extern int gbm_device_setting;     /* GbmDeviceSetting */
+extern int gbm_service_fault;      /* GbmFault */
+extern int gbm_service_timeout_ms; /* as GbmServiceSettings.timeout_ms */
+
+/* The settings that the service is given, as they stand in this process. */
+extern void gbm_service_settings(GbmServiceSettings *settings);
+
+#endif
