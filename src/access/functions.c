@@ -10,7 +10,7 @@
 #include "service/client/dispatch.h"
 #include "miscadmin.h"
 #include "segment/census.h"
-#include "segment/maintenance.h"
+#include "segment/maintain/maintenance.h"
 #include "segment/view.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"

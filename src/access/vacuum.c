@@ -5,9 +5,9 @@
 #include "postgres.h"
 
 #include "access/callbacks.h"
-#include "segment/bulk_delete.h"
+#include "segment/maintain/bulk_delete.h"
 #include "segment/census.h"
-#include "segment/maintenance.h"
+#include "segment/maintain/maintenance.h"
 #include "storage/test_point.h"
 
 IndexBulkDeleteResult *

@@ -6,8 +6,8 @@
 
 #include "executor/axis.h"
 #include "query/codes.h"
-#include "segment/dictionary.h"
-#include "segment/outliers.h"
+#include "segment/column/dictionary.h"
+#include "segment/column/outliers.h"
 #include "storage/page.h"
 
 #define MAX_TIME_BUCKETS (1u << 17)

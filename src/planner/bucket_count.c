@@ -6,7 +6,7 @@
 
 #include "planner/bucket_count.h"
 #include "query/bucket_edges.h"
-#include "segment/outliers.h"
+#include "segment/column/outliers.h"
 
 /* So few buckets cost little whether or not they are empty, and no dictionary is read to see. */
 #define FEW_BUCKETS 256

@@ -10,7 +10,7 @@
 #include "utils/memutils.h"
 
 #include "query/codes.h"
-#include "segment/dictionary.h"
+#include "segment/column/dictionary.h"
 
 /* Reading one value at random costs as much as this many in a sweep. */
 #define PROBE_COST_IN_VALUES 24

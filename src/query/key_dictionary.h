@@ -8,7 +8,7 @@
 #define GBM_KEY_DICTIONARY_H
 
 #include "query/reader.h"
-#include "segment/dictionary.h"
+#include "segment/column/dictionary.h"
 
 typedef struct GbmKeyDictionary
 {

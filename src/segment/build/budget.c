@@ -1,0 +1,62 @@
+/*
+ * budget.c
+ *	  The model of memory use behind segment sizes.
+ */
+#include "postgres.h"
+
+#include "engine/engine.h"
+#include "miscadmin.h"
+#include "postmaster/autovacuum.h"
+#include "segment/build/budget.h"
+#include "utils/rel.h"
+
+#define MIN_TOTAL_BYTES ((size_t) 1 << 20)
+#define MAX_BUFFER_BYTES ((size_t) 4 << 20)
+
+/* Also the cap on a segment's bytes.  It keeps arrays below GBM_MAX_SEGMENT_ROWS entries. */
+#define MAX_COLUMN_BYTES ((size_t) 384 << 20)
+
+/* An entry's slot, mark and position, and while it is ranked its rank and first. */
+#define ENTRY_BYTES (8 + 1 + 4 + 4 + 4 + GBM_RANK_BYTES_PER_VALUE)
+
+/* An image's start, and if it is distinct its header, padding, Datum and place in the sort. */
+#define IMAGE_BYTES (4 + 4 + 7 + 8 + 4 - GBM_RANK_BYTES_PER_VALUE)
+
+/* An array entry's row. */
+#define ELEMENT_BYTES 4
+
+size_t
+gbm_maintenance_bytes(void)
+{
+	bool autovacuum = MyBackendType == B_AUTOVAC_WORKER && autovacuum_work_mem != -1;
+
+	return (size_t) (autovacuum ? autovacuum_work_mem : maintenance_work_mem) * 1024;
+}
+
+uint64
+gbm_column_cost(const GbmKeyType *type, uint64 nentries, uint64 image_bytes)
+{
+	uint64 each = ENTRY_BYTES + (type->is_array ? ELEMENT_BYTES : 0) +
+	              (gbm_key_is_fixed(type) ? 0 : IMAGE_BYTES);
+
+	/* Sorting by a comparison function needs a second copy of the images, as values. */
+	return nentries * each + image_bytes * (type->kind == GBM_KEY_COMPARED ? 2 : 1);
+}
+
+GbmBudget
+gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes)
+{
+	size_t total = Max(total_bytes, MIN_TOTAL_BYTES);
+	size_t useful = (size_t) GBM_TARGET_SEGMENT_ROWS * ENTRY_BYTES;
+	GbmBudget budget;
+
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+		if (types[column].is_array || !gbm_key_is_fixed(&types[column]))
+			useful = MAX_COLUMN_BYTES;
+
+	budget.column_bytes = Min(total / 8 * 7, useful);
+	budget.buffer_bytes = Min(total / 32, MAX_BUFFER_BYTES);
+	budget.spool_bytes = total - budget.column_bytes - budget.buffer_bytes;
+	budget.max_rows = Min(budget.column_bytes / ENTRY_BYTES, GBM_TARGET_SEGMENT_ROWS);
+	return budget;
+}

@@ -1,0 +1,112 @@
+/*
+ * coding.c
+ *	  Estimates what each way of storing a column would take, and picks one.
+ */
+#include "postgres.h"
+
+#include "engine/engine.h"
+#include "segment/column/coding.h"
+#include "segment/options.h"
+
+/* Under "auto", equality bitmaps may take this much even where slices would take less. */
+#define EQUALITY_BYTES_PER_ROW 1
+
+/* More bitmaps than this would make wide ranges slow, however small the bitmaps are. */
+#define EQUALITY_MAX_VALUES 4096
+
+#define GROUPS_PER_SAMPLE 32
+#define MAX_SAMPLES 256
+
+static bool
+contains(const uint64 *slots, uint32 count, uint64 slot)
+{
+	for (uint32 i = 0; i < count; i++)
+		if (slots[i] == slot)
+			return true;
+	return false;
+}
+
+/* Each key in a group costs a literal, and a fill too if the group before lacks it. */
+static uint32
+equality_words_of_group(const uint64 *group)
+{
+	const uint64 *previous = group - GBM_GROUP_BITS;
+	uint32 nkeys = 0;
+	uint32 nfills = 0;
+
+	for (uint32 i = 0; i < GBM_GROUP_BITS; i++)
+	{
+		if (contains(group, i, group[i]))
+			continue;
+		nkeys++;
+		nfills += !contains(previous, GBM_GROUP_BITS, group[i]);
+	}
+	return nkeys == 1 && nfills == 0 ? 0 : nkeys + nfills;
+}
+
+static uint64
+equality_bytes(const GbmEntries *entries, uint32 ndistinct)
+{
+	uint64 ngroups = entries->count / GBM_GROUP_BITS;
+	uint64 table_bytes = (uint64) ndistinct * sizeof(uint32);
+
+	if (ngroups < 2)
+		return 2 * table_bytes;
+
+	uint64 nsamples = Max(Min(ngroups / GROUPS_PER_SAMPLE, MAX_SAMPLES), 1);
+	uint64 nwords = 0;
+
+	for (uint64 i = 0; i < nsamples; i++)
+		nwords += equality_words_of_group(entries->slots +
+		                                  (1 + i * (ngroups - 1) / nsamples) * GBM_GROUP_BITS);
+	return table_bytes + nwords * ngroups / nsamples * sizeof(uint32);
+}
+
+/* As if no slice compressed. */
+static uint64
+sliced_bytes(uint64 ncodes, uint32 nrows)
+{
+	return (uint64) gbm_slice_count(ncodes) * GBM_GROUP_COUNT(nrows) * sizeof(uint32);
+}
+
+static GbmEncoding
+choose_encoding(const GbmEntries *entries, uint32 ndistinct)
+{
+	uint64 allowance = Max((uint64) entries->count * EQUALITY_BYTES_PER_ROW,
+	                       sliced_bytes(ndistinct, entries->count));
+
+	return ndistinct <= EQUALITY_MAX_VALUES && equality_bytes(entries, ndistinct) <= allowance
+	           ? GBM_ENCODING_EQUALITY
+	           : GBM_ENCODING_SLICED;
+}
+
+static bool
+offsets_are_smaller(GbmEncoding encoding, const GbmSegmentColumn *column, uint32 nrows)
+{
+	uint64 span = column->max_key - column->min_key;
+	uint64 dictionary_bytes = (uint64) column->ndistinct * sizeof(uint64);
+
+	if (span >= PG_INT64_MAX)
+		return false;
+	if (encoding == GBM_ENCODING_SLICED)
+		return sliced_bytes(span + 1, nrows) <=
+		       dictionary_bytes + sliced_bytes(column->ndistinct, nrows);
+
+	/* An unused code costs a place in the table of bitmaps, and memory in the encoder. */
+	return span < (uint64) nrows + nrows / 2 &&
+	       (span + 1 - column->ndistinct) * sizeof(uint32) <= dictionary_bytes;
+}
+
+GbmCoding
+gbm_coding_choose(const GbmKeyType *type, int option, const GbmSegmentColumn *column,
+                  const GbmEntries *entries)
+{
+	if (type->is_array)
+		return (GbmCoding){GBM_ENCODING_ELEMENTS, false};
+
+	GbmEncoding encoding = option == GBM_ENCODING_AUTO ? choose_encoding(entries, column->ndistinct)
+	                                                   : (GbmEncoding) option;
+
+	return (GbmCoding){encoding, type->kind == GBM_KEY_INTEGER && column->ndistinct > 0 &&
+	                                 offsets_are_smaller(encoding, column, entries->count)};
+}

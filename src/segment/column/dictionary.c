@@ -1,0 +1,94 @@
+/*
+ * dictionary.c
+ *	  Looks codes up in a column's dictionary, or adds them to its minimum.
+ */
+#include "postgres.h"
+
+#include "segment/column/dictionary.h"
+#include "segment/image.h"
+#include "storage/page.h"
+
+bool
+gbm_dictionary_guide(Relation index, const GbmSegmentColumn *column, uint64 *guide)
+{
+	return gbm_blob_read(index, &column->dictionary,
+	                     gbm_column_value_count(column) * sizeof(uint64),
+	                     gbm_dictionary_guide_count(column) * sizeof(uint64), guide);
+}
+
+static bool
+fixed_values(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
+             uint64 first_code, uint32 count, Datum *values)
+{
+	uint64 keys[BLCKSZ / sizeof(uint64)];
+	bool stored = column->dictionary.nbytes > 0;
+
+	for (uint32 done = 0; done < count;)
+	{
+		uint32 part = Min(count - done, lengthof(keys));
+
+		if (stored &&
+		    !gbm_blob_read(index, &column->dictionary, (first_code + done) * sizeof(uint64),
+		                   part * sizeof(uint64), keys))
+			return false;
+		for (uint32 i = 0; i < part; i++, done++)
+			values[done] =
+				gbm_key_to_datum(type, stored ? keys[i] : column->min_key + first_code + done);
+	}
+	return true;
+}
+
+uint32
+gbm_dictionary_image_bytes(Relation index, const GbmKeyType *type, uint32 start, uint32 end)
+{
+	if (end < start || end - start > GBM_MAX_KEY_BYTES ||
+	    (type->typlen > 0 && end - start != (uint32) type->typlen))
+		gbm_corrupted(index, "A dictionary holds a value of an impossible length.");
+	return end - start;
+}
+
+static bool
+image_values(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
+             uint64 first_code, uint32 count, const uint32 *starts, Datum *values)
+{
+	size_t value_bytes = 0;
+
+	for (uint32 i = 0; i < count; i++)
+		value_bytes += gbm_image_value_bytes(
+			type, gbm_dictionary_image_bytes(index, type, starts[i], starts[i + 1]));
+	if (starts[count] > column->dictionary.nbytes)
+		gbm_corrupted(index, "The value of code " UINT64_FORMAT " lies outside its dictionary.",
+		              first_code + count - 1);
+
+	size_t image_bytes = starts[count] - starts[0];
+	char *images = palloc_extended(image_bytes, MCXT_ALLOC_HUGE);
+	bool found =
+		gbm_blob_read(index, &column->dictionary, gbm_dictionary_images_offset(column) + starts[0],
+	                  image_bytes, images);
+	char *space = found && value_bytes > 0 ? palloc_extended(value_bytes, MCXT_ALLOC_HUGE) : NULL;
+
+	for (uint32 i = 0; found && i < count; i++)
+		values[i] = gbm_image_to_value(type, images + (starts[i] - starts[0]),
+		                               starts[i + 1] - starts[i], &space);
+	pfree(images);
+	return found;
+}
+
+bool
+gbm_dictionary_values(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
+                      uint64 first_code, uint32 count, Datum *values)
+{
+	if (count == 0)
+		return true;
+	if (gbm_key_is_fixed(type))
+		return fixed_values(index, type, column, first_code, count, values);
+
+	size_t starts_bytes = ((size_t) count + 1) * sizeof(uint32);
+	uint32 *starts = palloc(starts_bytes);
+	bool found = gbm_blob_read(index, &column->dictionary, first_code * sizeof(uint32),
+	                           starts_bytes, starts) &&
+	             image_values(index, type, column, first_code, count, starts, values);
+
+	pfree(starts);
+	return found;
+}

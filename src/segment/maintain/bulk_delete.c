@@ -1,0 +1,175 @@
+/*
+ * bulk_delete.c
+ *	  Gives segments new dead bitmaps, and drops those that have no row left.
+ *
+ * Inserters flush the pending list and merge young segments, so both are cleaned under the
+ * maintenance lock.  From then on a dead TID can only be in a segment that was old at that moment,
+ * and no inserter touches those.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+
+#include "engine/wah.h"
+#include "segment/maintain/bulk_delete.h"
+#include "segment/directory.h"
+#include "segment/pending_row.h"
+#include "segment/rows.h"
+#include "segment/tid.h"
+#include "storage/bundle.h"
+#include "storage/maintenance_lock.h"
+#include "storage/pending.h"
+#include "storage/test_point.h"
+#include "utils/memutils.h"
+
+#define ROWS_PER_DELAY_POINT 8192
+
+typedef struct Deleter
+{
+	Relation index;
+	IndexBulkDeleteCallback is_dead;
+	void *argument;
+	uint64 nremoved;
+} Deleter;
+
+/* Clears the newly dead rows in live->groups, and returns their number. */
+static uint32
+find_dead(const Deleter *deleter, const GbmSegment *segment, GbmLiveRows *live)
+{
+	bool throttled = !gbm_segment_is_young(segment);
+	GbmTidCursor cursor;
+	uint32 ndead = 0;
+
+	if (!gbm_tid_cursor_open(&cursor, deleter->index, segment))
+		gbm_lost_page(deleter->index);
+	for (uint32 position = 0; position < segment->nrows; position++)
+	{
+		ItemPointerData pointer;
+		GbmTid tid;
+
+		if (throttled && position % ROWS_PER_DELAY_POINT == 0)
+			gbm_vacuum_delay_point();
+		if (!gbm_tid_cursor_next(&cursor, &tid))
+			gbm_lost_page(deleter->index);
+		gbm_tid_to_pointer(tid, &pointer);
+		if (gbm_row_is_live(live, position) && deleter->is_dead(&pointer, deleter->argument))
+		{
+			live->groups[position / GBM_GROUP_BITS] &= ~(1u << (position % GBM_GROUP_BITS));
+			ndead++;
+		}
+	}
+	return ndead;
+}
+
+/* Uses up live->groups. */
+static GbmBlob
+write_dead_bitmap(Relation index, const GbmSegment *segment, GbmLiveRows *live)
+{
+	/* The high half of an id picks the GPU, which must be the one that has the rest. */
+	GbmBlobId id = {segment->row_map.bundle->id.high, gbm_random_id().low};
+	uint32 *words = live->groups;
+
+	for (uint32 group = 0; group < live->ngroups; group++)
+		words[group] = ~words[group] & gbm_group_mask(segment->nrows, group);
+
+	uint32 starts[2] = {0, gbm_wah_compress(words, live->ngroups, words)};
+	size_t nbytes = starts[1] * sizeof(uint32);
+	GbmBundleWriter *writer = gbm_bundle_begin(index, id, nbytes + BLCKSZ);
+
+	gbm_bundle_write(writer, words, nbytes);
+	gbm_bundle_write(writer, starts, sizeof(starts));
+
+	GbmBlob blob = gbm_bundle_end_blob(writer);
+
+	gbm_bundle_finish(writer);
+	return blob;
+}
+
+static void
+clean_segment(Deleter *deleter, GbmSegment *segment, GbmChange *change)
+{
+	GbmLiveRows live;
+
+	if (!gbm_live_rows_read(deleter->index, segment, &live))
+		gbm_lost_page(deleter->index);
+
+	uint32 ndead = find_dead(deleter, segment, &live);
+
+	deleter->nremoved += ndead;
+	if (ndead > 0)
+		change->removed = lappend(change->removed, segment);
+	if (ndead > 0 && ndead < gbm_segment_live_rows(segment))
+	{
+		GbmSegment *cleaned = palloc(sizeof(GbmSegment));
+
+		*cleaned = *segment;
+		cleaned->ndead += ndead;
+		cleaned->dead = write_dead_bitmap(deleter->index, segment, &live);
+		change->added = lappend(change->added, cleaned);
+	}
+	pfree(live.groups);
+	pfree(live.before);
+}
+
+static GbmChange
+clean_segments(Deleter *deleter, const GbmDirectory *directory, bool young)
+{
+	GbmChange change = {0};
+
+	for (int i = 0; i < directory->nsegments; i++)
+		if (gbm_segment_is_young(&directory->segments[i]) == young)
+			clean_segment(deleter, &directory->segments[i], &change);
+	return change;
+}
+
+static void
+advance_delete_counter(Relation index)
+{
+	GbmMetaEdit edit;
+
+	gbm_meta_edit_begin(index, &edit);
+	edit.meta->delete_counter++;
+	gbm_meta_edit_finish(&edit);
+}
+
+uint64
+gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
+{
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "gpubitmap bulk delete",
+	                                              ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Deleter deleter = {index, is_dead, argument, 0};
+
+	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
+	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	gbm_directory_reclaim(index);
+	deleter.nremoved = gbm_pending_rows_delete(index, is_dead, argument);
+
+	GbmDirectory directory = gbm_directory_current(index);
+	GbmChange change = clean_segments(&deleter, &directory, true);
+
+	if (change.removed != NIL)
+		gbm_directory_publish(index, &change);
+	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+
+	change = clean_segments(&deleter, &directory, false);
+	gbm_test_point("old_segments_cleaned");
+	if (change.removed != NIL)
+	{
+		gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+		gbm_directory_publish(index, &change);
+		gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	}
+
+	/*
+	 * A reader that still lists a removed TID must not find it again at the end of its tail.  A
+	 * bulk delete that failed may have been the one to remove it.
+	 */
+	(void) gbm_pending_close_tail(index);
+	advance_delete_counter(index);
+	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	return deleter.nremoved;
+}

@@ -1,0 +1,75 @@
+/*
+ * flush.c
+ *	  Closes the pending list's tail and consumes the list, a batch of pages at a time.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "segment/build/budget.h"
+#include "segment/build/builder.h"
+#include "segment/directory.h"
+#include "segment/maintain/flush.h"
+#include "segment/pending_row.h"
+#include "storage/test_point.h"
+#include "utils/memutils.h"
+
+/* The copy of a batch takes this fraction of the memory, and the builder the rest. */
+#define BATCH_SHARE 4
+#define MIN_BATCH_PAGES 32
+
+static List *
+build_segments(Relation index, const GbmPendingRows *rows, size_t memory_bytes)
+{
+	GbmBuilder *builder = gbm_builder_begin(index, memory_bytes, GBM_FALLBACK_ALWAYS);
+	Datum values[INDEX_MAX_KEYS];
+	bool isnull[INDEX_MAX_KEYS];
+	uint64 cursor = 0;
+	GbmTid tid;
+
+	while (gbm_pending_row_decode(index, rows->bytes, rows->nbytes, &cursor, &tid, values, isnull))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (gbm_builder_add(builder, tid, values, isnull))
+			gbm_builder_cut(builder);
+	}
+	return gbm_builder_finish(builder);
+}
+
+/* Returns how many of the closed pages it consumed. */
+static uint32
+flush_batch(Relation index, uint32 closed_pages)
+{
+	size_t memory_bytes = gbm_maintenance_bytes();
+	size_t batch_bytes = memory_bytes / BATCH_SHARE;
+	size_t batch_pages = Max(batch_bytes / BLCKSZ, MIN_BATCH_PAGES);
+	GbmMeta meta;
+	GbmPendingRows rows;
+
+	gbm_meta_read(index, &meta);
+	meta.pending_pages = closed_pages;
+	if (!gbm_pending_read(index, &meta, Min(batch_pages, closed_pages), &rows))
+		gbm_lost_page(index);
+
+	GbmChange change = {.added = build_segments(index, &rows, memory_bytes - batch_bytes),
+	                    .consumed = &rows};
+
+	gbm_test_point("flush_written");
+	gbm_directory_publish(index, &change);
+	return rows.npages;
+}
+
+void
+gbm_flush(Relation index)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap flush", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	for (uint32 closed_pages = gbm_pending_close_tail(index); closed_pages > 0;)
+	{
+		closed_pages -= flush_batch(index, closed_pages);
+		MemoryContextReset(context);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+}
