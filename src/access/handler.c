@@ -10,7 +10,7 @@
 #include "access/callbacks.h"
 #include "access/scan.h"
 #include "service/client/dispatch.h"
-#include "planner/planner.h"
+#include "scan/hook.h"
 #include "segment/key.h"
 #include "segment/options.h"
 #include "storage/test_point.h"

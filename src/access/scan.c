@@ -16,8 +16,8 @@
 
 #include "compat.h"
 #include "access/scan.h"
-#include "query/bind.h"
-#include "query/cursor.h"
+#include "query/bind/bind.h"
+#include "query/request/cursor.h"
 #include "segment/tid.h"
 
 #define TIDS_PER_CALL 1024

@@ -1,0 +1,57 @@
+/*
+ * combiner.h
+ *	  A hash table that merges contributions to a group while they fit in memory.
+ *
+ * It compares values by their bytes, which needs no function of their type.  Values that are equal
+ * but differ in bytes stay apart here, and meet in the sort that follows (groups.h).
+ */
+#ifndef GBM_COMBINER_H
+#define GBM_COMBINER_H
+
+#include "aggregate/accumulator.h"
+
+/*
+ * One way of dividing the rows: by the keys of a grouping set, which gives the groups their states;
+ * or by those and the argument of a count(DISTINCT), which lists the values that each group has.
+ */
+typedef struct GbmTally
+{
+	int set;
+	int distinct; /* an accumulator, or -1 */
+	int naxes;
+	int inputs[GBM_MAX_AXES];
+	int columns[GBM_MAX_AXES]; /* a key's number, or the number of keys plus an accumulator's */
+	const GbmOrder *orders[GBM_MAX_AXES];
+} GbmTally;
+
+typedef struct GbmGroupKey
+{
+	const GbmTally *tally;
+	Datum values[GBM_MAX_AXES];
+	bool isnull[GBM_MAX_AXES];
+} GbmGroupKey;
+
+typedef struct GbmGroup
+{
+	GbmGroupKey key;
+	GbmState states[FLEXIBLE_ARRAY_MEMBER]; /* none in a tally of distinct values */
+} GbmGroup;
+
+typedef struct GbmCombiner
+{
+	MemoryContext context; /* holds the groups and their values */
+	int nstates;
+	struct group_table_hash *table;
+} GbmCombiner;
+
+extern void gbm_combiner_init(GbmCombiner *combiner, int nstates);
+
+/* Finds the group, or adds it with a copy of the key and empty states. */
+extern GbmGroup *gbm_combiner_find(GbmCombiner *combiner, const GbmGroupKey *key);
+
+/* Empties the table, after passing each group to the callback if there is one. */
+extern void gbm_combiner_drain(GbmCombiner *combiner,
+                               void (*callback)(const GbmGroup *group, void *argument),
+                               void *argument);
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * group_row.h
+ *	  A group as a row that can be sorted, spilled and sent to another process.
+ *
+ * A row holds the number of its grouping set, the keys, a value for each accumulator, and then the
+ * states' counts and sums.  The value is a state's first value, or in a row that lists a value for
+ * count(DISTINCT), that value.  What does not apply is NULL.
+ */
+#ifndef GBM_GROUP_ROW_H
+#define GBM_GROUP_ROW_H
+
+#include "aggregate/combiner.h"
+#include "executor/tuptable.h"
+#include "utils/tuplesort.h"
+
+/* Places in a slot's arrays.  Columns are numbered as in GbmTally. */
+#define GBM_ROW_SET 0
+#define GBM_ROW_COLUMN(column) (1 + (column))
+
+extern TupleDesc gbm_group_row_descriptor(const GbmAggregation *aggregation);
+
+/* Sorts by set, then by keys, then by distinct values. */
+extern Tuplesortstate *gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor,
+                                          int memory_kb);
+
+/* The virtual slot refers to the group's values. */
+extern void gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group,
+                                TupleTableSlot *slot);
+
+/* From a slot whose attributes are all extracted. */
+extern GbmState gbm_group_row_state(const GbmAggregation *aggregation, const TupleTableSlot *slot,
+                                    int accumulator);
+
+#endif

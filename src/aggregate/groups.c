@@ -1,0 +1,361 @@
+/*
+ * groups.c
+ *	  Moves groups from the combiner into the sort, and merges them on the way out.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "aggregate/group_row.h"
+#include "aggregate/groups.h"
+
+#define MIN_MEMORY_KB 64
+
+static void
+add_axis(GbmGroups *groups, GbmTally *tally, int column, const GbmSortedInput *input)
+{
+	tally->inputs[tally->naxes] = input->input;
+	tally->columns[tally->naxes] = column;
+	tally->orders[tally->naxes++] = &groups->orders[column];
+}
+
+static void
+add_tallies(GbmGroups *groups, int set)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+	GbmTally *by_keys = &groups->tallies[groups->ntallies++];
+
+	*by_keys = (GbmTally){.set = set, .distinct = -1};
+	for (int key = 0; key < aggregation->nkeys; key++)
+	{
+		if (aggregation->sets[set] & (1u << key))
+			add_axis(groups, by_keys, key, &aggregation->keys[key]);
+	}
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		if (aggregation->accumulators[i].kind != GBM_ACCUMULATE_DISTINCT)
+			continue;
+
+		GbmTally *by_value = &groups->tallies[groups->ntallies++];
+
+		*by_value = *by_keys;
+		by_value->distinct = i;
+		add_axis(groups, by_value, aggregation->nkeys + i, &aggregation->accumulators[i].argument);
+	}
+}
+
+GbmGroups *
+gbm_groups_create(const GbmAggregation *aggregation)
+{
+	GbmGroups *groups = palloc0(sizeof(GbmGroups));
+	TupleDesc descriptor = gbm_group_row_descriptor(aggregation);
+
+	groups->aggregation = aggregation;
+	groups->context = CurrentMemoryContext;
+	groups->orders = palloc0((aggregation->nkeys + aggregation->naccumulators) * sizeof(GbmOrder));
+	for (int key = 0; key < aggregation->nkeys; key++)
+		gbm_order_init(&groups->orders[key], &aggregation->keys[key]);
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		if (OidIsValid(aggregation->accumulators[i].argument.sort_operator))
+			gbm_order_init(&groups->orders[aggregation->nkeys + i],
+			               &aggregation->accumulators[i].argument);
+	}
+
+	groups->tallies =
+		palloc(aggregation->nsets * (aggregation->naccumulators + (Size) 1) * sizeof(GbmTally));
+	for (int set = 0; set < aggregation->nsets; set++)
+		add_tallies(groups, set);
+
+	gbm_combiner_init(&groups->combiner, aggregation->naccumulators);
+	groups->written = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
+	groups->current = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
+	groups->previous = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
+	return groups;
+}
+
+void
+gbm_groups_reset(GbmGroups *groups)
+{
+	gbm_groups_end_tentative(groups, false);
+	ExecClearTuple(groups->current);
+	ExecClearTuple(groups->previous);
+	if (groups->sort != NULL)
+		tuplesort_end(groups->sort);
+	groups->sort = NULL;
+	groups->is_sorted = false;
+}
+
+static void
+put_row(GbmGroups *groups, TupleTableSlot *row)
+{
+	MemoryContext caller = MemoryContextSwitchTo(groups->context);
+
+	if (groups->is_tentative)
+	{
+		if (groups->tentative == NULL)
+			groups->tentative = tuplestore_begin_heap(false, false, MIN_MEMORY_KB);
+		tuplestore_puttupleslot(groups->tentative, row);
+	}
+	else
+	{
+		if (groups->sort == NULL)
+			groups->sort = gbm_group_row_sort(groups->aggregation, row->tts_tupleDescriptor,
+			                                  Max(work_mem / 2, MIN_MEMORY_KB));
+		tuplesort_puttupleslot(groups->sort, row);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+put_group(const GbmGroup *group, void *argument)
+{
+	GbmGroups *groups = argument;
+
+	gbm_group_row_store(groups->aggregation, group, groups->written);
+	put_row(groups, groups->written);
+}
+
+GbmGroup *
+gbm_groups_find(GbmGroups *groups, const GbmGroupKey *key)
+{
+	if (groups->combiner.context->mem_allocated > (Size) work_mem * 1024 / 2)
+		gbm_combiner_drain(&groups->combiner, put_group, groups);
+	return gbm_combiner_find(&groups->combiner, key);
+}
+
+void
+gbm_groups_accumulate(GbmGroups *groups, GbmGroup *group, int accumulator, const GbmState *part)
+{
+	gbm_state_add(&groups->aggregation->accumulators[accumulator],
+	              &groups->orders[groups->aggregation->nkeys + accumulator],
+	              &group->states[accumulator], part, groups->combiner.context);
+}
+
+static bool
+takes_row(const GbmAccumulator *accumulator, const TupleTableSlot *inputs)
+{
+	int filter = accumulator->filter;
+	int argument = accumulator->argument.input;
+
+	if (filter != GBM_NO_INPUT &&
+	    (inputs->tts_isnull[filter] || !DatumGetBool(inputs->tts_values[filter])))
+		return false;
+	return argument == GBM_NO_INPUT || !inputs->tts_isnull[argument];
+}
+
+static void
+tally_row(GbmGroups *groups, const GbmTally *tally, const TupleTableSlot *inputs)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+	GbmGroupKey key = {.tally = tally};
+
+	if (tally->distinct >= 0 && !takes_row(&aggregation->accumulators[tally->distinct], inputs))
+		return;
+	for (int i = 0; i < tally->naxes; i++)
+	{
+		key.values[i] = inputs->tts_values[tally->inputs[i]];
+		key.isnull[i] = inputs->tts_isnull[tally->inputs[i]];
+	}
+
+	GbmGroup *group = gbm_groups_find(groups, &key);
+
+	for (int i = 0; i < aggregation->naccumulators && tally->distinct < 0; i++)
+	{
+		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
+		int argument = accumulator->argument.input;
+
+		if (accumulator->kind == GBM_ACCUMULATE_DISTINCT || !takes_row(accumulator, inputs))
+			continue;
+
+		GbmState part = gbm_state_of_value(
+			accumulator, argument == GBM_NO_INPUT ? 0 : inputs->tts_values[argument]);
+
+		gbm_groups_accumulate(groups, group, i, &part);
+	}
+}
+
+void
+gbm_groups_add_row(GbmGroups *groups, TupleTableSlot *inputs)
+{
+	slot_getallattrs(inputs);
+	for (int i = 0; i < groups->ntallies; i++)
+		tally_row(groups, &groups->tallies[i], inputs);
+}
+
+void
+gbm_groups_begin_tentative(GbmGroups *groups)
+{
+	gbm_combiner_drain(&groups->combiner, put_group, groups);
+	groups->is_tentative = true;
+}
+
+void
+gbm_groups_end_tentative(GbmGroups *groups, bool keep)
+{
+	groups->is_tentative = false;
+	if (!keep)
+		gbm_combiner_drain(&groups->combiner, NULL, NULL);
+	if (groups->tentative == NULL)
+		return;
+	while (keep && tuplestore_gettupleslot(groups->tentative, true, false, groups->current))
+	{
+		CHECK_FOR_INTERRUPTS();
+		put_row(groups, groups->current);
+	}
+	ExecClearTuple(groups->current);
+	tuplestore_end(groups->tentative);
+	groups->tentative = NULL;
+}
+
+/* Moves on by one row of the sort, so that the current row becomes the previous one. */
+static void
+advance(GbmGroups *groups)
+{
+	TupleTableSlot *spare = groups->previous;
+	MemoryContext caller = MemoryContextSwitchTo(groups->context);
+
+	CHECK_FOR_INTERRUPTS();
+	groups->previous = groups->current;
+	groups->current = ExecClearTuple(spare);
+	if (groups->sort != NULL && tuplesort_gettupleslot(groups->sort, true, true, spare, NULL))
+		slot_getallattrs(spare);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+ensure_sorted(GbmGroups *groups)
+{
+	if (groups->is_sorted)
+		return;
+
+	/* A set without keys has its group even when there is no row. */
+	for (int i = 0; i < groups->ntallies; i++)
+	{
+		if (groups->tallies[i].naxes == 0)
+			gbm_groups_find(groups, &(GbmGroupKey){.tally = &groups->tallies[i]});
+	}
+	gbm_combiner_drain(&groups->combiner, put_group, groups);
+	if (groups->sort != NULL)
+		tuplesort_performsort(groups->sort);
+	groups->is_sorted = true;
+	advance(groups);
+}
+
+bytea *
+gbm_groups_next_partial(GbmGroups *groups)
+{
+	ensure_sorted(groups);
+	if (TupIsNull(groups->current))
+		return NULL;
+
+	MinimalTuple row = ExecFetchSlotMinimalTuple(groups->current, &(bool){false});
+	bytea *partial = palloc(VARHDRSZ + row->t_len);
+
+	SET_VARSIZE(partial, VARHDRSZ + row->t_len);
+	memcpy(VARDATA(partial), row, row->t_len);
+	advance(groups);
+	return partial;
+}
+
+void
+gbm_groups_add_partial(GbmGroups *groups, const bytea *partial)
+{
+	Size nbytes = VARSIZE_ANY_EXHDR(partial);
+	MinimalTuple row = memcpy(palloc(nbytes), VARDATA_ANY(partial), nbytes);
+
+	put_row(groups, ExecStoreMinimalTuple(row, groups->current, true));
+	ExecClearTuple(groups->current);
+}
+
+/* Do the current and the previous row agree in this column? */
+static bool
+column_repeats(GbmGroups *groups, int column)
+{
+	int place = GBM_ROW_COLUMN(column);
+
+	return ApplySortComparator(
+			   groups->current->tts_values[place], groups->current->tts_isnull[place],
+			   groups->previous->tts_values[place], groups->previous->tts_isnull[place],
+			   &groups->orders[column].sort) == 0;
+}
+
+static bool
+group_continues(GbmGroups *groups)
+{
+	if (TupIsNull(groups->current) ||
+	    groups->current->tts_values[GBM_ROW_SET] != groups->previous->tts_values[GBM_ROW_SET])
+		return false;
+	for (int key = groups->aggregation->nkeys - 1; key >= 0; key--)
+	{
+		if (!column_repeats(groups, key))
+			return false;
+	}
+	return true;
+}
+
+static void
+merge_current_row(GbmGroups *groups, GbmState *states, bool is_first)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		int column = aggregation->nkeys + i;
+		GbmState part = gbm_group_row_state(aggregation, groups->current, i);
+
+		if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_DISTINCT)
+			part.count = !groups->current->tts_isnull[GBM_ROW_COLUMN(column)] &&
+			             (is_first || !column_repeats(groups, column));
+		gbm_state_add(&aggregation->accumulators[i], &groups->orders[column], &states[i], &part,
+		              CurrentMemoryContext);
+	}
+}
+
+static Datum
+grouping_bits(const GbmAggregateOutput *output, uint32 set)
+{
+	int32 bits = 0;
+
+	for (int i = 0; i < output->nkeys; i++)
+		bits = bits << 1 | ((set & (1u << output->keys[i])) == 0);
+	return Int32GetDatum(bits);
+}
+
+bool
+gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+	GbmState states[GBM_MAX_ACCUMULATORS];
+	bool is_first = true;
+
+	ensure_sorted(groups);
+	if (TupIsNull(groups->current))
+		return false;
+	memset(states, 0, aggregation->naccumulators * sizeof(GbmState));
+	do
+	{
+		merge_current_row(groups, states, is_first);
+		is_first = false;
+		advance(groups);
+	} while (group_continues(groups));
+
+	const TupleTableSlot *row = groups->previous;
+
+	for (int i = 0; i < aggregation->noutputs; i++)
+	{
+		const GbmAggregateOutput *output = &aggregation->outputs[i];
+
+		isnull[i] =
+			output->kind == GBM_OUTPUT_KEY && row->tts_isnull[GBM_ROW_COLUMN(output->source)];
+		if (output->kind == GBM_OUTPUT_KEY)
+			values[i] = row->tts_values[GBM_ROW_COLUMN(output->source)];
+		else if (output->kind == GBM_OUTPUT_GROUPING)
+			values[i] = grouping_bits(
+				output, aggregation->sets[DatumGetInt32(row->tts_values[GBM_ROW_SET])]);
+		else
+			values[i] = gbm_state_finish(output, states, &isnull[i]);
+	}
+	return true;
+}

@@ -1,0 +1,64 @@
+/*
+ * groups.h
+ *	  Collects an aggregation's groups from heap rows, from bitmaps and from parallel workers.
+ *
+ * Contributions meet in the combiner, which overflows into a sort.  Reading the sort merges equal
+ * groups and counts their distinct values.  So memory stays within work_mem, however wrong the
+ * planner was about the number of groups.
+ */
+#ifndef GBM_GROUPS_H
+#define GBM_GROUPS_H
+
+#include "aggregate/combiner.h"
+#include "executor/tuptable.h"
+#include "utils/tuplesort.h"
+#include "utils/tuplestore.h"
+
+typedef struct GbmGroups
+{
+	const GbmAggregation *aggregation;
+	MemoryContext context;
+	int ntallies;
+	GbmTally *tallies;
+	GbmOrder *orders; /* by column, as GbmTally numbers them */
+	GbmCombiner combiner;
+
+	bool is_tentative;
+	Tuplestorestate *tentative; /* what the combiner has overflowed with meanwhile */
+	Tuplesortstate *sort;
+
+	/* Rows of the sort, laid out as in group_row.h */
+	TupleTableSlot *written;
+	TupleTableSlot *current;
+	TupleTableSlot *previous;
+	bool is_sorted;
+} GbmGroups;
+
+extern GbmGroups *gbm_groups_create(const GbmAggregation *aggregation);
+
+/* Forgets all groups, and frees temporary files. */
+extern void gbm_groups_reset(GbmGroups *groups);
+
+/* Makes a group exist.  The pointer lasts until the next call. */
+extern GbmGroup *gbm_groups_find(GbmGroups *groups, const GbmGroupKey *key);
+extern void gbm_groups_accumulate(GbmGroups *groups, GbmGroup *group, int accumulator,
+                                  const GbmState *part);
+
+/* Adds a row of inputs. */
+extern void gbm_groups_add_row(GbmGroups *groups, TupleTableSlot *inputs);
+
+/* What is added after "begin" can still be taken back by "end", as after an expired view. */
+extern void gbm_groups_begin_tentative(GbmGroups *groups);
+extern void gbm_groups_end_tentative(GbmGroups *groups, bool keep);
+
+/* Between the stages of a parallel plan.  The bytea is in CurrentMemoryContext; NULL at the end. */
+extern bytea *gbm_groups_next_partial(GbmGroups *groups);
+extern void gbm_groups_add_partial(GbmGroups *groups, const bytea *partial);
+
+/*
+ * Fills in the outputs of the next group, which last until the next call and for as long as
+ * CurrentMemoryContext.  False at the end.  Nothing can be added after the first call.
+ */
+extern bool gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull);
+
+#endif

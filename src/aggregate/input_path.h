@@ -1,0 +1,27 @@
+/*
+ * input_path.h
+ *	  The scan of one table, or one partition, under a GpuBitmapAggregate.
+ */
+#ifndef GBM_AGGREGATE_SCAN_H
+#define GBM_AGGREGATE_SCAN_H
+
+#include "aggregate/match.h"
+
+typedef struct GbmAggregateScan
+{
+	Path *serial;
+	Path *parallel; /* or NULL */
+
+	/* For each input that is a time bucket, how many buckets the table has; else 0. */
+	double *nbuckets;
+} GbmAggregateScan;
+
+/*
+ * The inputs are in terms of this table.  False unless one index has all that is grouped and
+ * summed, and the indexes answer every clause and FILTER.
+ */
+extern bool gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel,
+                                    const GbmAggregation *aggregation, List *inputs,
+                                    GbmAggregateScan *scan);
+
+#endif

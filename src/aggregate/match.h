@@ -1,0 +1,28 @@
+/*
+ * match.h
+ *	  Restates a query's grouping and aggregates as a GbmAggregation, before any index is looked at.
+ */
+#ifndef GBM_AGGREGATE_MATCH_H
+#define GBM_AGGREGATE_MATCH_H
+
+#include "aggregate/aggregation.h"
+#include "nodes/pathnodes.h"
+
+typedef struct GbmMatchedAggregation
+{
+	GbmAggregation aggregation;
+	List *inputs;  /* expressions that the scans must return */
+	List *outputs; /* expressions that the node computes */
+	List *having;
+	PathTarget *target;
+} GbmMatchedAggregation;
+
+/* For GROUP BY and aggregates over one table.  NULL if the query has anything else. */
+extern GbmMatchedAggregation *gbm_match_grouping(PlannerInfo *root, RelOptInfo *table,
+                                                 PathTarget *target, List *having);
+
+/* For SELECT DISTINCT, likewise. */
+extern GbmMatchedAggregation *gbm_match_distinct(PlannerInfo *root, RelOptInfo *table,
+                                                 PathTarget *target);
+
+#endif

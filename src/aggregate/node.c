@@ -1,0 +1,220 @@
+/*
+ * node.c
+ *	  The executor callbacks of GpuBitmapAggregate.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+
+#include "compat.h"
+#include "aggregate/node.h"
+#include "scan/explain.h"
+#include "scan/node.h"
+
+typedef struct AggregateNode
+{
+	CustomScanState base;
+	GbmAggregation aggregation;
+	PlanState *child;
+	GbmGroups *groups;
+	MemoryContext group_context; /* holds the values of the group that was returned last */
+	bool has_read_child;
+} AggregateNode;
+
+static const CustomExecMethods exec_methods;
+
+List *
+gbm_aggregation_store(const GbmAggregation *aggregation, GbmAggregateStage stage)
+{
+	Size nbytes =
+		offsetof(GbmAggregation, outputs) + aggregation->noutputs * sizeof(GbmAggregateOutput);
+	bytea *bytes = palloc(VARHDRSZ + nbytes);
+
+	SET_VARSIZE(bytes, VARHDRSZ + nbytes);
+	memcpy(VARDATA(bytes), aggregation, nbytes);
+	memcpy(VARDATA(bytes) + offsetof(GbmAggregation, stage), &stage, sizeof(stage));
+	return list_make1(
+		makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false));
+}
+
+static Node *
+create_state(CustomScan *scan)
+{
+	AggregateNode *node = palloc0(sizeof(AggregateNode));
+	const bytea *bytes = DatumGetByteaP(linitial_node(Const, scan->custom_private)->constvalue);
+
+	NodeSetTag(node, T_CustomScanState);
+	node->base.methods = &exec_methods;
+	memcpy(&node->aggregation, VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ);
+	return (Node *) node;
+}
+
+/* Looks through the nodes that pass rows on unchanged.  A subplan's scans are not ours. */
+static void
+attach_scans(PlanState *state, GbmGroups *groups)
+{
+	if (IsA(state, AppendState))
+	{
+		for (int i = 0; i < ((AppendState *) state)->as_nplans; i++)
+			attach_scans(((AppendState *) state)->appendplans[i], groups);
+	}
+	else if (IsA(state, ResultState) && outerPlanState(state) != NULL)
+		attach_scans(outerPlanState(state), groups);
+	else
+		gbm_scan_attach_groups(state, groups);
+}
+
+static void
+begin_aggregate(CustomScanState *state, EState *estate, int eflags)
+{
+	AggregateNode *node = (AggregateNode *) state;
+	CustomScan *scan = (CustomScan *) state->ss.ps.plan;
+
+	node->child = ExecInitNode(linitial(scan->custom_plans), estate, eflags & ~EXEC_FLAG_REWIND);
+	state->custom_ps = list_make1(node->child);
+	node->groups = gbm_groups_create(&node->aggregation);
+	node->group_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);
+	attach_scans(node->child, node->groups);
+}
+
+static void
+read_child(AggregateNode *node)
+{
+	for (;;)
+	{
+		TupleTableSlot *row = ExecProcNode(node->child);
+		bool isnull;
+
+		if (TupIsNull(row))
+			break;
+
+		MemoryContext caller = MemoryContextSwitchTo(node->group_context);
+
+		if (node->aggregation.stage == GBM_STAGE_FINAL)
+			gbm_groups_add_partial(node->groups, DatumGetByteaPP(slot_getattr(row, 1, &isnull)));
+		else
+			gbm_groups_add_row(node->groups, row);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(node->group_context);
+	}
+	node->has_read_child = true;
+}
+
+static TupleTableSlot *
+next_group(ScanState *state)
+{
+	AggregateNode *node = (AggregateNode *) state;
+	TupleTableSlot *slot = ExecClearTuple(state->ss_ScanTupleSlot);
+	bool found;
+
+	if (!node->has_read_child)
+		read_child(node);
+	MemoryContextReset(node->group_context);
+
+	MemoryContext caller = MemoryContextSwitchTo(node->group_context);
+
+	if (node->aggregation.stage == GBM_STAGE_PARTIAL)
+	{
+		bytea *partial = gbm_groups_next_partial(node->groups);
+
+		slot->tts_values[0] = PointerGetDatum(partial);
+		slot->tts_isnull[0] = false;
+		found = partial != NULL;
+	}
+	else
+		found = gbm_groups_next(node->groups, slot->tts_values, slot->tts_isnull);
+	MemoryContextSwitchTo(caller);
+	return found ? ExecStoreVirtualTuple(slot) : slot;
+}
+
+/* Unlike ExecScan, this never takes the node for a pushed-down join during EvalPlanQual. */
+static TupleTableSlot *
+exec_aggregate(CustomScanState *state)
+{
+	PlanState *plan_state = &state->ss.ps;
+	ExprContext *econtext = plan_state->ps_ExprContext;
+
+	for (;;)
+	{
+		ResetExprContext(econtext);
+		econtext->ecxt_scantuple = next_group(&state->ss);
+		if (TupIsNull(econtext->ecxt_scantuple))
+			return NULL;
+		if (ExecQual(plan_state->qual, econtext))
+			return plan_state->ps_ProjInfo ? ExecProject(plan_state->ps_ProjInfo)
+			                               : econtext->ecxt_scantuple;
+		InstrCountFiltered1(plan_state, 1);
+	}
+}
+
+static void
+rescan(CustomScanState *state)
+{
+	AggregateNode *node = (AggregateNode *) state;
+
+	ExecClearTuple(state->ss.ss_ScanTupleSlot);
+	gbm_groups_reset(node->groups);
+	node->has_read_child = false;
+	if (state->ss.ps.chgParam != NULL)
+		UpdateChangedParamSet(node->child, state->ss.ps.chgParam);
+	if (node->child->chgParam == NULL)
+		ExecReScan(node->child);
+}
+
+static void
+end_aggregate(CustomScanState *state)
+{
+	AggregateNode *node = (AggregateNode *) state;
+
+	gbm_groups_reset(node->groups);
+	ExecEndNode(node->child);
+}
+
+static void
+explain_aggregate(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	const GbmAggregation *aggregation = &((AggregateNode *) state)->aggregation;
+	List *outputs = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
+	List *sets = NIL;
+	List *keys = NIL;
+
+	if (aggregation->stage != GBM_STAGE_WHOLE)
+		ExplainPropertyText("Partial Mode",
+		                    aggregation->stage == GBM_STAGE_PARTIAL ? "Partial" : "Finalize", es);
+	if (aggregation->stage == GBM_STAGE_PARTIAL || aggregation->nkeys == 0)
+		return;
+	for (int key = 0; key < aggregation->nkeys; key++)
+		keys = lappend(
+			keys, gbm_explain_expression(&state->ss.ps,
+		                                 (Node *) list_nth_node(TargetEntry, outputs, key)->expr,
+		                                 ancestors, es));
+	for (int set = 0; set < aggregation->nsets; set++)
+	{
+		StringInfo members = makeStringInfo();
+
+		for (int key = 0; key < aggregation->nkeys; key++)
+		{
+			if (aggregation->sets[set] & (1u << key))
+				appendStringInfo(members, "%s%s", members->len > 0 ? ", " : "",
+				                 (char *) list_nth(keys, key));
+		}
+		sets = lappend(sets, psprintf("(%s)", members->data));
+	}
+	if (aggregation->nsets == 1)
+		ExplainPropertyList("Group Key", keys, es);
+	else
+		ExplainPropertyList("Grouping Sets", sets, es);
+}
+
+const CustomScanMethods gbm_aggregate_methods = {.CustomName = GBM_AGGREGATE_NAME,
+                                                 .CreateCustomScanState = create_state};
+
+static const CustomExecMethods exec_methods = {.CustomName = GBM_AGGREGATE_NAME,
+                                               .BeginCustomScan = begin_aggregate,
+                                               .ExecCustomScan = exec_aggregate,
+                                               .EndCustomScan = end_aggregate,
+                                               .ReScanCustomScan = rescan,
+                                               .ExplainCustomScan = explain_aggregate};

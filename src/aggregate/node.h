@@ -1,0 +1,22 @@
+/*
+ * node.h
+ *	  Custom Scan (GpuBitmapAggregate): groups and aggregates, mostly without reading rows.
+ *
+ * Its child is a GpuBitmapScan, or an Append of them, so partition pruning and one-time filters
+ * work as in any plan.  Each scan adds what its bitmaps can answer directly to this node's groups,
+ * and returns only the other rows.
+ */
+#ifndef GBM_AGGREGATE_NODE_H
+#define GBM_AGGREGATE_NODE_H
+
+#include "aggregate/aggregation.h"
+#include "nodes/extensible.h"
+
+#define GBM_AGGREGATE_NAME "GpuBitmapAggregate"
+
+extern const CustomScanMethods gbm_aggregate_methods;
+
+/* The plan's custom_private.  Its custom_scan_tlist must list the outputs. */
+extern List *gbm_aggregation_store(const GbmAggregation *aggregation, GbmAggregateStage stage);
+
+#endif

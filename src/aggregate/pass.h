@@ -1,0 +1,49 @@
+/*
+ * pass.h
+ *	  One evaluation of the bitmaps for one tally and one FILTER, with its cells turned into groups.
+ */
+#ifndef GBM_PASS_H
+#define GBM_PASS_H
+
+#include "aggregate/axis.h"
+#include "aggregate/groups.h"
+#include "query/request/batch.h"
+
+/* The column of the driver that a sum, min or max reads. */
+typedef struct GbmMeasureSource
+{
+	int column;
+	uint32 flag; /* one GBM_MEASURE_* */
+} GbmMeasureSource;
+
+/* False if the driver cannot answer this accumulator, which has an argument and is not DISTINCT. */
+extern bool gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Node *expr,
+                              GbmMeasureSource *source);
+
+/* A segment whose rows can be aggregated from its bitmaps. */
+typedef struct GbmTalliedSegment
+{
+	int number;
+	GbmSegmentAxis axes[FLEXIBLE_ARRAY_MEMBER]; /* by input, for those that are grouped by */
+} GbmTalliedSegment;
+
+typedef struct GbmPass
+{
+	GbmGroups *groups;
+	GbmReader *reader;
+	const GbmTally *tally;
+	int filter; /* feeds the accumulators that have this one */
+	GbmSelection selection;
+	const GbmMeasureSource *measures; /* by accumulator */
+	uint32 max_cells;
+} GbmPass;
+
+/* How many cells a request of this aggregation may have, within work_mem. */
+extern uint32 gbm_pass_max_cells(const GbmAggregation *aggregation);
+
+extern double gbm_tally_cells(const GbmTally *tally, const GbmTalliedSegment *segment);
+
+/* Adds the selected rows of the segments to the groups.  Check the reader afterwards. */
+extern void gbm_pass_run(const GbmPass *pass, List *segments);
+
+#endif

@@ -1,0 +1,15 @@
+/*
+ * bind.h
+ *	  Gives a predicate's constants their values, and resolves SQL's NULL logic.
+ */
+#ifndef GBM_BIND_H
+#define GBM_BIND_H
+
+#include "query/bind/filter.h"
+#include "query/match/predicate.h"
+
+/* The rows on which the predicate is true.  All of it lives in CurrentMemoryContext. */
+extern GbmFilter *gbm_bind(const GbmScope *scope, const GbmPredicate *predicate,
+                           ExprContext *econtext);
+
+#endif

@@ -1,0 +1,276 @@
+/*
+ * harmless.c
+ *	  The list of built-in functions that may see the values of dead and hidden rows.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "query/match/harmless.h"
+
+/* Functions that are defined for every input, though the catalog does not call them leakproof. */
+static const Oid total_functions[] = {F_LOWER_TEXT,
+                                      F_UPPER_TEXT,
+                                      F_INITCAP,
+                                      F_LENGTH_TEXT,
+                                      F_LENGTH_BPCHAR,
+                                      F_CHAR_LENGTH_TEXT,
+                                      F_OCTET_LENGTH_TEXT,
+                                      F_BTRIM_TEXT,
+                                      F_LTRIM_TEXT,
+                                      F_RTRIM_TEXT,
+                                      F_BTRIM_TEXT_TEXT,
+                                      F_LTRIM_TEXT_TEXT,
+                                      F_RTRIM_TEXT_TEXT,
+                                      F_LEFT,
+                                      F_RIGHT,
+                                      F_TEXTCAT,
+                                      F_SUBSTR_TEXT_INT4,
+                                      F_SUBSTRING_TEXT_INT4,
+                                      F_TEXT_BPCHAR,
+                                      F_TEXT_BOOL,
+                                      F_TEXT_NAME,
+
+                                      F_INT2AND,
+                                      F_INT2OR,
+                                      F_INT2XOR,
+                                      F_INT2NOT,
+                                      F_INT2SHL,
+                                      F_INT2SHR,
+                                      F_INT4AND,
+                                      F_INT4OR,
+                                      F_INT4XOR,
+                                      F_INT4NOT,
+                                      F_INT4SHL,
+                                      F_INT4SHR,
+                                      F_INT8AND,
+                                      F_INT8OR,
+                                      F_INT8XOR,
+                                      F_INT8NOT,
+                                      F_INT8SHL,
+                                      F_INT8SHR,
+
+                                      F_INT4_INT2,
+                                      F_INT8_INT2,
+                                      F_INT8_INT4,
+                                      F_INT4_BOOL,
+                                      F_BOOL_INT4,
+                                      F_NUMERIC_INT2,
+                                      F_NUMERIC_INT4,
+                                      F_NUMERIC_INT8,
+                                      F_FLOAT8_INT2,
+                                      F_FLOAT8_INT4,
+                                      F_FLOAT8_INT8,
+                                      F_FLOAT8_FLOAT4,
+                                      F_FLOOR_FLOAT8,
+                                      F_CEIL_FLOAT8,
+                                      F_CEILING_FLOAT8,
+                                      F_ROUND_FLOAT8,
+                                      F_TRUNC_FLOAT8,
+                                      F_ABS_FLOAT8,
+                                      F_ABS_NUMERIC,
+
+                                      F_NUMERIC_EQ,
+                                      F_NUMERIC_NE,
+                                      F_NUMERIC_LT,
+                                      F_NUMERIC_LE,
+                                      F_NUMERIC_GT,
+                                      F_NUMERIC_GE,
+                                      F_ENUM_EQ,
+                                      F_ENUM_NE,
+                                      F_ENUM_LT,
+                                      F_ENUM_LE,
+                                      F_ENUM_GT,
+                                      F_ENUM_GE,
+
+                                      F_HOST,
+                                      F_FAMILY,
+                                      F_MASKLEN,
+                                      F_NETWORK,
+                                      F_TEXT_INET,
+                                      F_NETWORK_SUB,
+                                      F_NETWORK_SUBEQ,
+                                      F_NETWORK_SUP,
+                                      F_NETWORK_SUPEQ,
+                                      F_NETWORK_OVERLAP};
+
+static const Oid like_functions[] = {F_TEXTLIKE,   F_TEXTNLIKE,   F_TEXTICLIKE,   F_TEXTICNLIKE,
+                                     F_BPCHARLIKE, F_BPCHARNLIKE, F_BPCHARICLIKE, F_BPCHARICNLIKE,
+                                     F_NAMELIKE,   F_NAMENLIKE,   F_NAMEICLIKE,   F_NAMEICNLIKE};
+
+/* These refuse nondeterministic collations. */
+static const Oid search_functions[] = {F_STARTS_WITH, F_STRPOS, F_POSITION_TEXT_TEXT, F_SPLIT_PART};
+
+/* Harmless when their last argument is a positive constant. */
+static const Oid positive_argument_functions[] = {F_INT2DIV,
+                                                  F_INT4DIV,
+                                                  F_INT8DIV,
+                                                  F_INT24DIV,
+                                                  F_INT84DIV,
+                                                  F_INT2MOD,
+                                                  F_INT4MOD,
+                                                  F_INT8MOD,
+                                                  F_SUBSTR_TEXT_INT4_INT4,
+                                                  F_SUBSTRING_TEXT_INT4_INT4,
+                                                  F_SPLIT_PART};
+
+#define IS_LISTED(function, list) is_listed(function, list, lengthof(list))
+
+static bool
+is_listed(Oid function, const Oid *list, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+	{
+		if (list[i] == function)
+			return true;
+	}
+	return false;
+}
+
+static bool
+call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collation)
+{
+	bool is_like = IS_LISTED(function, like_functions);
+	bool is_search = IS_LISTED(function, search_functions);
+
+	if ((is_like || is_search) &&
+	    (!OidIsValid(collation) || !get_collation_isdeterministic(collation)))
+		return false;
+	if (is_like || IS_LISTED(function, positive_argument_functions))
+		return gbm_scope_is_constant(scope, llast(args));
+
+	return is_search || IS_LISTED(function, total_functions) ||
+	       (function < FirstGenbkiObjectId && get_func_leakproof(function));
+}
+
+/* May this type be cast to text through its output function? */
+static bool
+output_is_harmless(Oid type)
+{
+	type = getBaseType(type);
+	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
+	       type == UUIDOID || type == MACADDROID || type_is_enum(type);
+}
+
+bool
+gbm_as_call(Node *node, GbmCallExpr *call)
+{
+	if (IsA(node, FuncExpr))
+	{
+		FuncExpr *func = (FuncExpr *) node;
+
+		*call = (GbmCallExpr){func->funcid, func->args, func->inputcollid};
+	}
+	else if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+	{
+		OpExpr *op = (OpExpr *) node;
+
+		*call = (GbmCallExpr){get_opcode(op->opno), op->args, op->inputcollid};
+	}
+	else if (IsA(node, ScalarArrayOpExpr))
+	{
+		ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) node;
+
+		*call = (GbmCallExpr){get_opcode(op->opno), op->args, op->inputcollid};
+	}
+	else
+		return false;
+	return true;
+}
+
+bool
+gbm_node_is_harmless(const GbmScope *scope, Node *node)
+{
+	GbmCallExpr call;
+
+	if (gbm_as_call(node, &call))
+		return call_is_harmless(scope, call.function, call.args, call.collation);
+
+	switch (nodeTag(node))
+	{
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_CaseExpr:
+		case T_CaseTestExpr:
+		case T_CoalesceExpr:
+		case T_NullTest:
+		case T_RelabelType:
+			return true;
+		case T_CoerceViaIO:
+		{
+			CoerceViaIO *cast = (CoerceViaIO *) node;
+
+			return (cast->resulttype == TEXTOID || cast->resulttype == VARCHAROID) &&
+			       output_is_harmless(exprType((Node *) cast->arg));
+		}
+		default:
+			return false;
+	}
+}
+
+/* LIKE fails on reaching an escape character that ends the pattern, which depends on the value. */
+static bool
+is_whole_pattern(Datum pattern)
+{
+	const text *string = DatumGetTextPP(pattern);
+	const char *bytes = VARDATA_ANY(string);
+	size_t length = VARSIZE_ANY_EXHDR(string);
+	size_t nescapes = 0;
+
+	while (nescapes < length && bytes[length - 1 - nescapes] == '\\')
+		nescapes++;
+	return nescapes % 2 == 0;
+}
+
+static bool
+are_whole_patterns(const Const *patterns)
+{
+	if (!type_is_array_domain(patterns->consttype))
+		return is_whole_pattern(patterns->constvalue);
+
+	ArrayIterator iterator =
+		array_create_iterator(DatumGetArrayTypeP(patterns->constvalue), 0, NULL);
+	Datum pattern;
+	bool isnull;
+
+	while (array_iterate(iterator, &pattern, &isnull))
+	{
+		if (!isnull && !is_whole_pattern(pattern))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_positive(const Const *integer)
+{
+	switch (integer->constlen)
+	{
+		case sizeof(int16):
+			return DatumGetInt16(integer->constvalue) > 0;
+		case sizeof(int32):
+			return DatumGetInt32(integer->constvalue) > 0;
+		default:
+			return DatumGetInt64(integer->constvalue) > 0;
+	}
+}
+
+bool
+gbm_bound_call_is_harmless(Oid function, List *args)
+{
+	bool is_like = IS_LISTED(function, like_functions);
+
+	if (!is_like && !IS_LISTED(function, positive_argument_functions))
+		return true;
+
+	const Const *last = llast(args);
+
+	return IsA(last, Const) &&
+	       (last->constisnull || (is_like ? are_whole_patterns(last) : is_positive(last)));
+}

@@ -1,0 +1,85 @@
+/*
+ * predicate.h
+ *	  A WHERE clause in the terms that an index can answer, with SQL's three-valued logic.
+ *
+ * A predicate still holds its constants as expressions.  filter.h gives them values.
+ */
+#ifndef GBM_PREDICATE_H
+#define GBM_PREDICATE_H
+
+#include "query/match/bucket.h"
+
+/*
+ * What one scan may push down.  A leaf becomes a few nodes of a program, which has limits of its
+ * own.  The leaves outside the driver each need a mask at worst.
+ */
+#define GBM_MAX_PREDICATE_DEPTH 20
+#define GBM_MAX_PREDICATE_LEAVES 256
+#define GBM_MAX_OTHER_INDEX_LEAVES 32
+
+/* In order: those with children, the leaf without a column, and then the leaves with one. */
+typedef enum GbmPredicateKind
+{
+	GBM_PREDICATE_AND,
+	GBM_PREDICATE_OR,
+	GBM_PREDICATE_NOT,
+	GBM_PREDICATE_IS_TRUE,
+	GBM_PREDICATE_CONSTANT, /* the argument, which is the same for all rows */
+	GBM_PREDICATE_IS_NULL,
+	GBM_PREDICATE_COMPARE,      /* the column, or its bucket, against the argument */
+	GBM_PREDICATE_COMPARE_ANY,  /* the same against any element of the argument */
+	GBM_PREDICATE_NOT_DISTINCT, /* the same for equality, with NULL equal to NULL */
+	GBM_PREDICATE_NETWORK,      /* an inet column's containment; the strategy is an RT* number */
+	GBM_PREDICATE_CONTAINS,     /* array column @> argument */
+	GBM_PREDICATE_OVERLAPS,     /* array column && argument */
+	GBM_PREDICATE_HAS_ELEMENT,  /* argument = ANY (array column) */
+	GBM_PREDICATE_FUNCTION      /* the argument, a harmless expression over the column */
+} GbmPredicateKind;
+
+/* Joins btree's strategies, to stand for <>. */
+#define GBM_NOT_EQUAL_STRATEGY 0
+
+typedef struct GbmPredicate
+{
+	GbmPredicateKind kind;
+	List *children;
+
+	/* Leaves */
+	Node *clause; /* what the leaf was made from, for estimates */
+	GbmColumnRef ref;
+	Node *argument;
+
+	/* Comparisons */
+	GbmBucket *bucket; /* or NULL */
+	int strategy;
+	Oid argument_type; /* of the operator */
+	Oid compare_function;
+	Oid sort_function; /* for two arguments */
+	Oid collation;
+} GbmPredicate;
+
+/* How much of the limits above some predicates take. */
+typedef struct GbmPredicateSize
+{
+	int nleaves;
+	int nother_index_leaves;
+	uint32 indexes; /* a bit for each index of the scope that is used */
+} GbmPredicateSize;
+
+/*
+ * NULL if some part of the clause cannot be answered, or it is too deep or too large.  The caller
+ * has made sure that it is not volatile and has no subplan.
+ */
+extern GbmPredicate *gbm_predicate_match(const GbmScope *scope, Node *clause);
+
+/* The AND of clauses that the planner has already matched in the same scope. */
+extern GbmPredicate *gbm_predicate_of_clauses(const GbmScope *scope, List *clauses);
+
+/* Adds the predicate to *size.  False if the sum is then past a limit. */
+extern bool gbm_predicate_fits(const GbmPredicate *predicate, GbmPredicateSize *size);
+
+/* For the matchers of leaves. */
+extern GbmPredicate *gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument);
+extern GbmPredicate *gbm_predicate_not(GbmPredicate *predicate); /* NULL stays NULL */
+
+#endif

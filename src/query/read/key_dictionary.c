@@ -1,0 +1,108 @@
+/*
+ * key_dictionary.c
+ *	  Between the 64-bit keys and the codes of one column of one segment.
+ */
+#include "postgres.h"
+
+#include "query/read/key_dictionary.h"
+
+void
+gbm_key_dictionary_init(GbmKeyDictionary *dictionary, GbmReader *reader, GbmColumnRef ref,
+                        int segment)
+{
+	dictionary->reader = reader;
+	dictionary->view = reader->views[ref.index];
+	dictionary->column = &dictionary->view->segments[segment].columns[ref.column];
+	dictionary->first_cached = 0;
+	dictionary->ncached = 0;
+	dictionary->guide = NULL;
+}
+
+void
+gbm_key_dictionary_end(GbmKeyDictionary *dictionary)
+{
+	if (dictionary->guide != NULL)
+		pfree(dictionary->guide);
+}
+
+uint64
+gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code)
+{
+	const GbmSegmentColumn *column = dictionary->column;
+
+	if (column->dictionary.nbytes == 0)
+		return column->min_key + code;
+	if (code - dictionary->first_cached >= dictionary->ncached)
+	{
+		uint64 first = code - code % GBM_GUIDE_STRIDE;
+		uint32 count = Min(GBM_GUIDE_STRIDE, gbm_column_value_count(column) - first);
+
+		dictionary->ncached = 0;
+		if (!gbm_reader_check(dictionary->reader, dictionary->view,
+		                      gbm_blob_read(dictionary->view->index, &column->dictionary,
+		                                    first * sizeof(uint64), count * sizeof(uint64),
+		                                    dictionary->cached)))
+			return column->min_key;
+		dictionary->first_cached = first;
+		dictionary->ncached = count;
+	}
+	return dictionary->cached[code - dictionary->first_cached];
+}
+
+/* How many of the ascending keys are below this one. */
+static uint32
+count_below(const uint64 *keys, uint32 count, uint64 key)
+{
+	uint32 low = 0;
+
+	while (low < count)
+	{
+		uint32 middle = low + (count - low) / 2;
+
+		if (keys[middle] < key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+uint64
+gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key)
+{
+	const GbmSegmentColumn *column = dictionary->column;
+	uint32 nguides = gbm_dictionary_guide_count(column);
+
+	if (column->dictionary.nbytes == 0 || key == column->min_key)
+		return key - column->min_key;
+	if (dictionary->guide == NULL)
+	{
+		dictionary->guide = palloc0(nguides * sizeof(uint64));
+		gbm_reader_check(dictionary->reader, dictionary->view,
+		                 gbm_dictionary_guide(dictionary->view->index, column, dictionary->guide));
+	}
+
+	uint64 first = (uint64) count_below(dictionary->guide, nguides, key) * GBM_GUIDE_STRIDE;
+
+	if (first == gbm_column_value_count(column))
+		return first;
+	gbm_key_dictionary_get(dictionary, first);
+	return first + count_below(dictionary->cached, dictionary->ncached, key);
+}
+
+bool
+gbm_key_dictionary_find(GbmKeyDictionary *dictionary, uint64 first, uint64 last,
+                        GbmCodeRange *codes)
+{
+	const GbmSegmentColumn *column = dictionary->column;
+	uint64 nvalues = gbm_column_value_count(column);
+
+	if (nvalues == 0 || first > last || first > column->max_key || last < column->min_key)
+		return false;
+
+	uint64 start = gbm_key_dictionary_seek(dictionary, Max(first, column->min_key));
+	uint64 end = last >= column->max_key ? nvalues : gbm_key_dictionary_seek(dictionary, last + 1);
+
+	*codes = (GbmCodeRange){start, end - 1};
+	return start < end && end <= nvalues && dictionary->reader->expired == NULL;
+}

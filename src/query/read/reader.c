@@ -1,0 +1,114 @@
+/*
+ * reader.c
+ *	  Fixes a query's views, and replaces them when maintenance has reused their pages.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "query/read/reader.h"
+#include "storage/test_point.h"
+
+GbmReader *
+gbm_reader_create(const GbmScope *scope, Snapshot snapshot, GbmReadCounts *counts)
+{
+	GbmReader *reader = palloc0(sizeof(GbmReader));
+
+	reader->scope = scope;
+	reader->snapshot = snapshot;
+	reader->counts = counts;
+	reader->view_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap views", ALLOCSET_DEFAULT_SIZES);
+	reader->codes_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap codes", ALLOCSET_DEFAULT_SIZES);
+	return reader;
+}
+
+static void
+forget_codes(GbmReader *reader)
+{
+	MemoryContextReset(reader->codes_context);
+	reader->codes_generation++;
+}
+
+void
+gbm_reader_renew(GbmReader *reader)
+{
+	uint64 nsegments = 0;
+
+	reader->has_views = false;
+	reader->expired = NULL;
+	reader->view_generation++;
+	forget_codes(reader);
+	MemoryContextReset(reader->view_context);
+
+	MemoryContext caller = MemoryContextSwitchTo(reader->view_context);
+
+	for (int i = 0; i < reader->scope->nindexes; i++)
+	{
+		Relation index = reader->scope->indexes[i]->relation;
+
+		reader->views[i] = gbm_view_fix(index, true);
+		gbm_check_snapshot_age(reader->snapshot, index, 0);
+		nsegments += reader->views[i]->nsegments;
+	}
+	MemoryContextSwitchTo(caller);
+	reader->has_views = true;
+	reader->counts->nsegments = Max(reader->counts->nsegments, nsegments);
+	gbm_test_point("view_fixed");
+}
+
+bool
+gbm_reader_saw_vacuum(const GbmReader *reader)
+{
+	for (int i = 0; i < reader->scope->nindexes; i++)
+	{
+		const GbmView *view = reader->views[i];
+
+		if (gbm_view_current_delete_counter(view->index) != view->delete_counter)
+			return true;
+	}
+	return false;
+}
+
+static void
+for_each_index(const GbmReader *reader, void (*action)(Relation index))
+{
+	for (int i = 0; i < reader->scope->nindexes; i++)
+		action(reader->scope->indexes[i]->relation);
+}
+
+void
+gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument)
+{
+	if (MemoryContextMemAllocated(reader->codes_context, false) > (Size) work_mem * 1024 / 4)
+		forget_codes(reader);
+
+	for (int tries = 1;; tries++)
+	{
+		bool is_last_resort = tries > GBM_VIEW_TRIES;
+		MemoryContext scratch =
+			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap window", ALLOCSET_DEFAULT_SIZES);
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		CHECK_FOR_INTERRUPTS();
+		if (is_last_resort)
+			for_each_index(reader, gbm_view_hold_maintenance);
+		if (!reader->has_views)
+			gbm_reader_renew(reader);
+		attempt(argument);
+		if (reader->expired != NULL)
+			gbm_view_expired(reader->expired);
+		if (is_last_resort)
+			for_each_index(reader, gbm_view_release_maintenance);
+		MemoryContextSwitchTo(caller);
+		MemoryContextDelete(scratch);
+
+		if (reader->expired == NULL)
+			return;
+		reader->has_views = false;
+		reader->counts->nrestarts++;
+	}
+}

@@ -1,0 +1,69 @@
+/*
+ * reader.h
+ *	  A query's views of the indexes in its scope, and starting again when one of them expires.
+ *
+ * Any view fixed after the snapshot was taken holds each visible row exactly once.  Queries go
+ * through the heap's blocks in order, so they can change to a new view between any two blocks.
+ */
+#ifndef GBM_READER_H
+#define GBM_READER_H
+
+#include "service/client/dispatch.h"
+#include "query/match/scope.h"
+#include "segment/view.h"
+#include "utils/snapshot.h"
+
+/* What EXPLAIN ANALYZE shows.  It holds no pointer, so it can be shared. */
+typedef struct GbmReadCounts
+{
+	GbmUsage usage;
+	uint64 nsegments;     /* in the views, at most */
+	uint64 npending_rows; /* the same */
+	uint64 nrestarts;
+} GbmReadCounts;
+
+typedef struct GbmReader
+{
+	const GbmScope *scope;
+	Snapshot snapshot;
+	GbmReadCounts *counts;
+
+	MemoryContext view_context;
+	GbmView *views[GBM_MAX_SCOPE_INDEXES];
+	bool has_views;
+	uint64 view_generation; /* changes with the views */
+
+	/* A view through which a read has failed.  What was read since then is not to be used. */
+	const GbmView *expired;
+
+	/* For what codes.c remembers of the views' segments. */
+	MemoryContext codes_context;
+	uint64 codes_generation;
+} GbmReader;
+
+/* Lives in CurrentMemoryContext.  Reads nothing yet. */
+extern GbmReader *gbm_reader_create(const GbmScope *scope, Snapshot snapshot,
+                                    GbmReadCounts *counts);
+
+/*
+ * Calls attempt() with views fixed, and again with new ones for as long as it leaves one expired.
+ * It runs in a memory context that is deleted after each call, and must return no row.
+ */
+extern void gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument);
+
+/* Within an attempt: replaces the views by current ones. */
+extern void gbm_reader_renew(GbmReader *reader);
+
+/* Has a bulk delete finished on any index since its view was fixed? */
+extern bool gbm_reader_saw_vacuum(const GbmReader *reader);
+
+/* Passes on the result of a read through a view, and notes a failure. */
+static inline bool
+gbm_reader_check(GbmReader *reader, const GbmView *view, bool succeeded)
+{
+	if (!succeeded)
+		reader->expired = view;
+	return succeeded;
+}
+
+#endif

@@ -1,0 +1,223 @@
+/*
+ * batch.c
+ *	  Makes the tasks of a request: the driver's, and those by which other indexes fill masks.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "query/request/program.h"
+
+/* A batch is cut off at whichever of these it reaches first. */
+#define BATCH_TASKS 1024
+#define BATCH_BYTES (4 * 1024 * 1024)
+
+/* Moving one row through heap space takes the CPU engine as long as reading this many bytes. */
+#define MASK_BYTES_PER_ROW 4
+
+/* Joins the children that lie in one other index, so that they share a mask. */
+static const GbmFilter *
+group_by_index(const GbmFilter *filter, int nindexes)
+{
+	if (filter->ref.index != GBM_SEVERAL_INDEXES)
+		return filter;
+
+	GbmFilter *grouped = palloc(sizeof(GbmFilter));
+	List *by_index[GBM_MAX_SCOPE_INDEXES] = {NIL};
+	ListCell *cell;
+
+	*grouped = *filter;
+	grouped->children = NIL;
+	foreach (cell, filter->children)
+	{
+		GbmFilter *child = lfirst(cell);
+
+		if (child->ref.index > 0)
+			by_index[child->ref.index] = lappend(by_index[child->ref.index], child);
+		else
+			grouped->children =
+				lappend(grouped->children, (void *) group_by_index(child, nindexes));
+	}
+	for (int i = 1; i < nindexes; i++)
+	{
+		if (by_index[i] != NIL)
+			grouped->children =
+				lappend(grouped->children, gbm_filter_join(filter->kind, by_index[i]));
+	}
+	return grouped;
+}
+
+GbmBatch *
+gbm_batch_begin(GbmReader *reader, const GbmSelection *selection)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap batch", ALLOCSET_DEFAULT_SIZES));
+	GbmBatch *batch = palloc0(sizeof(GbmBatch));
+
+	batch->caller = caller;
+	gbm_parts_init(&batch->parts, reader);
+	batch->selection = *selection;
+	batch->selection.filter = group_by_index(selection->filter, reader->scope->nindexes);
+	batch->span = (GbmWindow){selection->window.end, selection->window.first};
+	return batch;
+}
+
+/* Makes the segment current, and returns its blocks within the window. */
+static GbmWindow
+enter_segment(GbmBatch *batch, int index, int number, GbmWindow window)
+{
+	const GbmSegment *segment = &batch->parts.reader->views[index]->segments[number];
+	GbmWindow blocks = gbm_window_overlap(gbm_segment_blocks(segment), window);
+
+	if (!gbm_window_is_empty(blocks))
+		gbm_parts_enter(&batch->parts, index, number,
+		                (double) (blocks.end - blocks.first) /
+		                    (segment->last_block - segment->first_block + 1));
+	return blocks;
+}
+
+/* Does the selection's block set let through all of these blocks, none, or some? */
+static GbmAnswer
+judge_blocks(const GbmSelection *selection, GbmWindow blocks)
+{
+	if (selection->blocks == NULL)
+		return GBM_YES;
+
+	GbmAnswer inside = !gbm_block_set_has_any(selection->blocks, blocks)  ? GBM_NO
+	                   : gbm_block_set_has_all(selection->blocks, blocks) ? GBM_YES
+	                                                                      : GBM_MAYBE;
+
+	return selection->inside_blocks ? inside : gbm_answer_not(inside);
+}
+
+/* Returns the program's root, or GBM_NONE, leaving no trace, if no row can match. */
+static uint32
+write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
+{
+	GbmRequestParts *parts = &batch->parts;
+	GbmRequestParts before = *parts;
+	uint32 root = GBM_PART_COUNT(parts->nodes, GbmNode);
+
+	CHECK_FOR_INTERRUPTS();
+	if (tests_blocks)
+		gbm_program_node(parts, GBM_OP_AND, 0);
+
+	GbmAnswer answer = gbm_program_write(batch, filter);
+
+	if (answer == GBM_NO)
+	{
+		parts->blobs.len = before.blobs.len;
+		parts->sources.len = before.sources.len;
+		parts->columns.len = before.columns.len;
+		parts->nodes.len = before.nodes.len;
+		parts->ranges.len = before.ranges.len;
+		parts->cpu_bytes = before.cpu_bytes;
+		memcpy(parts->segment_columns, before.segment_columns, sizeof(parts->segment_columns));
+		return GBM_NONE;
+	}
+	if (tests_blocks)
+	{
+		if (!batch->selection.inside_blocks)
+			gbm_program_node(parts, GBM_OP_NOT, 2);
+		gbm_program_node(parts, GBM_OP_BLOCKS, 1);
+		GBM_PART_ITEM(parts->nodes, GbmNode, root)->size =
+			GBM_PART_COUNT(parts->nodes, GbmNode) - root;
+	}
+	else if (answer == GBM_YES)
+		gbm_program_node(parts, GBM_OP_TRUE, 1);
+	return root;
+}
+
+GbmTask *
+gbm_batch_add(GbmBatch *batch, int segment)
+{
+	GbmRequestParts *parts = &batch->parts;
+	GbmWindow blocks = enter_segment(batch, 0, segment, batch->selection.window);
+	GbmAnswer by_block =
+		gbm_window_is_empty(blocks) ? GBM_NO : judge_blocks(&batch->selection, blocks);
+
+	if (by_block == GBM_NO)
+		return NULL;
+
+	uint32 program = write_program(batch, batch->selection.filter, by_block == GBM_MAYBE);
+
+	if (program == GBM_NONE)
+		return NULL;
+	batch->span =
+		(GbmWindow){Min(batch->span.first, blocks.first), Max(batch->span.end, blocks.end)};
+	if (batch->masks != NIL)
+		parts->cpu_bytes += parts->segment->nrows * parts->share * MASK_BYTES_PER_ROW;
+	return gbm_parts_task(parts, program, GBM_NONE,
+	                      parts->header.output == GBM_OUTPUT_ROWS || by_block == GBM_MAYBE ||
+	                          batch->masks != NIL || parts->share < 1);
+}
+
+bool
+gbm_batch_is_full(const GbmBatch *batch)
+{
+	return GBM_PART_COUNT(batch->parts.tasks, GbmTask) >= BATCH_TASKS ||
+	       batch->parts.ranges.len + batch->parts.edges.len >= BATCH_BYTES;
+}
+
+static void
+add_mask_tasks(GbmBatch *batch, int index)
+{
+	for (int segment = 0; segment < batch->parts.reader->views[index]->nsegments; segment++)
+	{
+		ListCell *cell;
+
+		if (gbm_window_is_empty(enter_segment(batch, index, segment, batch->span)))
+			continue;
+		foreach (cell, batch->masks)
+		{
+			const GbmFilter *filter = lfirst(cell);
+			uint32 program =
+				filter->ref.index == index ? write_program(batch, filter, false) : GBM_NONE;
+
+			if (program != GBM_NONE)
+				gbm_parts_task(&batch->parts, program, foreach_current_index(cell), true);
+		}
+	}
+}
+
+/* Hands the engine the words of the block set that the batch's tasks can reach. */
+static void
+attach_blocks(GbmBatch *batch, const GbmBlockSet *set)
+{
+	GbmWindow blocks = gbm_window_overlap(batch->span, set->used);
+
+	if (gbm_window_is_empty(blocks))
+		return;
+
+	uint32 first_word = (blocks.first - set->range.first) / 64;
+
+	batch->parts.block_words = set->words + first_word;
+	batch->parts.header.first_set_block = set->range.first + 64 * first_word;
+	batch->parts.header.nblock_words = (blocks.end - 1 - set->range.first) / 64 - first_word + 1;
+}
+
+void
+gbm_batch_run(GbmBatch *batch, GbmResult *result)
+{
+	GbmRequestParts *parts = &batch->parts;
+	uint32 ndriver_tasks = GBM_PART_COUNT(parts->tasks, GbmTask);
+
+	if (ndriver_tasks == 0)
+		return;
+	for (int index = 1; index < parts->reader->scope->nindexes && batch->masks != NIL; index++)
+		add_mask_tasks(batch, index);
+	if (batch->selection.blocks != NULL)
+		attach_blocks(batch, batch->selection.blocks);
+	parts->header.first_block = batch->span.first;
+	parts->header.end_block = batch->span.end;
+	parts->header.nmasks = list_length(batch->masks);
+	if (parts->reader->expired == NULL)
+		gbm_parts_evaluate(parts, ndriver_tasks, result);
+}
+
+void
+gbm_batch_end(GbmBatch *batch)
+{
+	MemoryContextDelete(MemoryContextSwitchTo(batch->caller));
+}

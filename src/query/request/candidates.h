@@ -1,0 +1,29 @@
+/*
+ * candidates.h
+ *	  The pending rows that a filter may accept.
+ */
+#ifndef GBM_CANDIDATES_H
+#define GBM_CANDIDATES_H
+
+#include "query/bind/filter.h"
+#include "query/read/reader.h"
+
+typedef struct GbmCandidates
+{
+	uint64 view_generation; /* of the reader, when these were found; 0 for never */
+	uint32 count;
+	GbmTid *tids; /* ascending and distinct */
+	bool need_recheck;
+} GbmCandidates;
+
+/*
+ * Brings *candidates, which starts zeroed and belongs to one filter, up to date with the reader's
+ * views.  A row that is pending in one index is judged by that index's columns alone.
+ */
+extern void gbm_candidates_update(GbmCandidates *candidates, GbmReader *reader,
+                                  const GbmFilter *filter, MemoryContext context);
+
+/* Sorts TIDs, and returns how many distinct ones now stand at the front. */
+extern uint32 gbm_sort_tids(GbmTid *tids, uint32 count);
+
+#endif

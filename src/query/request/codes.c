@@ -1,0 +1,215 @@
+/*
+ * codes.c
+ *	  Looks a set of values up in a segment: by arithmetic, by binary search, or by a sweep of the
+ *	  whole dictionary.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "query/request/codes.h"
+#include "segment/column/dictionary.h"
+
+/* Reading one value at random costs as much as this many in a sweep. */
+#define PROBE_COST_IN_VALUES 24
+#define SWEEP_BATCH_BYTES (128 * 1024)
+#define SWEEP_BATCH_VALUES 1024
+
+typedef struct Lookup
+{
+	GbmReader *reader;
+	const GbmView *view;
+	const GbmSegmentColumn *column;
+	uint64 nvalues;
+	GbmValueSet *set;
+	MemoryContext scratch;
+} Lookup;
+
+/* Ignores a range that is out of order, as only a damaged dictionary can give one. */
+static void
+add_codes(GbmRanges *codes, uint64 first, uint64 last)
+{
+	if (codes->count == 0 || first >= codes->items[codes->count - 1].first)
+		gbm_ranges_add(codes, first, last);
+}
+
+static GbmRanges
+look_up_keys(GbmKeyDictionary *dictionary, const GbmRanges *keys)
+{
+	GbmRanges codes = {0};
+	GbmCodeRange range;
+
+	for (uint32 i = gbm_ranges_seek(keys, dictionary->column->min_key);
+	     i < keys->count && keys->items[i].first <= dictionary->column->max_key; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (gbm_key_dictionary_find(dictionary, keys->items[i].first, keys->items[i].last, &range))
+			add_codes(&codes, range.first, range.last);
+	}
+	return codes;
+}
+
+static bool
+read_values(Lookup *lookup, uint64 first_code, uint32 count, Datum *values)
+{
+	CHECK_FOR_INTERRUPTS();
+	return gbm_reader_check(lookup->reader, lookup->view,
+	                        gbm_dictionary_values(lookup->view->index, lookup->set->type,
+	                                              lookup->column, first_code, count, values));
+}
+
+/* The first code, from low on, whose value passes the test. */
+static uint64
+first_code_passing(Lookup *lookup, uint64 low, const GbmBound *bound,
+                   bool (*test)(GbmValueRanges *, Datum, const GbmBound *))
+{
+	MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
+	uint64 high = lookup->nvalues;
+
+	while (low < high)
+	{
+		uint64 middle = low + (high - low) / 2;
+		Datum value;
+
+		if (read_values(lookup, middle, 1, &value) && test(&lookup->set->values, value, bound))
+			high = middle;
+		else
+			low = middle + 1;
+		MemoryContextReset(lookup->scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	return low;
+}
+
+static GbmRanges
+probe_values(Lookup *lookup)
+{
+	const GbmValueRanges *ranges = &lookup->set->values;
+	GbmRanges codes = {0};
+	uint64 end = 0;
+
+	for (uint32 i = 0; i < ranges->count; i++)
+	{
+		uint64 start = first_code_passing(lookup, end, &ranges->items[i].low, gbm_value_reaches);
+
+		end = first_code_passing(lookup, start, &ranges->items[i].high, gbm_value_exceeds);
+		if (start < end)
+			gbm_ranges_add(&codes, start, end - 1);
+	}
+	return codes;
+}
+
+/* Tests every value.  Unlike the other methods, this one has seen to set->inverted. */
+static GbmRanges
+sweep_values(Lookup *lookup)
+{
+	uint64 value_bytes = lookup->column->dictionary.nbytes / lookup->nvalues + 1;
+	uint32 batch = Min(SWEEP_BATCH_BYTES / value_bytes + 1, SWEEP_BATCH_VALUES);
+	Datum values[SWEEP_BATCH_VALUES];
+	bool passed[SWEEP_BATCH_VALUES];
+	GbmRanges codes = {0};
+
+	for (uint64 first = 0; first < lookup->nvalues; first += batch)
+	{
+		uint32 count = Min(batch, lookup->nvalues - first);
+		MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
+
+		if (!read_values(lookup, first, count, values))
+			count = 0;
+		for (uint32 i = 0; i < count; i++)
+			passed[i] = gbm_value_set_contains(lookup->set, values[i]) == GBM_YES;
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(lookup->scratch);
+
+		for (uint32 i = 0; i < count; i++)
+		{
+			if (passed[i])
+				gbm_ranges_add(&codes, first + i, first + i);
+		}
+	}
+	return codes;
+}
+
+static bool
+sweeping_is_cheaper(const Lookup *lookup)
+{
+	uint64 nprobes =
+		2 * (uint64) lookup->set->values.count * (pg_leftmost_one_pos64(lookup->nvalues) + 1);
+	uint64 ncomparisons = pg_leftmost_one_pos32(lookup->set->values.count + 1) + 1;
+
+	return nprobes * PROBE_COST_IN_VALUES > lookup->nvalues * ncomparisons;
+}
+
+static void
+look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
+{
+	GbmValueSet *set = lookup->set;
+	bool inverted = set->inverted;
+
+	if (set->kind == GBM_SET_KEYS)
+	{
+		GbmKeyDictionary dictionary;
+
+		gbm_key_dictionary_init(&dictionary, lookup->reader, ref, segment);
+		codes->sure = look_up_keys(&dictionary, &set->keys);
+		codes->undecided = look_up_keys(&dictionary, &set->undecided_keys);
+		gbm_key_dictionary_end(&dictionary);
+	}
+	else if (lookup->column->dictionary.nbytes == 0 && lookup->nvalues > GBM_MAX_SWEPT_CODES)
+		gbm_ranges_add(&codes->undecided, 0, lookup->nvalues - 1);
+	else
+	{
+		bool sweep = set->kind == GBM_SET_FUNCTION || sweeping_is_cheaper(lookup);
+
+		lookup->scratch =
+			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap values", ALLOCSET_DEFAULT_SIZES);
+		codes->sure = sweep ? sweep_values(lookup) : probe_values(lookup);
+		inverted &= !sweep;
+		MemoryContextDelete(lookup->scratch);
+	}
+	if (inverted)
+	{
+		GbmRanges others = gbm_ranges_union(&codes->sure, &codes->undecided);
+
+		codes->sure = gbm_ranges_complement(&others, 0, lookup->nvalues - 1);
+	}
+}
+
+bool
+gbm_codes_agree(const GbmSegmentColumn *a, const GbmSegmentColumn *b)
+{
+	return a->dictionary.nbytes == 0 && b->dictionary.nbytes == 0 && a->ncodes == b->ncodes &&
+	       a->min_key == b->min_key;
+}
+
+const GbmSetCodes *
+gbm_codes_of_set(GbmReader *reader, GbmColumnRef ref, int segment, GbmValueSet *set)
+{
+	const GbmView *view = reader->views[ref.index];
+	const GbmSegmentColumn *column = &view->segments[segment].columns[ref.column];
+
+	if (set->codes == NULL || set->codes_generation != reader->codes_generation)
+	{
+		set->codes =
+			MemoryContextAllocZero(reader->codes_context, view->nsegments * sizeof(GbmSetCodes *));
+		set->codes_generation = reader->codes_generation;
+	}
+	if (set->codes[segment] == NULL && segment > 0 &&
+	    gbm_codes_agree(column, &view->segments[segment - 1].columns[ref.column]))
+		set->codes[segment] = set->codes[segment - 1];
+	if (set->codes[segment] != NULL)
+		return set->codes[segment];
+
+	MemoryContext caller = MemoryContextSwitchTo(reader->codes_context);
+	GbmSetCodes *codes = palloc0(sizeof(GbmSetCodes));
+	Lookup lookup = {reader, view, column, gbm_column_value_count(column), set, NULL};
+
+	if (lookup.nvalues > 0)
+		look_up(&lookup, ref, segment, codes);
+	if (set->has_null_element)
+		gbm_ranges_add(&codes->sure, lookup.nvalues, lookup.nvalues);
+	MemoryContextSwitchTo(caller);
+	return set->codes[segment] = codes;
+}

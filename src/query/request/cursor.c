@@ -1,0 +1,165 @@
+/*
+ * cursor.c
+ *	  Reads windows of TIDs, and adapts their size to what it finds.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "miscadmin.h"
+
+#include "query/request/cursor.h"
+
+#define MIN_CAPACITY 4096
+#define MAX_CAPACITY (1 << 20)
+#define GROWTH 8
+
+StaticAssertDecl(MIN_CAPACITY >= MaxHeapTuplesPerPage, "a window of one block must always fit");
+
+static uint32
+max_capacity(void)
+{
+	return Max(MIN_CAPACITY, Min(MAX_CAPACITY, (uint64) work_mem * 1024 / 2 / sizeof(GbmTid)));
+}
+
+GbmCursor *
+gbm_cursor_create(GbmReader *reader, const GbmFilter *filter, double rows_per_block,
+                  BlockNumber nblocks, bool start_small)
+{
+	GbmCursor *cursor = palloc0(sizeof(GbmCursor));
+	double expected = start_small ? GBM_SMALL_WINDOW_ROWS : rows_per_block * nblocks;
+
+	cursor->reader = reader;
+	cursor->context = CurrentMemoryContext;
+	cursor->selection = (GbmSelection){.filter = filter, .inside_blocks = true};
+	cursor->capacity = Max(MIN_CAPACITY, Min(expected * 4, max_capacity()));
+	cursor->window_blocks =
+		(start_small ? GBM_SMALL_WINDOW_ROWS : cursor->capacity / 2.0) / Max(rows_per_block, 1e-9);
+	return cursor;
+}
+
+void
+gbm_cursor_seek(GbmCursor *cursor, GbmWindow range, const GbmBlockSet *blocks)
+{
+	cursor->selection.window = blocks ? gbm_window_overlap(range, blocks->used) : range;
+	cursor->selection.blocks = blocks;
+	cursor->ntids = 0;
+}
+
+static GbmWindow
+next_window(const GbmCursor *cursor)
+{
+	GbmWindow window = cursor->selection.window;
+
+	if (cursor->window_blocks < window.end - window.first)
+		window.end = window.first + Max(1, (uint32) cursor->window_blocks);
+	return window;
+}
+
+static void
+reserve(GbmCursor *cursor)
+{
+	uint32 needed = cursor->capacity + cursor->candidates.count;
+
+	if (cursor->allocated >= needed)
+		return;
+	if (cursor->tids != NULL)
+		pfree(cursor->tids);
+	cursor->tids = MemoryContextAlloc(cursor->context, needed * sizeof(GbmTid));
+	cursor->allocated = needed;
+}
+
+static void
+add_segment_rows(GbmCursor *cursor, const GbmSelection *selection)
+{
+	GbmReader *reader = cursor->reader;
+	int segment = 0;
+
+	while (segment < reader->views[0]->nsegments && !cursor->overflowed && reader->expired == NULL)
+	{
+		GbmBatch *batch = gbm_batch_begin(reader, selection);
+		GbmResult result = {.tids = cursor->tids + cursor->ntids};
+
+		batch->parts.header.output = GBM_OUTPUT_ROWS;
+		batch->parts.header.capacity = cursor->capacity - cursor->ntids;
+		while (segment < reader->views[0]->nsegments && !gbm_batch_is_full(batch))
+			gbm_batch_add(batch, segment++);
+		gbm_batch_run(batch, &result);
+
+		cursor->need_recheck |= batch->is_superset;
+		cursor->overflowed = result.overflowed || cursor->ntids + result.nrows >= cursor->capacity;
+		cursor->ntids += result.nrows;
+		gbm_batch_end(batch);
+	}
+}
+
+static void
+add_candidates(GbmCursor *cursor, const GbmSelection *selection)
+{
+	const GbmCandidates *candidates = &cursor->candidates;
+
+	for (uint32 i = 0; i < candidates->count; i++)
+	{
+		BlockNumber block = GBM_TID_BLOCK(candidates->tids[i]);
+
+		if (block >= selection->window.first && block < selection->window.end &&
+		    (selection->blocks == NULL || gbm_block_set_contains(selection->blocks, block)))
+		{
+			cursor->tids[cursor->ntids++] = candidates->tids[i];
+			cursor->need_recheck |= candidates->need_recheck;
+		}
+	}
+}
+
+static void
+read_window(void *argument)
+{
+	GbmCursor *cursor = argument;
+	GbmSelection selection = cursor->selection;
+
+	selection.window = next_window(cursor);
+	cursor->ntids = 0;
+	cursor->need_recheck = false;
+	cursor->overflowed = false;
+	gbm_candidates_update(&cursor->candidates, cursor->reader, selection.filter, cursor->context);
+	reserve(cursor);
+	add_segment_rows(cursor, &selection);
+	if (cursor->overflowed || cursor->reader->expired != NULL)
+		return;
+	add_candidates(cursor, &selection);
+
+	/* Segments may overlap, and a row that one index has in a segment may be pending in another. */
+	cursor->ntids = gbm_sort_tids(cursor->tids, cursor->ntids);
+}
+
+bool
+gbm_cursor_next(GbmCursor *cursor)
+{
+	if (gbm_filter_is(cursor->selection.filter, GBM_NO))
+		return false;
+
+	while (!gbm_window_is_empty(cursor->selection.window))
+	{
+		GbmWindow window = next_window(cursor);
+		double nblocks = window.end - window.first;
+
+		gbm_reader_run(cursor->reader, read_window, cursor);
+		if (cursor->overflowed && nblocks == 1 && cursor->capacity == max_capacity())
+			elog(ERROR, "gpubitmap found more rows in a heap block than a block can hold");
+
+		/* Aim the next window at half of the largest capacity. */
+		double scale = cursor->overflowed ? 1.0 / GROWTH
+		                                  : Min(GROWTH, max_capacity() / 2.0 / (cursor->ntids + 1));
+		double expected = cursor->overflowed ? cursor->capacity * GROWTH : cursor->ntids * scale;
+
+		if (scale < 1 || nblocks >= (uint32) Min(cursor->window_blocks, MaxBlockNumber))
+			cursor->window_blocks = Max(1, nblocks * scale);
+		cursor->capacity = Max(cursor->capacity, Min(expected * 2, max_capacity()));
+		if (cursor->overflowed)
+			continue;
+
+		cursor->selection.window.first = window.end;
+		if (cursor->ntids > 0)
+			return true;
+	}
+	return false;
+}

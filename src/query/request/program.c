@@ -1,0 +1,215 @@
+/*
+ * program.c
+ *	  From a filter to the nodes of a program.
+ */
+#include "postgres.h"
+
+#include "query/request/codes.h"
+#include "query/request/program.h"
+
+uint32
+gbm_program_node(GbmRequestParts *parts, GbmOp op, uint32 size)
+{
+	GbmNode node = {.op = op, .size = size};
+
+	return gbm_part_append(&parts->nodes, &node, sizeof(node), 1);
+}
+
+static GbmNode *
+append_leaf(GbmRequestParts *parts, GbmOp op, uint32 operand, bool negated)
+{
+	if (negated)
+		gbm_program_node(parts, GBM_OP_NOT, 2);
+
+	uint32 place = gbm_program_node(parts, op, 1);
+	GbmNode *node = GBM_PART_ITEM(parts->nodes, GbmNode, place);
+
+	node->operand = operand;
+	return node;
+}
+
+static GbmAnswer
+decided(bool value, bool negated)
+{
+	return value != negated ? GBM_YES : GBM_NO;
+}
+
+static GbmAnswer
+write_nulls(GbmRequestParts *parts, int column, bool negated)
+{
+	uint32 nnulls = parts->segment->columns[column].nnulls;
+
+	if (nnulls == 0 || nnulls == parts->segment->nrows)
+		return decided(nnulls > 0, negated);
+	parts->cpu_bytes += parts->segment->nrows * parts->share / BITS_PER_BYTE;
+	append_leaf(parts, GBM_OP_NULLS, gbm_parts_column(parts, column, 0), negated);
+	return GBM_MAYBE;
+}
+
+static GbmAnswer
+write_codes(GbmRequestParts *parts, int column, const GbmRanges *codes, bool negated)
+{
+	const GbmSegmentColumn *stored = &parts->segment->columns[column];
+	uint64 ncodes = 0;
+
+	for (uint32 i = 0; i < codes->count; i++)
+		ncodes += codes->items[i].last - codes->items[i].first + 1;
+	if (ncodes == 0)
+		return decided(false, negated);
+	if (ncodes == stored->ncodes && stored->encoding != GBM_ENCODING_ELEMENTS)
+		return write_nulls(parts, column, !negated);
+
+	double fraction =
+		stored->encoding == GBM_ENCODING_SLICED ? 1 : (double) ncodes / (double) stored->ncodes;
+	GbmNode *node =
+		append_leaf(parts, GBM_OP_CODES, gbm_parts_column(parts, column, fraction), negated);
+
+	node->nranges = codes->count;
+	node->first_range =
+		gbm_part_append(&parts->ranges, codes->items, sizeof(GbmCodeRange), codes->count);
+	return GBM_MAYBE;
+}
+
+/* Undecided codes go whichever way lets their rows through. */
+static GbmRanges
+leaf_codes(GbmBatch *batch, const GbmFilter *leaf)
+{
+	const GbmSetCodes *codes =
+		gbm_codes_of_set(batch->parts.reader, leaf->ref, batch->parts.segment_number, leaf->set);
+
+	if (codes->undecided.count == 0)
+		return codes->sure;
+	batch->is_superset = true;
+	return leaf->negated ? codes->sure : gbm_ranges_union(&codes->sure, &codes->undecided);
+}
+
+/* Can two children of one AND or OR be tested in one pass, as the halves of BETWEEN can? */
+static bool
+can_combine(const GbmFilter *a, const GbmFilter *b)
+{
+	return a->kind == GBM_FILTER_SET && b->kind == GBM_FILTER_SET && !a->negated && !b->negated &&
+	       a->ref.index == b->ref.index && a->ref.column == b->ref.column &&
+	       !a->set->type->is_array;
+}
+
+static GbmAnswer
+write_mask(GbmBatch *batch, const GbmFilter *filter)
+{
+	ListCell *cell;
+	int mask = list_length(batch->masks);
+
+	foreach (cell, batch->masks)
+	{
+		if (lfirst(cell) == filter)
+			mask = foreach_current_index(cell);
+	}
+	if (mask == list_length(batch->masks))
+		batch->masks = lappend(batch->masks, (void *) filter);
+	append_leaf(&batch->parts, GBM_OP_MASK, mask, false);
+	return GBM_MAYBE;
+}
+
+/* Writes a child together with the later ones that it combines with.  Skips those later ones. */
+static GbmAnswer
+write_child(GbmBatch *batch, const GbmFilter *parent, int place)
+{
+	const GbmFilter *child = list_nth(parent->children, place);
+
+	if (child->ref.index != batch->parts.index || !can_combine(child, child))
+		return gbm_program_write(batch, child);
+	for (int i = 0; i < place; i++)
+	{
+		if (can_combine(child, list_nth(parent->children, i)))
+			return gbm_answer_not(gbm_filter_decisive(parent->kind));
+	}
+
+	GbmRanges codes = leaf_codes(batch, child);
+
+	for (int i = place + 1; i < list_length(parent->children); i++)
+	{
+		const GbmFilter *sibling = list_nth(parent->children, i);
+
+		if (!can_combine(child, sibling))
+			continue;
+
+		GbmRanges more = leaf_codes(batch, sibling);
+
+		codes = parent->kind == GBM_FILTER_AND ? gbm_ranges_intersection(&codes, &more)
+		                                       : gbm_ranges_union(&codes, &more);
+	}
+	return write_codes(&batch->parts, child->ref.column, &codes, false);
+}
+
+static GbmAnswer
+write_connective(GbmBatch *batch, const GbmFilter *filter)
+{
+	StringInfo nodes = &batch->parts.nodes;
+	GbmAnswer decisive = gbm_filter_decisive(filter->kind);
+	GbmAnswer answer = gbm_answer_not(decisive);
+	uint32 root =
+		gbm_program_node(&batch->parts, filter->kind == GBM_FILTER_AND ? GBM_OP_AND : GBM_OP_OR, 0);
+
+	for (int i = 0; i < list_length(filter->children) && answer != decisive; i++)
+	{
+		GbmAnswer child = write_child(batch, filter, i);
+
+		if (child != gbm_answer_not(decisive))
+			answer = child;
+	}
+	if (answer == GBM_MAYBE)
+		GBM_PART_ITEM(*nodes, GbmNode, root)->size = GBM_PART_COUNT(*nodes, GbmNode) - root;
+	else
+		nodes->len = (int) (root * sizeof(GbmNode));
+	return answer;
+}
+
+GbmAnswer
+gbm_program_write(GbmBatch *batch, const GbmFilter *filter)
+{
+	if (filter->kind == GBM_FILTER_CONSTANT)
+	{
+		batch->is_superset |= filter->answer == GBM_MAYBE;
+		return filter->answer == GBM_NO ? GBM_NO : GBM_YES;
+	}
+	if (filter->ref.index != batch->parts.index && filter->ref.index != GBM_SEVERAL_INDEXES)
+		return write_mask(batch, filter);
+	if (filter->kind == GBM_FILTER_NULLS)
+		return write_nulls(&batch->parts, filter->ref.column, filter->negated);
+	if (filter->kind != GBM_FILTER_SET)
+		return write_connective(batch, filter);
+
+	GbmRanges codes = leaf_codes(batch, filter);
+
+	return write_codes(&batch->parts, filter->ref.column, &codes, filter->negated);
+}
+
+bool
+gbm_program_can_match(GbmReader *reader, const GbmFilter *filter, int index, int segment,
+                      bool *is_exact)
+{
+	if (filter->kind == GBM_FILTER_CONSTANT)
+	{
+		*is_exact &= filter->answer != GBM_MAYBE;
+		return filter->answer != GBM_NO;
+	}
+	if (filter->kind == GBM_FILTER_SET && filter->ref.index == index)
+	{
+		const GbmSetCodes *codes = gbm_codes_of_set(reader, filter->ref, segment, filter->set);
+
+		*is_exact &= codes->undecided.count == 0;
+		return filter->negated || codes->sure.count > 0 || codes->undecided.count > 0;
+	}
+
+	bool can_match = filter->kind != GBM_FILTER_OR;
+	ListCell *cell;
+
+	foreach (cell, filter->children)
+	{
+		bool child = gbm_program_can_match(reader, lfirst(cell), index, segment, is_exact);
+
+		if (filter->kind == GBM_FILTER_AND && !child)
+			return false;
+		can_match |= child;
+	}
+	return can_match;
+}

@@ -1,0 +1,24 @@
+/*
+ * program.h
+ *	  Writes a filter as an engine's program for one segment, folding what the segment decides.
+ */
+#ifndef GBM_PROGRAM_H
+#define GBM_PROGRAM_H
+
+#include "query/request/batch.h"
+
+/*
+ * Appends the nodes for the batch's current segment, and returns GBM_MAYBE.  If the filter holds
+ * for all of its rows or for none, appends nothing and says which.  Subtrees of other indexes
+ * become masks of the batch.
+ */
+extern GbmAnswer gbm_program_write(GbmBatch *batch, const GbmFilter *filter);
+
+/* Appends one node that has no operand.  Returns its place. */
+extern uint32 gbm_program_node(GbmRequestParts *parts, GbmOp op, uint32 size);
+
+/* Can a row of this segment match?  Clears *is_exact if the segment leaves some row undecided. */
+extern bool gbm_program_can_match(GbmReader *reader, const GbmFilter *filter, int index,
+                                  int segment, bool *is_exact);
+
+#endif

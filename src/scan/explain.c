@@ -1,0 +1,97 @@
+/*
+ * explain.c
+ *	  Prints a scan's indexes and condition, and under ANALYZE where and how it ran.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "scan/explain.h"
+
+void
+gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part)
+{
+	GbmUsage *usage = &sum->read.usage;
+
+	if (part->read.usage.ran_on & GBM_RAN_ON_CPU)
+		memcpy(usage->cpu_reason, part->read.usage.cpu_reason, sizeof(usage->cpu_reason));
+	usage->ran_on |= part->read.usage.ran_on;
+	usage->uploaded_bytes += part->read.usage.uploaded_bytes;
+	usage->engine_ms += part->read.usage.engine_ms;
+	sum->read.nsegments = Max(sum->read.nsegments, part->read.nsegments);
+	sum->read.npending_rows = Max(sum->read.npending_rows, part->read.npending_rows);
+	sum->read.nrestarts += part->read.nrestarts;
+	sum->nheap_fetches += part->nheap_fetches;
+	sum->nremoved_by_recheck += part->nremoved_by_recheck;
+}
+
+char *
+gbm_explain_expression(PlanState *state, Node *expr, List *ancestors, ExplainState *es)
+{
+	List *context = set_deparse_context_plan(es->deparse_cxt, state->plan, ancestors);
+
+	return deparse_expression(expr, context, es->verbose, false);
+}
+
+static void
+explain_device(const GbmUsage *usage, ExplainState *es)
+{
+	const char *service = usage->ran_on & GBM_RAN_ON_GPU      ? "gpu"
+	                      : usage->ran_on & GBM_RAN_SIMULATED ? "simulated gpu"
+	                                                          : NULL;
+
+	if (!(usage->ran_on & GBM_RAN_ON_CPU))
+	{
+		ExplainPropertyText("Device", service ? service : "none", es);
+		return;
+	}
+	ExplainPropertyText("Device", service ? psprintf("%s and cpu", service) : "cpu", es);
+	ExplainPropertyText("CPU Reason", usage->cpu_reason, es);
+}
+
+/* Text leaves out the counts that are nearly always zero. */
+static void
+explain_rare_count(const char *label, uint64 count, ExplainState *es)
+{
+	if (count > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger(label, NULL, count, es);
+}
+
+void
+gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScanCounts *counts,
+                 List *ancestors, ExplainState *es)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, index_oids)
+	{
+		const char *name = get_rel_name(lfirst_oid(cell));
+
+		if (name == NULL)
+			elog(ERROR, "cache lookup failed for index %u", lfirst_oid(cell));
+		names = lappend(
+			names, (void *) (es->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name));
+	}
+	ExplainPropertyList("Indexes", names, es);
+	if (pushed != NIL)
+		ExplainPropertyText(
+			"Index Cond",
+			gbm_explain_expression(state, (Node *) make_ands_explicit(pushed), ancestors, es), es);
+	if (!es->analyze)
+		return;
+
+	explain_device(&counts->read.usage, es);
+	ExplainPropertyUInteger("Segments", NULL, counts->read.nsegments, es);
+	ExplainPropertyUInteger("Pending Rows", NULL, counts->read.npending_rows, es);
+	ExplainPropertyUInteger("Uploaded", "bytes", counts->read.usage.uploaded_bytes, es);
+	if (es->timing)
+		ExplainPropertyFloat("Engine Time", "ms", counts->read.usage.engine_ms, 3, es);
+	ExplainPropertyUInteger("Heap Fetches", NULL, counts->nheap_fetches, es);
+	explain_rare_count("Rows Removed by Index Recheck", counts->nremoved_by_recheck, es);
+	explain_rare_count("Restarts", counts->read.nrestarts, es);
+}

@@ -1,0 +1,320 @@
+/*
+ * node.c
+ *	  The executor callbacks of GpuBitmapScan.
+ *
+ * A scan claims ranges of heap blocks: the whole table at once, or in a parallel plan a piece at a
+ * time.  Each participant has views of its own, since any view serves for any range.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "executor/executor.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+#include "storage/spin.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "scan/explain.h"
+#include "scan/heap_fetch.h"
+#include "scan/node.h"
+#include "aggregate/counter.h"
+#include "query/bind/bind.h"
+
+#define PIECES_PER_PARTICIPANT 4
+#define MIN_PIECE_BLOCKS 64
+
+typedef struct SharedScan
+{
+	pg_atomic_uint64 next_block;
+	BlockNumber nblocks;
+	BlockNumber piece_blocks;
+	slock_t lock;
+	GbmScanCounts worker_counts;
+} SharedScan;
+
+typedef struct ScanNode
+{
+	CustomScanState base;
+	GbmScanPlan plan;
+	GbmScope scope;
+	GbmReader *reader; /* NULL under plain EXPLAIN */
+	GbmPredicate *predicate;
+	ExprState *recheck;
+	GbmGroups *groups; /* or NULL */
+	SharedScan *shared;
+	GbmScanCounts counts;
+	GbmHeapFetch fetch;
+
+	/* What depends on parameters, and so is made again after each rescan */
+	MemoryContext run_context;
+	GbmCursor *cursor; /* NULL until the first fetch */
+	GbmTallier *tallier;
+	GbmWindow unclaimed; /* without a parallel plan */
+} ScanNode;
+
+static const CustomExecMethods exec_methods;
+
+void
+gbm_scan_plan_store(const GbmScanPlan *plan, CustomScan *scan)
+{
+	scan->custom_exprs = list_concat_copy(plan->pushed, plan->implied);
+	scan->custom_private = list_make4(plan->index_oids, makeInteger(list_length(plan->pushed)),
+	                                  makeFloat(psprintf("%.3e", plan->rows_per_block)),
+	                                  makeBoolean(plan->may_stop_early));
+}
+
+static Node *
+create_state(CustomScan *scan)
+{
+	ScanNode *node = (ScanNode *) palloc0(sizeof(ScanNode));
+	int npushed = intVal(lsecond(scan->custom_private));
+
+	NodeSetTag(node, T_CustomScanState);
+	node->base.methods = &exec_methods;
+	gbm_custom_scan_ask_heap_slot(&node->base);
+	node->plan = (GbmScanPlan){.index_oids = linitial(scan->custom_private),
+	                           .pushed = list_truncate(list_copy(scan->custom_exprs), npushed),
+	                           .implied = list_copy_tail(scan->custom_exprs, npushed),
+	                           .rows_per_block = floatVal(lthird(scan->custom_private)),
+	                           .may_stop_early = boolVal(lfourth(scan->custom_private))};
+	return (Node *) node;
+}
+
+static void
+begin_scan(CustomScanState *state, EState *estate, int eflags)
+{
+	ScanNode *node = (ScanNode *) state;
+	CustomScan *scan = (CustomScan *) state->ss.ps.plan;
+	LOCKMODE lockmode = exec_rt_fetch(scan->scan.scanrelid, estate)->rellockmode;
+	ListCell *cell;
+
+	gbm_custom_scan_ensure_heap_slot(state);
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	node->scope.varno = (int) scan->scan.scanrelid;
+	foreach (cell, node->plan.index_oids)
+		node->scope.indexes[node->scope.nindexes++] =
+			gbm_index_describe(index_open(lfirst_oid(cell), lockmode), node->scope.varno);
+	node->reader = gbm_reader_create(&node->scope, estate->es_snapshot, &node->counts.read);
+	node->run_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap scan", ALLOCSET_DEFAULT_SIZES);
+	gbm_heap_fetch_init(&node->fetch, state->ss.ss_currentRelation,
+	                    node->scope.indexes[0]->relation, estate->es_snapshot);
+}
+
+void
+gbm_scan_attach_groups(PlanState *node, GbmGroups *groups)
+{
+	if (IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods &&
+	    node->plan->qual == NIL)
+		((ScanNode *) node)->groups = groups;
+}
+
+static void
+start_run(ScanNode *node)
+{
+	PlanState *state = &node->base.ss.ps;
+	MemoryContext caller = MemoryContextSwitchTo(state->state->es_query_cxt);
+
+	if (node->predicate == NULL)
+		node->predicate = gbm_predicate_of_clauses(&node->scope, node->plan.pushed);
+	MemoryContextSwitchTo(node->run_context);
+	for (int i = 0; i < node->scope.nindexes; i++)
+	{
+		PredicateLockRelation(node->scope.indexes[i]->relation, node->reader->snapshot);
+		pgstat_count_index_scan(node->scope.indexes[i]->relation);
+	}
+
+	GbmFilter *filter = gbm_bind(&node->scope, node->predicate, state->ps_ExprContext);
+
+	/* Blocks added from now on hold no row that the snapshot sees. */
+	node->unclaimed = (GbmWindow){0, RelationGetNumberOfBlocks(node->fetch.heap)};
+	node->cursor = gbm_cursor_create(node->reader, filter, node->plan.rows_per_block,
+	                                 node->unclaimed.end, node->plan.may_stop_early);
+	if (node->groups != NULL)
+		node->tallier = gbm_tallier_create(node->groups, node->cursor, node->fetch.heap,
+		                                   state->plan->targetlist, state->ps_ExprContext);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+claim_range(ScanNode *node)
+{
+	GbmWindow range = node->unclaimed;
+
+	node->unclaimed.first = node->unclaimed.end;
+	if (node->shared != NULL)
+	{
+		SharedScan *shared = node->shared;
+		uint64 first = pg_atomic_fetch_add_u64(&shared->next_block, shared->piece_blocks);
+
+		range = (GbmWindow){Min(first, shared->nblocks),
+		                    Min(first + shared->piece_blocks, shared->nblocks)};
+	}
+	if (gbm_window_is_empty(range))
+		return false;
+	gbm_cursor_seek(node->cursor, range,
+	                node->tallier != NULL ? gbm_tallier_absorb(node->tallier, range) : NULL);
+	return true;
+}
+
+/* Most scans never recheck a row, so the expression is prepared on first use. */
+static bool
+recheck_row(ScanState *state, TupleTableSlot *slot)
+{
+	ScanNode *node = (ScanNode *) state;
+	ExprContext *econtext = state->ps.ps_ExprContext;
+
+	if (node->recheck == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(state->ps.state->es_query_cxt);
+
+		node->recheck = ExecInitQual(((CustomScan *) state->ps.plan)->custom_exprs, &state->ps);
+		MemoryContextSwitchTo(caller);
+	}
+	econtext->ecxt_scantuple = slot;
+	return ExecQualAndReset(node->recheck, econtext);
+}
+
+static TupleTableSlot *
+next_row(ScanState *state)
+{
+	ScanNode *node = (ScanNode *) state;
+	TupleTableSlot *slot = state->ss_ScanTupleSlot;
+
+	if (node->cursor == NULL)
+		start_run(node);
+	for (;;)
+	{
+		while (gbm_heap_fetch_next(&node->fetch, slot))
+		{
+			if (!node->cursor->need_recheck || recheck_row(state, slot))
+				return slot;
+			node->counts.nremoved_by_recheck++;
+		}
+
+		/* Hold no pin while the engine works. */
+		ExecClearTuple(slot);
+		gbm_heap_fetch_load(&node->fetch, NULL, 0);
+		while (!gbm_cursor_next(node->cursor))
+		{
+			if (!claim_range(node))
+				return slot;
+		}
+		pgstat_count_index_tuples(node->fetch.index, node->cursor->ntids);
+		gbm_heap_fetch_load(&node->fetch, node->cursor->tids, node->cursor->ntids);
+	}
+}
+
+static TupleTableSlot *
+exec_scan(CustomScanState *state)
+{
+	return ExecScan(&state->ss, next_row, recheck_row);
+}
+
+/* The views stay: the snapshot has not changed. */
+static void
+rescan(CustomScanState *state)
+{
+	ScanNode *node = (ScanNode *) state;
+
+	gbm_heap_fetch_load(&node->fetch, NULL, 0);
+	node->cursor = NULL;
+	node->tallier = NULL;
+	MemoryContextReset(node->run_context);
+	ExecScanReScan(&state->ss);
+}
+
+static void
+end_scan(CustomScanState *state)
+{
+	ScanNode *node = (ScanNode *) state;
+
+	gbm_heap_fetch_load(&node->fetch, NULL, 0);
+	for (int i = 0; i < node->scope.nindexes; i++)
+		index_close(node->scope.indexes[i]->relation, NoLock);
+}
+
+static Size
+estimate_shared(CustomScanState *state, ParallelContext *parallel)
+{
+	gbm_dispatch_prepare();
+	return sizeof(SharedScan);
+}
+
+static void
+reinitialize_shared(CustomScanState *state, ParallelContext *parallel, void *memory)
+{
+	SharedScan *shared = memory;
+
+	pg_atomic_init_u64(&shared->next_block, 0);
+	shared->nblocks = RelationGetNumberOfBlocks(state->ss.ss_currentRelation);
+	shared->piece_blocks =
+		Max(MIN_PIECE_BLOCKS,
+	        shared->nblocks / ((parallel->nworkers + 1) * PIECES_PER_PARTICIPANT) + 1);
+	((ScanNode *) state)->shared = shared;
+}
+
+static void
+initialize_shared(CustomScanState *state, ParallelContext *parallel, void *memory)
+{
+	SharedScan *shared = memset(memory, 0, sizeof(SharedScan));
+
+	SpinLockInit(&shared->lock);
+	reinitialize_shared(state, parallel, shared);
+}
+
+static void
+attach_worker(CustomScanState *state, shm_toc *toc, void *memory)
+{
+	((ScanNode *) state)->shared = memory;
+}
+
+/* Shared memory goes away after this, so the leader takes the workers' counts now. */
+static void
+shutdown_scan(CustomScanState *state)
+{
+	ScanNode *node = (ScanNode *) state;
+	SharedScan *shared = node->shared;
+
+	node->counts.nheap_fetches += node->fetch.nfetches;
+	node->fetch.nfetches = 0;
+	if (shared == NULL)
+		return;
+	SpinLockAcquire(&shared->lock);
+	if (IsParallelWorker())
+		gbm_scan_counts_add(&shared->worker_counts, &node->counts);
+	else
+		gbm_scan_counts_add(&node->counts, &shared->worker_counts);
+	SpinLockRelease(&shared->lock);
+	node->shared = NULL;
+}
+
+static void
+explain_scan(CustomScanState *state, List *ancestors, struct ExplainState *es)
+{
+	ScanNode *node = (ScanNode *) state;
+	GbmScanCounts counts = node->counts;
+
+	counts.nheap_fetches += node->fetch.nfetches;
+	gbm_explain_scan(&state->ss.ps, node->plan.index_oids, node->plan.pushed, &counts, ancestors,
+	                 es);
+}
+
+const CustomScanMethods gbm_scan_methods = {.CustomName = GBM_SCAN_NAME,
+                                            .CreateCustomScanState = create_state};
+
+static const CustomExecMethods exec_methods = {.CustomName = GBM_SCAN_NAME,
+                                               .BeginCustomScan = begin_scan,
+                                               .ExecCustomScan = exec_scan,
+                                               .EndCustomScan = end_scan,
+                                               .ReScanCustomScan = rescan,
+                                               .EstimateDSMCustomScan = estimate_shared,
+                                               .InitializeDSMCustomScan = initialize_shared,
+                                               .ReInitializeDSMCustomScan = reinitialize_shared,
+                                               .InitializeWorkerCustomScan = attach_worker,
+                                               .ShutdownCustomScan = shutdown_scan,
+                                               .ExplainCustomScan = explain_scan};

@@ -1,0 +1,288 @@
+/*
+ * path.c
+ *	  Chooses indexes and parameters for scans of one table, and turns a chosen path into a plan.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+
+#include "scan/node.h"
+#include "scan/path.h"
+#include "query/request/cursor.h"
+
+static const CustomPathMethods path_methods;
+
+bool
+gbm_rel_is_scannable(RelOptInfo *rel, const RangeTblEntry *rte)
+{
+	return rte->rtekind == RTE_RELATION && !rte->inh && rte->tablesample == NULL &&
+	       rel->indexlist != NIL && !IS_DUMMY_REL(rel);
+}
+
+Path *
+gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCost *cost,
+                   double nrows, bool parallel)
+{
+	RelOptInfo *rel = pushdown->rel;
+	int nworkers = 0;
+	List *index_oids = NIL;
+	ListCell *cell;
+
+	if (parallel && rel->consider_parallel && pushdown->parameters == NULL)
+		nworkers = compute_parallel_worker(rel, cost->npages, -1, max_parallel_workers_per_gather);
+	nworkers = Min(nworkers, gbm_cost_useful_workers(cost));
+	if (parallel && nworkers <= 0)
+		return NULL;
+	foreach (cell, pushdown->indexes)
+		index_oids = lappend_oid(index_oids, ((GbmPlannedIndex *) lfirst(cell))->info->indexoid);
+
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+
+	path->pathtype = T_CustomScan;
+	path->parent = rel;
+	path->pathtarget = target;
+	path->param_info = pushdown->parameters;
+	path->parallel_aware = parallel;
+	path->parallel_safe = rel->consider_parallel;
+	path->parallel_workers = nworkers;
+	path->rows = nrows;
+	gbm_cost_apply(cost, path);
+	path->startup_cost = path->total_cost;
+
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->methods = &path_methods;
+	custom->custom_private =
+		list_make3(index_oids, pushdown->roles,
+	               makeFloat(psprintf("%.3e", gbm_pushed_rows(pushdown) / Max(1, rel->pages))));
+	return path;
+}
+
+/* How often a parameterised scan will run, as far as can be told before the joins are planned. */
+static double
+loop_count(PlannerInfo *root, const ParamPathInfo *parameters)
+{
+	double count = 0;
+	int relid = -1;
+
+	while (parameters != NULL && (relid = bms_next_member(parameters->ppi_req_outer, relid)) >= 0)
+	{
+		const RelOptInfo *outer =
+			relid < root->simple_rel_array_size ? root->simple_rel_array[relid] : NULL;
+
+		if (outer != NULL && outer->rows > 0 && (count == 0 || outer->rows < count))
+			count = outer->rows;
+	}
+	return Max(1, count);
+}
+
+static void
+add_paths_of(const GbmPushdown *pushdown)
+{
+	RelOptInfo *rel = pushdown->rel;
+	double nfetched = gbm_pushed_rows(pushdown);
+	double nrows = pushdown->parameters ? pushdown->parameters->ppi_rows : rel->rows;
+	GbmEngineWork work = {0};
+	GbmCost cost = {0};
+	QualCost filter;
+
+	gbm_work_add_predicates(&work, pushdown, pushdown->predicates);
+	gbm_cost_add_views(&cost, pushdown);
+	gbm_cost_add_request(&cost, &work);
+
+	Cost startup = cost.setup + cost.shared * Min(1, GBM_SMALL_WINDOW_ROWS / nfetched);
+
+	gbm_cost_add_fetches(&cost, pushdown, nfetched, 1,
+	                     loop_count(pushdown->root, pushdown->parameters));
+	cost_qual_eval(&filter, gbm_pushdown_clauses(pushdown, GBM_CLAUSE_FILTER), pushdown->root);
+	cost.setup += filter.startup + rel->reltarget->cost.startup;
+	cost.shared += filter.per_tuple * nfetched + rel->reltarget->cost.per_tuple * nrows;
+
+	Path *serial = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, false);
+	Path *parallel = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, true);
+
+	serial->startup_cost = startup + filter.startup;
+	if (parallel != NULL)
+	{
+		/* Partitions share one Gather, whose cost cannot be told from here. */
+		Cost launch = IS_OTHER_REL(rel) ? 0 : gbm_cost_of_workers(parallel->parallel_workers);
+
+		parallel->startup_cost = Min(serial->startup_cost, parallel->total_cost) + launch;
+		parallel->total_cost += launch;
+		add_partial_path(rel, parallel);
+	}
+	add_path(rel, serial);
+}
+
+/* Does the scan gain from its parameters, or if it has none, from its driver? */
+static bool
+is_useful(const GbmPushdown *pushdown)
+{
+	int nown = list_length(pushdown->rel->baserestrictinfo);
+
+	if (pushdown->parameters != NULL &&
+	    !bms_equal(pushdown->parameters->ppi_req_outer, pushdown->rel->lateral_relids) &&
+	    !list_member_int(list_copy_tail(pushdown->roles, nown), GBM_CLAUSE_PUSHED))
+		return false;
+	return ((GbmPlannedIndex *) linitial(pushdown->indexes))->info->indpred != NIL ||
+	       ((pushdown->size.indexes & 1) && list_member_int(pushdown->roles, GBM_CLAUSE_PUSHED));
+}
+
+/* Each index alone; and all together, led by the one that answers the most. */
+static void
+add_paths_with(PlannerInfo *root, RelOptInfo *rel, List *indexes, Relids required_outer)
+{
+	ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, required_outer);
+	GbmPlannedIndex *driver = linitial(indexes);
+	int most_leaves = 0;
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		GbmPushdown *alone = gbm_push_down(root, parameters, lfirst(cell), NIL, NIL);
+
+		if (!is_useful(alone))
+			continue;
+		add_paths_of(alone);
+		if (alone->size.nleaves >= most_leaves)
+		{
+			driver = lfirst(cell);
+			most_leaves = alone->size.nleaves;
+		}
+	}
+	if (list_length(indexes) == 1)
+		return;
+
+	GbmPushdown *together = gbm_push_down(root, parameters, driver, indexes, NIL);
+
+	if (!(together->size.indexes & 1) && together->scope.nindexes > 1)
+		together = gbm_push_down(root, parameters, lsecond(together->indexes), indexes, NIL);
+	if (together->scope.nindexes > 1 && is_useful(together))
+		add_paths_of(together);
+}
+
+static bool
+is_index_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
+                EquivalenceMember *member, void *index)
+{
+	GbmScope scope = {.varno = (int) rel->relid, .nindexes = 1, .indexes = {index}};
+	GbmColumnRef ref;
+
+	return gbm_scope_find_scalar(&scope, (Node *) member->em_expr, &ref);
+}
+
+/* The join clauses that could be pushed if their other side were a parameter. */
+static List *
+join_clauses(PlannerInfo *root, RelOptInfo *rel, List *indexes)
+{
+	List *clauses = NIL;
+	ListCell *cell;
+
+	foreach (cell, rel->joininfo)
+	{
+		if (join_clause_is_movable_to(lfirst(cell), rel))
+			clauses = lappend(clauses, lfirst(cell));
+	}
+	foreach (cell, rel->has_eclass_joins ? indexes : NIL)
+	{
+		const GbmIndex *index = ((GbmPlannedIndex *) lfirst(cell))->index;
+
+		/* One call serves one column. */
+		for (int i = 0; i < index->ncolumns; i++)
+		{
+			GbmIndex column = {index->relation, 1, &index->exprs[i], &index->types[i]};
+
+			clauses = list_concat(
+				clauses, generate_implied_equalities_for_column(root, rel, is_index_column, &column,
+			                                                    rel->lateral_referencers));
+		}
+	}
+	return clauses;
+}
+
+static bool
+has_relids(List *sets, Relids relids)
+{
+	ListCell *cell;
+
+	foreach (cell, sets)
+	{
+		if (bms_equal(lfirst(cell), relids))
+			return true;
+	}
+	return false;
+}
+
+void
+gbm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *indexes = gbm_planned_indexes_open(rel);
+	ListCell *cell;
+
+	if (indexes == NIL)
+		return;
+
+	List *outer_sets = list_make1(rel->lateral_relids);
+	List *clauses = join_clauses(root, rel, indexes);
+
+	foreach (cell, clauses)
+	{
+		Relids outer = bms_del_members(
+			bms_union(lfirst_node(RestrictInfo, cell)->clause_relids, rel->lateral_relids),
+			rel->relids);
+
+		if (!has_relids(outer_sets, outer))
+			outer_sets = lappend(outer_sets, outer);
+	}
+	foreach (cell, outer_sets)
+		add_paths_with(root, rel, indexes, lfirst(cell));
+	gbm_planned_indexes_close(indexes);
+}
+
+/*
+ * Roles go by place in the list of clauses, not by pointer, because a partitionwise join rewrites
+ * the join clauses after the path is made.
+ */
+static Plan *
+plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *ordered_clauses,
+          List *children)
+{
+	CustomScan *scan = makeNode(CustomScan);
+	List *clauses = gbm_scan_clauses(rel, path->path.param_info);
+	List *roles = lsecond(path->custom_private);
+	GbmScanPlan plan = {.index_oids = linitial(path->custom_private),
+	                    .rows_per_block = floatVal(lthird(path->custom_private)),
+	                    .may_stop_early = root->tuple_fraction > 0 && !root->parse->hasAggs &&
+	                                      root->query_pathkeys == NIL};
+	ListCell *cell;
+
+	foreach (cell, ordered_clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		int place = 0;
+
+		while (list_nth(clauses, place) != clause)
+			place++;
+
+		int role = list_nth_int(roles, place);
+		List **list = role == GBM_CLAUSE_PUSHED    ? &plan.pushed
+		              : role == GBM_CLAUSE_IMPLIED ? &plan.implied
+		                                           : &scan->scan.plan.qual;
+
+		if (role != GBM_CLAUSE_GATING)
+			*list = lappend(*list, clause->clause);
+	}
+	scan->scan.plan.targetlist = tlist;
+	scan->scan.scanrelid = rel->relid;
+	scan->flags = path->flags;
+	scan->methods = &gbm_scan_methods;
+	gbm_scan_plan_store(&plan, scan);
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {.CustomName = GBM_SCAN_NAME,
+                                               .PlanCustomPath = plan_scan};

@@ -1,0 +1,116 @@
+/*
+ * planned_index.c
+ *	  Finds a table's gpubitmap indexes, and remembers them from one planner hook to the next.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+
+#include "scan/planned_index.h"
+#include "scan/hook.h"
+
+typedef struct KnownIndex
+{
+	IndexOptInfo *info; /* the key */
+	GbmPlannedIndex *index;
+} KnownIndex;
+
+/* Each entry removes itself when the planner's memory goes. */
+static HTAB *known_indexes;
+
+static void
+forget_index(void *argument)
+{
+	hash_search(known_indexes, &((GbmPlannedIndex *) argument)->info, HASH_REMOVE, NULL);
+}
+
+static GbmPlannedIndex *
+find_known(IndexOptInfo *info)
+{
+	if (known_indexes == NULL)
+		known_indexes = hash_create(
+			"gpubitmap planned indexes", 16,
+			&(HASHCTL){.keysize = sizeof(IndexOptInfo *), .entrysize = sizeof(KnownIndex)},
+			HASH_ELEM | HASH_BLOBS);
+
+	KnownIndex *known = hash_search(known_indexes, &info, HASH_FIND, NULL);
+
+	return known != NULL ? known->index : NULL;
+}
+
+GbmPlannedIndex *
+gbm_planned_index_open(IndexOptInfo *info)
+{
+	/* The planner has locked it. */
+	Relation relation = index_open(info->indexoid, NoLock);
+	GbmPlannedIndex *known = find_known(info);
+
+	if (known != NULL)
+	{
+		known->index->relation = relation;
+		return known;
+	}
+
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(info));
+	GbmPlannedIndex *index = palloc0(sizeof(GbmPlannedIndex));
+
+	index->info = info;
+	index->index = gbm_index_describe(relation, (int) info->rel->relid);
+	index->on_reset = (MemoryContextCallback){.func = forget_index, .arg = index};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &index->on_reset);
+	((KnownIndex *) hash_search(known_indexes, &info, HASH_ENTER, NULL))->index = index;
+	MemoryContextSwitchTo(caller);
+	return index;
+}
+
+const GbmView *
+gbm_planned_index_view(GbmPlannedIndex *index)
+{
+	if (index->view == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(index));
+
+		index->view = gbm_view_fix(index->index->relation, false);
+		MemoryContextSwitchTo(caller);
+	}
+	return index->view;
+}
+
+bool
+gbm_index_is_ours(const IndexOptInfo *info)
+{
+	return (void (*)(void)) info->amcostestimate == (void (*)(void)) gbm_cost_estimate &&
+	       !info->hypothetical;
+}
+
+List *
+gbm_planned_indexes_open(RelOptInfo *rel)
+{
+	List *indexes = NIL;
+	ListCell *cell;
+
+	foreach (cell, rel->indexlist)
+	{
+		IndexOptInfo *info = lfirst(cell);
+
+		if (gbm_index_is_ours(info) && (info->indpred == NIL || info->predOK))
+			indexes = lappend(indexes, gbm_planned_index_open(info));
+	}
+	return indexes;
+}
+
+void
+gbm_planned_indexes_close(List *indexes)
+{
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		GbmPlannedIndex *index = lfirst(cell);
+
+		index_close(index->index->relation, NoLock);
+		index->index->relation = NULL;
+	}
+}

@@ -1,0 +1,31 @@
+/*
+ * planned_index.h
+ *	  The gpubitmap indexes that a query may use on one table, with what the planner reads of them.
+ */
+#ifndef GBM_PLANNED_INDEX_H
+#define GBM_PLANNED_INDEX_H
+
+#include "nodes/pathnodes.h"
+#include "query/match/scope.h"
+#include "segment/view.h"
+
+/* Made once for each IndexOptInfo, and lasts as long. */
+typedef struct GbmPlannedIndex
+{
+	IndexOptInfo *info;
+	GbmIndex *index; /* its relation is set only between "open" and "close" */
+	GbmView *view;   /* read on first use; for sizes only */
+	MemoryContextCallback on_reset;
+} GbmPlannedIndex;
+
+/* Is it a gpubitmap index that exists? */
+extern bool gbm_index_is_ours(const IndexOptInfo *info);
+
+/* Those of the table's indexes that hold every row the query can want. */
+extern List *gbm_planned_indexes_open(RelOptInfo *rel);
+extern void gbm_planned_indexes_close(List *indexes);
+
+extern GbmPlannedIndex *gbm_planned_index_open(IndexOptInfo *info);
+extern const GbmView *gbm_planned_index_view(GbmPlannedIndex *index);
+
+#endif

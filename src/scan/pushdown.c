@@ -1,0 +1,179 @@
+/*
+ * pushdown.c
+ *	  Decides which clauses go to the indexes.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+
+#include "scan/cost.h"
+#include "query/match/laziness.h"
+#include "scan/pushdown.h"
+
+/*
+ * A function is pushed if it has this few distinct values to look at, or not many more than there
+ * would be rows to filter.
+ */
+#define FEW_SWEPT_VALUES 10000
+#define SWEPT_VALUES_PER_ROW 2
+
+List *
+gbm_scan_clauses(RelOptInfo *rel, ParamPathInfo *parameters)
+{
+	return list_concat_copy(rel->baserestrictinfo, parameters ? parameters->ppi_clauses : NIL);
+}
+
+bool
+gbm_expression_is_pushable(Node *expr)
+{
+	return !contain_volatile_functions(expr) && !contain_subplans(expr) &&
+	       !expression_returns_set(expr);
+}
+
+static Node *
+strip_placeholders(Node *node, void *scope)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, PlaceHolderVar) && !gbm_scope_is_constant(scope, node))
+		return strip_placeholders((Node *) ((PlaceHolderVar *) node)->phexpr, scope);
+	return expression_tree_mutator(node, strip_placeholders, scope);
+}
+
+Node *
+gbm_without_placeholders(PlannerInfo *root, const RelOptInfo *rel, Node *expr)
+{
+	GbmScope scope = {.varno = (int) rel->relid};
+
+	return root->glob->lastPHId > 0 ? strip_placeholders(expr, &scope) : expr;
+}
+
+List *
+gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole role)
+{
+	List *clauses = NIL;
+	ListCell *clause;
+	ListCell *its_role;
+
+	forboth (clause, pushdown->clauses, its_role, pushdown->roles)
+	{
+		if (lfirst_int(its_role) == (int) role)
+			clauses = lappend(clauses, lfirst(clause));
+	}
+	return clauses;
+}
+
+static GbmPredicate *
+match_within_limits(GbmPushdown *pushdown, Node *clause)
+{
+	GbmPredicate *predicate = gbm_predicate_match(
+		&pushdown->scope, gbm_without_placeholders(pushdown->root, pushdown->rel, clause));
+	GbmPredicateSize size = pushdown->size;
+
+	if (predicate == NULL || !gbm_predicate_fits(predicate, &size) ||
+	    !gbm_expression_is_pushable(clause) ||
+	    gbm_needs_lazy_evaluation(pushdown->root, pushdown->rel, clause))
+		return NULL;
+	pushdown->size = size;
+	return predicate;
+}
+
+static GbmClauseRole
+choose_role(GbmPushdown *pushdown, RestrictInfo *clause, GbmPredicate **predicate)
+{
+	const IndexOptInfo *driver = ((GbmPlannedIndex *) linitial(pushdown->indexes))->info;
+
+	if (clause->pseudoconstant)
+		return GBM_CLAUSE_GATING;
+
+	/* An implied clause runs too, in a recheck, and so before any filter that hides rows. */
+	if (!restriction_is_securely_promotable(clause, pushdown->rel))
+		return GBM_CLAUSE_FILTER;
+	if (driver->indpred != NIL && !contain_mutable_functions((Node *) clause->clause) &&
+	    predicate_implied_by(list_make1(clause->clause), driver->indpred, false))
+		return GBM_CLAUSE_IMPLIED;
+	*predicate = match_within_limits(pushdown, (Node *) clause->clause);
+	return *predicate != NULL ? GBM_CLAUSE_PUSHED : GBM_CLAUSE_FILTER;
+}
+
+/* Takes back the clauses whose functions would have too many distinct values to look at. */
+static void
+drop_costly_sweeps(GbmPushdown *pushdown)
+{
+	for (int i = 0; i < list_length(pushdown->clauses); i++)
+	{
+		GbmPredicate *predicate = list_nth(pushdown->predicates, i);
+		double nvalues = predicate ? gbm_swept_values(pushdown, predicate) : 0;
+
+		if (nvalues <= FEW_SWEPT_VALUES)
+			continue;
+		lfirst_int(list_nth_cell(pushdown->roles, i)) = GBM_CLAUSE_FILTER;
+		if (nvalues <= gbm_pushed_rows(pushdown) * SWEPT_VALUES_PER_ROW)
+			lfirst_int(list_nth_cell(pushdown->roles, i)) = GBM_CLAUSE_PUSHED;
+		else
+			lfirst(list_nth_cell(pushdown->predicates, i)) = NULL;
+	}
+}
+
+static GbmPushdown *
+push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *conditions)
+{
+	GbmPushdown *pushdown = palloc(sizeof(GbmPushdown));
+	RelOptInfo *rel = ((GbmPlannedIndex *) linitial(indexes))->info->rel;
+	ListCell *cell;
+
+	*pushdown = (GbmPushdown){.root = root,
+	                          .rel = rel,
+	                          .parameters = parameters,
+	                          .indexes = indexes,
+	                          .scope = {.varno = (int) rel->relid},
+	                          .clauses = gbm_scan_clauses(rel, parameters)};
+	foreach (cell, indexes)
+		pushdown->scope.indexes[pushdown->scope.nindexes++] =
+			((GbmPlannedIndex *) lfirst(cell))->index;
+	foreach (cell, pushdown->clauses)
+	{
+		GbmPredicate *predicate = NULL;
+
+		pushdown->roles =
+			lappend_int(pushdown->roles, choose_role(pushdown, lfirst(cell), &predicate));
+		pushdown->predicates = lappend(pushdown->predicates, predicate);
+	}
+	drop_costly_sweeps(pushdown);
+
+	/* Each condition is evaluated with the scan's clauses, but not with another condition. */
+	GbmPredicateSize of_clauses = pushdown->size;
+
+	foreach (cell, conditions)
+	{
+		pushdown->size.nleaves = of_clauses.nleaves;
+		pushdown->size.nother_index_leaves = of_clauses.nother_index_leaves;
+		pushdown->conditions =
+			lappend(pushdown->conditions, match_within_limits(pushdown, lfirst(cell)));
+		if (llast(pushdown->conditions) == NULL)
+			return NULL;
+	}
+	return pushdown;
+}
+
+GbmPushdown *
+gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver, List *others,
+              List *conditions)
+{
+	List *indexes = list_truncate(lcons(driver, list_delete_ptr(list_copy(others), driver)),
+	                              GBM_MAX_SCOPE_INDEXES);
+	GbmPushdown *pushdown = push_into(root, parameters, indexes, conditions);
+	List *used = list_make1(driver);
+
+	for (int i = 1; pushdown != NULL && i < list_length(indexes); i++)
+	{
+		if (pushdown->size.indexes & (1u << i))
+			used = lappend(used, list_nth(indexes, i));
+	}
+	if (pushdown == NULL || list_length(used) == list_length(indexes))
+		return pushdown;
+	return push_into(root, parameters, used, conditions);
+}

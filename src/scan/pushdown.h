@@ -1,0 +1,55 @@
+/*
+ * pushdown.h
+ *	  Divides a scan's clauses into those that its indexes answer and those left as a filter.
+ */
+#ifndef GBM_PUSHDOWN_H
+#define GBM_PUSHDOWN_H
+
+#include "scan/planned_index.h"
+#include "query/match/predicate.h"
+
+typedef enum GbmClauseRole
+{
+	GBM_CLAUSE_FILTER,
+	GBM_CLAUSE_PUSHED,
+	GBM_CLAUSE_IMPLIED, /* by a partial driver's predicate */
+	GBM_CLAUSE_GATING   /* the same for all rows: the planner tests it above the scan */
+} GbmClauseRole;
+
+typedef struct GbmPushdown
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	ParamPathInfo *parameters; /* or NULL */
+	List *indexes;             /* GbmPlannedIndex, as in the scope */
+	GbmScope scope;
+
+	List *clauses;    /* RestrictInfos, as gbm_scan_clauses() lists them */
+	List *roles;      /* a GbmClauseRole for each */
+	List *predicates; /* for each, its predicate if it is pushed, else NULL */
+	List *conditions; /* the predicates of an aggregate's FILTER conditions */
+	GbmPredicateSize size;
+} GbmPushdown;
+
+extern List *gbm_scan_clauses(RelOptInfo *rel, ParamPathInfo *parameters);
+
+/* Can the expression be evaluated once, and at a time of the index's choosing? */
+extern bool gbm_expression_is_pushable(Node *expr);
+
+/*
+ * The expression as a scan of the table will evaluate it.  The planner wraps the columns of a view
+ * or subquery in placeholders when they are under grouping sets or an outer join.
+ */
+extern Node *gbm_without_placeholders(PlannerInfo *root, const RelOptInfo *rel, Node *expr);
+
+/*
+ * Pushes what it can into the driver and those of the other indexes that help.  An aggregate also
+ * passes its FILTER conditions, as expressions, and gets NULL unless all of them are answered.
+ */
+extern GbmPushdown *gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters,
+                                  GbmPlannedIndex *driver, List *others, List *conditions);
+
+/* The RestrictInfos that have this role. */
+extern List *gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole role);
+
+#endif
