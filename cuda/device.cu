@@ -4,8 +4,8 @@
  */
 #include "device.cuh"
 
-#include "encode.cuh"
-#include "rank.cuh"
+#include "build/encode.cuh"
+#include "build/rank.cuh"
 
 namespace gbm
 {

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "engine/device.h"
-#include "evaluate.cuh"
+#include "query/evaluate.cuh"
 
 namespace gbm
 {

@@ -10,7 +10,7 @@ RELEASE_FLAGS = -O3 -DNDEBUG -fPIC -fvisibility=hidden -fstack-protector-strong 
 engine_sources := $(wildcard src/engine/*.c src/engine/cpu/*.c)
 protocol_sources := $(wildcard src/service/protocol/*.c)
 service_sources := $(protocol_sources) $(wildcard src/service/daemon/*.c)
-cuda_sources := $(wildcard cuda/*.cu)
+cuda_sources := $(wildcard cuda/*.cu cuda/*/*.cu)
 engine_objects := $(engine_sources:%.c=build/plain/%.o)
 
 # $(call compile,command): compiles $< into $@, and notes which headers it read.

@@ -4,7 +4,7 @@
  */
 #include "fixture.cuh"
 
-#include "encode.cuh"
+#include "build/encode.cuh"
 #include "timing.cuh"
 
 namespace

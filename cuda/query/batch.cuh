@@ -1,0 +1,212 @@
+/*
+ * batch.cuh
+ *	  A request as the kernels see it, and the kernels that serve it.
+ *
+ * The positions that each task has in the window are cut into tiles.  But for unite(), every
+ * kernel here runs a block for each tile and a thread for each quad, so one launch serves all
+ * segments.
+ */
+#ifndef GBM_BATCH_CUH
+#define GBM_BATCH_CUH
+
+#include "resident/resident.cuh"
+
+namespace gbm
+{
+
+constexpr uint32_t TILE_QUADS = BLOCK_THREADS;
+constexpr uint32_t TILE_WORDS = TILE_QUADS * QUAD_WORDS;
+constexpr uint32_t TILE_ROWS = TILE_QUADS * QUAD_ROWS;
+
+/*
+ * A program is a list of steps, each of which narrows a set of candidate rows.  So AND is a
+ * sequence, and "a OR b" is: SAVE, keep the rows without a, keep those without b, EXCEPT.
+ */
+enum class Op : uint8_t
+{
+	SAVE,   /* push the candidates */
+	EXCEPT, /* pop, and keep the popped rows that are no longer candidates */
+
+	/* Tests.  They keep the rows that pass, or with negate those that fail. */
+	ANY,      /* is in one of some consecutive dense bitmaps */
+	PROBE,    /* is in one sparse bitmap */
+	UNION,    /* is in the bitmap that unite() made */
+	RANGE,    /* has a code in a range */
+	CODE_SET, /* has a code whose bit is set in a table */
+	BOUNDS,   /* has a code in one of a table's ranges, each a first and a last code */
+	BLOCKS,   /* is on a heap block in the request's set */
+	MASK      /* has a TID that is in a mask */
+};
+
+/* Each level of the tree saves at most once. */
+constexpr uint32_t MAX_SAVES = GBM_MAX_PROGRAM_DEPTH;
+
+struct DenseRun
+{
+	const Quad *bitmaps; /* [count][stride] */
+	uint32_t count;
+	uint32_t stride;
+};
+
+struct RangeTest
+{
+	Slices column;
+	uint64_t first;
+	uint64_t last;
+};
+
+struct TableTest
+{
+	Slices column;
+	uint64_t first; /* in tables[] */
+	uint32_t count; /* CODE_SET: of words.  BOUNDS: of ranges */
+};
+
+struct Step
+{
+	Op op;
+	bool negate;
+	float share; /* for the host: an estimate of the candidates that the step keeps */
+	union
+	{
+		DenseRun any;
+		SparseSpan probe;
+		uint64_t union_word; /* in canvas[] */
+		RangeTest range;
+		TableTest table;
+		uint32_t mask;
+	};
+};
+
+/* Sparse bitmaps to OR into a dense one.  A warp takes this many of their pieces. */
+constexpr uint32_t UNION_WARP_PIECES = 8;
+
+struct UnionJob
+{
+	SparseSpan span;
+	uint64_t first_word; /* of the result, in canvas[] */
+	uint32_t nwords;
+	uint32_t first_warp; /* in the launch */
+};
+
+/* TIDs as bits, block after block.  Offset o is bit o of its block's words. */
+struct Mask
+{
+	uint64_t first_word; /* in canvas[] */
+	uint32_t first_block;
+	uint32_t nblocks;
+	uint32_t block_words;
+};
+
+struct Axis
+{
+	Slices column;
+	uint64_t first_edge; /* in tables[] */
+	uint32_t nbuckets;
+	bool has_edges;
+};
+
+struct Measure
+{
+	Slices column;
+	const uint64_t *keys; /* that sums go through, or null */
+	uint64_t ncodes;
+	uint32_t flags;
+};
+
+/* What becomes of a task's matches.  filter() does the first two itself. */
+enum class Sink : uint8_t
+{
+	MASK,
+	COUNT,
+	ROWS,
+	POPCOUNT,
+	HISTOGRAM,
+	CELLS
+};
+
+constexpr uint32_t SINK_COUNT = uint32_t(Sink::CELLS) + 1;
+
+/*
+ * The planes of a task are the bitmaps that decide a row's cell, when no axis has edges: for each
+ * axis from the last to the first, its slices and then any NULL bitmap.
+ */
+constexpr uint32_t MAX_POPCOUNT_PLANES = 4;
+constexpr uint32_t MAX_HISTOGRAM_PLANES = 13;
+
+/* A block tallies cells in shared memory if they fit in this. */
+constexpr uint32_t MAX_TALLY_BYTES = 30 * 1024;
+
+struct Task
+{
+	uint32_t begin; /* the positions in the window */
+	uint32_t end;
+	uint32_t first_tile; /* it starts at the multiple of WARP_ROWS at or below begin */
+	uint32_t first_step;
+	uint32_t end_step;
+	Sink sink;
+	bool shared_tally;
+	uint32_t mask;
+	uint32_t first_axis;
+	uint32_t first_measure;
+	uint32_t first_plane;
+	uint32_t nplanes;
+	uint32_t first_cell;
+	uint32_t ncells;
+	RowMap row_map;
+};
+
+/* All pointers are to device memory. */
+struct Batch
+{
+	const uint32_t *tile_tasks;
+	const Task *tasks;
+	const Step *steps;
+	const UnionJob *union_jobs;
+	const Mask *masks;
+	const Axis *axes;
+	const Measure *measures;
+	const Quad *const *planes;
+	const uint64_t *tables; /* the block set comes first */
+
+	uint32_t nunion_jobs;
+	uint32_t nunion_warps;
+	uint32_t first_output_tile; /* the earlier tiles scatter into masks */
+	uint32_t ntiles;
+	uint32_t task_axes;
+	uint32_t task_measures;
+	uint32_t first_set_block;
+	uint32_t nblock_words;
+
+	/* These start as zeros.  For rows, counts[0] is their number. */
+	uint64_t *counts;
+	GbmSummary *summaries;
+	uint32_t *canvas;
+
+	/* What filter() leaves for later kernels, for each output tile. */
+	uint32_t *tile_counts;
+	Quad *matches; /* [][TILE_QUADS]; not written where the count is 0 */
+
+	__host__ __device__ uint32_t output_tiles() const
+	{
+		return ntiles - first_output_tile;
+	}
+
+	__device__ uint32_t first_quad(const Task &task, uint32_t tile) const
+	{
+		return task.begin / WARP_ROWS * WARP_THREADS + (tile - task.first_tile) * TILE_QUADS;
+	}
+};
+
+/* In the order in which they run.  The last four each serve the tasks of one sink. */
+void unite(const Stream &stream, const Batch &batch);
+void filter(const Stream &stream, const Batch &batch);
+void popcount_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
+void histogram_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
+void gather_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
+void gather_rows(const Stream &stream, const Batch &batch, const uint32_t *tile_starts,
+                 GbmTid *tids, uint64_t *codes);
+
+} // namespace gbm
+
+#endif

@@ -1,0 +1,146 @@
+/*
+ * cells.cu
+ *	  Counts and summaries in the general case: threads decode the matches and find their cells.
+ *
+ * This serves axes with edges, sums through a dictionary, and cells too many for the other kernels.
+ */
+#include "query/batch.cuh"
+
+#include "resident/slices.cuh"
+#include "query/tally.cuh"
+#include "query/tile.cuh"
+
+namespace gbm
+{
+namespace
+{
+
+/* Tiles with more matches than this are read word by word, without a list. */
+constexpr uint32_t MAX_LISTED_MATCHES = TILE_ROWS / 4;
+
+/* How many edges are at or below each code.  The searches run in step, so their loads overlap. */
+template <uint32_t N>
+__device__ void
+count_edges(const uint64_t *edges, uint32_t nedges, const uint64_t (&codes)[N],
+            uint32_t (&counts)[N])
+{
+	for (uint32_t span = nedges + 1; span > 1; span -= span / 2)
+#pragma unroll
+		for (uint32_t i = 0; i < N; i++)
+			if (__ldg(edges + (counts[i] + span / 2 - 1)) <= codes[i])
+				counts[i] += span / 2;
+}
+
+/* Refines the rows' cells by one axis.  Drops a row whose code the column cannot have. */
+template <uint32_t N>
+__device__ void
+apply_axis(const Batch &batch, Axis axis, uint32_t position, uint32_t &rows, uint32_t (&cells)[N])
+{
+	uint64_t codes[N];
+	uint32_t buckets[N] = {};
+
+	read_codes(axis.column, position, codes);
+	if (axis.has_edges)
+		count_edges(batch.tables + axis.first_edge, axis.nbuckets - 2, codes, buckets);
+#pragma unroll
+	for (uint32_t i = 0; i < N; i++)
+	{
+		if (codes[i] == GBM_NULL_CODE)
+			buckets[i] = axis.nbuckets - 1;
+		else if (!axis.has_edges && codes[i] < axis.nbuckets - 1)
+			buckets[i] = uint32_t(codes[i]);
+		else if (!axis.has_edges)
+			rows &= ~(1u << i * BYTE_ROWS);
+		cells[i] = cells[i] * axis.nbuckets + buckets[i];
+	}
+}
+
+__device__ GbmSummary
+summary_of(const Measure &measure, uint64_t code)
+{
+	GbmSummary summary = {};
+
+	/* NULL too is past every code. */
+	if (code >= measure.ncodes)
+		return summary;
+	summary.count = 1;
+	if ((measure.flags & GBM_MEASURE_SUM) != 0)
+	{
+		uint64_t value = measure.keys != nullptr ? measure.keys[code] : code;
+
+		summary.sum_low = uint32_t(value);
+		summary.sum_high = value >> 32;
+	}
+	if ((measure.flags & GBM_MEASURE_MIN) != 0)
+		summary.min_complement = ~code;
+	if ((measure.flags & GBM_MEASURE_MAX) != 0)
+		summary.max = code;
+	return summary;
+}
+
+/* Tallies each row position + BYTE_ROWS * i for which that bit of rows is set. */
+template <uint32_t N>
+__device__ void
+tally_rows(const Batch &batch, const Task &task, const Tally &tally, uint32_t position,
+           uint32_t rows)
+{
+	uint32_t cells[N] = {};
+
+	for (uint32_t a = 0; a < batch.task_axes; a++)
+		apply_axis(batch, batch.axes[task.first_axis + a], position, rows, cells);
+#pragma unroll
+	for (uint32_t i = 0; i < N; i++)
+		if ((rows >> i * BYTE_ROWS & 1) != 0)
+			tally.count_row(cells[i]);
+
+	for (uint32_t m = 0; m < batch.task_measures; m++)
+	{
+		Measure measure = batch.measures[task.first_measure + m];
+		uint64_t codes[N];
+
+		read_codes(measure.column, position, codes);
+#pragma unroll
+		for (uint32_t i = 0; i < N; i++)
+			if ((rows >> i * BYTE_ROWS & 1) != 0)
+				tally.summarise(cells[i], m, summary_of(measure, codes[i]));
+	}
+}
+
+__global__ void
+__launch_bounds__(BLOCK_THREADS, 4) gather_tiles(Batch batch)
+{
+	Tile tile(batch);
+
+	if (!tile.has_work_for(Sink::CELLS))
+		return;
+
+	Tally tally(batch, tile.task);
+
+	if (tile.count <= MAX_LISTED_MATCHES)
+		tile.for_each_match([&](uint32_t position, uint32_t)
+		                    { tally_rows<1>(batch, tile.task, tally, position, 1); });
+	else
+		for (uint32_t word = threadIdx.x; word < TILE_WORDS; word += BLOCK_THREADS)
+		{
+			uint32_t matches = load_word(tile.matches, word);
+			uint32_t first = tile.first_quad * QUAD_ROWS + word * WORD_ROWS;
+
+			for (uint32_t row = 0; row < BYTE_ROWS; row++)
+			{
+				if ((matches >> row & LOW_BIT_OF_BYTES) != 0)
+					tally_rows<WORD_BYTES>(batch, tile.task, tally, first + row, matches >> row);
+				__syncwarp();
+			}
+		}
+	tally.finish();
+}
+
+} // namespace
+
+void
+gather_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
+{
+	stream.launch_blocks(gather_tiles, batch.output_tiles(), shared_bytes, batch);
+}
+
+} // namespace gbm

@@ -1,0 +1,84 @@
+/*
+ * plan.cuh
+ *	  The host's translation of a request into the arrays of a Batch.
+ */
+#ifndef GBM_PLAN_CUH
+#define GBM_PLAN_CUH
+
+#include "query/batch.cuh"
+
+namespace gbm
+{
+
+/* A request with what load() made of its blobs. */
+struct Source
+{
+	const GbmRequest &request;
+	void *const *resident;
+
+	const Resident &blob(uint32_t index) const;
+
+	const Resident &bitmaps_of(uint32_t column) const
+	{
+		return blob(request.columns[column].bitmaps);
+	}
+};
+
+/* An engine keeps one, so that its vectors keep their room from one request to the next. */
+struct Plan
+{
+	std::vector<uint32_t> tile_tasks;
+	std::vector<Task> tasks;
+	std::vector<Step> steps;
+	std::vector<UnionJob> union_jobs;
+	std::vector<Mask> masks;
+	std::vector<Axis> axes;
+	std::vector<Measure> measures;
+	std::vector<const Quad *> planes;
+	std::vector<uint64_t> tables;
+
+	uint32_t nunion_warps = 0;
+	uint32_t first_output_tile = 0;
+	uint64_t canvas_words = 0;
+
+	/* The batch has only these cells of the result, and numbers them from 0. */
+	uint32_t first_cell = 0;
+	uint32_t ncells = 0;
+
+	struct SinkUse
+	{
+		bool is_used;
+		size_t shared_bytes; /* the most that one of its blocks needs */
+	};
+	SinkUse sinks[SINK_COUNT] = {};
+
+	const SinkUse &use_of(Sink sink) const
+	{
+		return sinks[uint32_t(sink)];
+	}
+
+	/* Calls visit(vector, the batch's pointer to it) for each array. */
+	template <typename Visit>
+	void for_each_array(Batch &batch, Visit visit)
+	{
+		visit(tile_tasks, batch.tile_tasks);
+		visit(tasks, batch.tasks);
+		visit(steps, batch.steps);
+		visit(union_jobs, batch.union_jobs);
+		visit(masks, batch.masks);
+		visit(axes, batch.axes);
+		visit(measures, batch.measures);
+		visit(planes, batch.planes);
+		visit(tables, batch.tables);
+	}
+};
+
+/* Replaces what the plan held.  Tasks with no row in the window are left out. */
+void make_plan(const Source &source, Plan &plan);
+
+/* Appends the steps that keep a task's live matches. */
+void compile_program(const Source &source, const GbmTask &task, Plan &plan);
+
+} // namespace gbm
+
+#endif

@@ -1,0 +1,169 @@
+/*
+ * tally.cuh
+ *	  A block's running counts and summaries for the cells of its task.
+ *
+ * They gather in shared memory and go to the result once, so that blocks seldom contend.  Cells too
+ * many for that go straight to the result.
+ */
+#ifndef GBM_TALLY_CUH
+#define GBM_TALLY_CUH
+
+#include "query/batch.cuh"
+
+namespace gbm
+{
+
+/* GbmSummary summaries[ncells][nmeasures], and then uint32_t counts[ncells]. */
+extern __shared__ uint64_t tally_memory[];
+
+__device__ inline void
+add_global(uint64_t &total, uint64_t amount)
+{
+	if (amount != 0)
+		atomicAdd(reinterpret_cast<unsigned long long *>(&total), amount);
+}
+
+/* Shared memory adds only 32 bits natively.  The total is right once all threads are done. */
+__device__ inline void
+add_shared(uint64_t &total, uint64_t amount)
+{
+	uint32_t *halves = reinterpret_cast<uint32_t *>(&total);
+	uint32_t low = uint32_t(amount);
+	uint32_t high = uint32_t(amount >> 32);
+
+	if (low != 0 && atomicAdd(&halves[0], low) > ~low)
+		high++;
+	if (high != 0)
+		atomicAdd(&halves[1], high);
+}
+
+/* A maximum seldom rises, so look first.  A stale value costs only a needless atomic. */
+__device__ inline void
+raise(uint64_t &maximum, uint64_t candidate)
+{
+	if (candidate != 0 && candidate > *static_cast<volatile uint64_t *>(&maximum))
+		atomicMax(reinterpret_cast<unsigned long long *>(&maximum), candidate);
+}
+
+template <void add(uint64_t &, uint64_t)>
+__device__ void
+merge_summary(GbmSummary &total, const GbmSummary &part)
+{
+	add(total.count, part.count);
+	add(total.sum_low, part.sum_low);
+	add(total.sum_high, part.sum_high);
+	raise(total.min_complement, part.min_complement);
+	raise(total.max, part.max);
+}
+
+/*
+ * The cell of the rows that have the given bits in the task's planes.  GBM_NONE if there is no such
+ * code, which only a damaged blob can make a row have.
+ */
+__device__ inline uint32_t
+cell_of_pattern(const Batch &batch, const Task &task, uint32_t pattern)
+{
+	uint32_t cell = 0;
+	uint32_t weight = 1;
+
+	for (uint32_t a = batch.task_axes; a-- > 0;)
+	{
+		const Axis &axis = batch.axes[task.first_axis + a];
+		uint32_t code = pattern & ((1u << axis.column.count) - 1);
+		bool is_null = false;
+
+		pattern >>= axis.column.count;
+		if (axis.column.nulls != nullptr)
+		{
+			is_null = (pattern & 1) != 0;
+			pattern >>= 1;
+		}
+		if (!is_null && code >= axis.nbuckets - 1)
+			return GBM_NONE;
+		cell += weight * (is_null ? axis.nbuckets - 1 : code);
+		weight *= axis.nbuckets;
+	}
+	return cell;
+}
+
+/* All threads of a block must construct it, and call finish(). */
+class Tally
+{
+public:
+	__device__ Tally(const Batch &batch, const Task &task)
+		: is_shared(task.shared_tally), ncells(task.ncells), nmeasures(batch.task_measures),
+		  counts(batch.counts + task.first_cell),
+		  summaries(batch.summaries + size_t(task.first_cell) * nmeasures)
+	{
+		if (!is_shared)
+			return;
+		for (uint32_t i = threadIdx.x; i < ncells * nmeasures; i += BLOCK_THREADS)
+			shared_summaries()[i] = {};
+		for (uint32_t i = threadIdx.x; i < ncells; i += BLOCK_THREADS)
+			shared_counts()[i] = 0;
+		__syncthreads();
+	}
+
+	__device__ void count(uint32_t cell, uint32_t nrows) const
+	{
+		if (is_shared)
+			atomicAdd(&shared_counts()[cell], nrows);
+		else
+			add_global(counts[cell], nrows);
+	}
+
+	__device__ void count_row(uint32_t cell) const
+	{
+		if (is_shared)
+		{
+			atomicAdd(&shared_counts()[cell], 1);
+			return;
+		}
+
+		/* Skewed or clustered rows would otherwise queue at one address. */
+		uint32_t peers = __match_any_sync(__activemask(), cell);
+
+		if (lane() == uint32_t(__ffs(peers) - 1))
+			add_global(counts[cell], __popc(peers));
+	}
+
+	__device__ void summarise(uint32_t cell, uint32_t measure, const GbmSummary &part) const
+	{
+		if (is_shared)
+			merge_summary<add_shared>(shared_summaries()[cell * nmeasures + measure], part);
+		else
+			merge_summary<add_global>(summaries[cell * nmeasures + measure], part);
+	}
+
+	__device__ void finish() const
+	{
+		if (!is_shared)
+			return;
+		__syncthreads();
+		for (uint32_t i = threadIdx.x; i < ncells * nmeasures; i += BLOCK_THREADS)
+			merge_summary<add_global>(summaries[i], shared_summaries()[i]);
+		for (uint32_t i = threadIdx.x; i < ncells; i += BLOCK_THREADS)
+			add_global(counts[i], shared_counts()[i]);
+	}
+
+private:
+	__device__ GbmSummary *shared_summaries() const
+	{
+		return reinterpret_cast<GbmSummary *>(tally_memory);
+	}
+
+	__device__ uint32_t *shared_counts() const
+	{
+		return reinterpret_cast<uint32_t *>(shared_summaries() + ncells * nmeasures);
+	}
+
+	bool is_shared;
+	uint32_t ncells;
+	uint32_t nmeasures;
+	uint64_t *counts;
+	GbmSummary *summaries;
+};
+
+} // namespace gbm
+
+#endif

@@ -1,0 +1,165 @@
+/*
+ * slices.cuh
+ *	  Reading a column's codes from its slices: compared in place, or decoded.
+ */
+#ifndef GBM_SLICES_CUH
+#define GBM_SLICES_CUH
+
+#include "resident/resident.cuh"
+
+namespace gbm
+{
+
+/* A thread has this many loads in flight, which is what it takes to keep the memory busy. */
+constexpr uint32_t LOAD_BATCH = 4;
+
+/* Slices past the last read as zeros, as those bits of a code are. */
+__device__ inline Quad
+load_slice(const Slices &column, uint32_t slice, uint32_t quad)
+{
+	return slice < column.count ? load(column.bitmaps + (slice * column.stride + quad)) : 0;
+}
+
+__device__ inline Quad
+without_nulls(const Slices &column, uint32_t quad, Quad rows)
+{
+	return column.nulls != nullptr && rows != 0 ? rows & ~load(column.nulls + quad) : rows;
+}
+
+__device__ inline Quad
+majority(Quad a, Quad b, Quad c)
+{
+	return (a & b) | (c & (a | b));
+}
+
+/*
+ * Those of the rows whose code is from first to last.  The comparisons ripple up from the lowest
+ * slice like the carry of a subtraction, at one instruction for each bound and word.
+ */
+__device__ inline Quad
+rows_in_range(Slices column, uint64_t first, uint64_t last, uint32_t quad, Quad rows)
+{
+	bool is_point = first == last;
+	Quad at_least = ~Quad(0);
+	Quad at_most = ~Quad(0);
+
+	rows = without_nulls(column, quad, rows);
+	for (uint32_t s = 0; s < column.count && rows != 0; s += LOAD_BATCH)
+	{
+		Quad slices[LOAD_BATCH];
+
+#pragma unroll
+		for (uint32_t i = 0; i < LOAD_BATCH; i++)
+			slices[i] = load_slice(column, s + i, quad);
+#pragma unroll
+		for (uint32_t i = 0; i < LOAD_BATCH; i++)
+		{
+			at_least = majority(at_least, slices[i], ~spread(uint32_t(first) >> i));
+			at_most = majority(at_most, ~slices[i], spread(uint32_t(last) >> i));
+		}
+		first >>= LOAD_BATCH;
+		last >>= LOAD_BATCH;
+
+		/* A row that differs from a single code in its low bits cannot recover. */
+		if (is_point)
+			rows &= at_least & at_most;
+	}
+	return rows & at_least & at_most;
+}
+
+/* Rows this far apart lie in the bytes of one word, where one instruction serves them all. */
+constexpr uint32_t BYTE_ROWS = 8;
+constexpr uint32_t WORD_BYTES = WORD_ROWS / BYTE_ROWS;
+constexpr uint32_t LOW_BIT_OF_BYTES = 0x01010101;
+
+/* The codes, or GBM_NULL_CODE, of the rows position + BYTE_ROWS * i, which must share a word. */
+template <uint32_t N>
+__device__ void
+read_codes(Slices column, uint32_t position, uint64_t (&codes)[N])
+{
+	uint32_t shift = position % WORD_ROWS;
+	uint32_t index = position / WORD_ROWS;
+	uint32_t nulls = column.nulls != nullptr ? load_word(column.nulls, index) >> shift : 0;
+
+#pragma unroll
+	for (uint32_t i = 0; i < N; i++)
+		codes[i] = (nulls >> i * BYTE_ROWS & 1) != 0 ? GBM_NULL_CODE : 0;
+	for (uint32_t s = 0; s < column.count; s += 8)
+	{
+		uint32_t words[8];
+		uint32_t bytes = 0;
+
+#pragma unroll
+		for (uint32_t b = 0; b < 8; b++, index += column.stride * QUAD_WORDS)
+			words[b] = s + b < column.count ? load_word(column.bitmaps, index) : 0;
+#pragma unroll
+		for (uint32_t b = 0; b < 8; b++)
+			bytes += (words[b] >> shift & LOW_BIT_OF_BYTES) << b;
+#pragma unroll
+		for (uint32_t i = 0; i < N; i++)
+			codes[i] |= uint64_t(bytes >> i * 8 & 0xFF) << s;
+	}
+}
+
+/* In a word, the low half of every run of 2 * width bits.  The width is a power of two. */
+__device__ constexpr uint32_t
+low_halves(uint32_t width)
+{
+	return ALL_LANES / ((1u << width) + 1);
+}
+
+/* Transposes the 32 x 32 bits that a warp holds: bit j of lane i becomes bit i of lane j. */
+__device__ inline uint32_t
+warp_transpose(uint32_t bits)
+{
+#pragma unroll
+	for (uint32_t width = 16; width > 0; width /= 2)
+	{
+		bool is_upper = (lane() & width) != 0;
+		uint32_t kept = is_upper ? ~low_halves(width) : low_halves(width);
+		uint32_t other = __shfl_xor_sync(ALL_LANES, bits, width);
+
+		bits =
+			(bits & kept) | (__funnelshift_r(other, other, is_upper ? width : 32 - width) & ~kept);
+	}
+	return bits;
+}
+
+/*
+ * Those of the rows whose code passes a test.  All lanes must call, with the consecutive quads of a
+ * warp.  They decode each quad that has rows together: a slice in each lane, then a row in each.
+ */
+template <typename Test>
+__device__ Quad
+rows_passing(Slices column, uint32_t quad, Quad rows, Test passes)
+{
+	rows = without_nulls(column, quad, rows);
+	for (uint32_t owners = __ballot_sync(ALL_LANES, rows != 0); owners != 0; owners &= owners - 1)
+	{
+		uint32_t owner = __ffs(owners) - 1;
+		Quad low = load_slice(column, lane(), quad - lane() + owner);
+		Quad high = load_slice(column, lane() + 32, quad - lane() + owner);
+		bool passed[QUAD_WORDS];
+		Quad verdicts = 0;
+
+#pragma unroll
+		for (uint32_t w = 0; w < QUAD_WORDS; w++)
+		{
+			uint64_t code = warp_transpose(word_of(low, w));
+
+			if (column.count > 32)
+				code |= uint64_t(warp_transpose(word_of(high, w))) << 32;
+			passed[w] = passes(code);
+		}
+#pragma unroll
+		for (uint32_t w = 0; w < QUAD_WORDS; w++)
+			verdicts |= Quad(__ballot_sync(ALL_LANES, passed[w])) << w * WORD_ROWS;
+		if (lane() == owner)
+			rows &= verdicts;
+	}
+	return rows;
+}
+
+} // namespace gbm
+
+#endif
