@@ -9,10 +9,12 @@
 #include "access/build_scan.h"
 #include "access/callbacks.h"
 #include "access/scan.h"
-#include "service/client/dispatch.h"
+#include "aggregate/hook.h"
+#include "scan/cost.h"
 #include "scan/hook.h"
 #include "segment/key.h"
 #include "segment/options.h"
+#include "service/client/dispatch.h"
 #include "storage/test_point.h"
 
 PG_MODULE_MAGIC;
@@ -25,7 +27,8 @@ _PG_init(void)
 	gbm_options_init();
 	gbm_test_point_init();
 	gbm_gpu_init();
-	gbm_planner_init();
+	gbm_scan_init();
+	gbm_aggregate_init();
 	MarkGUCPrefixReserved("gpubitmap");
 }
 

@@ -16,8 +16,7 @@
 #include "utils/spccache.h"
 
 #include "scan/cost.h"
-#include "scan/hook.h"
-#include "query/request/codes.h"
+#include "service/client/dispatch.h"
 
 #define VIEW_STEPS 1500.0
 #define SEGMENT_STEPS 250.0
@@ -48,46 +47,6 @@ static const GbmView *
 view_of(const GbmPushdown *pushdown, int index)
 {
 	return gbm_planned_index_view(list_nth(pushdown->indexes, index));
-}
-
-double
-gbm_pushed_rows(const GbmPushdown *pushdown)
-{
-	RelOptInfo *rel = pushdown->rel;
-	IndexOptInfo *driver = ((GbmPlannedIndex *) linitial(pushdown->indexes))->info;
-
-	if (!list_member_int(pushdown->roles, GBM_CLAUSE_FILTER))
-		return pushdown->parameters ? pushdown->parameters->ppi_rows : rel->rows;
-
-	List *clauses =
-		add_predicate_to_index_quals(driver, gbm_pushdown_clauses(pushdown, GBM_CLAUSE_PUSHED));
-
-	return clamp_row_est(rel->tuples * clauselist_selectivity(pushdown->root, clauses,
-	                                                          (int) rel->relid, JOIN_INNER, NULL));
-}
-
-double
-gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *predicate)
-{
-	double nvalues = 0;
-	ListCell *cell;
-
-	foreach (cell, predicate->children)
-		nvalues += gbm_swept_values(pushdown, lfirst(cell));
-	if (predicate->kind != GBM_PREDICATE_FUNCTION)
-		return nvalues;
-
-	const GbmView *view = view_of(pushdown, predicate->ref.index);
-
-	for (int i = 0; i < view->nsegments; i++)
-	{
-		const GbmSegmentColumn *column = &view->segments[i].columns[predicate->ref.column];
-
-		if (column->dictionary.nbytes == 0 && column->ncodes > GBM_MAX_SWEPT_CODES)
-			return INFINITY;
-		nvalues += (double) column->ncodes;
-	}
-	return nvalues;
 }
 
 static double

@@ -24,12 +24,6 @@ typedef struct GbmCost
 	double npages; /* of the heap and the indexes, to choose the number of workers */
 } GbmCost;
 
-/* The rows that the driver and the pushed clauses let through. */
-extern double gbm_pushed_rows(const GbmPushdown *pushdown);
-
-/* How many values the predicate's functions would be evaluated on.  Infinite if too many. */
-extern double gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *predicate);
-
 /* The size of a column's bitmaps. */
 extern double gbm_column_bytes(const GbmView *view, int column);
 
@@ -53,5 +47,10 @@ extern Cost gbm_cost_of_workers(int nworkers);
 
 /* Sets the total cost, and divides the rows, according to path->parallel_workers. */
 extern void gbm_cost_apply(const GbmCost *cost, Path *path);
+
+/* amcostestimate: the cost of PostgreSQL's own Bitmap Index Scan. */
+extern void gbm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
+                              Cost *startup_cost, Cost *total_cost, Selectivity *selectivity,
+                              double *correlation, double *pages);
 
 #endif

@@ -1,18 +1,11 @@
 /*
  * hook.h
- *	  What the planner folder offers to the access method.
+ *	  Makes GpuBitmapScan known to the planner.
  */
-#ifndef GBM_PLANNER_H
-#define GBM_PLANNER_H
+#ifndef GBM_SCAN_HOOK_H
+#define GBM_SCAN_HOOK_H
 
-#include "nodes/pathnodes.h"
-
-/* Installs the planner hooks, their settings and the custom scan nodes.  For _PG_init(). */
-extern void gbm_planner_init(void);
-
-/* amcostestimate.  The planner also knows a gpubitmap index by this function. */
-extern void gbm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
-                              Cost *startup_cost, Cost *total_cost, Selectivity *selectivity,
-                              double *correlation, double *pages);
+/* Registers the node, its setting and its planner hook.  For _PG_init(). */
+extern void gbm_scan_init(void);
 
 #endif

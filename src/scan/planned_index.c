@@ -4,12 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/amapi.h"
 #include "access/genam.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "scan/planned_index.h"
-#include "scan/hook.h"
+#include "segment/options.h"
 
 typedef struct KnownIndex
 {
@@ -81,8 +83,15 @@ gbm_planned_index_view(GbmPlannedIndex *index)
 bool
 gbm_index_is_ours(const IndexOptInfo *info)
 {
-	return (void (*)(void)) info->amcostestimate == (void (*)(void)) gbm_cost_estimate &&
-	       !info->hypothetical;
+	if (info->hypothetical)
+		return false;
+
+	/* The access method's OID differs between databases, so it is known by a callback. */
+	Relation index = index_open(info->indexoid, NoLock);
+	bool is_ours = index->rd_indam->amoptions == gbm_options_parse;
+
+	index_close(index, NoLock);
+	return is_ours;
 }
 
 List *

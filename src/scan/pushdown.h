@@ -5,8 +5,8 @@
 #ifndef GBM_PUSHDOWN_H
 #define GBM_PUSHDOWN_H
 
+#include "query/match/clause.h"
 #include "scan/planned_index.h"
-#include "query/match/predicate.h"
 
 typedef enum GbmClauseRole
 {
@@ -51,5 +51,11 @@ extern GbmPushdown *gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters,
 
 /* The RestrictInfos that have this role. */
 extern List *gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole role);
+
+/* The rows that the driver and the pushed clauses let through. */
+extern double gbm_pushed_rows(const GbmPushdown *pushdown);
+
+/* How many values the predicate's functions would be evaluated on.  Infinite if too many. */
+extern double gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *predicate);
 
 #endif

@@ -1,26 +1,13 @@
 /*
  * predicate.c
- *	  Matches the boolean structure of a clause.  operator.c matches its operators.
+ *	  Makes the nodes of a predicate, and measures it against the limits.
  */
 #include "postgres.h"
 
-#include "catalog/pg_operator.h"
-#include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
+#include "query/match/predicate.h"
 
-#include "query/match/function.h"
-#include "query/match/operator.h"
-
-typedef struct Matcher
-{
-	const GbmScope *scope;
-	int nleaves;
-} Matcher;
-
-static GbmPredicate *match(Matcher *matcher, Node *clause, int depth);
-
-static GbmPredicate *
-make_predicate(GbmPredicateKind kind, List *children)
+GbmPredicate *
+gbm_predicate_node(GbmPredicateKind kind, List *children)
 {
 	GbmPredicate *predicate = palloc0(sizeof(GbmPredicate));
 
@@ -32,7 +19,7 @@ make_predicate(GbmPredicateKind kind, List *children)
 GbmPredicate *
 gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument)
 {
-	GbmPredicate *leaf = make_predicate(kind, NIL);
+	GbmPredicate *leaf = gbm_predicate_node(kind, NIL);
 
 	leaf->ref = ref;
 	leaf->argument = argument;
@@ -42,151 +29,7 @@ gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument)
 GbmPredicate *
 gbm_predicate_not(GbmPredicate *predicate)
 {
-	return predicate ? make_predicate(GBM_PREDICATE_NOT, list_make1(predicate)) : NULL;
-}
-
-static GbmPredicate *
-match_connective(Matcher *matcher, const BoolExpr *expr, int depth)
-{
-	List *children = NIL;
-	ListCell *cell;
-
-	foreach (cell, expr->args)
-	{
-		GbmPredicate *child = match(matcher, lfirst(cell), depth + 1);
-
-		if (child == NULL)
-			return NULL;
-		children = lappend(children, child);
-	}
-	return make_predicate(expr->boolop == AND_EXPR  ? GBM_PREDICATE_AND
-	                      : expr->boolop == OR_EXPR ? GBM_PREDICATE_OR
-	                                                : GBM_PREDICATE_NOT,
-	                      children);
-}
-
-static GbmPredicate *
-match_boolean_test(Matcher *matcher, const BooleanTest *test, int depth)
-{
-	int nleaves_before = matcher->nleaves;
-	GbmPredicate *argument = match(matcher, (Node *) test->arg, depth + 1);
-
-	if (argument == NULL)
-		return NULL;
-
-	GbmPredicate *is_true = make_predicate(GBM_PREDICATE_IS_TRUE, list_make1(argument));
-	GbmPredicate *is_false =
-		make_predicate(GBM_PREDICATE_IS_TRUE, list_make1(gbm_predicate_not(argument)));
-
-	if (test->booltesttype == IS_TRUE || test->booltesttype == IS_NOT_TRUE)
-		return test->booltesttype == IS_TRUE ? is_true : gbm_predicate_not(is_true);
-	if (test->booltesttype == IS_FALSE || test->booltesttype == IS_NOT_FALSE)
-		return test->booltesttype == IS_FALSE ? is_false : gbm_predicate_not(is_false);
-
-	GbmPredicate *is_known = make_predicate(GBM_PREDICATE_OR, list_make2(is_true, is_false));
-
-	matcher->nleaves += matcher->nleaves - nleaves_before; /* the argument counts twice */
-	if (matcher->nleaves > GBM_MAX_PREDICATE_LEAVES)
-		return NULL;
-	return test->booltesttype == IS_UNKNOWN ? gbm_predicate_not(is_known) : is_known;
-}
-
-static GbmPredicate *
-match_null_test(const GbmScope *scope, const NullTest *test)
-{
-	GbmColumnRef ref = GBM_BEFORE_FIRST_COLUMN;
-
-	/* A row is NULL when its fields are, which the NULL bitmap does not record. */
-	if (test->argisrow)
-		return NULL;
-	if (!gbm_scope_next_column(scope, (Node *) test->arg, &ref))
-	{
-		const GbmBucket *bucket = gbm_bucket_match(scope, (Node *) test->arg);
-
-		if (bucket == NULL)
-			return NULL;
-		ref = bucket->ref;
-	}
-
-	GbmPredicate *leaf = gbm_predicate_leaf(GBM_PREDICATE_IS_NULL, ref, NULL);
-
-	return test->nulltesttype == IS_NULL ? leaf : gbm_predicate_not(leaf);
-}
-
-static GbmPredicate *
-match_leaf(const GbmScope *scope, Node *clause)
-{
-	GbmColumnRef ref;
-	GbmPredicate *predicate;
-
-	if (gbm_scope_find_scalar(scope, clause, &ref))
-		predicate = gbm_operator_match(
-			scope,
-			(Node *) make_opclause(BooleanEqualOperator, BOOLOID, false, (Expr *) clause,
-		                           (Expr *) makeBoolConst(true, false), InvalidOid, InvalidOid));
-	else if (IsA(clause, NullTest))
-		predicate = match_null_test(scope, (NullTest *) clause);
-	else
-		predicate = gbm_operator_match(scope, clause);
-
-	if (predicate == NULL && gbm_function_match(scope, clause, &ref))
-		predicate = gbm_predicate_leaf(GBM_PREDICATE_FUNCTION, ref, clause);
-	if (predicate == NULL)
-		return NULL;
-
-	GbmPredicate *leaf = predicate;
-
-	while (leaf->children != NIL)
-		leaf = linitial(leaf->children);
-	leaf->clause = clause;
-	return predicate;
-}
-
-static GbmPredicate *
-match(Matcher *matcher, Node *clause, int depth)
-{
-	GbmColumnRef ref;
-	bool is_constant = gbm_scope_is_constant(matcher->scope, clause);
-
-	if (depth > GBM_MAX_PREDICATE_DEPTH)
-		return NULL;
-	if (!is_constant && !gbm_scope_find_scalar(matcher->scope, clause, &ref))
-	{
-		if (IsA(clause, BoolExpr))
-			return match_connective(matcher, (BoolExpr *) clause, depth);
-		if (IsA(clause, BooleanTest))
-			return match_boolean_test(matcher, (BooleanTest *) clause, depth);
-	}
-	if (++matcher->nleaves > GBM_MAX_PREDICATE_LEAVES)
-		return NULL;
-	if (is_constant)
-		return gbm_predicate_leaf(GBM_PREDICATE_CONSTANT, (GbmColumnRef){0, 0}, clause);
-	return match_leaf(matcher->scope, clause);
-}
-
-GbmPredicate *
-gbm_predicate_match(const GbmScope *scope, Node *clause)
-{
-	Matcher matcher = {.scope = scope};
-
-	return match(&matcher, clause, 1);
-}
-
-GbmPredicate *
-gbm_predicate_of_clauses(const GbmScope *scope, List *clauses)
-{
-	List *children = NIL;
-	ListCell *cell;
-
-	foreach (cell, clauses)
-	{
-		GbmPredicate *child = gbm_predicate_match(scope, lfirst(cell));
-
-		if (child == NULL)
-			elog(ERROR, "gpubitmap cannot answer a clause that it accepted when planning");
-		children = lappend(children, child);
-	}
-	return make_predicate(GBM_PREDICATE_AND, children);
+	return predicate ? gbm_predicate_node(GBM_PREDICATE_NOT, list_make1(predicate)) : NULL;
 }
 
 bool

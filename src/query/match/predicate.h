@@ -66,19 +66,11 @@ typedef struct GbmPredicateSize
 	uint32 indexes; /* a bit for each index of the scope that is used */
 } GbmPredicateSize;
 
-/*
- * NULL if some part of the clause cannot be answered, or it is too deep or too large.  The caller
- * has made sure that it is not volatile and has no subplan.
- */
-extern GbmPredicate *gbm_predicate_match(const GbmScope *scope, Node *clause);
-
-/* The AND of clauses that the planner has already matched in the same scope. */
-extern GbmPredicate *gbm_predicate_of_clauses(const GbmScope *scope, List *clauses);
-
 /* Adds the predicate to *size.  False if the sum is then past a limit. */
 extern bool gbm_predicate_fits(const GbmPredicate *predicate, GbmPredicateSize *size);
 
-/* For the matchers of leaves. */
+/* Constructors, for the matchers. */
+extern GbmPredicate *gbm_predicate_node(GbmPredicateKind kind, List *children);
 extern GbmPredicate *gbm_predicate_leaf(GbmPredicateKind kind, GbmColumnRef ref, Node *argument);
 extern GbmPredicate *gbm_predicate_not(GbmPredicate *predicate); /* NULL stays NULL */
 
