@@ -81,7 +81,7 @@ struct Step
 /* Sparse bitmaps to OR into a dense one.  A warp takes this many of their pieces. */
 constexpr uint32_t UNION_WARP_PIECES = 8;
 
-struct UnionJob
+struct Union
 {
 	SparseSpan span;
 	uint64_t first_word; /* of the result, in canvas[] */
@@ -134,8 +134,8 @@ constexpr uint32_t SINK_COUNT = uint32_t(Sink::CELLS) + 1;
 constexpr uint32_t MAX_POPCOUNT_PLANES = 4;
 constexpr uint32_t MAX_HISTOGRAM_PLANES = 13;
 
-/* A block tallies cells in shared memory if they fit in this. */
-constexpr uint32_t MAX_TALLY_BYTES = 30 * 1024;
+/* A block keeps its cells in shared memory if they fit in this. */
+constexpr uint32_t MAX_SHARED_CELL_BYTES = 30 * 1024;
 
 struct Task
 {
@@ -145,7 +145,7 @@ struct Task
 	uint32_t first_step;
 	uint32_t end_step;
 	Sink sink;
-	bool shared_tally;
+	bool cells_are_shared;
 	uint32_t mask;
 	uint32_t first_axis;
 	uint32_t first_measure;
@@ -162,14 +162,14 @@ struct Batch
 	const uint32_t *tile_tasks;
 	const Task *tasks;
 	const Step *steps;
-	const UnionJob *union_jobs;
+	const Union *unions;
 	const Mask *masks;
 	const Axis *axes;
 	const Measure *measures;
 	const Quad *const *planes;
 	const uint64_t *tables; /* the block set comes first */
 
-	uint32_t nunion_jobs;
+	uint32_t nunions;
 	uint32_t nunion_warps;
 	uint32_t first_output_tile; /* the earlier tiles scatter into masks */
 	uint32_t ntiles;

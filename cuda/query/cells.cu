@@ -7,7 +7,7 @@
 #include "query/batch.cuh"
 
 #include "resident/slices.cuh"
-#include "query/tally.cuh"
+#include "query/block_cells.cuh"
 #include "query/tile.cuh"
 
 namespace gbm
@@ -78,11 +78,11 @@ summary_of(const Measure &measure, uint64_t code)
 	return summary;
 }
 
-/* Tallies each row position + BYTE_ROWS * i for which that bit of rows is set. */
+/* Adds each row position + BYTE_ROWS * i for which that bit of rows is set. */
 template <uint32_t N>
 __device__ void
-tally_rows(const Batch &batch, const Task &task, const Tally &tally, uint32_t position,
-           uint32_t rows)
+add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_t position,
+         uint32_t rows)
 {
 	uint32_t cells[N] = {};
 
@@ -91,7 +91,7 @@ tally_rows(const Batch &batch, const Task &task, const Tally &tally, uint32_t po
 #pragma unroll
 	for (uint32_t i = 0; i < N; i++)
 		if ((rows >> i * BYTE_ROWS & 1) != 0)
-			tally.count_row(cells[i]);
+			totals.count_row(cells[i]);
 
 	for (uint32_t m = 0; m < batch.task_measures; m++)
 	{
@@ -102,7 +102,7 @@ tally_rows(const Batch &batch, const Task &task, const Tally &tally, uint32_t po
 #pragma unroll
 		for (uint32_t i = 0; i < N; i++)
 			if ((rows >> i * BYTE_ROWS & 1) != 0)
-				tally.summarise(cells[i], m, summary_of(measure, codes[i]));
+				totals.summarise(cells[i], m, summary_of(measure, codes[i]));
 	}
 }
 
@@ -114,11 +114,11 @@ __launch_bounds__(BLOCK_THREADS, 4) gather_tiles(Batch batch)
 	if (!tile.has_work_for(Sink::CELLS))
 		return;
 
-	Tally tally(batch, tile.task);
+	BlockCells totals(batch, tile.task);
 
 	if (tile.count <= MAX_LISTED_MATCHES)
 		tile.for_each_match([&](uint32_t position, uint32_t)
-		                    { tally_rows<1>(batch, tile.task, tally, position, 1); });
+		                    { add_rows<1>(batch, tile.task, totals, position, 1); });
 	else
 		for (uint32_t word = threadIdx.x; word < TILE_WORDS; word += BLOCK_THREADS)
 		{
@@ -128,11 +128,11 @@ __launch_bounds__(BLOCK_THREADS, 4) gather_tiles(Batch batch)
 			for (uint32_t row = 0; row < BYTE_ROWS; row++)
 			{
 				if ((matches >> row & LOW_BIT_OF_BYTES) != 0)
-					tally_rows<WORD_BYTES>(batch, tile.task, tally, first + row, matches >> row);
+					add_rows<WORD_BYTES>(batch, tile.task, totals, first + row, matches >> row);
 				__syncwarp();
 			}
 		}
-	tally.finish();
+	totals.finish();
 }
 
 } // namespace

@@ -81,7 +81,7 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	Layout layout;
 
 	make_plan({request, host->resident}, plan);
-	batch.nunion_jobs = uint32_t(plan.union_jobs.size());
+	batch.nunions = uint32_t(plan.unions.size());
 	batch.nunion_warps = plan.nunion_warps;
 	batch.first_output_tile = plan.first_output_tile;
 	batch.ntiles = uint32_t(plan.tile_tasks.size());

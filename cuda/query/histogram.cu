@@ -8,7 +8,7 @@
 #include "query/batch.cuh"
 
 #include "resident/slices.cuh"
-#include "query/tally.cuh"
+#include "query/block_cells.cuh"
 #include "query/tile.cuh"
 
 namespace gbm

@@ -142,12 +142,12 @@ plan_cells(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 		return sizeof(uint32_t) << task.nplanes;
 	}
 
-	size_t tally_bytes =
+	size_t cell_bytes =
 		task.ncells * (sizeof(uint32_t) + header.task_measures * sizeof(GbmSummary));
 
 	task.sink = by_planes && task.nplanes <= MAX_POPCOUNT_PLANES ? Sink::POPCOUNT : Sink::CELLS;
-	task.shared_tally = tally_bytes <= MAX_TALLY_BYTES;
-	return task.shared_tally ? tally_bytes : 0;
+	task.cells_are_shared = cell_bytes <= MAX_SHARED_CELL_BYTES;
+	return task.cells_are_shared ? cell_bytes : 0;
 }
 
 void

@@ -30,7 +30,7 @@ struct Plan
 	std::vector<uint32_t> tile_tasks;
 	std::vector<Task> tasks;
 	std::vector<Step> steps;
-	std::vector<UnionJob> union_jobs;
+	std::vector<Union> unions;
 	std::vector<Mask> masks;
 	std::vector<Axis> axes;
 	std::vector<Measure> measures;
@@ -64,7 +64,7 @@ struct Plan
 		visit(tile_tasks, batch.tile_tasks);
 		visit(tasks, batch.tasks);
 		visit(steps, batch.steps);
-		visit(union_jobs, batch.union_jobs);
+		visit(unions, batch.unions);
 		visit(masks, batch.masks);
 		visit(axes, batch.axes);
 		visit(measures, batch.measures);

@@ -10,7 +10,7 @@
 #include <cub/warp/warp_reduce.cuh>
 
 #include "resident/slices.cuh"
-#include "query/tally.cuh"
+#include "query/block_cells.cuh"
 #include "query/tile.cuh"
 
 namespace gbm
@@ -127,7 +127,7 @@ __launch_bounds__(BLOCK_THREADS, 4) popcount_tiles(Batch batch)
 		cells[threadIdx.x] = cell_of_pattern(batch, task, threadIdx.x);
 	__syncthreads();
 
-	Tally tally(batch, task);
+	BlockCells totals(batch, task);
 
 	for (uint32_t pattern = 0; pattern < 1u << nplanes; pattern++)
 	{
@@ -143,16 +143,16 @@ __launch_bounds__(BLOCK_THREADS, 4) popcount_tiles(Batch batch)
 		uint32_t count = warp_sum(count_rows(rows));
 
 		if (lane() == 0)
-			tally.count(cell, count);
+			totals.count(cell, count);
 		for (uint32_t m = 0; m < batch.task_measures; m++)
 		{
 			GbmSummary summary = summarise_warp(batch.measures[task.first_measure + m], quad, rows);
 
 			if (lane() == 0)
-				tally.summarise(cell, m, summary);
+				totals.summarise(cell, m, summary);
 		}
 	}
-	tally.finish();
+	totals.finish();
 }
 
 } // namespace

@@ -192,21 +192,21 @@ void
 Compiler::test_union(const Leaf &leaf)
 {
 	const Resident &set = leaf.set;
-	UnionJob job{set.sparse, plan.canvas_words, set.slices.stride * QUAD_WORDS, 0};
+	Union operand{set.sparse, plan.canvas_words, set.slices.stride * QUAD_WORDS, 0};
 
 	for (const GbmCodeRange *range = leaf.begin; range < leaf.end; range++)
 	{
-		job.span.begin = set.sparse_starts[range->first];
-		job.span.end = set.sparse_starts[range->last + 1];
-		job.first_warp = plan.nunion_warps;
-		if (job.span.begin == job.span.end)
+		operand.span.begin = set.sparse_starts[range->first];
+		operand.span.end = set.sparse_starts[range->last + 1];
+		operand.first_warp = plan.nunion_warps;
+		if (operand.span.begin == operand.span.end)
 			continue;
-		plan.union_jobs.push_back(job);
+		plan.unions.push_back(operand);
 		plan.nunion_warps +=
-			divide_up(job.span.end_piece() - job.span.first_piece(), UNION_WARP_PIECES);
+			divide_up(operand.span.end_piece() - operand.span.first_piece(), UNION_WARP_PIECES);
 	}
-	add(Op::UNION, 0).union_word = job.first_word;
-	plan.canvas_words += job.nwords;
+	add(Op::UNION, 0).union_word = operand.first_word;
+	plan.canvas_words += operand.nwords;
 }
 
 /* Makes the tests from first_step on keep the rows that pass any of them or, with negate, none. */

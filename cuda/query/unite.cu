@@ -13,18 +13,18 @@ static __global__ void
 paint_spans(Batch batch)
 {
 	uint32_t warp = blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_THREADS;
-	auto starts_in_time = [&](uint32_t j) { return batch.union_jobs[j].first_warp <= warp; };
+	auto starts_in_time = [&](uint32_t j) { return batch.unions[j].first_warp <= warp; };
 
 	if (warp >= batch.nunion_warps)
 		return;
 
-	UnionJob job = batch.union_jobs[warp_first_failing(1, batch.nunion_jobs, starts_in_time) - 1];
-	Canvas canvas{batch.canvas + job.first_word, 0, job.nwords};
-	uint32_t first = job.span.first_piece() + (warp - job.first_warp) * UNION_WARP_PIECES;
+	Union operand = batch.unions[warp_first_failing(1, batch.nunions, starts_in_time) - 1];
+	Canvas canvas{batch.canvas + operand.first_word, 0, operand.nwords};
+	uint32_t first = operand.span.first_piece() + (warp - operand.first_warp) * UNION_WARP_PIECES;
 
-	for (uint32_t piece = first; piece < min(first + UNION_WARP_PIECES, job.span.end_piece());
+	for (uint32_t piece = first; piece < min(first + UNION_WARP_PIECES, operand.span.end_piece());
 	     piece++)
-		paint(canvas, decode_piece(job.span, piece));
+		paint(canvas, decode_piece(operand.span, piece));
 }
 
 void

@@ -19,14 +19,14 @@
 /* A row map and a dead bitmap, and for each column its bitmaps and its keys. */
 #define MAX_SEGMENT_BLOBS (2 + 2 * INDEX_MAX_KEYS)
 
-typedef struct PrewarmJob
+typedef struct Prewarm
 {
-	GbmJob job;
+	GbmCaller caller;
 	uint32 nblobs;
 	const GbmBlob *blobs[MAX_SEGMENT_BLOBS];
 	GbmBlobInfo infos[MAX_SEGMENT_BLOBS];
 	uint64 nbytes; /* of all segments so far */
-} PrewarmJob;
+} Prewarm;
 
 static const char *const encoding_names[] = {
 	[GBM_ENCODING_EQUALITY] = "equality",
@@ -112,39 +112,40 @@ gpubitmap_compact(PG_FUNCTION_ARGS)
 }
 
 static bool
-read_for_prewarm(GbmJob *job, uint32 blob, uint64 offset, size_t nbytes, void *destination)
+read_for_prewarm(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *destination)
 {
-	return gbm_blob_read(job->index, ((PrewarmJob *) job)->blobs[blob], offset, nbytes,
+	return gbm_blob_read(caller->index, ((Prewarm *) caller)->blobs[blob], offset, nbytes,
 	                     destination);
 }
 
 static void
-offer(PrewarmJob *job, const GbmBlob *blob, GbmBlobInfo info)
+offer(Prewarm *prewarm, const GbmBlob *blob, GbmBlobInfo info)
 {
-	job->blobs[job->nblobs] = blob;
-	job->infos[job->nblobs++] = info;
-	job->nbytes += blob->nbytes;
+	prewarm->blobs[prewarm->nblobs] = blob;
+	prewarm->infos[prewarm->nblobs++] = info;
+	prewarm->nbytes += blob->nbytes;
 }
 
 static bool
-prewarm_segment(PrewarmJob *job, const GbmKeyType *types, const GbmSegment *segment)
+prewarm_segment(Prewarm *prewarm, const GbmKeyType *types, const GbmSegment *segment)
 {
-	job->nblobs = 0;
-	offer(job, &segment->row_map, gbm_segment_row_map_info(segment));
+	prewarm->nblobs = 0;
+	offer(prewarm, &segment->row_map, gbm_segment_row_map_info(segment));
 	if (segment->ndead > 0)
-		offer(job, &segment->dead, gbm_segment_dead_info(segment));
-	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(job->job.index); column++)
+		offer(prewarm, &segment->dead, gbm_segment_dead_info(segment));
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(prewarm->caller.index);
+	     column++)
 	{
 		const GbmSegmentColumn *stored = &segment->columns[column];
 
-		offer(job, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column));
+		offer(prewarm, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column));
 
 		/* Engines read a dictionary only to sum through it. */
 		if (types[column].kind == GBM_KEY_INTEGER && !types[column].is_array &&
 		    stored->dictionary.nbytes > 0)
-			offer(job, &stored->dictionary, gbm_segment_keys_info(segment, column));
+			offer(prewarm, &stored->dictionary, gbm_segment_keys_info(segment, column));
 	}
-	return gbm_dispatch_prewarm(&job->job, job->infos, job->nblobs);
+	return gbm_dispatch_prewarm(&prewarm->caller, prewarm->infos, prewarm->nblobs);
 }
 
 PG_FUNCTION_INFO_V1(gpubitmap_prewarm);
@@ -156,11 +157,11 @@ gpubitmap_prewarm(PG_FUNCTION_ARGS)
 	GbmTarget target = gbm_target_open(PG_GETARG_OID(0), AccessShareLock, GBM_NEEDS_SELECT);
 	const GbmKeyType *types = gbm_key_types(target.index);
 	const GbmView *view = gbm_view_fix(target.index, false);
-	PrewarmJob job = {.job = {.index = target.index, .read = read_for_prewarm}};
+	Prewarm prewarm = {.caller = {.index = target.index, .read = read_for_prewarm}};
 
 	for (int i = 0; i < view->nsegments; i++)
-		if (!prewarm_segment(&job, types, &view->segments[i]))
+		if (!prewarm_segment(&prewarm, types, &view->segments[i]))
 			gbm_view_expired(view);
 	gbm_target_close(&target);
-	PG_RETURN_INT64((int64) job.nbytes);
+	PG_RETURN_INT64((int64) prewarm.nbytes);
 }

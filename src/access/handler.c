@@ -14,7 +14,7 @@
 #include "scan/hook.h"
 #include "segment/key.h"
 #include "segment/options.h"
-#include "service/client/dispatch.h"
+#include "service/client/settings.h"
 #include "storage/test_point.h"
 
 PG_MODULE_MAGIC;
@@ -26,7 +26,7 @@ _PG_init(void)
 {
 	gbm_options_init();
 	gbm_test_point_init();
-	gbm_gpu_init();
+	gbm_service_define_settings();
 	gbm_scan_init();
 	gbm_aggregate_init();
 	MarkGUCPrefixReserved("gpubitmap");

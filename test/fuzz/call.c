@@ -33,7 +33,7 @@ message_of(const GbmRequest *request)
 static bool
 parses(const Bytes *message)
 {
-	GbmCall call;
+	GbmParsedCall call;
 
 	if (gbm_call_parse(message->data, message->size, &call) != NULL)
 		return false;

@@ -8,46 +8,46 @@
 #include "damage.h"
 #include "suite.h"
 
-typedef enum JobKind
+typedef enum CallKind
 {
-	JOB_RANK,
-	JOB_ENCODE,
-	JOB_EVALUATE
-} JobKind;
+	CALL_RANK,
+	CALL_ENCODE,
+	CALL_EVALUATE
+} CallKind;
 
-typedef struct Job
+typedef struct Call
 {
-	JobKind kind;
+	CallKind kind;
 	const GbmValues *values;
 	const GbmCodes *codes;
 	const Query *query;
-} Job;
+} Call;
 
 static GbmStatus
-run_job(GbmEngine *engine, const Job *job, TestHost *host)
+make_call(GbmEngine *engine, const Call *call, TestHost *host)
 {
 	GbmStatus status;
 
-	if (job->kind == JOB_RANK)
+	if (call->kind == CALL_RANK)
 	{
-		GbmRanking ranking = {0, must_allocate(job->values->count, sizeof(uint32_t)),
-		                      must_allocate(job->values->count, sizeof(uint32_t))};
+		GbmRanking ranking = {0, must_allocate(call->values->count, sizeof(uint32_t)),
+		                      must_allocate(call->values->count, sizeof(uint32_t))};
 
-		status = engine->rank(engine, &host->base, job->values, &ranking);
+		status = engine->rank(engine, &host->base, call->values, &ranking);
 		free(ranking.ranks);
 		free(ranking.firsts);
 	}
-	else if (job->kind == JOB_ENCODE)
+	else if (call->kind == CALL_ENCODE)
 	{
-		status = engine->encode(engine, &host->base, job->codes);
+		status = engine->encode(engine, &host->base, call->codes);
 		free(host->output.data);
 	}
 	else
 	{
-		GbmResult result = result_allocate(&job->query->request.header);
+		GbmResult result = result_allocate(&call->query->request.header);
 
-		host->blobs = job->query->sample->blobs;
-		status = engine->evaluate(engine, &host->base, &job->query->request, &result);
+		host->blobs = call->query->sample->blobs;
+		status = engine->evaluate(engine, &host->base, &call->query->request, &result);
 		result_free(&result);
 	}
 	return status;
@@ -55,13 +55,13 @@ run_job(GbmEngine *engine, const Job *job, TestHost *host)
 
 /* Fails the Nth call of each callback, for every N.  Adds the numbers of calls to totals[]. */
 static void
-fail_every_call(Job job, uint64_t *totals)
+fail_every_callback(Call call, uint64_t *totals)
 {
 	TestHost whole = test_host(NULL);
 	GbmEngine engine;
 
 	gbm_cpu_engine_init(&engine);
-	expect(run_job(&engine, &job, &whole) == GBM_OK, "job %u fails by itself", job.kind);
+	expect(make_call(&engine, &call, &whole) == GBM_OK, "call %u fails by itself", call.kind);
 	for (Callback callback = 0; callback < CALLBACKS; callback++)
 	{
 		GbmStatus expected = callback == CALLBACK_ALLOCATE ? GBM_NO_MEMORY : GBM_STOPPED;
@@ -74,11 +74,11 @@ fail_every_call(Job job, uint64_t *totals)
 			host.failing_call[callback] = n;
 			engine.message[0] = '\0';
 
-			GbmStatus status = run_job(&engine, &job, &host);
+			GbmStatus status = make_call(&engine, &call, &host);
 
 			expect(status == expected && host.ncalls[callback] == n && host.held_bytes == 0 &&
 			           engine.message[0] != '\0',
-			       "job %u, call %" PRIu64 " of callback %u: status %u, %zu bytes kept", job.kind,
+			       "call %u, use %" PRIu64 " of callback %u: status %u, %zu bytes kept", call.kind,
 			       n, callback, status, host.held_bytes);
 		}
 	}
@@ -102,9 +102,9 @@ test_failing_builds(void)
 		uint64_t ranking[CALLBACKS] = {0};
 		uint64_t encoding[CALLBACKS] = {0};
 
-		fail_every_call((Job){.kind = JOB_RANK, .values = &values}, ranking);
+		fail_every_callback((Call){.kind = CALL_RANK, .values = &values}, ranking);
 		if (i < 3)
-			fail_every_call((Job){.kind = JOB_ENCODE, .codes = &codes}, encoding);
+			fail_every_callback((Call){.kind = CALL_ENCODE, .codes = &codes}, encoding);
 		expect(ranking[CALLBACK_PROCEED] > 0 && (i >= 3 || encoding[CALLBACK_PROCEED] > 0),
 		       "%s: never asked whether to proceed", describe_shape(shapes[i]));
 		free_codes(&codes);
@@ -126,7 +126,7 @@ test_failing_requests(void)
 
 		Query query = random_query(&sample, &random);
 
-		fail_every_call((Job){.kind = JOB_EVALUATE, .query = &query}, totals);
+		fail_every_callback((Call){.kind = CALL_EVALUATE, .query = &query}, totals);
 		query_free(&query);
 		sample_free(&sample);
 	}
@@ -144,7 +144,7 @@ test_failing_requests(void)
 	query_add_range(&query, 0, 0, 3000);
 	query_add_measure(&query, 0, GBM_MEASURE_SUM, true);
 	query_finish(&query, false);
-	fail_every_call((Job){.kind = JOB_EVALUATE, .query = &query}, totals);
+	fail_every_callback((Call){.kind = CALL_EVALUATE, .query = &query}, totals);
 	expect(totals[CALLBACK_PROCEED] > 0, "evaluate never asked whether to proceed");
 	query_free(&query);
 	sample_free(&sample);

@@ -7,7 +7,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "query/request/program.h"
+#include "query/request/batch.h"
 
 /* A batch is cut off at whichever of these it reaches first. */
 #define BATCH_TASKS 1024
@@ -57,6 +57,7 @@ gbm_batch_begin(GbmReader *reader, const GbmSelection *selection)
 
 	batch->caller = caller;
 	gbm_parts_init(&batch->parts, reader);
+	batch->programs.parts = &batch->parts;
 	batch->selection = *selection;
 	batch->selection.filter = group_by_index(selection->filter, reader->scope->nindexes);
 	batch->span = (GbmWindow){selection->window.end, selection->window.first};
@@ -103,7 +104,7 @@ write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
 	if (tests_blocks)
 		gbm_program_node(parts, GBM_OP_AND, 0);
 
-	GbmAnswer answer = gbm_program_write(batch, filter);
+	GbmAnswer answer = gbm_program_write(&batch->programs, filter);
 
 	if (answer == GBM_NO)
 	{
@@ -146,11 +147,11 @@ gbm_batch_add(GbmBatch *batch, int segment)
 		return NULL;
 	batch->span =
 		(GbmWindow){Min(batch->span.first, blocks.first), Max(batch->span.end, blocks.end)};
-	if (batch->masks != NIL)
+	if (batch->programs.masks != NIL)
 		parts->cpu_bytes += parts->segment->nrows * parts->share * MASK_BYTES_PER_ROW;
 	return gbm_parts_task(parts, program, GBM_NONE,
 	                      parts->header.output == GBM_OUTPUT_ROWS || by_block == GBM_MAYBE ||
-	                          batch->masks != NIL || parts->share < 1);
+	                          batch->programs.masks != NIL || parts->share < 1);
 }
 
 bool
@@ -169,7 +170,7 @@ add_mask_tasks(GbmBatch *batch, int index)
 
 		if (gbm_window_is_empty(enter_segment(batch, index, segment, batch->span)))
 			continue;
-		foreach (cell, batch->masks)
+		foreach (cell, batch->programs.masks)
 		{
 			const GbmFilter *filter = lfirst(cell);
 			uint32 program =
@@ -205,13 +206,14 @@ gbm_batch_run(GbmBatch *batch, GbmResult *result)
 
 	if (ndriver_tasks == 0)
 		return;
-	for (int index = 1; index < parts->reader->scope->nindexes && batch->masks != NIL; index++)
+	for (int index = 1; index < parts->reader->scope->nindexes && batch->programs.masks != NIL;
+	     index++)
 		add_mask_tasks(batch, index);
 	if (batch->selection.blocks != NULL)
 		attach_blocks(batch, batch->selection.blocks);
 	parts->header.first_block = batch->span.first;
 	parts->header.end_block = batch->span.end;
-	parts->header.nmasks = list_length(batch->masks);
+	parts->header.nmasks = list_length(batch->programs.masks);
 	if (parts->reader->expired == NULL)
 		gbm_parts_evaluate(parts, ndriver_tasks, result);
 }

@@ -9,8 +9,7 @@
 #define GBM_BATCH_H
 
 #include "visibility/block_set.h"
-#include "query/bind/filter.h"
-#include "query/request/parts.h"
+#include "query/request/program.h"
 
 /* Which rows to evaluate. */
 typedef struct GbmSelection
@@ -26,9 +25,8 @@ typedef struct GbmBatch
 	GbmRequestParts parts;
 	MemoryContext caller;
 	GbmSelection selection;
-	GbmWindow span;   /* of its tasks */
-	List *masks;      /* the filters, each within one other index, that its programs refer to */
-	bool is_superset; /* something was undecided, so the rows need a recheck */
+	GbmWindow span; /* of its tasks */
+	GbmProgramWriter programs;
 } GbmBatch;
 
 extern GbmBatch *gbm_batch_begin(GbmReader *reader, const GbmSelection *selection);

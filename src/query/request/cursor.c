@@ -85,7 +85,7 @@ add_segment_rows(GbmCursor *cursor, const GbmSelection *selection)
 			gbm_batch_add(batch, segment++);
 		gbm_batch_run(batch, &result);
 
-		cursor->need_recheck |= batch->is_superset;
+		cursor->need_recheck |= batch->programs.is_superset;
 		cursor->overflowed = result.overflowed || cursor->ntids + result.nrows >= cursor->capacity;
 		cursor->ntids += result.nrows;
 		gbm_batch_end(batch);

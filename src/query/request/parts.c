@@ -26,9 +26,9 @@ gbm_part_append(StringInfo part, const void *items, size_t item_bytes, uint32 co
 }
 
 static bool
-read_blob(GbmJob *job, uint32 blob, uint64 offset, size_t nbytes, void *destination)
+read_blob(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *destination)
 {
-	GbmRequestParts *parts = (GbmRequestParts *) job;
+	GbmRequestParts *parts = (GbmRequestParts *) caller;
 	const Source *source = GBM_PART_ITEM(parts->sources, Source, blob);
 
 	return gbm_reader_check(
@@ -44,10 +44,10 @@ gbm_parts_init(GbmRequestParts *parts, GbmReader *reader)
 	                       &parts->edges, &parts->measures, &parts->sources};
 
 	*parts = (GbmRequestParts){.reader = reader};
-	parts->job = (GbmJob){.index = reader->scope->indexes[0]->relation,
-	                      .fallback = GBM_FALLBACK_AS_SET,
-	                      .usage = &reader->counts->usage,
-	                      .read = read_blob};
+	parts->caller = (GbmCaller){.index = reader->scope->indexes[0]->relation,
+	                            .fallback = GBM_FALLBACK_AS_SET,
+	                            .usage = &reader->counts->usage,
+	                            .read = read_blob};
 	for (size_t i = 0; i < lengthof(arrays); i++)
 		initStringInfo(arrays[i]);
 }
@@ -159,5 +159,5 @@ gbm_parts_evaluate(GbmRequestParts *parts, uint32 nlast_tasks, GbmResult *result
 	request.block_words = parts->block_words;
 
 	/* A failed read has marked its view expired, which is how the caller learns of it. */
-	(void) gbm_dispatch_evaluate(&parts->job, &request, (uint64) parts->cpu_bytes, result);
+	(void) gbm_dispatch_evaluate(&parts->caller, &request, (uint64) parts->cpu_bytes, result);
 }

@@ -10,7 +10,7 @@
 
 typedef struct GbmRequestParts
 {
-	GbmJob job; /* first, so that its callback can find the rest */
+	GbmCaller caller; /* first, so that its callback can find the rest */
 	GbmReader *reader;
 	GbmRequestHeader header;
 	double cpu_bytes;

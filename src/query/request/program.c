@@ -72,14 +72,14 @@ write_codes(GbmRequestParts *parts, int column, const GbmRanges *codes, bool neg
 
 /* Undecided codes go whichever way lets their rows through. */
 static GbmRanges
-leaf_codes(GbmBatch *batch, const GbmFilter *leaf)
+leaf_codes(GbmProgramWriter *writer, const GbmFilter *leaf)
 {
-	const GbmSetCodes *codes =
-		gbm_codes_of_set(batch->parts.reader, leaf->ref, batch->parts.segment_number, leaf->set);
+	const GbmSetCodes *codes = gbm_codes_of_set(writer->parts->reader, leaf->ref,
+	                                            writer->parts->segment_number, leaf->set);
 
 	if (codes->undecided.count == 0)
 		return codes->sure;
-	batch->is_superset = true;
+	writer->is_superset = true;
 	return leaf->negated ? codes->sure : gbm_ranges_union(&codes->sure, &codes->undecided);
 }
 
@@ -93,37 +93,37 @@ can_combine(const GbmFilter *a, const GbmFilter *b)
 }
 
 static GbmAnswer
-write_mask(GbmBatch *batch, const GbmFilter *filter)
+write_mask(GbmProgramWriter *writer, const GbmFilter *filter)
 {
 	ListCell *cell;
-	int mask = list_length(batch->masks);
+	int mask = list_length(writer->masks);
 
-	foreach (cell, batch->masks)
+	foreach (cell, writer->masks)
 	{
 		if (lfirst(cell) == filter)
 			mask = foreach_current_index(cell);
 	}
-	if (mask == list_length(batch->masks))
-		batch->masks = lappend(batch->masks, (void *) filter);
-	append_leaf(&batch->parts, GBM_OP_MASK, mask, false);
+	if (mask == list_length(writer->masks))
+		writer->masks = lappend(writer->masks, (void *) filter);
+	append_leaf(writer->parts, GBM_OP_MASK, mask, false);
 	return GBM_MAYBE;
 }
 
 /* Writes a child together with the later ones that it combines with.  Skips those later ones. */
 static GbmAnswer
-write_child(GbmBatch *batch, const GbmFilter *parent, int place)
+write_child(GbmProgramWriter *writer, const GbmFilter *parent, int place)
 {
 	const GbmFilter *child = list_nth(parent->children, place);
 
-	if (child->ref.index != batch->parts.index || !can_combine(child, child))
-		return gbm_program_write(batch, child);
+	if (child->ref.index != writer->parts->index || !can_combine(child, child))
+		return gbm_program_write(writer, child);
 	for (int i = 0; i < place; i++)
 	{
 		if (can_combine(child, list_nth(parent->children, i)))
 			return gbm_answer_not(gbm_filter_decisive(parent->kind));
 	}
 
-	GbmRanges codes = leaf_codes(batch, child);
+	GbmRanges codes = leaf_codes(writer, child);
 
 	for (int i = place + 1; i < list_length(parent->children); i++)
 	{
@@ -132,26 +132,26 @@ write_child(GbmBatch *batch, const GbmFilter *parent, int place)
 		if (!can_combine(child, sibling))
 			continue;
 
-		GbmRanges more = leaf_codes(batch, sibling);
+		GbmRanges more = leaf_codes(writer, sibling);
 
 		codes = parent->kind == GBM_FILTER_AND ? gbm_ranges_intersection(&codes, &more)
 		                                       : gbm_ranges_union(&codes, &more);
 	}
-	return write_codes(&batch->parts, child->ref.column, &codes, false);
+	return write_codes(writer->parts, child->ref.column, &codes, false);
 }
 
 static GbmAnswer
-write_connective(GbmBatch *batch, const GbmFilter *filter)
+write_connective(GbmProgramWriter *writer, const GbmFilter *filter)
 {
-	StringInfo nodes = &batch->parts.nodes;
+	StringInfo nodes = &writer->parts->nodes;
 	GbmAnswer decisive = gbm_filter_decisive(filter->kind);
 	GbmAnswer answer = gbm_answer_not(decisive);
 	uint32 root =
-		gbm_program_node(&batch->parts, filter->kind == GBM_FILTER_AND ? GBM_OP_AND : GBM_OP_OR, 0);
+		gbm_program_node(writer->parts, filter->kind == GBM_FILTER_AND ? GBM_OP_AND : GBM_OP_OR, 0);
 
 	for (int i = 0; i < list_length(filter->children) && answer != decisive; i++)
 	{
-		GbmAnswer child = write_child(batch, filter, i);
+		GbmAnswer child = write_child(writer, filter, i);
 
 		if (child != gbm_answer_not(decisive))
 			answer = child;
@@ -164,23 +164,23 @@ write_connective(GbmBatch *batch, const GbmFilter *filter)
 }
 
 GbmAnswer
-gbm_program_write(GbmBatch *batch, const GbmFilter *filter)
+gbm_program_write(GbmProgramWriter *writer, const GbmFilter *filter)
 {
 	if (filter->kind == GBM_FILTER_CONSTANT)
 	{
-		batch->is_superset |= filter->answer == GBM_MAYBE;
+		writer->is_superset |= filter->answer == GBM_MAYBE;
 		return filter->answer == GBM_NO ? GBM_NO : GBM_YES;
 	}
-	if (filter->ref.index != batch->parts.index && filter->ref.index != GBM_SEVERAL_INDEXES)
-		return write_mask(batch, filter);
+	if (filter->ref.index != writer->parts->index && filter->ref.index != GBM_SEVERAL_INDEXES)
+		return write_mask(writer, filter);
 	if (filter->kind == GBM_FILTER_NULLS)
-		return write_nulls(&batch->parts, filter->ref.column, filter->negated);
+		return write_nulls(writer->parts, filter->ref.column, filter->negated);
 	if (filter->kind != GBM_FILTER_SET)
-		return write_connective(batch, filter);
+		return write_connective(writer, filter);
 
-	GbmRanges codes = leaf_codes(batch, filter);
+	GbmRanges codes = leaf_codes(writer, filter);
 
-	return write_codes(&batch->parts, filter->ref.column, &codes, filter->negated);
+	return write_codes(writer->parts, filter->ref.column, &codes, filter->negated);
 }
 
 bool

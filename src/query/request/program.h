@@ -5,14 +5,23 @@
 #ifndef GBM_PROGRAM_H
 #define GBM_PROGRAM_H
 
-#include "query/request/batch.h"
+#include "query/bind/filter.h"
+#include "query/request/parts.h"
+
+/* What the programs of one window have in common. */
+typedef struct GbmProgramWriter
+{
+	GbmRequestParts *parts;
+	List *masks;      /* the filters, each within one other index, that the programs refer to */
+	bool is_superset; /* something was undecided, so the rows need a recheck */
+} GbmProgramWriter;
 
 /*
- * Appends the nodes for the batch's current segment, and returns GBM_MAYBE.  If the filter holds
- * for all of its rows or for none, appends nothing and says which.  Subtrees of other indexes
- * become masks of the batch.
+ * Appends the nodes for the current segment of the parts, and returns GBM_MAYBE.  If the filter
+ * holds for all of its rows or for none, appends nothing and says which.  Subtrees of other indexes
+ * become masks.
  */
-extern GbmAnswer gbm_program_write(GbmBatch *batch, const GbmFilter *filter);
+extern GbmAnswer gbm_program_write(GbmProgramWriter *writer, const GbmFilter *filter);
 
 /* Appends one node that has no operand.  Returns its place. */
 extern uint32 gbm_program_node(GbmRequestParts *parts, GbmOp op, uint32 size);

@@ -47,9 +47,9 @@ proceed(GbmHost *host pg_attribute_unused())
 }
 
 static void
-write_engine_bytes(GbmJob *job, const void *bytes, size_t nbytes)
+write_engine_bytes(GbmCaller *caller, const void *bytes, size_t nbytes)
 {
-	gbm_bundle_write(((GbmWriteJob *) job)->bundle, bytes, nbytes);
+	gbm_bundle_write(((GbmColumnWriter *) caller)->bundle, bytes, nbytes);
 }
 
 static bool
@@ -117,8 +117,10 @@ gbm_segment_write(GbmRowSource *source)
 {
 	int ncolumns = IndexRelationGetNumberOfKeyAttributes(source->index);
 	GbmSegment *segment = palloc0(sizeof(GbmSegment));
-	GbmWriteJob job = {
-		.job = {.index = source->index, .fallback = source->fallback, .write = write_engine_bytes},
+	GbmColumnWriter writer = {
+		.caller = {.index = source->index,
+	               .fallback = source->fallback,
+	               .write = write_engine_bytes},
 		.bundle = gbm_bundle_begin(source->index, gbm_random_id(), source->budget.buffer_bytes),
 	};
 
@@ -129,7 +131,7 @@ gbm_segment_write(GbmRowSource *source)
 	MemoryContext column_context =
 		AllocSetContextCreate(segment_context, "gpubitmap column", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(column_context);
-	const uint32 *positions = write_row_map(source, job.bundle, segment, segment_context);
+	const uint32 *positions = write_row_map(source, writer.bundle, segment, segment_context);
 	GbmEntries entries = {.context = segment_context};
 
 	for (int column = 0; column < ncolumns; column++)
@@ -138,9 +140,9 @@ gbm_segment_write(GbmRowSource *source)
 		source->read_column(source, column, &entries);
 		gbm_entries_arrange(&entries, source->nrows, positions);
 		segment->columns[column] =
-			gbm_column_write(&job, &source->types[column], &entries, source->nrows);
+			gbm_column_write(&writer, &source->types[column], &entries, source->nrows);
 	}
-	gbm_bundle_finish(job.bundle);
+	gbm_bundle_finish(writer.bundle);
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(segment_context);

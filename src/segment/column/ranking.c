@@ -113,7 +113,7 @@ rerank_by_comparison(GbmKeyType *type, const GbmEntries *entries, GbmRanking *ra
 }
 
 GbmRanking
-gbm_ranking_make(GbmJob *job, GbmKeyType *type, const GbmEntries *entries)
+gbm_ranking_make(GbmCaller *caller, GbmKeyType *type, const GbmEntries *entries)
 {
 	GbmValues values = {.count = entries->count, .keys = entries->slots};
 
@@ -123,7 +123,7 @@ gbm_ranking_make(GbmJob *job, GbmKeyType *type, const GbmEntries *entries)
 	GbmRanking ranking = {.ranks = palloc(values.count * sizeof(uint32)),
 	                      .firsts = palloc(values.count * sizeof(uint32))};
 
-	gbm_dispatch_rank(job, &values, &ranking);
+	gbm_dispatch_rank(caller, &values, &ranking);
 	if (type->kind == GBM_KEY_COMPARED)
 		rerank_by_comparison(type, entries, &ranking);
 	return ranking;

@@ -13,7 +13,7 @@
  * Ranks the images, or else all the slots, of which there must be at least one.  The arrays are in
  * CurrentMemoryContext.
  */
-extern GbmRanking gbm_ranking_make(GbmJob *job, GbmKeyType *type, const GbmEntries *entries);
+extern GbmRanking gbm_ranking_make(GbmCaller *caller, GbmKeyType *type, const GbmEntries *entries);
 
 /* Writes the dictionary, puts ranks in the slots that hold a value, and frees the ranking. */
 extern void gbm_ranking_apply(GbmRanking *ranking, GbmEntries *entries, GbmBundleWriter *writer);

@@ -108,7 +108,7 @@ has_outliers(const GbmKeyType *type, const GbmSegmentColumn *column, RankedKeys 
 }
 
 static GbmCoding
-code_keys(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentColumn *column)
+code_keys(GbmColumnWriter *writer, GbmKeyType *type, GbmEntries *entries, GbmSegmentColumn *column)
 {
 	GbmRanking ranking = {0};
 
@@ -118,12 +118,12 @@ code_keys(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentCol
 		column->ndistinct = count_distinct_keys(entries, column->min_key, column->max_key);
 	else
 	{
-		ranking = gbm_ranking_make(&job->job, type, entries);
+		ranking = gbm_ranking_make(&writer->caller, type, entries);
 		column->ndistinct = ranking.ndistinct;
 	}
 
 	GbmCoding coding =
-		gbm_coding_choose(type, gbm_option_encoding(job->job.index), column, entries);
+		gbm_coding_choose(type, gbm_option_encoding(writer->caller.index), column, entries);
 
 	/* Keys that needed no ranking lie too close together for a gap to matter. */
 	if (coding.by_offset && ranking.ranks &&
@@ -140,8 +140,8 @@ code_keys(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentCol
 	}
 
 	if (!ranking.ranks)
-		ranking = gbm_ranking_make(&job->job, type, entries);
-	gbm_ranking_apply(&ranking, entries, job->bundle);
+		ranking = gbm_ranking_make(&writer->caller, type, entries);
+	gbm_ranking_apply(&ranking, entries, writer->bundle);
 	return coding;
 }
 
@@ -154,7 +154,8 @@ code_nulls(GbmEntries *entries, uint64 ncodes)
 }
 
 static GbmCoding
-code_column(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentColumn *column)
+code_column(GbmColumnWriter *writer, GbmKeyType *type, GbmEntries *entries,
+            GbmSegmentColumn *column)
 {
 	uint32 nvalues = count_marks(entries, column);
 	GbmCoding coding;
@@ -163,18 +164,19 @@ code_column(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentC
 	{
 		if (nvalues < entries->count)
 			disguise_nulls(entries);
-		coding = code_keys(job, type, entries, column);
+		coding = code_keys(writer, type, entries, column);
 	}
 	else
 	{
 		if (nvalues > 0)
 		{
-			GbmRanking ranking = gbm_ranking_make(&job->job, type, entries);
+			GbmRanking ranking = gbm_ranking_make(&writer->caller, type, entries);
 
 			column->ndistinct = ranking.ndistinct;
-			gbm_ranking_apply(&ranking, entries, job->bundle);
+			gbm_ranking_apply(&ranking, entries, writer->bundle);
 		}
-		coding = gbm_coding_choose(type, gbm_option_encoding(job->job.index), column, entries);
+		coding =
+			gbm_coding_choose(type, gbm_option_encoding(writer->caller.index), column, entries);
 	}
 
 	column->ncodes = coding.by_offset ? column->max_key - column->min_key + 1
@@ -185,12 +187,12 @@ code_column(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, GbmSegmentC
 }
 
 GbmSegmentColumn
-gbm_column_write(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, uint32 nrows)
+gbm_column_write(GbmColumnWriter *writer, GbmKeyType *type, GbmEntries *entries, uint32 nrows)
 {
 	GbmSegmentColumn column = {.nentries = entries->count};
 
-	column.encoding = code_column(job, type, entries, &column).encoding;
-	column.dictionary = gbm_bundle_end_blob(job->bundle);
+	column.encoding = code_column(writer, type, entries, &column).encoding;
+	column.dictionary = gbm_bundle_end_blob(writer->bundle);
 	CHECK_FOR_INTERRUPTS();
 
 	GbmCodes codes = {
@@ -202,7 +204,7 @@ gbm_column_write(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries, uint32
 		.positions = entries->rows,
 	};
 
-	gbm_dispatch_encode(&job->job, &codes);
-	column.bitmaps = gbm_bundle_end_blob(job->bundle);
+	gbm_dispatch_encode(&writer->caller, &codes);
+	column.bitmaps = gbm_bundle_end_blob(writer->bundle);
 	return column;
 }

@@ -11,14 +11,14 @@
 #include "storage/bundle.h"
 
 /* Engine work whose output goes into a bundle. */
-typedef struct GbmWriteJob
+typedef struct GbmColumnWriter
 {
-	GbmJob job;
+	GbmCaller caller;
 	GbmBundleWriter *bundle;
-} GbmWriteJob;
+} GbmColumnWriter;
 
 /* The entries are in order of position, and are used up.  Leaks into CurrentMemoryContext. */
-extern GbmSegmentColumn gbm_column_write(GbmWriteJob *job, GbmKeyType *type, GbmEntries *entries,
-                                         uint32 nrows);
+extern GbmSegmentColumn gbm_column_write(GbmColumnWriter *writer, GbmKeyType *type,
+                                         GbmEntries *entries, uint32 nrows);
 
 #endif

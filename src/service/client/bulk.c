@@ -68,20 +68,20 @@ put_array(Sink *sink, const void *array, uint64 nbytes)
 }
 
 static GbmOutcome
-put_blob(Sink *sink, GbmErrand *errand, uint32 blob)
+put_blob(Sink *sink, GbmCall *call, uint32 blob)
 {
-	if (blob >= errand->request->header.nblobs ||
-	    gbm_padded(errand->request->blobs[blob].nbytes) > sink->left_bytes)
+	if (blob >= call->request->header.nblobs ||
+	    gbm_padded(call->request->blobs[blob].nbytes) > sink->left_bytes)
 		return GBM_OUTCOME_LOST;
 
-	uint64 nbytes = errand->request->blobs[blob].nbytes;
+	uint64 nbytes = call->request->blobs[blob].nbytes;
 
 	for (uint64 offset = 0; offset < nbytes; offset += GBM_BULK_PIECE_BYTES)
 	{
 		size_t piece_bytes = Min(nbytes - offset, GBM_BULK_PIECE_BYTES);
 		uint8 *piece = sink->next != NULL ? sink->next : gbm_bulk_buffer();
 
-		if (!errand->job->read(errand->job, blob, offset, piece_bytes, piece))
+		if (!call->caller->read(call->caller, blob, offset, piece_bytes, piece))
 			return GBM_OUTCOME_ABANDONED;
 		if (!put_piece(sink, piece, piece_bytes))
 			return GBM_OUTCOME_LOST;
@@ -107,18 +107,18 @@ put_codes(Sink *sink, const GbmCodes *codes)
 }
 
 static GbmOutcome
-put_wanted(Sink *sink, GbmErrand *errand, const uint32 *blobs, uint32 nblobs)
+put_wanted(Sink *sink, GbmCall *call, const uint32 *blobs, uint32 nblobs)
 {
 	GbmOutcome outcome = GBM_OUTCOME_OK;
 
-	if (errand->type == GBM_CALL_RANK)
-		outcome = put_values(sink, errand->values) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
-	else if (errand->type == GBM_CALL_ENCODE)
-		outcome = put_codes(sink, errand->codes) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
-	else if (errand->request != NULL)
+	if (call->type == GBM_CALL_RANK)
+		outcome = put_values(sink, call->values) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
+	else if (call->type == GBM_CALL_ENCODE)
+		outcome = put_codes(sink, call->codes) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
+	else if (call->request != NULL)
 	{
 		for (uint32 i = 0; i < nblobs && outcome == GBM_OUTCOME_OK; i++)
-			outcome = put_blob(sink, errand, blobs[i]);
+			outcome = put_blob(sink, call, blobs[i]);
 	}
 	return outcome == GBM_OUTCOME_OK && sink->left_bytes != 0 ? GBM_OUTCOME_LOST : outcome;
 }
@@ -133,7 +133,7 @@ send_data_header(uint64 nbytes)
 }
 
 GbmOutcome
-gbm_bulk_supply(GbmErrand *errand, const GbmReply *want, uint8 **lease)
+gbm_bulk_supply(GbmCall *call, const GbmReply *want, uint8 **lease)
 {
 	uint32 blobs[GBM_MAX_WANTED_BLOBS];
 	Sink sink = {NULL, want->count};
@@ -159,7 +159,7 @@ gbm_bulk_supply(GbmErrand *errand, const GbmReply *want, uint8 **lease)
 
 	(void) gbm_test_point("service_wants_data");
 
-	GbmOutcome outcome = put_wanted(&sink, errand, blobs, (uint32) (want->nbytes / sizeof(uint32)));
+	GbmOutcome outcome = put_wanted(&sink, call, blobs, (uint32) (want->nbytes / sizeof(uint32)));
 
 	if (outcome == GBM_OUTCOME_OK && *lease != NULL && !send_data_header(0))
 		return GBM_OUTCOME_LOST;

@@ -1,11 +1,11 @@
 /*
  * bulk.h
- *	  Answers the service's WANT with an errand's blobs, values or codes.
+ *	  Answers the service's WANT with a call's blobs, values or codes.
  */
 #ifndef GBM_GPU_BULK_H
 #define GBM_GPU_BULK_H
 
-#include "service/client/errand.h"
+#include "service/client/call.h"
 
 /* Bulk data moves in pieces of this size, between which interrupts are handled. */
 #define GBM_BULK_PIECE_BYTES (256 * 1024)
@@ -14,7 +14,7 @@
  * Reads the rest of the WANT and sends the data.  *lease is then the mapped lease, or NULL.
  * Returns OK, or else LOST or ABANDONED with the link in mid-message.
  */
-extern GbmOutcome gbm_bulk_supply(GbmErrand *errand, const GbmReply *want, uint8 **lease);
+extern GbmOutcome gbm_bulk_supply(GbmCall *call, const GbmReply *want, uint8 **lease);
 
 /* A buffer of one piece, which lasts as long as the process. */
 extern uint8 *gbm_bulk_buffer(void);

@@ -1,6 +1,6 @@
 /*
  * client.c
- *	  Runs an errand on the service: sends the call, supplies what is wanted, takes the answer.
+ *	  Runs a call on the service: sends the call, supplies what is wanted, takes the answer.
  */
 #include "postgres.h"
 
@@ -19,31 +19,30 @@ typedef struct Answer
 } Answer;
 
 static GbmOutcome
-send_call(GbmErrand *errand)
+send_call(GbmCall *call)
 {
-	GbmCallHeader header = {GBM_PROTOCOL_MAGIC, errand->type, gbm_service_fault, 0,
-	                        errand->cpu_bytes};
+	GbmCallHeader header = {GBM_PROTOCOL_MAGIC, call->type, gbm_service_fault, 0, call->cpu_bytes};
 	struct iovec pieces[1 + GBM_MAX_REQUEST_PIECES] = {{&header, sizeof(header)}};
 	int npieces = 1;
 	GbmRankCall rank;
 	GbmEncodeCall encode;
 
-	if (errand->type == GBM_CALL_EVALUATE)
-		npieces += gbm_request_pieces(errand->request, &pieces[1]);
-	else if (errand->type == GBM_CALL_PREWARM)
-		pieces[npieces++] = (struct iovec){(void *) errand->request->blobs,
-		                                   errand->request->header.nblobs * sizeof(GbmBlobInfo)};
-	else if (errand->type == GBM_CALL_RANK)
+	if (call->type == GBM_CALL_EVALUATE)
+		npieces += gbm_request_pieces(call->request, &pieces[1]);
+	else if (call->type == GBM_CALL_PREWARM)
+		pieces[npieces++] = (struct iovec){(void *) call->request->blobs,
+		                                   call->request->header.nblobs * sizeof(GbmBlobInfo)};
+	else if (call->type == GBM_CALL_RANK)
 	{
-		const GbmValues *values = errand->values;
+		const GbmValues *values = call->values;
 		bool strings = values->keys == NULL;
 
 		rank = (GbmRankCall){values->count, strings, strings ? values->starts[values->count] : 0};
 		pieces[npieces++] = (struct iovec){&rank, sizeof(rank)};
 	}
-	else if (errand->type == GBM_CALL_ENCODE)
+	else if (call->type == GBM_CALL_ENCODE)
 	{
-		const GbmCodes *codes = errand->codes;
+		const GbmCodes *codes = call->codes;
 
 		encode = (GbmEncodeCall){codes->encoding, codes->nrows, codes->nentries, 0, codes->ncodes};
 		pieces[npieces++] = (struct iovec){&encode, sizeof(encode)};
@@ -52,7 +51,7 @@ send_call(GbmErrand *errand)
 		header.nbytes += pieces[i].iov_len;
 	if (header.nbytes > GBM_MAX_CALL_BYTES)
 	{
-		strlcpy(errand->message, "the request is too long for the GPU service", GBM_MESSAGE_BYTES);
+		strlcpy(call->message, "the request is too long for the GPU service", GBM_MESSAGE_BYTES);
 		return GBM_OUTCOME_REJECTED;
 	}
 	return gbm_link_send(pieces, npieces) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
@@ -101,25 +100,25 @@ take_ranking(Answer *answer, const GbmReply *done, uint32 count, GbmRanking *ran
 }
 
 static bool
-take_bitmap_set(Answer *answer, GbmErrand *errand)
+take_bitmap_set(Answer *answer, GbmCall *call)
 {
-	errand->produced_bytes = 0;
+	call->produced_bytes = 0;
 	while (answer->left_bytes > 0)
 	{
 		size_t nbytes = Min(answer->left_bytes, GBM_BULK_PIECE_BYTES);
 
 		/* Skipping loses the service when part of the set has been delivered. */
-		if (errand->produced_bytes > 0 && gbm_test_point("service_answer_continues"))
+		if (call->produced_bytes > 0 && gbm_test_point("service_answer_continues"))
 			return false;
 		CHECK_FOR_INTERRUPTS();
 		if (answer->next != NULL)
 		{
-			gbm_errand_deliver(errand, answer->next, nbytes);
+			gbm_call_deliver(call, answer->next, nbytes);
 			answer->next += nbytes;
 			answer->left_bytes -= nbytes;
 		}
 		else if (take_array(answer, gbm_bulk_buffer(), nbytes))
-			gbm_errand_deliver(errand, gbm_bulk_buffer(), nbytes);
+			gbm_call_deliver(call, gbm_bulk_buffer(), nbytes);
 		else
 			return false;
 	}
@@ -127,47 +126,47 @@ take_bitmap_set(Answer *answer, GbmErrand *errand)
 }
 
 static bool
-take_cards(Answer *answer, const GbmReply *done, GbmErrand *errand)
+take_cards(Answer *answer, const GbmReply *done, GbmCall *call)
 {
 	if (done->count > GBM_MAX_CARDS ||
-	    !take_array(answer, errand->cards, done->count * sizeof(GbmCardStatus)))
+	    !take_array(answer, call->cards, done->count * sizeof(GbmCardStatus)))
 		return false;
-	errand->ncards = (uint32) done->count;
-	for (uint32 i = 0; i < errand->ncards; i++)
+	call->ncards = (uint32) done->count;
+	for (uint32 i = 0; i < call->ncards; i++)
 	{
-		errand->cards[i].name[GBM_MESSAGE_BYTES - 1] = '\0';
-		errand->cards[i].trouble[GBM_MESSAGE_BYTES - 1] = '\0';
+		call->cards[i].name[GBM_MESSAGE_BYTES - 1] = '\0';
+		call->cards[i].trouble[GBM_MESSAGE_BYTES - 1] = '\0';
 	}
 	return true;
 }
 
 static bool
-take_answer(Answer *answer, const GbmReply *done, GbmErrand *errand)
+take_answer(Answer *answer, const GbmReply *done, GbmCall *call)
 {
-	switch (errand->type)
+	switch (call->type)
 	{
 		case GBM_CALL_EVALUATE:
-			return take_result(answer, done, &errand->request->header, errand->result);
+			return take_result(answer, done, &call->request->header, call->result);
 		case GBM_CALL_RANK:
-			return take_ranking(answer, done, errand->values->count, errand->ranking);
+			return take_ranking(answer, done, call->values->count, call->ranking);
 		case GBM_CALL_ENCODE:
-			return take_bitmap_set(answer, errand);
+			return take_bitmap_set(answer, call);
 		case GBM_CALL_STATUS:
-			return take_cards(answer, done, errand);
+			return take_cards(answer, done, call);
 		default:
 			return true;
 	}
 }
 
 static GbmOutcome
-take_failure(const GbmReply *done, GbmErrand *errand)
+take_failure(const GbmReply *done, GbmCall *call)
 {
 	char phrase[GBM_MESSAGE_BYTES] = {0};
 
 	if (done->outcome > GBM_OUTCOME_LOST || done->nbytes >= sizeof(phrase) ||
 	    !gbm_link_receive(phrase, done->nbytes))
 		return GBM_OUTCOME_LOST;
-	strlcpy(errand->message, phrase, sizeof(errand->message));
+	strlcpy(call->message, phrase, sizeof(call->message));
 	return (GbmOutcome) done->outcome;
 }
 
@@ -192,7 +191,7 @@ account(GbmUsage *usage, const GbmReply *done)
 }
 
 static GbmOutcome
-follow_replies(GbmErrand *errand)
+follow_replies(GbmCall *call)
 {
 	GbmReply reply;
 	uint8 *lease = NULL;
@@ -202,7 +201,7 @@ follow_replies(GbmErrand *errand)
 		return GBM_OUTCOME_LOST;
 	while (reply.type == GBM_REPLY_WANT)
 	{
-		GbmOutcome outcome = gbm_bulk_supply(errand, &reply, &lease);
+		GbmOutcome outcome = gbm_bulk_supply(call, &reply, &lease);
 
 		lease_bytes = reply.lease_bytes;
 		if (outcome != GBM_OUTCOME_OK)
@@ -212,15 +211,15 @@ follow_replies(GbmErrand *errand)
 	}
 	if (reply.type != GBM_REPLY_DONE || reply.lease_bytes > lease_bytes)
 		return GBM_OUTCOME_LOST;
-	if (errand->type != GBM_CALL_STATUS && errand->job->usage != NULL)
-		account(errand->job->usage, &reply);
+	if (call->type != GBM_CALL_STATUS && call->caller->usage != NULL)
+		account(call->caller->usage, &reply);
 	if (reply.outcome != GBM_OUTCOME_OK)
-		return take_failure(&reply, errand);
+		return take_failure(&reply, call);
 
 	Answer answer =
 		reply.lease_bytes > 0 ? (Answer){lease, reply.lease_bytes} : (Answer){NULL, reply.nbytes};
 
-	if (!take_answer(&answer, &reply, errand) || answer.left_bytes != 0)
+	if (!take_answer(&answer, &reply, call) || answer.left_bytes != 0)
 		return GBM_OUTCOME_LOST;
 	if (reply.lease_bytes > 0)
 		release_lease();
@@ -228,32 +227,32 @@ follow_replies(GbmErrand *errand)
 }
 
 static GbmOutcome
-converse(GbmErrand *errand, uint32 generation, uint64 end_ns)
+converse(GbmCall *call, uint32 generation, uint64 end_ns)
 {
 	if (!gbm_link_open(generation, end_ns))
 	{
-		snprintf(errand->message, GBM_MESSAGE_BYTES, "could not connect to the GPU service: %m");
+		snprintf(call->message, GBM_MESSAGE_BYTES, "could not connect to the GPU service: %m");
 		return GBM_OUTCOME_LOST;
 	}
 
-	GbmOutcome outcome = send_call(errand);
+	GbmOutcome outcome = send_call(call);
 
-	return outcome == GBM_OUTCOME_OK ? follow_replies(errand) : outcome;
+	return outcome == GBM_OUTCOME_OK ? follow_replies(call) : outcome;
 }
 
 GbmOutcome
-gbm_errand_run_on_service(GbmErrand *errand, uint32 generation, uint64 end_ns)
+gbm_call_run_on_service(GbmCall *call, uint32 generation, uint64 end_ns)
 {
 	static bool in_call;
 	volatile GbmOutcome outcome = GBM_OUTCOME_LOST;
 
 	if (in_call)
-		elog(ERROR, "a gpubitmap job's callback called the GPU service");
-	errand->message[0] = '\0';
+		elog(ERROR, "a gpubitmap callback called the GPU service");
+	call->message[0] = '\0';
 	in_call = true;
 	PG_TRY();
 	{
-		outcome = converse(errand, generation, end_ns);
+		outcome = converse(call, generation, end_ns);
 	}
 	PG_FINALLY();
 	{
@@ -266,7 +265,7 @@ gbm_errand_run_on_service(GbmErrand *errand, uint32 generation, uint64 end_ns)
 	}
 	PG_END_TRY();
 
-	if (outcome == GBM_OUTCOME_LOST && errand->message[0] == '\0')
-		strlcpy(errand->message, "the connection to the GPU service was lost", GBM_MESSAGE_BYTES);
+	if (outcome == GBM_OUTCOME_LOST && call->message[0] == '\0')
+		strlcpy(call->message, "the connection to the GPU service was lost", GBM_MESSAGE_BYTES);
 	return outcome;
 }

@@ -4,7 +4,8 @@
  */
 #include "postgres.h"
 
-#include "service/client/errand.h"
+#include "service/client/call.h"
+#include "service/client/dispatch.h"
 #include "service/client/settings.h"
 #include "service/client/state.h"
 #include "service/client/waits.h"
@@ -16,11 +17,11 @@
 #define MIN_GPU_EVALUATE_BYTES (256 * 1024)
 #define MIN_GPU_BUILD_ENTRIES 65536
 
-/* Work that must not fall back is given to this many services, in case it is what breaks them. */
+/* A call that must not fall back is given to this many services, in case it is what breaks them. */
 #define MAX_SERVICES_LOST 3
 #define RECONNECT_PAUSE_MS 5
 
-/* Such work waits for each service for this many times gpubitmap.service_timeout. */
+/* Such a call waits for each service for this many times gpubitmap.service_timeout. */
 #define TIMEOUTS_TO_WAIT 6
 
 #define NO_DEADLINE PG_UINT64_MAX
@@ -29,43 +30,43 @@
 static char latest_cpu_reason[GBM_MESSAGE_BYTES];
 
 static void
-raise_gpu_error(const GbmErrand *errand, int sqlstate, const char *reason, const char *hint)
+raise_gpu_error(const GbmCall *call, int sqlstate, const char *reason, const char *hint)
 {
-	if (hint[0] == '\0' && errand->type != GBM_CALL_PREWARM)
+	if (hint[0] == '\0' && call->type != GBM_CALL_PREWARM)
 		hint = USE_AUTO_HINT;
 	ereport(ERROR, errcode(sqlstate),
 	        errmsg("could not use the GPU for index \"%s\": %s",
-	               RelationGetRelationName(errand->job->index), reason),
+	               RelationGetRelationName(call->caller->index), reason),
 	        hint[0] != '\0' ? errhint("%s", hint) : 0);
 }
 
-/* Raises the errors that no other engine would avoid.  False if job->read() failed. */
+/* Raises the errors that no other engine would avoid.  False if caller->read() failed. */
 static bool
-conclude(const GbmErrand *errand, GbmOutcome outcome)
+conclude(const GbmCall *call, GbmOutcome outcome)
 {
 	if (outcome == GBM_OUTCOME_CORRUPT)
-		gbm_corrupted(errand->job->index, "The engine reports: %s.", errand->message);
+		gbm_corrupted(call->caller->index, "The engine reports: %s.", call->message);
 	return outcome == GBM_OUTCOME_OK;
 }
 
 static bool
-run_here(GbmErrand *errand, const char *reason)
+run_here(GbmCall *call, const char *reason)
 {
 	strlcpy(latest_cpu_reason, reason, sizeof(latest_cpu_reason));
-	if (errand->job->usage != NULL)
-		strlcpy(errand->job->usage->cpu_reason, reason, GBM_MESSAGE_BYTES);
+	if (call->caller->usage != NULL)
+		strlcpy(call->caller->usage->cpu_reason, reason, GBM_MESSAGE_BYTES);
 
-	GbmOutcome outcome = gbm_errand_run_here(errand);
+	GbmOutcome outcome = gbm_call_run_here(call);
 
 	if (outcome == GBM_OUTCOME_NO_MEMORY)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
 		        errdetail("Failed while working on the bitmaps of index \"%s\".",
-		                  RelationGetRelationName(errand->job->index)));
-	return conclude(errand, outcome);
+		                  RelationGetRelationName(call->caller->index)));
+	return conclude(call, outcome);
 }
 
 static bool
-run_on_service_or_here(GbmErrand *errand)
+run_on_service_or_here(GbmCall *call)
 {
 	uint32 generation = gbm_service_generation();
 	GbmServiceState state;
@@ -75,16 +76,16 @@ run_on_service_or_here(GbmErrand *errand)
 		gbm_service_launch();
 		gbm_service_state(&state);
 		if (state.phase != GBM_PHASE_READY)
-			return run_here(errand, state.reason);
+			return run_here(call, state.reason);
 		generation = state.generation;
 	}
 
-	GbmOutcome outcome = gbm_errand_run_on_service(errand, generation, NO_DEADLINE);
+	GbmOutcome outcome = gbm_call_run_on_service(call, generation, NO_DEADLINE);
 
 	if (outcome == GBM_OUTCOME_OK || outcome == GBM_OUTCOME_ABANDONED ||
 	    outcome == GBM_OUTCOME_CORRUPT)
-		return conclude(errand, outcome);
-	return run_here(errand, errand->message);
+		return conclude(call, outcome);
+	return run_here(call, call->message);
 }
 
 static uint64
@@ -94,7 +95,7 @@ start_deadline_ns(void)
 }
 
 static uint32
-await_service(const GbmErrand *errand, uint64 end_ns)
+await_service(const GbmCall *call, uint64 end_ns)
 {
 	GbmServiceState state;
 	uint32 generation = gbm_service_generation();
@@ -102,7 +103,7 @@ await_service(const GbmErrand *errand, uint64 end_ns)
 	if (generation == 0)
 		generation = gbm_service_await(end_ns, &state);
 	if (generation == 0)
-		raise_gpu_error(errand, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+		raise_gpu_error(call, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 		                state.phase == GBM_PHASE_UNAVAILABLE
 		                    ? state.reason
 		                    : psprintf("timed out while %s", state.reason),
@@ -112,7 +113,7 @@ await_service(const GbmErrand *errand, uint64 end_ns)
 
 /* A dying service can still look ready for a moment, so losses are counted by generation. */
 static GbmOutcome
-run_until_not_lost(GbmErrand *errand)
+run_until_not_lost(GbmCall *call)
 {
 	uint64 end_ns = start_deadline_ns();
 	uint32 lost_generation = 0;
@@ -120,8 +121,8 @@ run_until_not_lost(GbmErrand *errand)
 
 	for (int nlost = 0;;)
 	{
-		uint32 generation = await_service(errand, end_ns);
-		GbmOutcome outcome = gbm_errand_run_on_service(errand, generation, NO_DEADLINE);
+		uint32 generation = await_service(call, end_ns);
+		GbmOutcome outcome = gbm_call_run_on_service(call, generation, NO_DEADLINE);
 
 		if (outcome != GBM_OUTCOME_LOST)
 			return outcome;
@@ -130,88 +131,89 @@ run_until_not_lost(GbmErrand *errand)
 			nlost++;
 			lost_generation = generation;
 			end_ns = start_deadline_ns();
-			strlcpy(first_message, errand->message, sizeof(first_message));
+			strlcpy(first_message, call->message, sizeof(first_message));
 		}
 		if (nlost == MAX_SERVICES_LOST || gbm_clock_ns() >= end_ns)
-			raise_gpu_error(errand, ERRCODE_SYSTEM_ERROR, first_message, "");
+			raise_gpu_error(call, ERRCODE_SYSTEM_ERROR, first_message, "");
 		gbm_wait_briefly(GBM_WAIT_SERVICE_START, RECONNECT_PAUSE_MS);
 	}
 }
 
 static bool
-run_on_service(GbmErrand *errand)
+run_on_service(GbmCall *call)
 {
-	errand->cpu_bytes = GBM_NO_ALTERNATIVE;
+	call->cpu_bytes = GBM_NO_ALTERNATIVE;
 
-	GbmOutcome outcome = run_until_not_lost(errand);
+	GbmOutcome outcome = run_until_not_lost(call);
 
 	if (outcome == GBM_OUTCOME_NO_MEMORY)
-		raise_gpu_error(errand, ERRCODE_OUT_OF_MEMORY, errand->message,
+		raise_gpu_error(call, ERRCODE_OUT_OF_MEMORY, call->message,
 		                "Free memory on the server's machine, or raise its limit for the server.");
 	if (outcome == GBM_OUTCOME_CARD_FULL)
-		raise_gpu_error(errand, ERRCODE_OUT_OF_MEMORY, errand->message,
+		raise_gpu_error(call, ERRCODE_OUT_OF_MEMORY, call->message,
 		                "See with nvidia-smi whether other programs have filled the card.");
 	if (outcome == GBM_OUTCOME_TOO_LARGE)
-		raise_gpu_error(errand, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, errand->message,
+		raise_gpu_error(call, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, call->message,
 		                "Raise gpubitmap.gpu_memory_limit.");
 	if (outcome == GBM_OUTCOME_REJECTED)
 	{
 		/* A request is made of numbers from the index's pages, so they may be at fault. */
-		if (errand->type != GBM_CALL_EVALUATE || gbm_request_check(errand->request) == NULL)
-			raise_gpu_error(errand, ERRCODE_SYSTEM_ERROR, errand->message, "");
+		if (call->type != GBM_CALL_EVALUATE || gbm_request_check(call->request) == NULL)
+			raise_gpu_error(call, ERRCODE_SYSTEM_ERROR, call->message, "");
 		outcome = GBM_OUTCOME_CORRUPT;
 	}
-	return conclude(errand, outcome);
+	return conclude(call, outcome);
 }
 
 static bool
-run(GbmErrand *errand, bool is_small)
+run(GbmCall *call, bool is_small)
 {
 	latest_cpu_reason[0] = '\0';
 	if (gbm_device_setting == GBM_DEVICE_CPU)
-		return run_here(errand, "gpubitmap.device is cpu");
-	if (gbm_device_setting == GBM_DEVICE_GPU && errand->job->fallback == GBM_FALLBACK_AS_SET)
-		return run_on_service(errand);
+		return run_here(call, "gpubitmap.device is cpu");
+	if (gbm_device_setting == GBM_DEVICE_GPU && call->caller->fallback == GBM_FALLBACK_AS_SET)
+		return run_on_service(call);
 	if (is_small)
-		return run_here(errand, "the work is too small for the GPU");
-	return run_on_service_or_here(errand);
+		return run_here(call, "the work is too small for the GPU");
+	return run_on_service_or_here(call);
 }
 
 void
-gbm_dispatch_rank(GbmJob *job, const GbmValues *values, GbmRanking *ranking)
+gbm_dispatch_rank(GbmCaller *caller, const GbmValues *values, GbmRanking *ranking)
 {
-	GbmErrand errand = {.type = GBM_CALL_RANK, .job = job, .values = values, .ranking = ranking};
+	GbmCall call = {.type = GBM_CALL_RANK, .caller = caller, .values = values, .ranking = ranking};
 
-	(void) run(&errand, values->count < MIN_GPU_BUILD_ENTRIES);
+	(void) run(&call, values->count < MIN_GPU_BUILD_ENTRIES);
 }
 
 void
-gbm_dispatch_encode(GbmJob *job, const GbmCodes *codes)
+gbm_dispatch_encode(GbmCaller *caller, const GbmCodes *codes)
 {
-	GbmErrand errand = {.type = GBM_CALL_ENCODE, .job = job, .codes = codes};
+	GbmCall call = {.type = GBM_CALL_ENCODE, .caller = caller, .codes = codes};
 
-	(void) run(&errand, codes->nentries < MIN_GPU_BUILD_ENTRIES);
+	(void) run(&call, codes->nentries < MIN_GPU_BUILD_ENTRIES);
 }
 
 bool
-gbm_dispatch_evaluate(GbmJob *job, const GbmRequest *request, uint64 cpu_bytes, GbmResult *result)
+gbm_dispatch_evaluate(GbmCaller *caller, const GbmRequest *request, uint64 cpu_bytes,
+                      GbmResult *result)
 {
-	GbmErrand errand = {.type = GBM_CALL_EVALUATE,
-	                    .job = job,
-	                    .request = request,
-	                    .result = result,
-	                    .cpu_bytes = cpu_bytes};
+	GbmCall call = {.type = GBM_CALL_EVALUATE,
+	                .caller = caller,
+	                .request = request,
+	                .result = result,
+	                .cpu_bytes = cpu_bytes};
 
-	return run(&errand, cpu_bytes < MIN_GPU_EVALUATE_BYTES);
+	return run(&call, cpu_bytes < MIN_GPU_EVALUATE_BYTES);
 }
 
 bool
-gbm_dispatch_prewarm(GbmJob *job, const GbmBlobInfo *blobs, uint32 nblobs)
+gbm_dispatch_prewarm(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs)
 {
 	GbmRequest request = {.header.nblobs = nblobs, .blobs = blobs};
-	GbmErrand errand = {.type = GBM_CALL_PREWARM, .job = job, .request = &request};
+	GbmCall call = {.type = GBM_CALL_PREWARM, .caller = caller, .request = &request};
 
-	return run_on_service(&errand);
+	return run_on_service(&call);
 }
 
 void

@@ -5,7 +5,8 @@
 #include "postgres.h"
 
 #include "funcapi.h"
-#include "service/client/errand.h"
+#include "service/client/call.h"
+#include "service/client/dispatch.h"
 #include "service/client/settings.h"
 #include "service/client/state.h"
 #include "service/client/waits.h"
@@ -143,7 +144,7 @@ describe_absence(Row *row, const GbmServiceState *service)
 
 /* Starts the service as a query would, since only that shows whether it can run. */
 static bool
-ask_service(GbmErrand *errand, GbmServiceState *service)
+ask_service(GbmCall *call, GbmServiceState *service)
 {
 	uint64 start_end_ns = gbm_clock_ns() + gbm_service_timeout_ms * GBM_NS_PER_MS;
 	uint64 answer_end_ns = 0;
@@ -159,7 +160,7 @@ ask_service(GbmErrand *errand, GbmServiceState *service)
 		if (service->generation != asked_generation)
 			answer_end_ns = gbm_clock_ns() + ANSWER_TIMEOUT_NS;
 		asked_generation = service->generation;
-		if (gbm_errand_run_on_service(errand, asked_generation, answer_end_ns) == GBM_OUTCOME_OK)
+		if (gbm_call_run_on_service(call, asked_generation, answer_end_ns) == GBM_OUTCOME_OK)
 			return true;
 		if (gbm_clock_ns() >= answer_end_ns)
 			return false;
@@ -174,7 +175,7 @@ gpubitmap_gpu_status(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
 	GbmCardStatus cards[GBM_MAX_CARDS];
-	GbmErrand errand = {.type = GBM_CALL_STATUS, .cards = cards};
+	GbmCall call = {.type = GBM_CALL_STATUS, .cards = cards};
 	GbmServiceState service;
 	Row row;
 
@@ -182,13 +183,13 @@ gpubitmap_gpu_status(PG_FUNCTION_ARGS)
 	if (set->setDesc->natts != COLUMN_COUNT)
 		elog(ERROR, "gpubitmap_gpu_status has the wrong number of output columns");
 
-	if (!ask_service(&errand, &service))
+	if (!ask_service(&call, &service))
 	{
 		describe_absence(&row, &service);
 		tuplestore_putvalues(set->setResult, set->setDesc, row.values, row.nulls);
 		return (Datum) 0;
 	}
-	for (uint32 i = 0; i < errand.ncards; i++)
+	for (uint32 i = 0; i < call.ncards; i++)
 	{
 		describe_card(&row, &service, &cards[i]);
 		tuplestore_putvalues(set->setResult, set->setDesc, row.values, row.nulls);

@@ -1,10 +1,10 @@
 /*
  * local.c
- *	  Runs an errand on the CPU engine, with this backend as the engine's host.
+ *	  Runs a call on the CPU engine, with this backend as the engine's host.
  */
 #include "postgres.h"
 
-#include "service/client/errand.h"
+#include "service/client/call.h"
 #include "miscadmin.h"
 #include "service/protocol/clock.h"
 #include "utils/memutils.h"
@@ -12,7 +12,7 @@
 typedef struct LocalHost
 {
 	GbmHost host;
-	GbmErrand *errand;
+	GbmCall *call;
 	MemoryContext context;
 } LocalHost;
 
@@ -39,15 +39,15 @@ proceed(GbmHost *host)
 static bool
 read_blob(GbmHost *host, uint32_t blob, uint64_t offset, size_t nbytes, void *destination)
 {
-	GbmJob *job = ((LocalHost *) host)->errand->job;
+	GbmCaller *caller = ((LocalHost *) host)->call->caller;
 
-	return job->read(job, blob, offset, nbytes, destination);
+	return caller->read(caller, blob, offset, nbytes, destination);
 }
 
 static bool
 write_output(GbmHost *host, const void *bytes, size_t nbytes)
 {
-	gbm_errand_deliver(((LocalHost *) host)->errand, bytes, nbytes);
+	gbm_call_deliver(((LocalHost *) host)->call, bytes, nbytes);
 	return true;
 }
 
@@ -64,44 +64,44 @@ zero_result(const GbmRequestHeader *header, GbmResult *result)
 }
 
 static GbmStatus
-call_engine(GbmEngine *engine, GbmHost *host, GbmErrand *errand)
+call_engine(GbmEngine *engine, GbmHost *host, GbmCall *call)
 {
-	if (errand->type == GBM_CALL_RANK)
-		return engine->rank(engine, host, errand->values, errand->ranking);
-	if (errand->type == GBM_CALL_ENCODE)
-		return engine->encode(engine, host, errand->codes);
+	if (call->type == GBM_CALL_RANK)
+		return engine->rank(engine, host, call->values, call->ranking);
+	if (call->type == GBM_CALL_ENCODE)
+		return engine->encode(engine, host, call->codes);
 
 	/* Engines trust a request, but its numbers come from pages that may be damaged. */
-	const char *fault = gbm_request_check(errand->request);
+	const char *fault = gbm_request_check(call->request);
 
 	if (fault != NULL)
 	{
 		strlcpy(engine->message, fault, sizeof(engine->message));
 		return GBM_CORRUPT;
 	}
-	zero_result(&errand->request->header, errand->result);
-	return engine->evaluate(engine, host, errand->request, errand->result);
+	zero_result(&call->request->header, call->result);
+	return engine->evaluate(engine, host, call->request, call->result);
 }
 
 GbmOutcome
-gbm_errand_run_here(GbmErrand *errand)
+gbm_call_run_here(GbmCall *call)
 {
 	LocalHost local = {.host = {.allocate = allocate,
 	                            .release = release,
 	                            .proceed = proceed,
 	                            .read = read_blob,
 	                            .write = write_output},
-	                   .errand = errand};
-	GbmUsage *usage = errand->job->usage;
+	                   .call = call};
+	GbmUsage *usage = call->caller->usage;
 	uint64 start_ns = gbm_clock_ns();
 	GbmEngine engine;
 
 	gbm_cpu_engine_init(&engine);
 	local.context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap engine", ALLOCSET_DEFAULT_SIZES);
-	errand->produced_bytes = 0;
+	call->produced_bytes = 0;
 
-	GbmStatus status = call_engine(&engine, &local.host, errand);
+	GbmStatus status = call_engine(&engine, &local.host, call);
 
 	MemoryContextDelete(local.context);
 	if (usage != NULL)
@@ -113,6 +113,6 @@ gbm_errand_run_here(GbmErrand *errand)
 		return GBM_OUTCOME_OK;
 	if (status == GBM_STOPPED)
 		return GBM_OUTCOME_ABANDONED;
-	strlcpy(errand->message, engine.message, sizeof(errand->message));
+	strlcpy(call->message, engine.message, sizeof(call->message));
 	return status == GBM_NO_MEMORY ? GBM_OUTCOME_NO_MEMORY : GBM_OUTCOME_CORRUPT;
 }

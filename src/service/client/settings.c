@@ -8,7 +8,6 @@
 
 #include <limits.h>
 
-#include "service/client/dispatch.h"
 #include "service/client/settings.h"
 #include "utils/guc.h"
 
@@ -87,7 +86,7 @@ gbm_service_settings(GbmServiceSettings *settings)
 }
 
 void
-gbm_gpu_init(void)
+gbm_service_define_settings(void)
 {
 	DefineCustomEnumVariable("gpubitmap.device", "Chooses where bitmaps are built and evaluated.",
 	                         "With auto, the GPU is used where it pays, and the CPU otherwise. "

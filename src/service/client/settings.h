@@ -18,6 +18,9 @@ extern int gbm_device_setting;     /* GbmDeviceSetting */
 extern int gbm_service_fault;      /* GbmFault */
 extern int gbm_service_timeout_ms; /* as GbmServiceSettings.timeout_ms */
 
+/* Defines the settings of this folder.  For _PG_init(). */
+extern void gbm_service_define_settings(void);
+
 /* The settings that the service is given, as they stand in this process. */
 extern void gbm_service_settings(GbmServiceSettings *settings);
 

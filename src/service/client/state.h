@@ -54,7 +54,7 @@ extern void gbm_service_launch(void);
  */
 extern uint32 gbm_service_await(uint64 end_ns, GbmServiceState *state);
 
-/* The rest is for the supervisor.  False if another one has the job. */
+/* The rest is for the supervisor.  False if another one has the caller. */
 extern bool gbm_state_claim(void);
 
 /* A service that failed, as failure says, or was stopped (NULL), is no longer to be used. */

@@ -7,14 +7,14 @@
 #include "engine/check.h"
 #include "service/daemon/session.h"
 #include "service/daemon/transfer.h"
-#include "service/daemon/work.h"
+#include "service/daemon/device_call.h"
 
 /* About what a lease saves a large column, against the socket and an unpinned transfer. */
 #define LEASE_PATIENCE_MS 20
 
 typedef struct Build
 {
-	GbmWork work;
+	GbmDeviceCall call;
 	GbmTransfer transfer;
 	GbmValues values;
 	GbmRanking ranking;
@@ -25,15 +25,15 @@ typedef struct Build
 static GbmOutcome
 run_checked(Build *build, const char *fault)
 {
-	GbmCard *card = build->work.card = gbm_card_for_build();
+	GbmCard *card = build->call.card = gbm_card_for_build();
 
 	if (fault != NULL)
-		return gbm_peer_fail(build->work.peer, GBM_OUTCOME_REJECTED, "%s", fault);
+		return gbm_peer_fail(build->call.peer, GBM_OUTCOME_REJECTED, "%s", fault);
 
 	card->nbuilds++;
 	for (int attempt = 1;; attempt++)
 	{
-		GbmOutcome outcome = gbm_work_run(&build->work, &card->builds);
+		GbmOutcome outcome = gbm_device_call_run(&build->call, &card->builds);
 
 		if (!gbm_ran_out_of_memory(outcome) || attempt == GBM_MEMORY_ATTEMPTS)
 			return outcome;
@@ -42,11 +42,11 @@ run_checked(Build *build, const char *fault)
 }
 
 static GbmStatus
-call_rank(GbmWork *work, GbmEngine *engine)
+call_rank(GbmDeviceCall *call, GbmEngine *engine)
 {
-	Build *build = (Build *) work;
+	Build *build = (Build *) call;
 
-	return engine->rank(engine, &work->host, &build->values, &build->ranking);
+	return engine->rank(engine, &call->host, &build->values, &build->ranking);
 }
 
 GbmOutcome
@@ -55,7 +55,7 @@ gbm_serve_rank(GbmPeer *peer)
 	const GbmRankCall *call = &peer->call.rank;
 	uint64_t count = call->count;
 	uint64_t starts_bytes = gbm_padded((count + 1) * sizeof(uint32_t));
-	Build build = {.work = {.call = call_rank, .peer = peer}, .values.count = call->count};
+	Build build = {.call = {.run = call_rank, .peer = peer}, .values.count = call->count};
 	GbmTransfer *transfer = &build.transfer;
 
 	transfer->input_bytes =
@@ -113,12 +113,12 @@ write_output(GbmHost *host, const void *bytes, size_t nbytes)
 }
 
 static GbmStatus
-call_encode(GbmWork *work, GbmEngine *engine)
+call_encode(GbmDeviceCall *call, GbmEngine *engine)
 {
-	Build *build = (Build *) work;
+	Build *build = (Build *) call;
 
 	build->written_bytes = 0;
-	return engine->encode(engine, &work->host, &build->codes);
+	return engine->encode(engine, &call->host, &build->codes);
 }
 
 GbmOutcome
@@ -128,7 +128,7 @@ gbm_serve_encode(GbmPeer *peer)
 	bool has_positions = call->encoding == GBM_ENCODING_ELEMENTS;
 	uint64_t codes_bytes = call->nentries * sizeof(uint64_t);
 	Build build = {
-		.work = {.host.write = write_output, .call = call_encode, .peer = peer},
+		.call = {.host.write = write_output, .run = call_encode, .peer = peer},
 		.codes = {call->encoding, call->nrows, call->nentries, call->ncodes, NULL, NULL}};
 	GbmTransfer *transfer = &build.transfer;
 

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "service/daemon/cache.h"
 #include "service/daemon/cache_state.h"
 #include "service/daemon/watchdog.h"
 

@@ -2,6 +2,8 @@
  * cache_entry.c
  *	  A chained hash table of blobs, and the choice of which to evict.
  */
+#include <stdlib.h>
+
 #include "service/daemon/cache_entry.h"
 #include "service/protocol/clock.h"
 

@@ -7,7 +7,10 @@
 #ifndef GBM_CACHE_ENTRY_H
 #define GBM_CACHE_ENTRY_H
 
-#include "service/daemon/cache.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "engine/format.h"
 #include "service/daemon/list.h"
 
 typedef enum GbmEntryState
@@ -25,6 +28,7 @@ typedef enum GbmQueue
 	GBM_QUEUE_COUNT
 } GbmQueue;
 
+typedef struct GbmCacheEntry GbmCacheEntry;
 struct GbmCacheEntry
 {
 	GbmBlobInfo info;

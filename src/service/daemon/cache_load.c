@@ -2,6 +2,7 @@
  * cache_load.c
  *	  Decides which request fetches an absent blob, and records its loading.
  */
+#include "service/daemon/cache.h"
 #include "service/daemon/cache_state.h"
 
 /* For this long, a blob is left to the request that set out to fetch it. */

@@ -7,8 +7,10 @@
 #ifndef GBM_CACHE_STATE_H
 #define GBM_CACHE_STATE_H
 
+#include "engine/device.h"
 #include "service/daemon/cache_entry.h"
 #include "service/daemon/monitor.h"
+#include "service/protocol/protocol.h"
 
 /* A waiter also wakes this often, to see if its backend has left or another's claim has lapsed. */
 #define GBM_CACHE_WAIT_MS 20

@@ -8,14 +8,14 @@
 #include "service/daemon/session.h"
 #include "service/daemon/split.h"
 #include "service/daemon/supply.h"
-#include "service/daemon/work.h"
+#include "service/daemon/device_call.h"
 
 /* A request that cannot stay in the cache streams through this fraction of it. */
 #define STREAM_SHARE 4
 
 typedef struct Evaluation
 {
-	GbmWork work;
+	GbmDeviceCall call;
 	const GbmRequest *request; /* the whole, or a part */
 	GbmResult result;
 
@@ -92,22 +92,22 @@ send_result(GbmPeer *peer, const GbmResult *result)
 }
 
 static GbmStatus
-call_evaluate(GbmWork *work, GbmEngine *engine)
+call_evaluate(GbmDeviceCall *call, GbmEngine *engine)
 {
-	Evaluation *evaluation = (Evaluation *) work;
+	Evaluation *evaluation = (Evaluation *) call;
 
-	return engine->evaluate(engine, &work->host, evaluation->request, &evaluation->result);
+	return engine->evaluate(engine, &call->host, evaluation->request, &evaluation->result);
 }
 
 static GbmOutcome
 evaluate_pinned(Evaluation *evaluation, const GbmRequest *request, const GbmPins *pins)
 {
-	GbmCard *card = evaluation->work.card;
+	GbmCard *card = evaluation->call.card;
 
 	card->nrequests++;
 	evaluation->request = request;
-	evaluation->work.host.resident = pins->resident;
-	return gbm_work_run(&evaluation->work, &card->queries);
+	evaluation->call.host.resident = pins->resident;
+	return gbm_device_call_run(&evaluation->call, &card->queries);
 }
 
 static GbmOutcome
@@ -120,11 +120,11 @@ out_of_host_memory(GbmPeer *peer)
 static bool
 evaluate_resident(Evaluation *evaluation, GbmOutcome *outcome)
 {
-	GbmPeer *peer = evaluation->work.peer;
+	GbmPeer *peer = evaluation->call.peer;
 	const GbmRequest *request = &peer->call.request;
 	GbmPins pins;
 
-	evaluation->work.card = gbm_card(0);
+	evaluation->call.card = gbm_card(0);
 	if (gbm_card_count() > 1 ||
 	    !gbm_pins_init(&pins, peer, gbm_card(0), request->blobs, request->header.nblobs) ||
 	    !gbm_cache_pin_resident(&pins))
@@ -159,7 +159,7 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 		if (evaluation->bound_bytes[i] > gbm_cache_capacity(gbm_card(i)->cache))
 		{
 			evaluation->streamed = true;
-			evaluation->work.card = gbm_card(i);
+			evaluation->call.card = gbm_card(i);
 		}
 	}
 }
@@ -196,7 +196,7 @@ weigh_upload(GbmPeer *peer, const bool *absent, bool streamed)
 static GbmOutcome
 admit(Evaluation *evaluation)
 {
-	GbmPeer *peer = evaluation->work.peer;
+	GbmPeer *peer = evaluation->call.peer;
 	size_t nblobs = peer->call.request.header.nblobs;
 	bool *absent = calloc(2 * nblobs + 1, sizeof(bool));
 
@@ -207,7 +207,7 @@ admit(Evaluation *evaluation)
 	GbmOutcome outcome = weigh_upload(peer, absent, evaluation->streamed);
 
 	if (outcome == GBM_OUTCOME_DECLINED && evaluation->streamed)
-		gbm_card_note(evaluation->work.card, peer->message);
+		gbm_card_note(evaluation->call.card, peer->message);
 	free(absent);
 	return outcome;
 }
@@ -215,8 +215,8 @@ admit(Evaluation *evaluation)
 static GbmOutcome
 evaluate_part(Evaluation *evaluation, const GbmPart *part)
 {
-	GbmPeer *peer = evaluation->work.peer;
-	GbmCard *card = evaluation->work.card = gbm_card(part->card);
+	GbmPeer *peer = evaluation->call.peer;
+	GbmCard *card = evaluation->call.card = gbm_card(part->card);
 	GbmPins pins;
 
 	if (!gbm_pins_init(&pins, peer, card, part->request.blobs, part->request.header.nblobs))
@@ -238,8 +238,8 @@ evaluate_parts(Evaluation *evaluation, int attempt)
 	GbmOutcome outcome = GBM_OUTCOME_OK;
 	const GbmPart *part;
 
-	if (!start_result(evaluation->work.peer, &evaluation->result))
-		return out_of_host_memory(evaluation->work.peer);
+	if (!start_result(evaluation->call.peer, &evaluation->result))
+		return out_of_host_memory(evaluation->call.peer);
 	for (uint32_t i = 0; i < gbm_card_count(); i++)
 	{
 		uint64_t nbytes = gbm_cache_capacity(gbm_card(i)->cache);
@@ -258,7 +258,7 @@ evaluate_parts(Evaluation *evaluation, int attempt)
 
 		/* If others have filled the card, the limit does not make room for the next part. */
 		if (attempt == GBM_MEMORY_ATTEMPTS)
-			gbm_cache_shrink(evaluation->work.card->cache, 0);
+			gbm_cache_shrink(evaluation->call.card->cache, 0);
 	}
 	return outcome;
 }
@@ -277,7 +277,7 @@ evaluate_split(Evaluation *evaluation)
 		    attempt == GBM_MEMORY_ATTEMPTS)
 			break;
 		if (gbm_ran_out_of_memory(outcome))
-			gbm_card_relieve(evaluation->work.card, attempt > 1);
+			gbm_card_relieve(evaluation->call.card, attempt > 1);
 		else if (attempt > 1)
 			break;
 		evaluation->streamed = true;
@@ -289,7 +289,7 @@ evaluate_split(Evaluation *evaluation)
 GbmOutcome
 gbm_serve_evaluate(GbmPeer *peer)
 {
-	Evaluation evaluation = {.work = {.call = call_evaluate, .peer = peer}};
+	Evaluation evaluation = {.call = {.run = call_evaluate, .peer = peer}};
 	GbmOutcome outcome;
 
 	if (!evaluate_resident(&evaluation, &outcome))

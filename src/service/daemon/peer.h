@@ -24,7 +24,7 @@ struct GbmPeer
 	void (*on_stall)(void *argument);
 	void *stall_argument;
 
-	GbmCall call;
+	GbmParsedCall call;
 	int nstalls;
 	int ninjected_faults;
 	GbmReply done;                   /* the last reply, filled in as the call proceeds */

@@ -6,13 +6,13 @@
 #include "engine/check.h"
 #include "service/daemon/session.h"
 #include "service/daemon/transfer.h"
-#include "service/daemon/work.h"
+#include "service/daemon/device_call.h"
 
 #define BATCH_BYTES (UINT64_C(16) << 20)
 
 typedef struct Load
 {
-	GbmWork work;
+	GbmDeviceCall call;
 	const GbmBlobInfo *info;
 	const void *bytes;
 	void *resident;
@@ -36,10 +36,10 @@ gbm_pins_init(GbmPins *pins, GbmPeer *peer, GbmCard *card, const GbmBlobInfo *bl
 }
 
 static GbmStatus
-call_load(GbmWork *work, GbmEngine *engine)
+call_load(GbmDeviceCall *call, GbmEngine *engine)
 {
-	Load *load = (Load *) work;
-	GbmDevice *device = work->card->device;
+	Load *load = (Load *) call;
+	GbmDevice *device = call->card->device;
 
 	return device->load(device, engine, load->info, load->bytes, &load->resident,
 	                    &load->resident_bytes);
@@ -48,7 +48,7 @@ call_load(GbmWork *work, GbmEngine *engine)
 static GbmOutcome
 load_blob(GbmPeer *peer, GbmCard *card, GbmPins *pins, uint32_t blob, const void *bytes)
 {
-	Load load = {.work = {.call = call_load, .peer = peer, .card = card, .keeps_memory = true},
+	Load load = {.call = {.run = call_load, .peer = peer, .card = card, .keeps_memory = true},
 	             .info = &pins->blobs[blob],
 	             .bytes = bytes};
 
@@ -58,7 +58,7 @@ load_blob(GbmPeer *peer, GbmCard *card, GbmPins *pins, uint32_t blob, const void
 
 	const char *fault = gbm_blob_check(load.info, bytes);
 	GbmOutcome outcome = fault != NULL ? gbm_peer_fail(peer, GBM_OUTCOME_CORRUPT, "%s", fault)
-	                                   : gbm_work_run(&load.work, &card->queries);
+	                                   : gbm_device_call_run(&load.call, &card->queries);
 
 	gbm_cache_end_load(pins, blob, outcome == GBM_OUTCOME_OK, load.resident, load.resident_bytes);
 	return outcome;

@@ -115,7 +115,7 @@ gbm_call_header_check(const GbmCallHeader *header)
 }
 
 const char *
-gbm_call_parse(const void *bytes, size_t nbytes, GbmCall *call)
+gbm_call_parse(const void *bytes, size_t nbytes, GbmParsedCall *call)
 {
 	Reader reader = {bytes, nbytes, false};
 	const GbmCallHeader *header = take_array(&reader, 1, sizeof(GbmCallHeader));

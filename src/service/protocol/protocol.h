@@ -167,19 +167,19 @@ typedef struct GbmCardStatus
 } GbmCardStatus;
 
 /* A parsed call.  Its arrays point into the bytes that were parsed. */
-typedef struct GbmCall
+typedef struct GbmParsedCall
 {
 	GbmCallHeader header;
 	GbmRequest request; /* EVALUATE; for PREWARM, only its blobs */
 	GbmRankCall rank;
 	GbmEncodeCall encode;
-} GbmCall;
+} GbmParsedCall;
 
 /* Is this how a call may begin?  Returns NULL, or a static description of the fault. */
 extern const char *gbm_call_header_check(const GbmCallHeader *header);
 
 /* Parses and checks a whole call, header first, from memory aligned to 8.  Returns as above. */
-extern const char *gbm_call_parse(const void *bytes, size_t nbytes, GbmCall *call);
+extern const char *gbm_call_parse(const void *bytes, size_t nbytes, GbmParsedCall *call);
 
 /* Lists, without copying, what follows an EVALUATE's header.  Returns the number of pieces. */
 #define GBM_MAX_REQUEST_PIECES 19

@@ -1,12 +1,12 @@
 /*
- * tally.cuh
+ * block_cells.cuh
  *	  A block's running counts and summaries for the cells of its task.
  *
  * They gather in shared memory and go to the result once, so that blocks seldom contend.  Cells too
  * many for that go straight to the result.
  */
-#ifndef GBM_TALLY_CUH
-#define GBM_TALLY_CUH
+#ifndef GBM_BLOCK_CELLS_CUH
+#define GBM_BLOCK_CELLS_CUH
 
 #include "query/batch.cuh"
 
@@ -14,7 +14,7 @@ namespace gbm
 {
 
 /* GbmSummary summaries[ncells][nmeasures], and then uint32_t counts[ncells]. */
-extern __shared__ uint64_t tally_memory[];
+extern __shared__ uint64_t shared_cell_memory[];
 
 __device__ inline void
 add_global(uint64_t &total, uint64_t amount)
@@ -87,11 +87,11 @@ cell_of_pattern(const Batch &batch, const Task &task, uint32_t pattern)
 }
 
 /* All threads of a block must construct it, and call finish(). */
-class Tally
+class BlockCells
 {
 public:
-	__device__ Tally(const Batch &batch, const Task &task)
-		: is_shared(task.shared_tally), ncells(task.ncells), nmeasures(batch.task_measures),
+	__device__ BlockCells(const Batch &batch, const Task &task)
+		: is_shared(task.cells_are_shared), ncells(task.ncells), nmeasures(batch.task_measures),
 		  counts(batch.counts + task.first_cell),
 		  summaries(batch.summaries + size_t(task.first_cell) * nmeasures)
 	{
@@ -149,7 +149,7 @@ public:
 private:
 	__device__ GbmSummary *shared_summaries() const
 	{
-		return reinterpret_cast<GbmSummary *>(tally_memory);
+		return reinterpret_cast<GbmSummary *>(shared_cell_memory);
 	}
 
 	__device__ uint32_t *shared_counts() const

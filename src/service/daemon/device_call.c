@@ -1,12 +1,12 @@
 /*
- * work.c
+ * device_call.c
  *	  The service as an engine's host, and the faults that tests inject in place of a device call.
  */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "service/daemon/watchdog.h"
-#include "service/daemon/work.h"
+#include "service/daemon/device_call.h"
 
 #define POLL_INTERVAL_NS (5 * GBM_NS_PER_MS)
 
@@ -27,34 +27,34 @@ release(GbmHost *host, void *memory)
 static bool
 proceed(GbmHost *host)
 {
-	GbmWork *work = (GbmWork *) host;
+	GbmDeviceCall *call = (GbmDeviceCall *) host;
 	uint64_t now_ns = gbm_watch_progress();
 
-	if (now_ns - work->polled_ns < POLL_INTERVAL_NS)
+	if (now_ns - call->polled_ns < POLL_INTERVAL_NS)
 		return true;
-	work->polled_ns = now_ns;
-	return !gbm_peer_has_left(work->peer);
+	call->polled_ns = now_ns;
+	return !gbm_peer_has_left(call->peer);
 }
 
 static GbmStatus
-inject(GbmWork *work, GbmEngine *engine, GbmStatus status)
+inject(GbmDeviceCall *call, GbmEngine *engine, GbmStatus status)
 {
-	work->peer->ninjected_faults++;
+	call->peer->ninjected_faults++;
 	snprintf(engine->message, sizeof(engine->message), "injected fault");
 	return status;
 }
 
 static GbmStatus
-call_or_inject(GbmWork *work, GbmEngine *engine)
+call_or_inject(GbmDeviceCall *call, GbmEngine *engine)
 {
-	GbmFault fault = work->peer->call.header.fault;
+	GbmFault fault = call->peer->call.header.fault;
 
 	if (fault == GBM_FAULT_STICKY)
-		return inject(work, engine, GBM_FAILED);
+		return inject(call, engine, GBM_FAILED);
 	if (fault == GBM_FAULT_OUT_OF_MEMORY)
-		return inject(work, engine, GBM_CARD_FULL);
+		return inject(call, engine, GBM_CARD_FULL);
 	if (fault == GBM_FAULT_OUT_OF_HOST_MEMORY)
-		return inject(work, engine, GBM_NO_MEMORY);
+		return inject(call, engine, GBM_NO_MEMORY);
 	if (fault == GBM_FAULT_HANG)
 	{
 		for (;;)
@@ -62,28 +62,28 @@ call_or_inject(GbmWork *work, GbmEngine *engine)
 	}
 
 	bool runs_short = fault == GBM_FAULT_SHORT_OF_MEMORY &&
-	                  work->peer->ninjected_faults < GBM_MEMORY_ATTEMPTS - 1;
+	                  call->peer->ninjected_faults < GBM_MEMORY_ATTEMPTS - 1;
 
 	/* Failing a finished load would leak it.  Prewarming only loads, so it fails beforehand. */
-	if (runs_short && work->peer->call.header.type == GBM_CALL_PREWARM)
-		return inject(work, engine, GBM_CARD_FULL);
+	if (runs_short && call->peer->call.header.type == GBM_CALL_PREWARM)
+		return inject(call, engine, GBM_CARD_FULL);
 
-	GbmStatus status = work->call(work, engine);
+	GbmStatus status = call->run(call, engine);
 
-	if (runs_short && status == GBM_OK && !work->keeps_memory)
-		return inject(work, engine, GBM_CARD_FULL);
+	if (runs_short && status == GBM_OK && !call->keeps_memory)
+		return inject(call, engine, GBM_CARD_FULL);
 	return status;
 }
 
 static GbmOutcome
-outcome_of(GbmWork *work, GbmStatus status, const char *message)
+outcome_of(GbmDeviceCall *call, GbmStatus status, const char *message)
 {
-	GbmPeer *peer = work->peer;
+	GbmPeer *peer = call->peer;
 
 	switch (status)
 	{
 		case GBM_OK:
-			gbm_card_note(work->card, NULL);
+			gbm_card_note(call->card, NULL);
 			return GBM_OUTCOME_OK;
 		case GBM_STOPPED:
 			return GBM_OUTCOME_ABANDONED;
@@ -91,7 +91,7 @@ outcome_of(GbmWork *work, GbmStatus status, const char *message)
 			return gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, GBM_OUT_OF_HOST_MEMORY);
 		case GBM_CARD_FULL:
 			gbm_peer_fail(peer, GBM_OUTCOME_CARD_FULL, "the GPU is out of memory: %s", message);
-			gbm_card_note(work->card, peer->message);
+			gbm_card_note(call->card, peer->message);
 			return GBM_OUTCOME_CARD_FULL;
 		case GBM_CORRUPT:
 			return gbm_peer_fail(peer, GBM_OUTCOME_CORRUPT, "%s", message);
@@ -101,26 +101,26 @@ outcome_of(GbmWork *work, GbmStatus status, const char *message)
 }
 
 GbmOutcome
-gbm_work_run(GbmWork *work, GbmLane *lane)
+gbm_device_call_run(GbmDeviceCall *call, GbmLane *lane)
 {
 	char message[GBM_MESSAGE_BYTES];
 	GbmSeat *seat;
 	GbmStatus status = gbm_lane_take(lane, &seat, message);
 
 	if (status != GBM_OK)
-		return outcome_of(work, status, message);
+		return outcome_of(call, status, message);
 
 	uint64_t start_ns = gbm_watch_progress();
 
-	work->host.allocate = allocate;
-	work->host.release = release;
-	work->host.proceed = proceed;
-	work->polled_ns = start_ns;
-	status = call_or_inject(work, seat->engine);
-	work->peer->done.engine_ns += gbm_clock_ns() - start_ns;
+	call->host.allocate = allocate;
+	call->host.release = release;
+	call->host.proceed = proceed;
+	call->polled_ns = start_ns;
+	status = call_or_inject(call, seat->engine);
+	call->peer->done.engine_ns += gbm_clock_ns() - start_ns;
 	gbm_watch_end();
 
-	GbmOutcome outcome = outcome_of(work, status, seat->engine->message);
+	GbmOutcome outcome = outcome_of(call, status, seat->engine->message);
 
 	gbm_lane_return(lane, seat);
 	return outcome;

@@ -1,9 +1,9 @@
 /*
- * work.h
+ * device_call.h
  *	  One call into a device for a backend: watched, timed, and stopped if the backend leaves.
  */
-#ifndef GBM_WORK_H
-#define GBM_WORK_H
+#ifndef GBM_DEVICE_CALL_H
+#define GBM_DEVICE_CALL_H
 
 #include "service/daemon/card.h"
 
@@ -11,11 +11,11 @@
 #define GBM_MEMORY_ATTEMPTS 3
 
 /* The first member of a struct that holds the call's arguments. */
-typedef struct GbmWork GbmWork;
-struct GbmWork
+typedef struct GbmDeviceCall GbmDeviceCall;
+struct GbmDeviceCall
 {
-	GbmHost host; /* gbm_work_run() supplies allocate, release and proceed */
-	GbmStatus (*call)(GbmWork *work, GbmEngine *engine);
+	GbmHost host; /* gbm_device_call_run() supplies allocate, release and proceed */
+	GbmStatus (*run)(GbmDeviceCall *call, GbmEngine *engine);
 	GbmPeer *peer;
 	GbmCard *card;
 	bool keeps_memory; /* a load, which an injected fault must not fail afterwards */
@@ -23,6 +23,6 @@ struct GbmWork
 };
 
 /* Makes the call on an engine of the lane. */
-extern GbmOutcome gbm_work_run(GbmWork *work, GbmLane *lane);
+extern GbmOutcome gbm_device_call_run(GbmDeviceCall *call, GbmLane *lane);
 
 #endif

@@ -1,0 +1,46 @@
+/*
+ * caller.h
+ *	  What a backend provides for a call to an engine, and what it learns of how the call ran.
+ */
+#ifndef GBM_CALLER_H
+#define GBM_CALLER_H
+
+#include "engine/engine.h"
+#include "utils/relcache.h"
+
+/* Where calls ran.  The service on its CPU engine, as tests run it, counts as simulated. */
+#define GBM_RAN_ON_CPU 1u
+#define GBM_RAN_ON_GPU 2u
+#define GBM_RAN_SIMULATED 4u
+
+/* What EXPLAIN ANALYZE shows.  Calls add to it.  It holds no pointer, so it can be shared. */
+typedef struct GbmUsage
+{
+	uint32 ran_on;                      /* GBM_RAN_* */
+	char cpu_reason[GBM_MESSAGE_BYTES]; /* why the latest call in the backend ran there */
+	uint64 uploaded_bytes;
+	double engine_ms;
+} GbmUsage;
+
+typedef enum GbmFallback
+{
+	GBM_FALLBACK_AS_SET, /* under gpubitmap.device = gpu, wait for the service or raise an error */
+	GBM_FALLBACK_ALWAYS  /* maintenance: treat gpu as auto, and so never fail for want of a GPU */
+} GbmFallback;
+
+/* Whose call it is, and where its bytes come from and go to.  Callbacks may raise errors. */
+typedef struct GbmCaller GbmCaller;
+struct GbmCaller
+{
+	Relation index;
+	GbmFallback fallback;
+	GbmUsage *usage; /* or NULL */
+
+	/* As GbmHost's.  False means that the blob's pages have been reused. */
+	bool (*read)(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *destination);
+
+	/* Takes encoded bytes.  No byte comes twice, even if the service dies halfway. */
+	void (*write)(GbmCaller *caller, const void *bytes, size_t nbytes);
+};
+
+#endif
