@@ -24,6 +24,7 @@ gbm_directory_read(Relation index, const GbmMeta *meta, GbmDirectory *directory)
 	GbmBundle bundle = {meta->directory_id, meta->directory_bytes, 1, &extent};
 	GbmBlob blob = {&bundle, 0, bundle.nbytes};
 
+	gbm_test_point("directory_read");
 	if (!AllocSizeIsValid(blob.nbytes))
 		gbm_corrupted(index, "The directory has an impossible size.");
 

@@ -1,6 +1,6 @@
 /*
  * directory_format.c
- *	  Encodes, decodes and checks the directory.  Every query decodes it, so that is kept cheap.
+ *	  Encodes, decodes and checks the directory.
  *
  * A segment is a StoredSegment, a StoredColumn for each column, the extents of its bundle, and
  * those of its dead bitmap.  The bundle holds the row map, then each dictionary and bitmap set.

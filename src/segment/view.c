@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
-#include "segment/directory.h"
+#include "segment/directory_cache.h"
 #include "segment/pending_row.h"
 #include "segment/view.h"
 #include "storage/maintenance_lock.h"
@@ -21,7 +21,6 @@ try_to_fix(GbmView *view, void *argument)
 {
 	bool with_pending = *(bool *) argument;
 	GbmMeta meta;
-	GbmDirectory directory;
 	GbmPendingRows rows;
 
 	gbm_meta_read(view->index, &meta);
@@ -31,10 +30,12 @@ try_to_fix(GbmView *view, void *argument)
 	if (with_pending)
 		gbm_test_point("view_meta_read");
 
-	if (!gbm_directory_read(view->index, &meta, &directory))
+	const GbmDirectory *directory = gbm_directory_borrow(view->index, &meta);
+
+	if (directory == NULL)
 		return false;
-	view->nsegments = directory.nsegments;
-	view->segments = directory.segments;
+	view->nsegments = directory->nsegments;
+	view->segments = directory->segments;
 	if (!with_pending || meta.pending_pages == 0)
 		return true;
 

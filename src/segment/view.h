@@ -18,13 +18,14 @@ typedef struct GbmView
 	uint64 delete_counter; /* read in one instant with the rest */
 	GbmBlobId directory_id;
 	int nsegments;
-	GbmSegment *segments; /* by ascending first_block; their blocks may overlap */
+	const GbmSegment *segments; /* by ascending first_block; their blocks may overlap */
 	uint64 pending_bytes;
 	char *pending; /* a private copy of the pending rows, if they were asked for */
 } GbmView;
 
 /*
- * Allocates in CurrentMemoryContext.  Starts again by itself if pages are reused meanwhile, a
+ * The view lasts until CurrentMemoryContext is reset.  Its segments are shared with the backend's
+ * other views of the same directory.  If pages are reused meanwhile, this starts again by itself, a
  * bounded number of times.  Without with_pending, pending_bytes is an estimate, for the planner.
  */
 extern GbmView *gbm_view_fix(Relation index, bool with_pending);
