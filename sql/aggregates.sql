@@ -68,8 +68,11 @@ SELECT scan_count('SELECT count(*) FROM t WHERE a = 0', 'Heap Fetches') BETWEEN 
 SELECT scan_count('SELECT count(*) FROM t WHERE id < 30000', 'Heap Fetches');
 SELECT agrees('SELECT count(*), sum(id) FROM t WHERE a = 0', 'aggregate');
 
--- SERIALIZABLE reads every match.
+-- SERIALIZABLE reads every match, unless its snapshot is safe.
 BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT scan_count('SELECT count(*) FROM t WHERE id < 30000', 'Heap Fetches');
+COMMIT;
+BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY DEFERRABLE;
 SELECT scan_count('SELECT count(*) FROM t WHERE id < 30000', 'Heap Fetches');
 COMMIT;
 

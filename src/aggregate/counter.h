@@ -1,28 +1,26 @@
 /*
  * counter.h
- *	  Aggregates a scan's rows on all-visible pages from the bitmaps, without visiting the heap.
- *
- * docs/queries.md argues why the order in which this reads makes the result exact.
+ *	  Aggregates a scan's rows from the index, wherever their visibility is known without the heap.
  */
-#ifndef GBM_TALLY_H
-#define GBM_TALLY_H
+#ifndef GBM_COUNTER_H
+#define GBM_COUNTER_H
 
 #include "aggregate/groups.h"
 #include "query/request/cursor.h"
 
-typedef struct GbmTallier GbmTallier;
+typedef struct GbmCounter GbmCounter;
 
 /*
  * For the rows that the cursor's filter accepts; inputs are the aggregation's, as a target list.
  * Lives in CurrentMemoryContext.  NULL if this execution has to see every row in the heap.
  */
-extern GbmTallier *gbm_tallier_create(GbmGroups *groups, GbmCursor *cursor, Relation heap,
+extern GbmCounter *gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap,
                                       List *inputs, ExprContext *econtext);
 
 /*
- * Adds rows of the range to the groups.  Returns the blocks that it has left out, whose rows the
- * caller must fetch.  The set lasts until the next call.
+ * Adds rows of the range to the groups.  The result says which it has left to the heap, for
+ * gbm_cursor_seek(), and lasts until the next call.
  */
-extern const GbmBlockSet *gbm_tallier_absorb(GbmTallier *tallier, GbmWindow range);
+extern const GbmVisibility *gbm_counter_absorb(GbmCounter *counter, GbmWindow range);
 
 #endif

@@ -50,7 +50,7 @@ typedef struct ScanNode
 	/* What depends on parameters, and so is made again after each rescan */
 	MemoryContext run_context;
 	GbmCursor *cursor; /* NULL until the first fetch */
-	GbmTallier *tallier;
+	GbmCounter *counter;
 	GbmWindow unclaimed; /* without a parallel plan */
 } ScanNode;
 
@@ -135,7 +135,7 @@ start_run(ScanNode *node)
 	node->cursor = gbm_cursor_create(node->reader, filter, node->plan.rows_per_block,
 	                                 node->unclaimed.end, node->plan.may_stop_early);
 	if (node->groups != NULL)
-		node->tallier = gbm_tallier_create(node->groups, node->cursor, node->fetch.heap,
+		node->counter = gbm_counter_create(node->groups, node->cursor, node->fetch.heap,
 		                                   state->plan->targetlist, state->ps_ExprContext);
 	MemoryContextSwitchTo(caller);
 }
@@ -157,7 +157,7 @@ claim_range(ScanNode *node)
 	if (gbm_window_is_empty(range))
 		return false;
 	gbm_cursor_seek(node->cursor, range,
-	                node->tallier != NULL ? gbm_tallier_absorb(node->tallier, range) : NULL);
+	                node->counter != NULL ? gbm_counter_absorb(node->counter, range) : NULL);
 	return true;
 }
 
@@ -223,7 +223,7 @@ rescan(CustomScanState *state)
 
 	gbm_heap_fetch_load(&node->fetch, NULL, 0);
 	node->cursor = NULL;
-	node->tallier = NULL;
+	node->counter = NULL;
 	MemoryContextReset(node->run_context);
 	ExecScanReScan(&state->ss);
 }

@@ -11,6 +11,9 @@
 #include "query/read/reader.h"
 #include "storage/test_point.h"
 
+/* After this many VACUUMs have got in the way, every page is left to the heap. */
+#define VISIBILITY_TRIES 4
+
 GbmReader *
 gbm_reader_create(const GbmScope *scope, Snapshot snapshot, GbmReadCounts *counts)
 {
@@ -33,8 +36,8 @@ forget_codes(GbmReader *reader)
 	reader->codes_generation++;
 }
 
-void
-gbm_reader_renew(GbmReader *reader)
+static void
+renew_views(GbmReader *reader)
 {
 	uint64 nsegments = 0;
 
@@ -60,17 +63,14 @@ gbm_reader_renew(GbmReader *reader)
 	gbm_test_point("view_fixed");
 }
 
-bool
-gbm_reader_saw_vacuum(const GbmReader *reader)
+void
+gbm_reader_fix_visibility(GbmReader *reader, GbmVisibility *visibility, GbmWindow range)
 {
-	for (int i = 0; i < reader->scope->nindexes; i++)
-	{
-		const GbmView *view = reader->views[i];
-
-		if (gbm_view_current_delete_counter(view->index) != view->delete_counter)
-			return true;
-	}
-	return false;
+	for (int tries = 1;
+	     !gbm_visibility_fix(visibility, reader->views, reader->scope->nindexes, range) &&
+	     tries < VISIBILITY_TRIES;
+	     tries++)
+		renew_views(reader);
 }
 
 static void
@@ -97,7 +97,7 @@ gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argumen
 		if (is_last_resort)
 			for_each_index(reader, gbm_view_hold_maintenance);
 		if (!reader->has_views)
-			gbm_reader_renew(reader);
+			renew_views(reader);
 		attempt(argument);
 		if (reader->expired != NULL)
 			gbm_view_expired(reader->expired);

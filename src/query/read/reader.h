@@ -10,8 +10,7 @@
 
 #include "service/client/dispatch.h"
 #include "query/match/scope.h"
-#include "segment/view.h"
-#include "utils/snapshot.h"
+#include "visibility/visibility.h"
 
 /* What EXPLAIN ANALYZE shows.  It holds no pointer, so it can be shared. */
 typedef struct GbmReadCounts
@@ -51,11 +50,12 @@ extern GbmReader *gbm_reader_create(const GbmScope *scope, Snapshot snapshot,
  */
 extern void gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument);
 
-/* Within an attempt: replaces the views by current ones. */
-extern void gbm_reader_renew(GbmReader *reader);
-
-/* Has a bulk delete finished on any index since its view was fixed? */
-extern bool gbm_reader_saw_vacuum(const GbmReader *reader);
+/*
+ * Within an attempt, before anything else is read: classifies the rows of a range of blocks.  This
+ * replaces the views if VACUUM has overtaken them.
+ */
+extern void gbm_reader_fix_visibility(GbmReader *reader, GbmVisibility *visibility,
+                                      GbmWindow range);
 
 /* Passes on the result of a read through a view, and notes a failure. */
 static inline bool

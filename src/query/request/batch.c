@@ -82,14 +82,15 @@ enter_segment(GbmBatch *batch, int index, int number, GbmWindow window)
 static GbmAnswer
 judge_blocks(const GbmSelection *selection, GbmWindow blocks)
 {
-	if (selection->blocks == NULL)
+	if (selection->visibility == NULL)
 		return GBM_YES;
 
-	GbmAnswer inside = !gbm_block_set_has_any(selection->blocks, blocks)  ? GBM_NO
-	                   : gbm_block_set_has_all(selection->blocks, blocks) ? GBM_YES
-	                                                                      : GBM_MAYBE;
+	const GbmBlockSet *set = &selection->visibility->heap_blocks;
+	GbmAnswer inside = !gbm_block_set_has_any(set, blocks)  ? GBM_NO
+	                   : gbm_block_set_has_all(set, blocks) ? GBM_YES
+	                                                        : GBM_MAYBE;
 
-	return selection->inside_blocks ? inside : gbm_answer_not(inside);
+	return selection->wants_heap_blocks ? inside : gbm_answer_not(inside);
 }
 
 /* Returns the program's root, or GBM_NONE, leaving no trace, if no row can match. */
@@ -119,7 +120,7 @@ write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
 	}
 	if (tests_blocks)
 	{
-		if (!batch->selection.inside_blocks)
+		if (!batch->selection.wants_heap_blocks)
 			gbm_program_node(parts, GBM_OP_NOT, 2);
 		gbm_program_node(parts, GBM_OP_BLOCKS, 1);
 		GBM_PART_ITEM(parts->nodes, GbmNode, root)->size =
@@ -209,8 +210,8 @@ gbm_batch_run(GbmBatch *batch, GbmResult *result)
 	for (int index = 1; index < parts->reader->scope->nindexes && batch->programs.masks != NIL;
 	     index++)
 		add_mask_tasks(batch, index);
-	if (batch->selection.blocks != NULL)
-		attach_blocks(batch, batch->selection.blocks);
+	if (batch->selection.visibility != NULL)
+		attach_blocks(batch, &batch->selection.visibility->heap_blocks);
 	parts->header.first_block = batch->span.first;
 	parts->header.end_block = batch->span.end;
 	parts->header.nmasks = list_length(batch->programs.masks);

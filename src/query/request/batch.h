@@ -8,7 +8,6 @@
 #ifndef GBM_BATCH_H
 #define GBM_BATCH_H
 
-#include "visibility/block_set.h"
 #include "query/request/program.h"
 
 /* Which rows to evaluate. */
@@ -16,8 +15,10 @@ typedef struct GbmSelection
 {
 	const GbmFilter *filter;
 	GbmWindow window;
-	const GbmBlockSet *blocks; /* or NULL */
-	bool inside_blocks;        /* keep the rows in those blocks, or those outside them */
+
+	/* Unless NULL, this keeps its visible rows, or else the rows on the pages left to the heap. */
+	const GbmVisibility *visibility;
+	bool wants_heap_blocks;
 } GbmSelection;
 
 typedef struct GbmBatch

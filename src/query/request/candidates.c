@@ -19,13 +19,6 @@
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-typedef struct PendingRow
-{
-	int index;
-	Datum values[INDEX_MAX_KEYS];
-	bool isnull[INDEX_MAX_KEYS];
-} PendingRow;
-
 uint32
 gbm_sort_tids(GbmTid *tids, uint32 count)
 {
@@ -61,7 +54,7 @@ has_element_in(GbmValueSet *set, Datum array_value)
 }
 
 static GbmAnswer
-judge_leaf(const GbmFilter *leaf, const PendingRow *row)
+judge_leaf(const GbmFilter *leaf, const GbmPendingRow *row)
 {
 	if (leaf->ref.index != row->index)
 		return GBM_MAYBE;
@@ -77,8 +70,8 @@ judge_leaf(const GbmFilter *leaf, const PendingRow *row)
 	                                 : gbm_value_set_contains(leaf->set, value);
 }
 
-static GbmAnswer
-judge(const GbmFilter *filter, const PendingRow *row)
+GbmAnswer
+gbm_pending_row_judge(const GbmFilter *filter, const GbmPendingRow *row)
 {
 	if (filter->kind == GBM_FILTER_CONSTANT)
 		return filter->answer;
@@ -95,7 +88,7 @@ judge(const GbmFilter *filter, const PendingRow *row)
 
 	foreach (cell, filter->children)
 	{
-		GbmAnswer child = judge(lfirst(cell), row);
+		GbmAnswer child = gbm_pending_row_judge(lfirst(cell), row);
 
 		if (child == decisive)
 			return decisive;
@@ -109,7 +102,7 @@ judge(const GbmFilter *filter, const PendingRow *row)
 static uint64
 collect(GbmReader *reader, int index, const GbmFilter *filter, StringInfo tids, bool *need_recheck)
 {
-	PendingRow row = {.index = index};
+	GbmPendingRow row = {.index = index};
 	uint64 cursor = 0;
 	uint64 nrows = 0;
 	GbmTid tid;
@@ -123,7 +116,7 @@ collect(GbmReader *reader, int index, const GbmFilter *filter, StringInfo tids, 
 
 	while (gbm_view_next_pending(reader->views[index], &cursor, &tid, row.values, row.isnull))
 	{
-		GbmAnswer answer = judge(filter, &row);
+		GbmAnswer answer = gbm_pending_row_judge(filter, &row);
 
 		if (answer != GBM_NO)
 		{

@@ -8,6 +8,17 @@
 #include "query/bind/filter.h"
 #include "query/read/reader.h"
 
+/* As gbm_view_next_pending() reads it. */
+typedef struct GbmPendingRow
+{
+	int index; /* in the scope */
+	Datum values[INDEX_MAX_KEYS];
+	bool isnull[INDEX_MAX_KEYS];
+} GbmPendingRow;
+
+/* Does the filter accept the row?  Leaves of other indexes count as undecided. */
+extern GbmAnswer gbm_pending_row_judge(const GbmFilter *filter, const GbmPendingRow *row);
+
 typedef struct GbmCandidates
 {
 	uint64 view_generation; /* of the reader, when these were found; 0 for never */

@@ -30,7 +30,7 @@ gbm_cursor_create(GbmReader *reader, const GbmFilter *filter, double rows_per_bl
 
 	cursor->reader = reader;
 	cursor->context = CurrentMemoryContext;
-	cursor->selection = (GbmSelection){.filter = filter, .inside_blocks = true};
+	cursor->selection = (GbmSelection){.filter = filter, .wants_heap_blocks = true};
 	cursor->capacity = Max(MIN_CAPACITY, Min(expected * 4, max_capacity()));
 	cursor->window_blocks =
 		(start_small ? GBM_SMALL_WINDOW_ROWS : cursor->capacity / 2.0) / Max(rows_per_block, 1e-9);
@@ -38,10 +38,12 @@ gbm_cursor_create(GbmReader *reader, const GbmFilter *filter, double rows_per_bl
 }
 
 void
-gbm_cursor_seek(GbmCursor *cursor, GbmWindow range, const GbmBlockSet *blocks)
+gbm_cursor_seek(GbmCursor *cursor, GbmWindow range, const GbmVisibility *visibility)
 {
-	cursor->selection.window = blocks ? gbm_window_overlap(range, blocks->used) : range;
-	cursor->selection.blocks = blocks;
+	cursor->selection.window =
+		visibility ? gbm_window_overlap(range, visibility->heap_blocks.used) : range;
+	cursor->selection.visibility = visibility;
+	cursor->has_single_rows = visibility != NULL && visibility->nheap_tids > 0;
 	cursor->ntids = 0;
 }
 
@@ -56,10 +58,8 @@ next_window(const GbmCursor *cursor)
 }
 
 static void
-reserve(GbmCursor *cursor)
+reserve(GbmCursor *cursor, uint32 needed)
 {
-	uint32 needed = cursor->capacity + cursor->candidates.count;
-
 	if (cursor->allocated >= needed)
 		return;
 	if (cursor->tids != NULL)
@@ -102,7 +102,8 @@ add_candidates(GbmCursor *cursor, const GbmSelection *selection)
 		BlockNumber block = GBM_TID_BLOCK(candidates->tids[i]);
 
 		if (block >= selection->window.first && block < selection->window.end &&
-		    (selection->blocks == NULL || gbm_block_set_contains(selection->blocks, block)))
+		    (selection->visibility == NULL ||
+		     gbm_block_set_contains(&selection->visibility->heap_blocks, block)))
 		{
 			cursor->tids[cursor->ntids++] = candidates->tids[i];
 			cursor->need_recheck |= candidates->need_recheck;
@@ -121,7 +122,7 @@ read_window(void *argument)
 	cursor->need_recheck = false;
 	cursor->overflowed = false;
 	gbm_candidates_update(&cursor->candidates, cursor->reader, selection.filter, cursor->context);
-	reserve(cursor);
+	reserve(cursor, cursor->capacity + cursor->candidates.count);
 	add_segment_rows(cursor, &selection);
 	if (cursor->overflowed || cursor->reader->expired != NULL)
 		return;
@@ -131,11 +132,29 @@ read_window(void *argument)
 	cursor->ntids = gbm_sort_tids(cursor->tids, cursor->ntids);
 }
 
+/* The rows that were left to the heap without their pages make a window of their own. */
+static void
+take_single_rows(GbmCursor *cursor)
+{
+	const GbmVisibility *visibility = cursor->selection.visibility;
+
+	reserve(cursor, visibility->nheap_tids);
+	memcpy(cursor->tids, visibility->heap_tids, visibility->nheap_tids * sizeof(GbmTid));
+	cursor->ntids = visibility->nheap_tids;
+	cursor->need_recheck = true;
+	cursor->has_single_rows = false;
+}
+
 bool
 gbm_cursor_next(GbmCursor *cursor)
 {
 	if (gbm_filter_is(cursor->selection.filter, GBM_NO))
 		return false;
+	if (cursor->has_single_rows)
+	{
+		take_single_rows(cursor);
+		return true;
+	}
 
 	while (!gbm_window_is_empty(cursor->selection.window))
 	{

@@ -29,6 +29,7 @@ typedef struct GbmCursor
 	uint32 allocated;
 	double window_blocks;
 	bool overflowed;
+	bool has_single_rows; /* the visibility's heap_tids have yet to be returned */
 } GbmCursor;
 
 /*
@@ -38,8 +39,11 @@ typedef struct GbmCursor
 extern GbmCursor *gbm_cursor_create(GbmReader *reader, const GbmFilter *filter,
                                     double rows_per_block, BlockNumber nblocks, bool start_small);
 
-/* Sets the blocks to read next: those of the range, and if a set is given, only those in it. */
-extern void gbm_cursor_seek(GbmCursor *cursor, GbmWindow range, const GbmBlockSet *blocks);
+/*
+ * Sets the blocks to read next.  With a visibility, the cursor returns only what that leaves to the
+ * heap, and its windows need not ascend.
+ */
+extern void gbm_cursor_seek(GbmCursor *cursor, GbmWindow range, const GbmVisibility *visibility);
 
 /* Moves to the next window that has a row.  False at the end of the range. */
 extern bool gbm_cursor_next(GbmCursor *cursor);
