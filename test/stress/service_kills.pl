@@ -26,7 +26,7 @@ $node->safe_psql(
 my $expected = seqscan_rows($node, $COUNT);
 my $MOVING = 'SELECT count(*), sum(y) FROM t WHERE z BETWEEN :low AND :low + 200000 AND x > 5000';
 my %scripts = (
-	reader => [ 84, "SELECT 1 / (($COUNT) = $expected)::int" ],
+	reader => [ 84, "SELECT 1 / (($COUNT) IS NOT DISTINCT FROM $expected)::int" ],
 	comparer => [
 		2, qq{
 		\\set low random(0, 800000)

@@ -47,8 +47,8 @@ my @readers = map {
 		$standby, "reader_$_", qq{
 		$FORCE_INDEX
 		SET gpubitmap.device = $_;
-		SELECT 1 / (($COUNT) = $count)::int;
-		SELECT 1 / (($SUM) = $sum)::int;}, @options)
+		SELECT 1 / (($COUNT) IS NOT DISTINCT FROM $count)::int;
+		SELECT 1 / (($SUM) IS NOT DISTINCT FROM $sum)::int;}, @options)
 } qw(cpu gpu);
 
 for my $output (map { finish($_) } $writer, @readers)

@@ -18,7 +18,7 @@ for my $column (qw(x y z))
 	my $expected = seqscan_rows($node, $query);
 
 	like(plan_of($node, $query), $USES_INDEX, "the count by $column uses the index");
-	$scripts{$column} = "SELECT 1 / (($query) = $expected)::int";
+	$scripts{$column} = "SELECT 1 / (($query) IS NOT DISTINCT FROM $expected)::int";
 }
 
 sub crowd

@@ -23,14 +23,14 @@ $primary->safe_psql('postgres', <<~'SQL');
 my $standby = new_standby($primary, 'standby', conf => 'hot_standby_feedback = on');
 
 my %checks = (
-	'SELECT count(*) = 10000 AS ok FROM t WHERE a = 3 AND balance IS NOT NULL' => qr/GpuBitmapAggregate/,
-	'SELECT sum(balance) = 7000000 AS ok FROM t' => qr/GpuBitmapAggregate/,
-	'SELECT count(*) = 70000 AS ok FROM t WHERE balance IS NOT NULL AND (b < 5 OR b >= 5)' => qr/GpuBitmapAggregate.*Indexes: t., t./s,
-	'SELECT count(id + 0) = 10000 AS ok FROM t WHERE a = 3 AND balance IS NOT NULL' => qr/GpuBitmapScan/);
+	'SELECT count(*) = 10000 FROM t WHERE a = 3 AND balance IS NOT NULL' => qr/GpuBitmapAggregate/,
+	'SELECT sum(balance) = 7000000 FROM t' => qr/GpuBitmapAggregate/,
+	'SELECT count(*) = 70000 FROM t WHERE balance IS NOT NULL AND (b < 5 OR b >= 5)' => qr/GpuBitmapAggregate.*Indexes: t., t./s,
+	'SELECT count(id + 0) = 10000 FROM t WHERE a = 3 AND balance IS NOT NULL' => qr/GpuBitmapScan/);
 
-# A wrong total divides by zero, which ends its client with an error.
+# A total that is wrong, NULL or missing divides by zero, which ends its client with an error.
 my %scripts = (
-	check => join(q{}, map { "SELECT 1 / ok::int FROM ($_) s;\n" } sort keys %checks),
+	check => join(q{}, map { "SELECT 1 / (($_) IS TRUE)::int;\n" } sort keys %checks),
 	transfer => <<~'SQL',
 		\set low random(1, 3000)
 		\set high random(60001, 63000)
