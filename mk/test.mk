@@ -53,6 +53,18 @@ test-kernels:
 test-stress: test-packages
 	+@$(run_tests) $(or $(T),stress)
 
+# The long form of a random test: from a new seed, for DURATION seconds, on the service's ENGINE.
+define run_long
++@seed=$(or $(SEED),$$(shuf -i 1-999999999 -n 1)) duration=$(or $(DURATION),$(2)); \
+	echo "SEED=$$seed DURATION=$$duration"; \
+	SEED=$$seed DURATION=$$duration TEST_TIMEOUT=$(or $(TEST_TIMEOUT),$$((duration + 1200))) KEEP=1 \
+	$(run_tests) --engine $(or $(ENGINE),cpu) $(1)
+endef
+
+.PHONY: test-differential
+test-differential: test-packages
+	$(call run_long,differential_rounds,600)
+
 bench-kernels: $(kernel_benchmarks)
 	@set -e; for program in $^; do $$program $(ARGS); done
 

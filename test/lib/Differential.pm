@@ -1,5 +1,9 @@
 # Differential.pm
-#	  Runs random queries every way that the index can, and compares each with a sequential scan.
+#	  Runs random queries every way that the index can, and compares each with a sequential scan:
+#	  its rows, their order under ORDER BY, and its error.
+#
+# A test makes a server with differential_node(), runs rounds on it, and ends with
+# bitmaps_did_the_work().  Everything in a round follows from its seed.
 package Differential;
 
 use strict;
@@ -8,93 +12,287 @@ use warnings;
 use Encode qw(encode_utf8);
 use Exporter 'import';
 use GpuBitmapTest;
+use List::Util qw(sum0);
 use PostgreSQL::Test::Utils;
-use RandomQuery qw(plain_tree any_tree aggregation);
-use RandomTable qw(@ZONES pick create_table insert_rows create_indexes);
+use RandomQuery qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
+use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
 use Test::More;
 
-our @EXPORT_OK = qw(run_differential);
+our @EXPORT_OK = qw(differential_node changes_round hidden_round bitmaps_did_the_work);
 
-# Queries of each kind, in each state of the table.
-my $NQUERIES = $ENV{QUERIES} // 30;
+# Queries of weight 1, in each state of the table.
+my $NQUERIES = $ENV{QUERIES} // 10;
 
-# A query that the planner reduces to a constant reads no table, and so proves nothing.  One
-# that keeps a filter, to save opening another index, proves less.
-my $VERDICT = <<'SQL';
-CREATE FUNCTION verdict(query text, ways text[]) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM agrees(query, VARIADIC ways);
-    RETURN 'agrees';
-EXCEPTION WHEN OTHERS THEN
-    IF SQLERRM ~ '^not run as' AND (answer(query, 'seqscan')).plan !~ 'Filter: (?!false)|Key' THEN
-        RETURN 'constant';
-    ELSIF SQLERRM ~ '^not run as scan.*Filter.*Indexes' THEN
-        RETURN replace(verdict(query, array_replace(ways, 'scan', 'filtered')), 'agrees', 'filtered');
-    END IF;
-    RETURN translate(left(SQLERRM, 500) || ' in zone ' || current_setting('TimeZone') || ': ' || query,
-        E'\n', ' ');
-END $$;
-SQL
+# The reference manual promises that the index serves those that are "promised".
+my %KINDS = (
+	'plain scans' => { make => \&plain_scan, weight => 2, promised => 1 },
+	'any scans' => { make => \&any_scan, weight => 2, promised => 1 },
+	'aggregates' => { make => \&aggregation, weight => 3, promised => 1 },
+	'ordered queries' => { make => sub { chance(0.3) ? ordered_scan() : ordered_aggregation() }, weight => 2 },
+	'prepared queries' => { make => sub { pick(\&any_scan, \&aggregation)->() }, weight => 2, prepared => 1 },
+	'risky queries' => { make => sub { pick(\&risky_scan, \&risky_aggregation, \&risky_aggregation)->() }, weight => 1, risky => 1 });
 
+my $INDEXES = q{SELECT c.oid::regclass FROM pg_class c JOIN pg_am a ON a.oid = relam
+  WHERE relkind = 'i' AND amname = 'gpubitmap'};
+
+# How often each word of effort_of() has come up, by the table's state and the family of query.
+my %efforts;
+
+sub differential_node
+{
+	# A shallow stack lets a short LIKE pattern overflow it.
+	return new_node(
+		'differential', conf => <<~'CONF');
+		client_encoding = UTF8
+		cpu_tuple_cost = 10
+		jit = off
+		max_stack_depth = 500kB
+		plan_cache_mode = force_generic_plan
+		shared_buffers = 256MB
+		work_mem = 64MB
+		CONF
+}
+
+# The statements of the type "trial" in differential.sql.
+sub _statements
+{
+	my ($query) = @_;
+	my @outputs = @{ $query->{outputs} };
+	my @order = @{ $query->{order} // [] };
+	my $printed = sub { 'ROW(' . join(', ', map { sprintf $outputs[$_][1], "c$_" } @_) . ')::text' };
+	my ($keys, $line) = ($printed->(map { $_->[0] } @order), $printed->(0 .. $#outputs));
+	my $order = @order ? 'ORDER BY ' . join(', ', map { "c$_->[0] $_->[1]" } @order) : q{};
+	my $limit = $query->{limit} ? "LIMIT $query->{limit}" : q{};
+	my $from = 'FROM t' . ($query->{where} ? " WHERE $query->{where}" : q{});
+	my $select = join q{ }, 'SELECT', $query->{distinct} ? 'DISTINCT' : (),
+	  join(', ', map { "$outputs[$_][0] AS c$_" } 0 .. $#outputs), $from, $query->{grouping} // ();
+
+	return (
+		"SELECT array_agg($keys), array_agg($line) FROM ($select $order $limit) s",
+		"SELECT array_agg($keys $order), array_agg($line) FROM ($select OFFSET 0) s",
+		"SELECT NULL::text[], ARRAY[count(*)::text] $from");
+}
+
+# Turns most typed literals of the statements into parameters, in place.  Returns the lists of their
+# types, their values, and other values.
+sub _parameterize
+{
+	my ($statements) = @_;
+	my (%replacements, @types, @arguments, @decoys);
+	my $replace = sub {
+		my ($literal, $type) = @_;
+		my ($column) = grep { $_->{type} eq $type } @COLUMNS;
+
+		return $literal if chance(0.2);
+		push @types, $type;
+		push @arguments, $literal;
+		push @decoys, $column && chance(0.8) ? literal(pick(@{ $column->{values} }), $type) : 'NULL';
+		return '$' . @types;
+	};
+
+	s{('[^']*')(?:::("char"|bit\(3\)|\w+(?:\[\])?))?}{$2 ? $replacements{"$1::$2"} //= $replace->("$1::$2", "$2") : $1}ge
+	  for @{$statements};
+	return map { @types ? '(' . join(', ', @{$_}) . ')' : q{} } \@types, \@arguments, \@decoys;
+}
+
+# Little memory makes many windows and spills groups, and may rightly cost a query its plan.
+sub _settings
+{
+	my ($varied) = @_;
+	my $parallel = $varied && chance(0.15);
+	my %settings = (
+		TimeZone => pick(@ZONES),
+		'gpubitmap.device' => pick(qw(gpu gpu gpu cpu)),
+		work_mem => $varied ? pick(qw(64kB 1MB 64MB 64MB)) : '64MB',
+		enable_partitionwise_aggregate => $varied ? pick(qw(on off off)) : 'off',
+		min_parallel_table_scan_size => $parallel ? 0 : '1TB',
+		parallel_setup_cost => $parallel ? 0 : 1e9,
+		parallel_tuple_cost => 0);
+
+	return join q{ }, map { "SET $_ = '$settings{$_}';" } sort keys %settings;
+}
+
+# For a new query: its family, the statements that judge it, and those that show it to a person.
+sub _trial
+{
+	my ($round, $kind, $judge) = @_;
+	my $query = $kind->{make}->();
+	my @statements = _statements($query);
+	my @lists = $kind->{prepared} ? _parameterize(\@statements) : (q{}) x 3;
+	my $settings = _settings($round->{varied});
+	my $fields = join ', ', (map { "\$q\$$_\$q\$" } @statements), $query->{limit} // 'NULL', map { "\$q\$$_\$q\$" } @lists;
+
+	return {
+		family => $kind->{risky} ? 'risky queries' : $query->{ways} eq 'aggregate' ? 'aggregates' : 'scans',
+		script => "$settings SELECT $judge(($fields), '{$query->{ways}}');\n",
+		shown => encode_utf8("$settings\nPREPARE query $lists[0] AS $statements[0];\nEXECUTE query $lists[1];")
+	};
+}
+
+# _check(round, state, kinds => {name => weight}, before => 'statements', judge => 'function'):
+# one test for each kind of query.
 sub _check
 {
-	my ($node, $state, $before) = @_;
-	my %kinds = (
-		'plain trees' => [ 'bitmap,scan', sub { 'SELECT id FROM t WHERE ' . plain_tree() } ],
-		'any trees' => [ 'scan', sub { 'SELECT id FROM t WHERE ' . any_tree() } ],
-		'aggregates' => [ 'aggregate', \&aggregation ]);
+	my ($round, $state, %options) = @_;
 
-	for my $kind (sort keys %kinds)
+	for my $name (sort keys %{ $options{kinds} // \%KINDS })
 	{
-		my ($ways, $generate) = @{ $kinds{$kind} };
-		my $script = join q{}, map {
-			sprintf "SET LOCAL TimeZone = '%s'; SET LOCAL gpubitmap.device = %s;\n"
-			  . "SELECT verdict(\$q\$%s\$q\$, '{%s}');\n",
-			  pick(@ZONES), pick(qw(gpu gpu gpu cpu)), $generate->(), $ways
-		} 1 .. $NQUERIES;
-		my @verdicts = split /\n/, $node->safe_psql('postgres', encode_utf8("BEGIN; $before\n$script ROLLBACK"));
+		my $kind = $KINDS{$name};
+		my $weight = $options{kinds} ? $options{kinds}{$name} : $kind->{weight};
+		my @trials = map { _trial($round, $kind, $options{judge} // 'judge') } 1 .. $NQUERIES * $weight;
+		my $script = join q{}, 'BEGIN;', $options{before} // (), (map { $_->{script} } @trials), 'ROLLBACK';
+		my (undef, $output, $errors) = $round->{node}->psql('trials', encode_utf8($script));
+		my @words = split /\n/, $output;
+		my $must_serve = $kind->{promised} && $round->{strict};
+		my @wrong = grep { ($words[$_] // q{}) !~ /^\w+$/ || $must_serve && $words[$_] eq 'unserved' } 0 .. $#trials;
 
-		is_deeply([ grep { !/^(agrees|constant|filtered)$/ } @verdicts ], [], "$state: $kind agree")
-		  or diag join "\n", grep { !/^(agrees|constant|filtered)$/ } @verdicts;
-		cmp_ok(scalar(grep { $_ eq 'agrees' } @verdicts), '>=', $NQUERIES * 0.7, "$state: $kind used the index");
+		$efforts{$state}{ $trials[$_]{family} }{ $words[$_] }++ for grep { $words[$_] =~ /^\w+$/ } 0 .. $#words;
+		next if ok(!@wrong, "SEED=$round->{seed}, $state: $name agree");
+		diag(($words[$_] // $errors) . "\n$trials[$_]{shown}") for grep { $_ <= @words } @wrong;
 	}
 	return;
 }
 
+sub _run
+{
+	my ($round, @statements) = @_;
+	return $round->{node}->safe_psql('trials', encode_utf8(join "\n", @statements));
+}
+
+sub _begin_round
+{
+	my ($node, $seed, %options) = @_;
+	my $round = { node => $node, seed => $seed, encoding => 'auto', nrows => 3000, %options };
+
+	srand $seed;
+	$node->safe_psql('postgres', 'SET client_min_messages = warning; DROP DATABASE IF EXISTS trials; CREATE DATABASE trials');
+	_run($round, 'CREATE EXTENSION gpubitmap;', slurp_file(input_path('test/lib/differential.sql')), create_types());
+	return $round;
+}
+
+# Leaves the middle of the table almost alone.
 sub _changes
 {
-	my ($first_id) = @_;
+	my ($nrows, $number) = @_;
 	my $residue = int rand 7;
 
-	return insert_rows($first_id, 150) . <<~"SQL";
-		DELETE FROM t WHERE id % 7 = $residue AND id < 900;
-		UPDATE t SET note = 'hot' WHERE id % 13 = $residue AND id > 2000;
+	return insert_rows($nrows * (1 + $number / 20), $nrows / 20) . <<~"SQL";
+		DELETE FROM t WHERE id % 7 = $residue AND id < $nrows * 0.3;
+		UPDATE t SET note = 'hot' WHERE id % 13 = $residue AND id > $nrows * 0.7;
 		UPDATE t SET i2 = dom, txt = vc, tags = NULL WHERE id % 101 = $residue;
 		SQL
 }
 
-sub run_differential
+# changes_round(node, seed, option => value, ...): queries a table while it is frozen, after changes,
+# and within a transaction that changes it.  The options are:
+#   encoding       of the indexes
+#   nrows          a multiple of 100
+#   partitioning   hash, list or range
+#   segmented      fail unless an index has several segments
+#   varied         vary work_mem and parallelism too
+#   strict         fail if the index does not serve a query that the manual says it does
+sub changes_round
 {
-	my ($encoding) = @_;
-	my $seed = test_seed();
-
-	srand($seed * 31 + length $encoding);
-
-	my $node = new_node('differential', conf => "work_mem = 64MB\ncpu_tuple_cost = 10\njit = off\nclient_encoding = UTF8");
-	my $run = sub { $node->safe_psql('postgres', encode_utf8(join "\n", @_)) };
+	my $round = _begin_round(@_);
+	my ($nrows, $encoding) = @{$round}{qw(nrows encoding)};
 
 	# The two indexes are built at different times, so that their segments and row maps differ.
-	$run->(
-		slurp_file(input_path('sql/setup.sql')), $VERDICT, create_table(), insert_rows(1, 1500),
-		create_indexes("encoding = $encoding, pending_limit = 64", 0), insert_rows(1501, 1500),
-		create_indexes("encoding = $encoding", 1), insert_rows(3001, 300), 'VACUUM (FREEZE, ANALYZE) t;');
-	_check($node, 'frozen', q{});
+	# Little memory keeps the segments small.
+	_run(
+		$round, "SET maintenance_work_mem = '1MB';",
+		create_table($round->{partitioning}), (map { insert_rows(1 + $_ * $nrows / 5, $nrows / 5) } 0 .. 1),
+		create_indexes("encoding = $encoding, pending_limit = 64", 0),
+		(map { insert_rows(1 + $_ * $nrows / 5, $nrows / 5) } 2 .. 3),
+		create_indexes("encoding = $encoding", 1), insert_rows(1 + $nrows / 5 * 4, $nrows / 5),
+		'VACUUM (FREEZE, ANALYZE) t;');
+	cmp_ok(_run($round, "SELECT max(segments) FROM ($INDEXES) i, gpubitmap_space(i.oid)"),
+		'>', 1, "SEED=$round->{seed}: an index has several segments")
+	  if $round->{segmented};
+	_check($round, 'frozen');
 
-	$run->(_changes(3301), 'VACUUM (INDEX_CLEANUP ON) t;', _changes(3451));
-	_check($node, 'partly changed', q{});
-	_check($node, 'changed in this transaction', _changes(3601));
+	_run($round, _changes($nrows, 1), 'VACUUM (INDEX_CLEANUP ON) t;', _changes($nrows, 2));
+	_check($round, 'changed');
+	_check($round, 'changing', before => _changes($nrows, 3));
 
-	index_is_sound($node, "t_$_") for 0, 1;
+	my @indexes = split /\n/, _run($round, $INDEXES);
+	index_is_sound($round->{node}, $_, "SEED=$round->{seed}: $_ is sound", db => 'trials') for @indexes;
+	return;
+}
+
+# hidden_round(node, seed, option => value, ...): queries two tables that differ only in rows that
+# a policy hides, and then in rows that are deleted.  It takes an encoding and a partitioning.
+sub hidden_round
+{
+	my $round = _begin_round(@_);
+	my $nrows = 1000;
+	my %check = (
+		judge => 'judge_twins',
+		kinds => { 'risky queries' => 4, 'aggregates' => 2, 'any scans' => 1, 'prepared queries' => 1 });
+
+	# The visible rows have few of each column's values, so that most risks fail only on hidden ones.
+	_run(
+		$round, create_table(), insert_rows(1, $nrows, 0.2), 'UPDATE t SET dom = 1;',
+		(map { insert_rows($_ * $nrows + 1, $nrows / 4, 1) } 1 .. 2), "UPDATE t SET dom = 2 WHERE id > $nrows;",
+		'DROP ROLE IF EXISTS tenant; CREATE ROLE tenant;');
+	for my $schema (qw(bare hiding))
+	{
+		_run(
+			$round, "CREATE SCHEMA $schema; SET search_path = $schema, public;",
+			create_table($round->{partitioning}),
+			"INSERT INTO t SELECT * FROM public.t WHERE dom = 1 OR '$schema' = 'hiding' ORDER BY id % $nrows, id;",
+			create_indexes("encoding = $round->{encoding}", 0, 1), <<~"SQL");
+			ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+			CREATE POLICY own ON t USING (dom = 1);
+			GRANT USAGE ON SCHEMA $schema TO tenant;
+			GRANT SELECT ON t TO tenant;
+			VACUUM (FREEZE, ANALYZE) t;
+			SQL
+	}
+	_check($round, 'hidden by a policy', %check, before => 'SET ROLE tenant;');
+
+	_run($round, 'DELETE FROM hiding.t WHERE dom = 2;');
+	_check($round, 'deleted', %check, kinds => { 'risky queries' => 4 });
+
+	# The dictionaries keep the values of rows that VACUUM has removed.
+	_run($round, 'VACUUM (INDEX_CLEANUP ON) hiding.t;');
+	_check($round, 'vacuumed', %check);
+	return;
+}
+
+# The least shares of the queries of a state that must end with one of these words of effort_of().
+sub _quotas
+{
+	my ($state, $family) = @_;
+
+	return [ 0.05, 'error' ], $state =~ /frozen|chang/ ? () : [ 0.2, qw(bitmaps both heap unserved) ]
+	  if $family eq 'risky queries';
+	return [ 0.7, 'bitmaps' ] if $state eq 'frozen' || $state eq 'vacuumed';
+
+	# Under a policy only leakproof conditions reach the index.
+	return [ 0.1, 'bitmaps' ] if $state eq 'hidden by a policy';
+	return [ 0.4, qw(bitmaps both) ];
+}
+
+# Tests that the rounds so far did not agree merely because the heap answered both sides, or
+# because both sides failed or found nothing.
+sub bitmaps_did_the_work
+{
+	for my $state (sort keys %efforts)
+	{
+		for my $family (sort keys %{ $efforts{$state} })
+		{
+			my %counts = %{ $efforts{$state}{$family} };
+			my $tally = join ', ', map { "$counts{$_} $_" } sort keys %counts;
+			my $ntrivial = delete $counts{trivial} // 0;
+			my $ntelling = sum0(values %counts);
+			my @unmet = grep {
+				my ($share, @words) = @{$_};
+				sum0(map { $counts{$_} // 0 } @words) < $share * $ntelling
+			} _quotas($state, $family);
+
+			ok(!@unmet && $ntelling > $ntrivial / 4, "$state: $family put the bitmaps to work ($tally)");
+		}
+	}
 	return;
 }
 

@@ -1,5 +1,14 @@
 # RandomQuery.pm
-#	  Seeded predicate trees and aggregations over RandomTable's table.
+#	  Seeded queries over RandomTable's table.
+#
+# A query is a hash of:
+#   outputs    for each, an expression and a format that prints equal values alike
+#   distinct   whether it is a SELECT DISTINCT
+#   where      its condition, if any
+#   grouping   its GROUP BY and HAVING, if any
+#   order      for each sort key, an output's number and a direction
+#   limit      a number of rows, if any
+#   ways       the ways into the index that it is to be run in; see differential.sql
 package RandomQuery;
 
 use strict;
@@ -7,9 +16,10 @@ use warnings;
 use utf8;
 
 use Exporter 'import';
+use List::Util qw(shuffle);
 use RandomTable qw(@COLUMNS @ZONES pick chance literal);
 
-our @EXPORT_OK = qw(plain_tree any_tree aggregation);
+our @EXPORT_OK = qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
 
 my @operators = qw(= < <= > >=);
 
@@ -159,18 +169,18 @@ sub _tree
 		$depth == 0 ? "(($tree) IS UNKNOWN)" : ());
 }
 
-sub plain_tree
+sub _plain_tree
 {
 	return _tree(pick(0, 1, 2), sub { _plain_leaf(pick(grep { $_->{kind} ne 'bool' } @COLUMNS)) }, 0);
 }
 
-sub any_tree
+sub _any_tree
 {
 	my ($depth) = @_;
 	return _tree($depth // pick(0, 1, 2, 3), \&_any_leaf, 1);
 }
 
-# An expression to group by, and how to print it so that equal values look alike.
+# An output to group by.  A bare column has its description as a third element.
 sub _key
 {
 	my ($columns, $may_be_large) = @_;
@@ -181,7 +191,7 @@ sub _key
 		return [ (_bucket(_bucket_column()))[0], '%s' ] if $may_be_large;
 		return [ pick('lower(vc)', "COALESCE(icu, 'none')", 'i2 & 3', 'flag IS NULL'), '%s' ];
 	}
-	return [ $column->{name}, $column->{plain} // '%s' ];
+	return [ $column->{name}, $column->{plain} // '%s', $column ];
 }
 
 # A cast to a domain can fail, which keeps an aggregate out of the index if a FILTER guards it.
@@ -195,13 +205,13 @@ sub _aggregate
 {
 	my ($columns) = @_;
 	my $column = pick(grep { !$_->{spread} } @{$columns});
-	my $filter = chance(0.3) ? ' FILTER (WHERE ' . any_tree(1) . ')' : q{};
+	my $filter = chance(0.3) ? ' FILTER (WHERE ' . _any_tree(1) . ')' : q{};
 	my @choices = (
 		'count(*)', 'count(1)', 'count(id)', "count($column->{name})", 'count(tags)',
 		"count(DISTINCT $column->{name})",
-		'sum(CASE WHEN ' . any_tree(0) . ' THEN 1 ELSE 0 END)',
-		'count(CASE WHEN ' . any_tree(0) . ' THEN 1 END)',
-		'count(DISTINCT CASE WHEN ' . any_tree(0) . " THEN $column->{name} END)");
+		'sum(CASE WHEN ' . _any_tree(0) . ' THEN 1 ELSE 0 END)',
+		'count(CASE WHEN ' . _any_tree(0) . ' THEN 1 END)',
+		'count(DISTINCT CASE WHEN ' . _any_tree(0) . " THEN $column->{name} END)");
 
 	return [ _filtered(pick(@choices, 'min(mood)', 'max(cash)'), $filter), '%s' ] if $column->{index} != 0;
 
@@ -210,32 +220,129 @@ sub _aggregate
 
 	return [ pick('min', 'max') . "($ordered->{name})$filter", $ordered->{plain} // '%s' ] if chance(0.25);
 
-	push @choices, ("sum($integer)", "avg($integer)") x 2, 'bool_or(flag)',
-	  'sum(CASE WHEN ' . any_tree(0) . ' THEN i4 ELSE 0 END)';
+	push @choices, ("sum($integer)", "avg($integer)") x 2, (map { "$_(flag)" } qw(bool_and bool_or every)),
+	  'sum(CASE WHEN ' . _any_tree(0) . ' THEN i4 ELSE 0 END)';
 	return [ _filtered(pick(@choices), $filter), '%s' ];
 }
 
+sub plain_scan
+{
+	return { outputs => [ [ 'id', '%s' ] ], where => _plain_tree(), ways => 'bitmap,scan' };
+}
+
+sub any_scan
+{
+	return { outputs => [ [ 'id', '%s' ] ], where => _any_tree(), ways => 'scan' };
+}
+
+# aggregation(number of keys): its first outputs are its keys.
 sub aggregation
 {
+	my ($nkeys) = @_;
+	$nkeys //= pick(0, 0, 1, 1, 1, 2, 2, 3);
+
 	my $index = pick(0, 0, 1);
 	my @columns = grep { $_->{index} == $index && $_->{kind} ne 'array' } @COLUMNS;
-	my $nkeys = pick(0, 0, 1, 1, 1, 2, 2, 3);
 	my @keys = map { _key(\@columns, $nkeys == 1) } 1 .. $nkeys;
 	my $distinct = @keys && chance(0.15);
-	my @outputs = (@keys, $distinct ? () : map { _aggregate(\@columns) } 0 .. rand 3);
 	my $keys = join ', ', map { $_->[0] } @keys;
-	my $tail = chance(0.75) ? ' WHERE ' . any_tree(pick(0, 1, 2)) : q{};
+	my %query = (
+		outputs => [ @keys, $distinct ? () : map { _aggregate(\@columns) } 0 .. rand 3 ],
+		distinct => $distinct,
+		where => chance(0.75) ? _any_tree(pick(0, 1, 2)) : undef,
+		ways => 'aggregate');
 
 	if (@keys && !$distinct)
 	{
-		my $grouping = pick($keys, $keys, "ROLLUP ($keys)", "GROUPING SETS ($keys, ())");
+		my $grouping = pick($keys, $keys, "ROLLUP ($keys)", "ROLLUP ($keys)", "CUBE ($keys)", "GROUPING SETS ($keys, ())");
 
-		push @outputs, [ "GROUPING($keys)", '%s' ] if $grouping ne $keys;
-		$tail .= " GROUP BY $grouping" . (chance(0.2) ? ' HAVING count(*) > 3' : q{});
+		push @{ $query{outputs} }, [ "GROUPING($keys)", '%s' ] if $grouping ne $keys;
+		$query{grouping} = "GROUP BY $grouping" . (chance(0.2) ? ' HAVING count(*) > 3' : q{});
 	}
-	return sprintf 'SELECT %s FROM (SELECT %s%s FROM t%s) s',
-	  join(', ', map { sprintf $outputs[$_][1], "c$_" } 0 .. $#outputs), $distinct ? 'DISTINCT ' : q{},
-	  join(', ', map { "$outputs[$_][0] AS c$_" } 0 .. $#outputs), $tail;
+	return \%query;
+}
+
+sub _ordered
+{
+	my ($query, @outputs) = @_;
+
+	$query->{order} = [ map { [ $_, pick('ASC', 'ASC', 'DESC', 'ASC NULLS FIRST', 'DESC NULLS LAST') ] } @outputs ];
+	$query->{limit} = pick(1, 2, 10, 500) if !@outputs || chance(0.5);
+	return $query;
+}
+
+# It has a LIMIT, an ORDER BY, or both.
+sub ordered_scan
+{
+	my $query = any_scan();
+	my @columns = map { pick(@COLUMNS) } 1 .. pick(0, 1, 1, 2);
+
+	push @{ $query->{outputs} }, map { [ $_->{name}, $_->{plain} // '%s' ] } @columns;
+	return _ordered($query, 1 .. @columns);
+}
+
+# Often WHERE fixes a key, which the planner then takes to be sorted already.
+sub ordered_aggregation
+{
+	my $nkeys = pick(1, 1, 2, 3);
+	my $query = aggregation($nkeys);
+	my @outputs = @{ $query->{outputs} };
+	my @keys = shuffle(0 .. $nkeys - 1);
+	my $column = $outputs[ $keys[0] ][2];
+
+	$query->{where} = join ' AND ', "$column->{name} = " . _own_value($column), chance(0.3) ? _any_tree(0) : ()
+	  if $column && ($query->{grouping} // q{}) !~ /ROLLUP|CUBE|SETS/ && chance(0.6);
+
+	# Equal averages may differ in their number of digits.
+	return _ordered($query, chance(0.7) ? @keys[ 0 .. rand @keys ] : pick(grep { $outputs[$_][0] !~ /^avg/ } 0 .. $#outputs));
+}
+
+# An expression that fails on some values, each with one message, and a test of its result.
+sub _risk
+{
+	my $text = pick(qw(txt vc icu));
+	my $initial = pick(qw(a b z é e s ж 日 5));
+	my $zero = pick('0', '(SELECT 0)');
+
+	return @{
+		pick(
+			[ '10 / i2', '> 1' ], [ 'i2 / (-1)::int2', '= 1' ], [ 'i8 / -1', '= 1' ], [ 'abs(i2)', '= 1' ],
+			[ 'i2 * 2::int2', '= 2' ], [ 'i8 + 1', '> 0' ], [ 'i8::int4', '= 0' ], [ "i2 % $zero", '= 1' ],
+			[ 'i4::small_int', '= 1' ], [ 'floor(f8)::int2', '= 1' ], [ 'f4 * f4', '> 1' ], [ 'sqrt(num)', '> 1' ],
+			[ 'COALESCE(i2, 1 / (SELECT 0))', '= 1' ],
+			[ 'CASE WHEN i2 = 18 THEN 1 / (SELECT 0) ELSE i2 END', '= 1' ],
+			[ "substr($text, 1, -1)", q{= 'a'} ], [ "split_part($text, 'a', $zero)", q{= 'a'} ],
+			[ "($text LIKE '$initial\\')", 'IS TRUE' ], [ "($text LIKE (SELECT '$initial%\\'))", 'IS TRUE' ],
+			[ q{(fold LIKE 'a%')}, 'IS TRUE' ], [ q{strpos(fold, 'b')}, '= 1' ],
+			[ 'dt::timestamp', q{> '2018-01-01'} ], [ q{date_trunc('month', dt)}, q{> '2018-01-01'} ],
+			[ q{dt + interval '1 day'}, q{< '2018-01-01'} ], [ q{tz + interval '50000 years'}, q{> '2018-01-01'} ],
+			[ q{date_bin('0 minutes', ts, '2001-01-01')}, q{> '2018-01-01'} ])
+	};
+}
+
+# These two have one risk, in a place where SQL settles which rows reach it.  So whether they fail
+# does not depend on the plan.
+sub risky_scan
+{
+	my ($value, $test) = _risk();
+	my $query = any_scan();
+
+	$query->{where} = pick("$value $test", "NOT ($value $test)", "CASE WHEN $query->{where} THEN $value $test END");
+	return $query;
+}
+
+sub risky_aggregation
+{
+	my ($value, $test) = _risk();
+	my $guard = _any_tree(0);
+	my %query = (where => chance(0.5) ? _any_tree(pick(0, 1)) : undef, ways => 'aggregate');
+	my $output = pick(
+		("count(*) FILTER (WHERE $value $test)") x 3, "sum(CASE WHEN $value $test THEN 1 ELSE 0 END)",
+		"count(DISTINCT $value)",
+		"count(*) FILTER (WHERE CASE WHEN $guard THEN $value $test END)");
+
+	return { %query, outputs => [ [ $output, '%s' ] ] } if chance(0.8);
+	return { %query, outputs => [ [ $value, "%s $test" ], [ 'count(*)', '%s' ] ], grouping => 'GROUP BY 1' };
 }
 
 1;

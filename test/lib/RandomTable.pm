@@ -8,7 +8,7 @@ use utf8;
 
 use Exporter 'import';
 
-our @EXPORT_OK = qw(@COLUMNS @ZONES pick chance literal create_table insert_rows create_indexes);
+our @EXPORT_OK = qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
 
 sub pick
 {
@@ -92,17 +92,18 @@ our @COLUMNS = map { +{ name => $_->[0], type => $_->[1], kind => $_->[2], value
 	[ 'pair', 'pair', 'row', [ '(1,a)', '(1,b)', '(,)', '(2,)' ] ],
 );
 
+# The number of the index that holds each column.
+$COLUMNS[$_]{index} = int($_ / 24) for 0 .. $#COLUMNS;
+
 sub literal
 {
 	my ($value, $type) = @_;
 	return "'$value'::" . $type =~ s/ COLLATE .*//r;
 }
 
-sub create_table
+sub create_types
 {
-	my $columns = join ', ', map { "$_->{name} $_->{type}" } @COLUMNS;
-
-	return <<~"SQL";
+	return <<~'SQL';
 		CREATE DOMAIN small_int AS int4 CHECK (VALUE < 100);
 		CREATE TYPE mood AS ENUM ('sad', 'happy');
 		ALTER TYPE mood ADD VALUE 'fine' BEFORE 'happy';
@@ -114,18 +115,47 @@ sub create_table
 		    CREATE COLLATION "en-x-icu" FROM "C";
 		    CREATE COLLATION "de-x-icu" FROM "POSIX";
 		END';
-		CREATE TABLE t (id int NOT NULL, note text, $columns)
-		    WITH (fillfactor = 80, autovacuum_enabled = off);
-		SELECT setseed(@{[ rand ]});
 		SQL
+}
+
+# For each way to partition t, its key and its partitions' bounds.
+my %PARTITIONINGS = (
+	hash => [ 'HASH (id)', map { "FOR VALUES WITH (MODULUS 3, REMAINDER $_)" } 0 .. 2 ],
+	list => [ 'LIST (i2)', 'FOR VALUES IN (0, 1, NULL)', 'FOR VALUES IN (18)', 'FOR VALUES IN (7)', 'DEFAULT' ],
+	range => [
+		'RANGE (dd)', q{FOR VALUES FROM (MINVALUE) TO ('2018-03-11')},
+		q{FOR VALUES FROM ('2018-03-11') TO ('2018-11-04')}, 'DEFAULT'
+	]);
+
+# create_table(partitioning): the table t, whole or partitioned by hash, list or range.
+sub create_table
+{
+	my ($partitioning) = @_;
+	my @columns = ('id int NOT NULL', 'note text', map { "$_->{name} $_->{type}" } @COLUMNS);
+	my $options = 'WITH (fillfactor = 80, autovacuum_enabled = off)';
+	local $" = ', ';
+
+	return "CREATE TABLE t (@columns) $options;\n" if !$partitioning;
+
+	my ($key, @bounds) = @{ $PARTITIONINGS{$partitioning} };
+	my $script = "CREATE TABLE t (@columns) PARTITION BY $key;\n";
+
+	# Each partition has its columns in another order.
+	for my $number (0 .. $#bounds)
+	{
+		$script .= "CREATE TABLE part_$number (@columns) $options;\n"
+		  . "ALTER TABLE t ATTACH PARTITION part_$number $bounds[$number];\n";
+		push @columns, splice @columns, 0, 5;
+	}
+	return $script;
 }
 
 # Each call gives each column another skew, share of NULLs and part of its values.
 sub _value_expression
 {
-	my ($column) = @_;
-	my @values = grep { chance(0.8) } @{ $column->{values} };
-	@values = @{ $column->{values} } unless @values;
+	my ($column, $share) = @_;
+	my @values = grep { chance($share) } @{ $column->{values} };
+	@values = pick(@{ $column->{values} }) unless @values;
 
 	my $place = sprintf 'floor(%d * %s)::int', scalar @values,
 	  pick('random()', 'power(random(), 6)', '(g % 1000 / 1000.0)');
@@ -138,20 +168,21 @@ sub _value_expression
 	return sprintf 'CASE WHEN random() >= %s THEN %s END', pick(0, 0, 0.01, 0.2, 0.2, 0.5, chance(0.3) ? 1 : 0), $value;
 }
 
+# insert_rows(first id, count, share): each column gets about that share of its listed values.
 sub insert_rows
 {
-	my ($first, $count) = @_;
-	my $values = join ', ', map { _value_expression($_) } @COLUMNS;
+	my ($first, $count, $share) = @_;
+	my $values = join ', ', map { _value_expression($_, $share // 0.8) } @COLUMNS;
 
-	return "INSERT INTO t SELECT g, 'x', $values FROM generate_series($first, $first + $count - 1) g;\n";
+	return "DO 'BEGIN PERFORM setseed(@{[ rand ]}); END';\n"
+	  . "INSERT INTO t SELECT g, 'x', $values FROM generate_series($first, $first + $count - 1) g;\n";
 }
 
-# Indexes of 24 columns each.  Returns the statements, and gives each column its index's number.
+# create_indexes(options, number, ...): the statements that make these of the two indexes.
 sub create_indexes
 {
 	my ($options, @numbers) = @_;
 
-	$COLUMNS[$_]{index} = int($_ / 24) for 0 .. $#COLUMNS;
 	return join q{}, map {
 		my $number = $_;
 		sprintf "CREATE INDEX t_$number ON t USING gpubitmap (%s) WITH ($options);\n",

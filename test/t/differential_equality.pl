@@ -2,8 +2,10 @@
 use strict;
 use warnings;
 
-use Differential qw(run_differential);
+use Differential qw(differential_node changes_round bitmaps_did_the_work);
+use GpuBitmapTest;
 use Test::More;
 
-run_differential('equality');
+changes_round(differential_node(), test_seed() + 1000, encoding => 'equality', strict => 1);
+bitmaps_did_the_work();
 done_testing();

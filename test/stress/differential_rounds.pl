@@ -1,0 +1,35 @@
+# Rounds of random queries against a sequential scan, on tables of every size and shape, until
+# DURATION seconds have passed or a round fails.  Each round's seed is one more than the last, and
+# repeats that round alone: make test-differential SEED=... DURATION=0
+use strict;
+use warnings;
+
+use Differential qw(differential_node changes_round hidden_round bitmaps_did_the_work);
+use GpuBitmapTest;
+use RandomTable qw(pick);
+use Test::More;
+
+my $end = time() + ($ENV{DURATION} // 0);
+my $seed = test_seed();
+my $node = differential_node();
+
+do
+{
+	srand $seed;
+
+	my $nrows = pick((1000, 3000, 10_000) x 4, (30_000) x 3, 100_000);
+	my %shape = (
+		encoding => pick(qw(auto auto equality sliced)),
+		nrows => $nrows,
+		partitioning => pick(undef, undef, undef, qw(hash list range)),
+		segmented => $nrows >= 100_000,
+		varied => 1);
+
+	note "SEED=$seed: $nrows rows, encoding $shape{encoding}, partitioning ", $shape{partitioning} // 'none';
+	changes_round($node, $seed, %shape);
+	hidden_round($node, $seed, %shape);
+	$seed++;
+} while (time() < $end && Test::More->builder->is_passing);
+
+bitmaps_did_the_work();
+done_testing();
