@@ -7,7 +7,7 @@
 #include "access/callbacks.h"
 #include "nodes/execnodes.h"
 #include "segment/key.h"
-#include "segment/maintain/maintenance.h"
+#include "segment/maintain/on_insert.h"
 #include "segment/pending_row.h"
 #include "segment/tid.h"
 #include "storage/pending.h"

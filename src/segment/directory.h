@@ -39,7 +39,7 @@ extern void gbm_directory_publish(Relation index, const GbmChange *change);
 extern void gbm_directory_blocks(const GbmMeta *meta, const GbmDirectory *directory,
                                  GbmRuns *blocks);
 
-/* Frees orphaned pages.  Hold both locks of maintenance_lock.h, or be building the index. */
+/* Frees orphaned pages.  Hold all the locks of maintenance_lock.h, or be building the index. */
 extern void gbm_directory_reclaim(Relation index);
 
 /* For a writer whose locks rule out any honest reason for a failed read. */

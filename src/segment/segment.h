@@ -53,7 +53,7 @@ gbm_segment_live_rows(const GbmSegment *segment)
 	return segment->nrows - segment->ndead;
 }
 
-/* Young segments change under the maintenance lock only.  A segment never changes sides. */
+/* Young segments change under the merge lock only.  A young segment never grows old. */
 extern bool gbm_segment_is_young(const GbmSegment *segment);
 
 /* How an engine sees a segment's blobs.  The blob must exist; keys need a 64-bit key type. */

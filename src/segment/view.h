@@ -41,8 +41,9 @@ extern void gbm_view_expired(const GbmView *view);
 
 /*
  * A reader's last resort after GBM_VIEW_TRIES expired views in a row: between these calls no page
- * of a view fixed inside them is reused.  Inserts do not wait for it, but maintenance does, so
- * return no row meanwhile.  A standby cannot hold back replay, and raises SQLSTATE 40001.
+ * of a view fixed inside them is reused.  Flushes and merges wait for it, and so may the inserters
+ * that run them, so return no row meanwhile.  A standby cannot hold back replay, and raises
+ * SQLSTATE 40001.
  */
 #define GBM_VIEW_TRIES 10
 extern void gbm_view_hold_maintenance(Relation index);

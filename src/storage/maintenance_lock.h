@@ -1,10 +1,10 @@
 /*
  * maintenance_lock.h
- *	  The two heavyweight locks that order an index's writers.  An error releases them.
+ *	  The three heavyweight locks that order an index's writers.  An error releases them.
  *
- * Whoever holds unpublished pages holds one of them or the metapage's buffer lock, so whoever holds
- * all three may rebuild the free list.  Wait for the rewrite lock first.  Inserters never wait for
- * either.
+ * Whoever has unpublished pages holds one of them or the metapage's buffer lock, so whoever holds
+ * all four may rebuild the free list.  To avoid deadlocks, wait for them only in this order:
+ * rewrite, merge, maintenance.  They may be tried in any order.
  */
 #ifndef GBM_MAINTENANCE_LOCK_H
 #define GBM_MAINTENANCE_LOCK_H
@@ -14,11 +14,14 @@
 
 typedef enum GbmLock
 {
-	/* To publish, and to work on the pending list or young segments.  Readers may share it. */
+	/* To publish, and to flush or clean the pending list.  Readers may share it. */
 	GBM_MAINTENANCE_LOCK = 1,
 
 	/* To work on old segments. */
-	GBM_REWRITE_LOCK
+	GBM_REWRITE_LOCK,
+
+	/* To work on young segments. */
+	GBM_MERGE_LOCK
 } GbmLock;
 
 extern void gbm_lock(Relation index, GbmLock lock, LOCKMODE mode);

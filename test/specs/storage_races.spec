@@ -40,6 +40,7 @@ step at_tail { SET gpubitmap.test_points = 'insert_tail_found:wait'; }
 step at_flush { SET gpubitmap.test_points = 'flush_written:wait'; }
 step at_merge { SET gpubitmap.test_points = 'merge_written:wait'; }
 step at_old_merge { SET gpubitmap.test_points = 'old_merge_written:wait'; }
+step at_young_cleaned { SET gpubitmap.test_points = 'young_segments_cleaned:wait'; }
 step at_old_cleaned { SET gpubitmap.test_points = 'old_segments_cleaned:wait'; }
 step at_meta { SET gpubitmap.test_points = 'view_meta_read:wait'; }
 step insert_one { INSERT INTO t VALUES (80006, 3); }
@@ -78,12 +79,15 @@ permutation plan open
 # The tail that an inserter has found is flushed, and its page is reused.
 permutation few at_tail insert_one many open state
 
-# Other inserters neither wait for a flush or a merge, nor lose rows to it.
+# Other inserters add to a short list during a flush, flush during a merge, and lose rows to neither.
 permutation at_flush insert_page many state open state
 permutation at_merge insert_pages many state open state
 
 # VACUUM waits for a merge, so that the merge cannot carry dead rows past it.
 permutation some delete_few at_merge insert_pages other_vacuum open late_state
+
+# Nor can a merge start while VACUUM cleans young segments, although inserters flush.
+permutation some delete_few at_young_cleaned vacuum many state open state
 
 # Inserters flush and merge while VACUUM works on old segments, and leave its pages alone.
 permutation some delete_few at_old_cleaned vacuum many state open state

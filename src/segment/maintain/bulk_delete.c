@@ -2,9 +2,9 @@
  * bulk_delete.c
  *	  Gives segments new dead bitmaps, and drops those that have no row left.
  *
- * Inserters flush the pending list and merge young segments, so both are cleaned under the
- * maintenance lock.  From then on a dead TID can only be in a segment that was old at that moment,
- * and no inserter touches those.
+ * Flushes move rows from the pending list to young segments, and merges move them on, at last to
+ * old ones.  The three are cleaned in that order, and each is locked until it is clean.  So no dead
+ * row can move to where the cleaning has already been, and inserters are held up only briefly.
  */
 #include "postgres.h"
 
@@ -111,7 +111,7 @@ clean_segment(Deleter *deleter, GbmSegment *segment, GbmChange *change)
 	pfree(live.before);
 }
 
-static GbmChange
+static void
 clean_segments(Deleter *deleter, const GbmDirectory *directory, bool young)
 {
 	GbmChange change = {0};
@@ -119,7 +119,12 @@ clean_segments(Deleter *deleter, const GbmDirectory *directory, bool young)
 	for (int i = 0; i < directory->nsegments; i++)
 		if (gbm_segment_is_young(&directory->segments[i]) == young)
 			clean_segment(deleter, &directory->segments[i], &change);
-	return change;
+	gbm_test_point(young ? "young_segments_cleaned" : "old_segments_cleaned");
+	if (change.removed == NIL)
+		return;
+	gbm_lock(deleter->index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	gbm_directory_publish(deleter->index, &change);
+	gbm_unlock(deleter->index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
 static void
@@ -141,29 +146,22 @@ gbm_bulk_delete(Relation index, IndexBulkDeleteCallback is_dead, void *argument)
 	Deleter deleter = {index, is_dead, argument, 0};
 
 	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
+	gbm_lock(index, GBM_MERGE_LOCK, ExclusiveLock);
 	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	gbm_directory_reclaim(index);
 	deleter.nremoved = gbm_pending_rows_delete(index, is_dead, argument);
 
 	GbmDirectory directory = gbm_directory_current(index);
-	GbmChange change = clean_segments(&deleter, &directory, true);
 
-	if (change.removed != NIL)
-		gbm_directory_publish(index, &change);
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-
-	change = clean_segments(&deleter, &directory, false);
-	gbm_test_point("old_segments_cleaned");
-	if (change.removed != NIL)
-	{
-		gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-		gbm_directory_publish(index, &change);
-		gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-	}
+	clean_segments(&deleter, &directory, true);
+	gbm_unlock(index, GBM_MERGE_LOCK, ExclusiveLock);
+	clean_segments(&deleter, &directory, false);
 
 	/*
-	 * A reader that still lists a removed TID must not find it again at the end of its tail.  A
-	 * bulk delete that failed may have been the one to remove it.
+	 * A reader may have seen a TID before it was removed, and be yet to read the tail.  Closing the
+	 * tail keeps a new row with the same TID out of it.  This is needed even if nothing was removed
+	 * just now, since an earlier bulk delete may have removed the TID and then failed.
 	 */
 	(void) gbm_pending_close_tail(index);
 	advance_delete_counter(index);

@@ -73,3 +73,18 @@ gbm_flush(Relation index)
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 }
+
+void
+gbm_set_retry_pages(Relation index, uint32 npages)
+{
+	GbmMetaEdit edit;
+
+	gbm_meta_edit_begin(index, &edit);
+	if (edit.meta->retry_pages == npages)
+	{
+		gbm_meta_edit_abandon(&edit);
+		return;
+	}
+	edit.meta->retry_pages = npages;
+	gbm_meta_edit_finish(&edit);
+}

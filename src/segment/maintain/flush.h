@@ -10,4 +10,7 @@
 /* Flushes every row that is in the list at the call.  Hold the maintenance lock. */
 extern void gbm_flush(Relation index);
 
+/* Tells inserters not to flush until the list is longer than this.  Hold the maintenance lock. */
+extern void gbm_set_retry_pages(Relation index, uint32 npages);
+
 #endif

@@ -1,6 +1,6 @@
 /*
  * maintenance.c
- *	  Runs flushes and merges under the right locks, and backs off after one has failed.
+ *	  Runs a flush and then merges until a policy is content, each under the locks that it needs.
  */
 #include "postgres.h"
 
@@ -8,12 +8,9 @@
 #include "segment/maintain/maintenance.h"
 #include "segment/maintain/merge_policy.h"
 #include "segment/maintain/optional_work.h"
-#include "segment/options.h"
 #include "storage/maintenance_lock.h"
 #include "storage/test_point.h"
 #include "utils/memutils.h"
-
-#define MAX_BACKOFF_PAGES 2048
 
 static bool
 any_is_young(const List *segments)
@@ -26,130 +23,105 @@ any_is_young(const List *segments)
 	return false;
 }
 
+const GbmSegment *
+gbm_replace_by_merge(const GbmMerger *merger, List *inputs)
+{
+	Relation index = merger->index;
+	bool all_old = !any_is_young(inputs);
+
+	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	if (all_old)
+		gbm_unlock(index, GBM_MERGE_LOCK, ExclusiveLock);
+
+	GbmSegment *merged = gbm_merge(merger, inputs);
+
+	gbm_test_point(all_old ? "old_merge_written" : "merge_written");
+	if (all_old)
+		gbm_lock(index, GBM_MERGE_LOCK, ExclusiveLock);
+	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	gbm_directory_publish(index, &(GbmChange){.removed = inputs, .added = list_make1(merged)});
+	return merged;
+}
+
 /*
- * Enters and leaves with the maintenance lock.  A merge of old segments lets go of it meanwhile, so
- * the policy must come with the rewrite lock if it can choose those.
+ * A round works on the segments that it found at its start, and on those that it has made of them.
+ * If it also took what inserters flush meanwhile, it might never end.
  */
+typedef struct Workload
+{
+	int count;
+	GbmBlobId *ids;
+} Workload;
+
+static Workload
+begin_workload(Relation index)
+{
+	GbmDirectory directory = gbm_directory_current(index);
+	Workload workload = {directory.nsegments, palloc(directory.nsegments * sizeof(GbmBlobId))};
+
+	for (int i = 0; i < directory.nsegments; i++)
+		workload.ids[i] = directory.segments[i].row_map.bundle->id;
+	return workload;
+}
+
+/* Returns where the workload has the segment's id, or NULL. */
+static GbmBlobId *
+find_in_workload(const Workload *workload, const GbmSegment *segment)
+{
+	for (int i = 0; i < workload->count; i++)
+		if (gbm_same_id(workload->ids[i], segment->row_map.bundle->id))
+			return &workload->ids[i];
+	return NULL;
+}
+
 static bool
-merge_once(Relation index, GbmMergePolicy policy)
+merge_once(Relation index, Workload *workload, GbmMergePolicy policy)
 {
 	GbmMerger merger = gbm_merger(index);
 	GbmDirectory directory = gbm_directory_current(index);
-	GbmChange change = {.removed = gbm_merge_choose(&merger, &directory, policy)};
+	int nkept = 0;
 
-	if (change.removed == NIL)
+	for (int i = 0; i < directory.nsegments; i++)
+		if (find_in_workload(workload, &directory.segments[i]) != NULL)
+			directory.segments[nkept++] = directory.segments[i];
+	directory.nsegments = nkept;
+
+	List *inputs = gbm_merge_choose(&merger, &directory, policy);
+
+	if (inputs == NIL)
 		return false;
+	merger.throttled = policy == GBM_MERGE_VACUUM_OLD;
 
-	bool unlocked = !any_is_young(change.removed);
+	const GbmSegment *merged = gbm_replace_by_merge(&merger, inputs);
 
-	merger.throttled = unlocked && policy == GBM_MERGE_VACUUM_OLD;
-	if (unlocked)
-		gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-	change.added = list_make1(gbm_merge(&merger, change.removed));
-	gbm_test_point(unlocked ? "old_merge_written" : "merge_written");
-	if (unlocked)
-		gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-	gbm_directory_publish(index, &change);
+	/* The result takes the place of one input.  The others' ids match nothing any more. */
+	*find_in_workload(workload, linitial(inputs)) = merged->row_map.bundle->id;
 	return true;
 }
 
 static void
 merge_all(Relation index, GbmMergePolicy policy)
 {
+	Workload workload = begin_workload(index);
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap merge", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 
-	while (merge_once(index, policy))
+	while (merge_once(index, &workload, policy))
 		MemoryContextReset(context);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 }
 
 static void
-set_retry_pages(Relation index, uint32 npages)
-{
-	GbmMetaEdit edit;
-
-	gbm_meta_edit_begin(index, &edit);
-	if (edit.meta->retry_pages == npages)
-	{
-		gbm_meta_edit_abandon(&edit);
-		return;
-	}
-	edit.meta->retry_pages = npages;
-	gbm_meta_edit_finish(&edit);
-}
-
-static bool
-flush_is_due(Relation index, const GbmMeta *meta)
-{
-	return meta->pending_pages > Max(gbm_option_pending_pages(index), meta->retry_pages);
-}
-
-/* If VACUUM has the rewrite lock, it will reclaim instead. */
-static void
-try_to_reclaim(Relation index)
-{
-	if (!gbm_try_lock(index, GBM_REWRITE_LOCK))
-		return;
-	gbm_directory_reclaim(index);
-	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
-}
-
-void
-gbm_reclaim_on_insert(Relation index)
-{
-	GbmMeta meta;
-
-	gbm_meta_read(index, &meta);
-	if (!meta.may_have_orphans || !gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
-		return;
-	try_to_reclaim(index);
-	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-}
-
-static void
-run_inserter_round(Relation index)
-{
-	GbmMeta meta;
-
-	if (!gbm_try_lock(index, GBM_MAINTENANCE_LOCK))
-		return;
-
-	gbm_meta_read(index, &meta);
-	if (flush_is_due(index, &meta))
-	{
-		/* Backing off in advance covers every way of failing, a crash included. */
-		set_retry_pages(index, meta.pending_pages + Min(meta.pending_pages, MAX_BACKOFF_PAGES));
-		gbm_flush(index);
-
-		/* One merge keeps up with one flush, and a backlog is not for one statement to clear. */
-		merge_once(index, GBM_MERGE_ON_INSERT);
-		set_retry_pages(index, 0);
-		try_to_reclaim(index);
-	}
-	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
-}
-
-void
-gbm_maintain_on_insert(Relation index)
-{
-	GbmMeta meta;
-
-	gbm_meta_read(index, &meta);
-	if (flush_is_due(index, &meta))
-		(void) gbm_try_optional_work(index, run_inserter_round);
-}
-
-static void
 begin_round(Relation index)
 {
 	gbm_lock(index, GBM_REWRITE_LOCK, ExclusiveLock);
+	gbm_lock(index, GBM_MERGE_LOCK, ExclusiveLock);
 	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 	gbm_directory_reclaim(index);
 	gbm_flush(index);
-	set_retry_pages(index, 0);
+	gbm_set_retry_pages(index, 0);
 }
 
 static void
@@ -157,6 +129,7 @@ end_round(Relation index)
 {
 	gbm_directory_reclaim(index);
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	gbm_unlock(index, GBM_MERGE_LOCK, ExclusiveLock);
 	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 }
 

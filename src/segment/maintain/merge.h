@@ -2,8 +2,8 @@
  * merge.h
  *	  Rewriting the live rows of some segments as one.
  *
- * The caller holds the lock that keeps the inputs as they are: the maintenance lock for young
- * ones, the rewrite lock for old ones.
+ * The caller holds the lock that keeps the inputs as they are: the merge lock for young ones, and
+ * the rewrite lock for old ones.
  */
 #ifndef GBM_MERGE_H
 #define GBM_MERGE_H

@@ -16,7 +16,7 @@
 /* VACUUM merges this many rows regardless of growth, since it costs next to nothing. */
 #define VACUUM_TRIVIAL_ROWS 16384
 
-/* A merge of young segments holds up flushes, and perhaps an INSERT, so it stays short. */
+/* A merge of young segments holds up other merges, and perhaps an INSERT, so it stays short. */
 #define YOUNG_MERGE_ROWS (1u << 21)
 #define YOUNG_MERGE_BYTES (UINT64CONST(96) << 20)
 

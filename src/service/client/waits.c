@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 
 static const char *const names[GBM_WAIT_COUNT] = {
+	[GBM_WAIT_FLUSH] = "GpuBitmapFlush",
 	[GBM_WAIT_SERVICE_START] = "GpuBitmapServiceStart",
 	[GBM_WAIT_SERVICE_SEND] = "GpuBitmapServiceSend",
 	[GBM_WAIT_SERVICE_REPLY] = "GpuBitmapServiceReply",

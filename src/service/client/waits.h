@@ -1,12 +1,13 @@
 /*
  * waits.h
- *	  The wait events that pg_stat_activity shows for this folder's waits.
+ *	  The wait events that pg_stat_activity shows for the extension's waits.
  */
 #ifndef GBM_GPU_WAITS_H
 #define GBM_GPU_WAITS_H
 
 typedef enum GbmWait
 {
+	GBM_WAIT_FLUSH,
 	GBM_WAIT_SERVICE_START,
 	GBM_WAIT_SERVICE_SEND,
 	GBM_WAIT_SERVICE_REPLY,
