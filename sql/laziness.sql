@@ -72,3 +72,14 @@ RESET ALL;
 SELECT agrees('SELECT (SELECT count(*) FROM t WHERE COALESCE(b, n) = 1) FROM generate_series(0, 1) n', 'aggregate');
 SELECT agrees('SELECT (SELECT count(*) FROM t WHERE b = 1 AND COALESCE(a, 1 / n) = 1) FROM generate_series(0, 1) n',
     'filtered');
+
+-- A time too far off for its bucket is in a row that the guard keeps out.
+CREATE TABLE far AS SELECT date '2020-01-01' AS day, true AS ok FROM generate_series(1, 1000);
+INSERT INTO far VALUES ('5000000-01-01', false), ('5000000-01-01', NULL);
+CREATE INDEX ON far USING gpubitmap (day, ok);
+VACUUM ANALYZE far;
+SELECT part, with_aggregate_on(format('SELECT %s FROM far', part)) FROM unnest(ARRAY[
+    $$count(DISTINCT date_trunc('month', day::timestamp)) FILTER (WHERE ok)$$,
+    $$count(DISTINCT CASE WHEN ok THEN date_trunc('month', day::timestamp) END)$$,
+    $$count(day + interval '1 day') FILTER (WHERE ok)$$,
+    $$count(CASE WHEN day + interval '1 day' > '2020-01-01' THEN 1 END) FILTER (WHERE ok)$$]) part;

@@ -24,6 +24,16 @@ SELECT agrees('SELECT id FROM t WHERE 1 / divisor = 1', 'filtered');
 SELECT agrees('SELECT id FROM barred WHERE peek(secret)', 'filtered');
 SELECT agrees($$SELECT id FROM barred WHERE secret = 'hidden'$$);
 
+-- A FILTER sees the values of hidden rows only if it is leakproof, like a WHERE clause.
+SELECT agrees($$SELECT count(*) FILTER (WHERE secret = 'hidden'), count(secret) FROM t$$, 'aggregate');
+SELECT part, a.plan ~ 'GpuBitmapAggregate' AS from_bitmaps, a.lines
+FROM unnest(ARRAY[
+    $$count(*) FILTER (WHERE secret || repeat('a', 100000) LIKE 'hid' || repeat('%a', 99000))$$,
+    $$count(CASE WHEN secret LIKE 'hid%' THEN 1 END)$$,
+    'count(*) FILTER (WHERE amount = 2)',
+    'count(lower(secret))']) part,
+    answer(format('SELECT %s FROM t', part), 'aggregate') a;
+
 -- Equality on numeric is not leakproof, so it waits for the policy.
 EXPLAIN (COSTS OFF) SELECT id FROM t WHERE amount = 2 AND divisor = 1;
 

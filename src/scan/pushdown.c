@@ -161,6 +161,19 @@ drop_costly_sweeps(GbmPushdown *pushdown)
 	}
 }
 
+/*
+ * A FILTER condition is evaluated on the values of all rows, also those that a policy hides.  So it
+ * must pass the test that the planner gives a WHERE clause before moving it below a policy.
+ */
+static GbmPredicate *
+match_condition(GbmPushdown *pushdown, Node *condition)
+{
+	if (pushdown->rel->baserestrict_min_security < pushdown->root->qual_security_level &&
+	    contain_leaked_vars(condition))
+		return NULL;
+	return match_within_limits(pushdown, condition);
+}
+
 static GbmPushdown *
 push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *conditions)
 {
@@ -195,7 +208,7 @@ push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *con
 		pushdown->size.nleaves = of_clauses.nleaves;
 		pushdown->size.nother_index_leaves = of_clauses.nother_index_leaves;
 		pushdown->conditions =
-			lappend(pushdown->conditions, match_within_limits(pushdown, lfirst(cell)));
+			lappend(pushdown->conditions, match_condition(pushdown, lfirst(cell)));
 		if (llast(pushdown->conditions) == NULL)
 			return NULL;
 	}

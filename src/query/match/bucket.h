@@ -53,6 +53,9 @@ typedef struct GbmZoneRules
 /* NULL unless this is a bucket expression.  A bare column is one, with no steps. */
 extern GbmBucket *gbm_bucket_match(const GbmScope *scope, Node *expr);
 
+/* Can a bucket expression have this function in it?  Most of those fail on far-off times. */
+extern bool gbm_is_bucket_step(Oid function);
+
 /* Is this text a unit of date_trunc that buckets support? */
 extern bool gbm_is_bucket_unit(Datum unit);
 

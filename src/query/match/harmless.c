@@ -6,6 +6,7 @@
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "access/detoast.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
@@ -13,6 +14,15 @@
 
 #include "compat.h"
 #include "query/match/harmless.h"
+
+/* LIKE recurses once for each % that it has matched, so many of them could exhaust the stack. */
+#define MAX_WILDCARDS 100
+
+/* Text of this size can be converted to wide characters, or indexed by character, within 1 GB. */
+#define MAX_TEXT_BYTES (64.0 * 1024 * 1024)
+
+/* A change of case can triple the bytes of a character. */
+#define CASE_GROWTH 3
 
 /* Functions that are defined for every input, though the catalog does not call them leakproof. */
 static const Oid total_functions[] = {F_LOWER_TEXT,
@@ -133,14 +143,28 @@ is_listed(Oid function, const Oid *list, size_t length)
 	return false;
 }
 
+/* Given text of no known collation, a function that needs one fails as soon as it is called. */
+static bool
+lacks_collation(List *args, Oid collation)
+{
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(collation) ? NIL : args)
+	{
+		if (type_is_collatable(exprType(lfirst(cell))))
+			return true;
+	}
+	return false;
+}
+
 static bool
 call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collation)
 {
 	bool is_like = IS_LISTED(function, like_functions);
 	bool is_search = IS_LISTED(function, search_functions);
 
-	if ((is_like || is_search) &&
-	    (!OidIsValid(collation) || !get_collation_isdeterministic(collation)))
+	if (lacks_collation(args, collation) ||
+	    ((is_like || is_search) && !get_collation_isdeterministic(collation)))
 		return false;
 	if (is_like || IS_LISTED(function, positive_argument_functions))
 		return gbm_scope_is_constant(scope, llast(args));
@@ -214,25 +238,31 @@ gbm_node_is_harmless(const GbmScope *scope, Node *node)
 	}
 }
 
-/* LIKE fails on reaching an escape character that ends the pattern, which depends on the value. */
+/*
+ * LIKE fails on reaching an escape character that ends the pattern, or on recursing too deeply.
+ * Whether it gets that far depends on the value.
+ */
 static bool
-is_whole_pattern(Datum pattern)
+is_safe_pattern(Datum pattern)
 {
 	const text *string = DatumGetTextPP(pattern);
 	const char *bytes = VARDATA_ANY(string);
 	size_t length = VARSIZE_ANY_EXHDR(string);
 	size_t nescapes = 0;
+	size_t nwildcards = 0;
 
+	for (size_t i = 0; i < length; i++)
+		nwildcards += bytes[i] == '%';
 	while (nescapes < length && bytes[length - 1 - nescapes] == '\\')
 		nescapes++;
-	return nescapes % 2 == 0;
+	return nescapes % 2 == 0 && nwildcards <= MAX_WILDCARDS;
 }
 
 static bool
-are_whole_patterns(const Const *patterns)
+are_safe_patterns(const Const *patterns)
 {
 	if (!type_is_array_domain(patterns->consttype))
-		return is_whole_pattern(patterns->constvalue);
+		return is_safe_pattern(patterns->constvalue);
 
 	ArrayIterator iterator =
 		array_create_iterator(DatumGetArrayTypeP(patterns->constvalue), 0, NULL);
@@ -241,7 +271,7 @@ are_whole_patterns(const Const *patterns)
 
 	while (array_iterate(iterator, &pattern, &isnull))
 	{
-		if (!isnull && !is_whole_pattern(pattern))
+		if (!isnull && !is_safe_pattern(pattern))
 			return false;
 	}
 	return true;
@@ -272,5 +302,50 @@ gbm_bound_call_is_harmless(Oid function, List *args)
 	const Const *last = llast(args);
 
 	return IsA(last, Const) &&
-	       (last->constisnull || (is_like ? are_whole_patterns(last) : is_positive(last)));
+	       (last->constisnull || (is_like ? are_safe_patterns(last) : is_positive(last)));
+}
+
+typedef struct Growth
+{
+	double sum_bytes;     /* of the values just looked at */
+	double largest_bytes; /* of those, the largest */
+} Growth;
+
+/* Bounds the size of a node's value by those of its inputs, and adds that to the parent's Growth.
+ */
+static bool
+bound_size(Node *node, void *argument)
+{
+	Growth *parent = argument;
+	Growth inputs = {0};
+	GbmCallExpr call = {0};
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, List))
+		return expression_tree_walker(node, bound_size, parent);
+	if (expression_tree_walker(node, bound_size, &inputs))
+		return true;
+
+	double nbytes = inputs.largest_bytes;
+
+	gbm_as_call(node, &call);
+	if (IsA(node, Const) && !((Const *) node)->constisnull && ((Const *) node)->constlen == -1)
+		nbytes = (double) toast_raw_datum_size(((Const *) node)->constvalue);
+	else if (IsA(node, CoerceToDomainValue))
+		nbytes = GBM_MAX_KEY_BYTES;
+	else if (call.function == F_TEXTCAT)
+		nbytes = inputs.sum_bytes;
+	else if (call.function == F_LOWER_TEXT || call.function == F_UPPER_TEXT ||
+	         call.function == F_INITCAP)
+		nbytes *= CASE_GROWTH;
+	parent->sum_bytes += nbytes;
+	parent->largest_bytes = Max(parent->largest_bytes, nbytes);
+	return nbytes > MAX_TEXT_BYTES;
+}
+
+bool
+gbm_may_grow_too_large(Node *bound)
+{
+	return bound_size(bound, &(Growth){0});
 }

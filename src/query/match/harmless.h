@@ -26,4 +26,10 @@ extern bool gbm_node_is_harmless(const GbmScope *scope, Node *node);
  */
 extern bool gbm_bound_call_is_harmless(Oid function, List *args);
 
+/*
+ * Could some value of the column make text so long that allocating it fails?  The expression has
+ * Const nodes for its constants, and a CoerceToDomainValue for its column.
+ */
+extern bool gbm_may_grow_too_large(Node *bound);
+
 #endif

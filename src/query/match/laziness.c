@@ -139,6 +139,16 @@ constant_may_fail(Node *node, void *argument)
 	return expression_tree_walker(node, constant_may_fail, argument);
 }
 
+/* The bitmaps leave far-off times to the heap, where the scan evaluates all of its inputs. */
+static bool
+may_fail_by_time(const GbmScope *scope, Node *node)
+{
+	GbmCallExpr call;
+
+	return gbm_as_call(node, &call) && gbm_is_bucket_step(call.function) &&
+	       !gbm_node_is_harmless(scope, node);
+}
+
 static bool has_guarded_failure(Node *node, void *argument);
 
 /* A test that is constant guards nothing here, since binding skips the arms that it rules out. */
@@ -214,7 +224,8 @@ has_guarded_failure(Node *node, void *argument)
 		return case_has_guarded_failure((CaseExpr *) node, *walk);
 	if (IsA(node, CoalesceExpr))
 		return coalesce_has_guarded_failure((CoalesceExpr *) node, *walk);
-	return (walk->guarded && may_fail_by_argument(walk->scope, node)) ||
+	return (walk->guarded &&
+	        (may_fail_by_argument(walk->scope, node) || may_fail_by_time(walk->scope, node))) ||
 	       expression_tree_walker(node, has_guarded_failure, walk);
 }
 
