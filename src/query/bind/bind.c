@@ -8,12 +8,10 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
-#include "miscadmin.h"
-#include "utils/array.h"
-#include "utils/lsyscache.h"
 
 #include "query/bind/bind.h"
-#include "query/bind/bucket_edges.h"
+#include "query/bind/comparison.h"
+#include "query/bind/constants.h"
 #include "query/bind/network.h"
 
 /* The elements of an @> that are tested in the index.  The heap's row decides the rest. */
@@ -24,20 +22,6 @@ typedef struct Binder
 	const GbmScope *scope;
 	ExprContext *econtext;
 } Binder;
-
-/* Distinct values in ascending order. */
-typedef struct ValueList
-{
-	int count;
-	Datum *values;
-	bool had_null;
-} ValueList;
-
-typedef struct Ordering
-{
-	FmgrInfo compare;
-	Oid collation;
-} Ordering;
 
 static GbmFilter *bind_node(Binder *binder, const GbmPredicate *predicate, bool wanted);
 
@@ -53,162 +37,103 @@ either(GbmFilter *a, GbmFilter *b)
 	return gbm_filter_join(GBM_FILTER_OR, list_make2(a, b));
 }
 
-static int
-compare_values(const void *a, const void *b, void *argument)
-{
-	Ordering *ordering = argument;
-
-	CHECK_FOR_INTERRUPTS();
-	return DatumGetInt32(FunctionCall2Coll(&ordering->compare, ordering->collation,
-	                                       *(const Datum *) a, *(const Datum *) b));
-}
-
-static ValueList
-sorted_elements(Datum array_value, Oid sort_function, Oid collation)
-{
-	ArrayType *array = DatumGetArrayTypeP(array_value);
-	Ordering ordering = {.collation = collation};
-	ValueList list = {0};
-	int nelements;
-	int nvalues = 0;
-	bool *isnull;
-	int16 typlen;
-	bool typbyval;
-	char typalign;
-
-	get_typlenbyvalalign(ARR_ELEMTYPE(array), &typlen, &typbyval, &typalign);
-	deconstruct_array(array, ARR_ELEMTYPE(array), typlen, typbyval, typalign, &list.values, &isnull,
-	                  &nelements);
-	for (int i = 0; i < nelements; i++)
-	{
-		if (!isnull[i])
-			list.values[nvalues++] = list.values[i];
-	}
-	list.had_null = nvalues < nelements;
-
-	fmgr_info(sort_function, &ordering.compare);
-	qsort_arg(list.values, nvalues, sizeof(Datum), compare_values, &ordering);
-	for (int i = 0; i < nvalues; i++)
-	{
-		if (i == 0 || compare_values(&list.values[list.count - 1], &list.values[i], &ordering) != 0)
-			list.values[list.count++] = list.values[i];
-	}
-	return list;
-}
-
-/* The values that stand in the strategy's relation to some value of the list. */
-static void
-fill_ranges(GbmValueRanges *ranges, int strategy, const ValueList *list)
-{
-	ranges->items =
-		palloc_extended((list->count + (Size) 1) * sizeof(GbmValueRange), MCXT_ALLOC_HUGE);
-	if (list->count == 0)
-		return;
-
-	GbmBound open = {GBM_UNBOUNDED, 0};
-	GbmBoundKind kind =
-		strategy == BTLessEqualStrategyNumber || strategy == BTGreaterEqualStrategyNumber
-			? GBM_INCLUSIVE
-			: GBM_EXCLUSIVE;
-	bool is_not_equal = strategy == GBM_NOT_EQUAL_STRATEGY;
-
-	if (strategy == BTEqualStrategyNumber)
-	{
-		for (int i = 0; i < list->count; i++)
-		{
-			GbmBound bound = {GBM_INCLUSIVE, list->values[i]};
-
-			ranges->items[ranges->count++] = (GbmValueRange){bound, bound};
-		}
-	}
-	else if (is_not_equal && list->count > 1)
-		ranges->items[ranges->count++] = (GbmValueRange){open, open};
-	else
-	{
-		if (is_not_equal || strategy < BTEqualStrategyNumber)
-			ranges->items[ranges->count++] =
-				(GbmValueRange){open, {kind, list->values[list->count - 1]}};
-		if (is_not_equal || strategy > BTEqualStrategyNumber)
-			ranges->items[ranges->count++] = (GbmValueRange){{kind, list->values[0]}, open};
-	}
-}
-
 static GbmValueSet *
-comparison_set(Binder *binder, const GbmPredicate *leaf, const ValueList *list)
+compare_with_value(Binder *binder, const GbmPredicate *leaf, Datum value)
 {
-	GbmValueRanges ranges = {.bound_type = leaf->argument_type, .collation = leaf->collation};
-
-	fmgr_info(leaf->compare_function, &ranges.compare);
-	fill_ranges(&ranges, leaf->strategy, list);
-	if (leaf->bucket != NULL)
-		return gbm_bucket_set(leaf->bucket, &ranges);
-	return gbm_value_set_of_ranges(gbm_scope_type(binder->scope, leaf->ref), &ranges);
+	return gbm_compare_with_values(gbm_scope_type(binder->scope, leaf->ref), leaf,
+	                               &(GbmValueList){.count = 1, .values = &value});
 }
 
 static GbmFilter *
 bind_comparison(Binder *binder, const GbmPredicate *leaf, Datum argument, bool wanted)
 {
-	ValueList list = {.count = 1, .values = &argument};
-
-	if (leaf->kind == GBM_PREDICATE_COMPARE_ANY)
-		list = sorted_elements(argument, leaf->sort_function, leaf->collation);
-
-	/* ANY is never false of a list with a NULL, and is false of an empty one even for NULL. */
-	if (!wanted && list.had_null)
-		return filter_of_bool(false);
-	if (list.count == 0)
-		return filter_of_bool(!wanted);
-
-	GbmValueSet *set = comparison_set(binder, leaf, &list);
+	GbmValueSet *set = compare_with_value(binder, leaf, argument);
 
 	set->inverted = !wanted;
 	return gbm_filter_set(leaf->ref, set);
 }
 
-/* The arrays that have an element equal to one of the list, which is of the elements' type. */
-static GbmFilter *
-has_any_of(GbmColumnRef ref, const GbmKeyType *type, const ValueList *list)
+/* Frees the argument's value if that is our own copy, since each partition would keep one. */
+static GbmComparison
+compare_with_list(Binder *binder, const GbmPredicate *leaf, Const *argument)
 {
-	GbmValueRanges ranges = {
-		.bound_type = type->type, .compare = type->compare, .collation = type->collation};
+	GbmComparison comparison =
+		gbm_compare_with_array(gbm_scope_type(binder->scope, leaf->ref), leaf,
+	                           DatumGetArrayTypeP(argument->constvalue), binder->econtext);
 
-	fill_ranges(&ranges, BTEqualStrategyNumber, list);
-	return gbm_filter_set(ref, gbm_value_set_of_ranges(type, &ranges));
+	if ((Node *) argument != leaf->argument)
+		pfree(DatumGetPointer(argument->constvalue));
+	return comparison;
 }
 
-/* @> and && are NULL for a NULL array, and to them a NULL element equals nothing. */
+/* ANY is never false of a list with a NULL, and is false of an empty one even for NULL. */
 static GbmFilter *
-bind_array_operator(Binder *binder, const GbmPredicate *leaf, Datum argument, bool wanted)
+bind_any(Binder *binder, const GbmPredicate *leaf, Const *argument, bool wanted)
+{
+	GbmComparison comparison = compare_with_list(binder, leaf, argument);
+
+	if (!wanted && comparison.had_null)
+		return filter_of_bool(false);
+	if (comparison.is_empty_list)
+		return filter_of_bool(!wanted);
+	comparison.set->inverted = !wanted;
+	return gbm_filter_set(leaf->ref, comparison.set);
+}
+
+/* An array operator as a test of one element for equality, by the elements' own comparison. */
+static GbmPredicate
+element_equality(const Binder *binder, const GbmPredicate *leaf)
 {
 	const GbmKeyType *type = gbm_scope_type(binder->scope, leaf->ref);
-	ValueList list = sorted_elements(argument, type->compare.fn_oid, type->collation);
-	GbmFilter *is_null = gbm_filter_nulls(leaf->ref);
-	GbmFilter *is_true;
+	GbmPredicate equality = *leaf;
 
-	if (leaf->kind == GBM_PREDICATE_OVERLAPS)
-		is_true = has_any_of(leaf->ref, type, &list);
-	else if (list.had_null || list.count == 0)
-		is_true = list.had_null ? filter_of_bool(false) : gbm_filter_not(is_null);
-	else
-	{
-		List *tests = NIL;
+	equality.strategy = BTEqualStrategyNumber;
+	equality.argument_type = type->type;
+	equality.compare_function = equality.sort_function = type->compare.fn_oid;
+	equality.collation = type->collation;
+	return equality;
+}
 
-		for (int i = 0; i < Min(list.count, MAX_CONTAINED_ELEMENTS); i++)
-			tests = lappend(tests, has_any_of(leaf->ref, type,
-			                                  &(ValueList){.count = 1, .values = &list.values[i]}));
-		if (list.count > MAX_CONTAINED_ELEMENTS)
-			tests = lappend(tests, gbm_filter_constant(GBM_MAYBE));
-		is_true = gbm_filter_join(GBM_FILTER_AND, tests);
-	}
-	return wanted ? is_true : gbm_filter_not(either(is_true, is_null));
+/* The arrays that hold every element of the argument.  A NULL element equals nothing. */
+static GbmFilter *
+contains_all(Binder *binder, const GbmPredicate *equality, Datum argument)
+{
+	GbmValueList list = gbm_sorted_elements(DatumGetArrayTypeP(argument), equality->sort_function,
+	                                        equality->collation);
+	List *tests = NIL;
+
+	if (list.had_null)
+		return filter_of_bool(false);
+	if (list.count == 0)
+		return gbm_filter_not(gbm_filter_nulls(equality->ref));
+	for (int i = 0; i < Min(list.count, MAX_CONTAINED_ELEMENTS); i++)
+		tests = lappend(tests, bind_comparison(binder, equality, list.values[i], true));
+	if (list.count > MAX_CONTAINED_ELEMENTS)
+		tests = lappend(tests, gbm_filter_constant(GBM_MAYBE));
+	pfree(list.values);
+	return gbm_filter_join(GBM_FILTER_AND, tests);
+}
+
+/* @> and && are NULL for a NULL array. */
+static GbmFilter *
+bind_array_operator(Binder *binder, const GbmPredicate *leaf, Const *argument, bool wanted)
+{
+	GbmPredicate equality = element_equality(binder, leaf);
+	GbmFilter *is_true =
+		leaf->kind == GBM_PREDICATE_OVERLAPS
+			? gbm_filter_set(leaf->ref, compare_with_list(binder, &equality, argument).set)
+			: contains_all(binder, &equality, argument->constvalue);
+
+	return wanted ? is_true : gbm_filter_not(either(is_true, gbm_filter_nulls(leaf->ref)));
 }
 
 /* x = ANY (array) is false only if each element, and x too unless there is none, is not NULL. */
 static GbmFilter *
 bind_element(Binder *binder, const GbmPredicate *leaf, Const *argument, bool wanted)
 {
-	ValueList list = {.count = argument->constisnull ? 0 : 1, .values = &argument->constvalue};
-	GbmValueSet *set = comparison_set(binder, leaf, &list);
+	GbmValueList list = {.count = argument->constisnull ? 0 : 1, .values = &argument->constvalue};
+	GbmValueSet *set =
+		gbm_compare_with_values(gbm_scope_type(binder->scope, leaf->ref), leaf, &list);
 
 	if (wanted)
 		return gbm_filter_set(leaf->ref, set);
@@ -239,10 +164,8 @@ bind_function(Binder *binder, const GbmPredicate *leaf, bool wanted)
 		return gbm_filter_constant(GBM_MAYBE);
 
 	GbmFilter *values = gbm_filter_set(leaf->ref, set);
-	bool isnull = true;
-	Datum of_null = gbm_function_call(set->function, 0, &isnull);
 
-	if (!isnull && DatumGetBool(of_null) == wanted)
+	if (gbm_function_gives(set->function, 0, true, wanted))
 		return either(values, gbm_filter_nulls(leaf->ref));
 	return values;
 }
@@ -277,7 +200,9 @@ bind_with_argument(Binder *binder, const GbmPredicate *leaf, bool wanted)
 			return bind_network(binder, leaf, value, wanted);
 		case GBM_PREDICATE_CONTAINS:
 		case GBM_PREDICATE_OVERLAPS:
-			return bind_array_operator(binder, leaf, value, wanted);
+			return bind_array_operator(binder, leaf, argument, wanted);
+		case GBM_PREDICATE_COMPARE_ANY:
+			return bind_any(binder, leaf, argument, wanted);
 		default:
 			return bind_comparison(binder, leaf, value, wanted);
 	}

@@ -153,11 +153,6 @@ gbm_value_set_contains(GbmValueSet *set, Datum value)
 	else if (set->kind == GBM_SET_VALUES)
 		inside = gbm_slot_is_inside(gbm_value_ranges_slot(&set->values, value));
 	else
-	{
-		bool isnull = false;
-		Datum result = gbm_function_call(set->function, value, &isnull);
-
-		inside = !isnull && DatumGetBool(result) == set->wanted;
-	}
+		inside = gbm_function_gives(set->function, value, false, set->wanted);
 	return inside != set->inverted ? GBM_YES : GBM_NO;
 }

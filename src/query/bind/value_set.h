@@ -5,7 +5,7 @@
 #ifndef GBM_VALUE_SET_H
 #define GBM_VALUE_SET_H
 
-#include "query/match/function.h"
+#include "query/bind/bound_function.h"
 #include "query/bind/ranges.h"
 
 /* Ordered so that AND is the minimum, OR the maximum, and NOT the reflection. */

@@ -29,8 +29,8 @@ gbm_reader_create(const GbmScope *scope, Snapshot snapshot, GbmReadCounts *count
 	return reader;
 }
 
-static void
-forget_codes(GbmReader *reader)
+void
+gbm_reader_forget_codes(GbmReader *reader)
 {
 	MemoryContextReset(reader->codes_context);
 	reader->codes_generation++;
@@ -44,7 +44,7 @@ renew_views(GbmReader *reader)
 	reader->has_views = false;
 	reader->expired = NULL;
 	reader->view_generation++;
-	forget_codes(reader);
+	gbm_reader_forget_codes(reader);
 	MemoryContextReset(reader->view_context);
 
 	MemoryContext caller = MemoryContextSwitchTo(reader->view_context);
@@ -84,7 +84,7 @@ void
 gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument)
 {
 	if (MemoryContextMemAllocated(reader->codes_context, false) > (Size) work_mem * 1024 / 4)
-		forget_codes(reader);
+		gbm_reader_forget_codes(reader);
 
 	for (int tries = 1;; tries++)
 	{

@@ -119,7 +119,10 @@ sweep_values(Lookup *lookup)
 		if (!read_values(lookup, first, count, values))
 			count = 0;
 		for (uint32 i = 0; i < count; i++)
+		{
+			CHECK_FOR_INTERRUPTS();
 			passed[i] = gbm_value_set_contains(lookup->set, values[i]) == GBM_YES;
+		}
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(lookup->scratch);
 
@@ -190,6 +193,8 @@ gbm_codes_of_set(GbmReader *reader, GbmColumnRef ref, int segment, GbmValueSet *
 	const GbmView *view = reader->views[ref.index];
 	const GbmSegmentColumn *column = &view->segments[segment].columns[ref.column];
 
+	/* Whoever asks goes on to work in proportion to the answer, for each segment. */
+	CHECK_FOR_INTERRUPTS();
 	if (set->codes == NULL || set->codes_generation != reader->codes_generation)
 	{
 		set->codes =
