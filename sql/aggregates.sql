@@ -107,3 +107,16 @@ SELECT plan_nodes('EXECUTE one_part(2)');
 EXECUTE one_part(2);
 SELECT count(*), sum(a + 0) FROM p2;
 SELECT agrees('SELECT (SELECT count(*) FROM p WHERE part = g) FROM generate_series(0, 4) g', 'aggregate');
+
+-- WHERE fixes the key, so before version 18 no Sort puts the total last.
+CREATE TABLE orders AS SELECT (ARRAY['de', 'fr', 'jp', 'us'])[1 + g % 4] AS country, g % 3 AS size
+FROM generate_series(1, 10000) g;
+CREATE INDEX ON orders USING gpubitmap (country, size);
+VACUUM ANALYZE orders;
+SELECT * FROM each_agrees($$SELECT %s LIMIT 1$$, ARRAY[
+    $$country, count(*) FROM orders WHERE country = 'de' GROUP BY ROLLUP (country) ORDER BY country$$,
+    $$size, count(*) FROM orders WHERE country = 'de' GROUP BY ROLLUP (size) ORDER BY size$$], 'chosen');
+SELECT (answer($$SELECT country, rank() OVER (ORDER BY country), row_number() OVER (ORDER BY country) FROM orders
+    WHERE country = 'de' GROUP BY ROLLUP (country)$$, 'aggregate')).lines ~ '^\(,.,2\) \(de,1,1\)$' AS total_is_last;
+SELECT agrees($$SELECT country, size, count(*) FROM orders WHERE country = 'de' GROUP BY CUBE (1, 2) ORDER BY size$$,
+    'aggregate');

@@ -10,6 +10,8 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/tlist.h"
 #include "port/pg_bitutils.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
@@ -305,6 +307,36 @@ match_sets(Matcher *matcher, List *sets)
 	return true;
 }
 
+static bool
+drops_sort_key(PlannerInfo *root, List *clauses)
+{
+	return grouping_is_sortable(clauses) &&
+	       list_length(make_pathkeys_for_sortclauses(root, clauses, root->processed_tlist)) <
+	           list_length(clauses);
+}
+
+/*
+ * Before version 18, the planner does not sort by a key that WHERE fixes to one value, although a
+ * grouping set also makes it NULL.  The query's order is then whatever the aggregation returns, so
+ * PostgreSQL's own must compute it.
+ */
+static bool
+order_is_left_to_chance(PlannerInfo *root)
+{
+	const Query *query = root->parse;
+	ListCell *cell;
+
+	foreach (cell, query->windowClause)
+	{
+		const WindowClause *window = lfirst(cell);
+
+		if (drops_sort_key(root, window->partitionClause) ||
+		    drops_sort_key(root, window->orderClause))
+			return true;
+	}
+	return drops_sort_key(root, query->sortClause) || drops_sort_key(root, query->distinctClause);
+}
+
 static GbmMatchedAggregation *
 match(Matcher matcher, List *sets, PathTarget *target, List *having)
 {
@@ -325,6 +357,8 @@ gbm_match_grouping(PlannerInfo *root, RelOptInfo *table, PathTarget *target, Lis
 {
 	Matcher matcher = {.root = root, .table = table, .key_clauses = root->parse->groupClause};
 
+	if (root->parse->groupingSets != NIL && order_is_left_to_chance(root))
+		return NULL;
 	return match(matcher, root->parse->groupingSets, target, having);
 }
 
