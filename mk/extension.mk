@@ -29,6 +29,17 @@ $(library): $(backend_sources:%.c=$(pg_dir)/%.o) $(protocol_sources:%.c=build/pl
 		$(engine_objects)
 	$(call link,$(CC) $(CFLAGS) -shared $(LDFLAGS) $(LDFLAGS_SL),-lm)
 
+# Extensions that the TAP tests load.
+test_module_sources := $(wildcard test/modules/*.c)
+test_modules := $(test_module_sources:%.c=$(pg_dir)/%$(DLSUFFIX))
+
+$(test_modules): %$(DLSUFFIX): %.o
+	$(call link,$(CC) $(CFLAGS) -shared $(LDFLAGS) $(LDFLAGS_SL))
+
+.PHONY: install-test-modules
+install-test-modules: $(test_modules) install-programs
+	$(INSTALL_SHLIB) $(test_modules) '$(DESTDIR)$(pkglibdir)/'
+
 .PHONY: library install-programs uninstall-programs
 library: $(library)
 all: library service $(if $(filter-out all,$(MAKECMDGOALS)),,record-choices)

@@ -1,7 +1,7 @@
 # Static checks.  "make format" mends what the formatters would complain of.
 
 c_files = $(shell find src cuda test -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
-plain_files = $(engine_sources) $(service_sources) $(wildcard test/*/*.c)
+plain_files = $(engine_sources) $(service_sources) $(filter-out test/modules/%,$(wildcard test/*/*.c))
 perl_files = $(wildcard test/*/*.pl test/*/*.pm)
 ruff = $(python_tools)/bin/ruff --config test/ruff.toml
 
@@ -34,7 +34,7 @@ lint-python: $(python_tools)/complete
 	@cd test && $(python_tools)/bin/mypy --strict --no-error-summary --cache-dir ../build/mypy .
 
 lint-c: $(patsubst %.c,build/lint/plain/%.o,$(plain_files)) \
-	$(patsubst %.c,build/lint/pg$(pg_major)/%.o,$(backend_sources))
+	$(patsubst %.c,build/lint/pg$(pg_major)/%.o,$(backend_sources) $(test_module_sources))
 
 # A file passes if the compiler has no warning and clang-tidy no finding.  Its object marks that.
 define check_c

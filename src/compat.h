@@ -219,6 +219,13 @@ gbm_check_snapshot_age(Snapshot snapshot, Relation relation, BlockNumber block)
 #endif
 }
 
+#if PG_VERSION_NUM >= 160000
+#define gbm_function_aclcheck(function, role, mode)                                                \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define gbm_function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
+#endif
+
 /* For EXPLAIN's "Index Searches". */
 static inline void
 gbm_count_index_search(IndexScanDesc scan)

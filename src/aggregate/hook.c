@@ -10,6 +10,7 @@
 #include "aggregate/hook.h"
 #include "aggregate/node.h"
 #include "aggregate/path.h"
+#include "scan/replaced.h"
 
 static bool enable_aggregate = true;
 static create_upper_paths_hook_type next_upper_hook;
@@ -22,7 +23,7 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_re
 		next_upper_hook(root, stage, input_rel, output_rel, extra);
 	if (!enable_aggregate || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 	    input_rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(input_rel) ||
-	    !gbm_table_may_aggregate(root, input_rel))
+	    !gbm_table_may_aggregate(root, input_rel) || gbm_paths_are_replaced(root, input_rel))
 		return;
 
 	const GbmMatchedAggregation *matched =

@@ -12,6 +12,7 @@
 #include "aggregate/node.h"
 #include "scan/explain.h"
 #include "scan/node.h"
+#include "scan/privileges.h"
 
 typedef struct AggregateNode
 {
@@ -72,6 +73,9 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 	AggregateNode *node = (AggregateNode *) state;
 	CustomScan *scan = (CustomScan *) state->ss.ps.plan;
 
+	gbm_check_execute_in((Node *) scan->custom_scan_tlist);
+	for (int key = 0; key < node->aggregation.nkeys; key++)
+		gbm_check_execute_equality(node->aggregation.keys[key].sort_operator);
 	node->child = ExecInitNode(linitial(scan->custom_plans), estate, eflags & ~EXEC_FLAG_REWIND);
 	state->custom_ps = list_make1(node->child);
 	node->groups = gbm_groups_create(&node->aggregation);

@@ -10,6 +10,7 @@
 #include "scan/hook.h"
 #include "scan/node.h"
 #include "scan/path.h"
+#include "scan/replaced.h"
 
 static bool enable_scan = true;
 static set_rel_pathlist_hook_type next_rel_hook;
@@ -34,7 +35,8 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rt
 		next_rel_hook(root, rel, relid, rte);
 
 	/* Only a TID scan can execute WHERE CURRENT OF. */
-	if (enable_scan && gbm_rel_is_scannable(rel, rte) && !is_current_of(rel))
+	if (enable_scan && gbm_rel_is_scannable(rel, rte) && !is_current_of(rel) &&
+	    !gbm_paths_are_replaced(root, rel))
 		gbm_add_scan_paths(root, rel);
 }
 

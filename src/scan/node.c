@@ -19,6 +19,7 @@
 #include "scan/explain.h"
 #include "scan/heap_fetch.h"
 #include "scan/node.h"
+#include "scan/privileges.h"
 #include "aggregate/counter.h"
 #include "query/bind/bind.h"
 
@@ -39,7 +40,7 @@ typedef struct ScanNode
 	CustomScanState base;
 	GbmScanPlan plan;
 	GbmScope scope;
-	GbmReader *reader; /* NULL under plain EXPLAIN */
+	GbmReader *reader; /* NULL until the first row is asked for */
 	GbmPredicate *predicate;
 	ExprState *recheck;
 	GbmGroups *groups; /* or NULL */
@@ -49,7 +50,8 @@ typedef struct ScanNode
 
 	/* What depends on parameters, and so is made again after each rescan */
 	MemoryContext run_context;
-	GbmCursor *cursor; /* NULL until the first fetch */
+	GbmCursor *cursor; /* NULL before the first row and after the last */
+	bool has_ended;
 	GbmCounter *counter;
 	GbmWindow unclaimed; /* without a parallel plan */
 } ScanNode;
@@ -91,6 +93,7 @@ begin_scan(CustomScanState *state, EState *estate, int eflags)
 	ListCell *cell;
 
 	gbm_custom_scan_ensure_heap_slot(state);
+	gbm_check_execute_in((Node *) scan->custom_exprs);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -98,11 +101,6 @@ begin_scan(CustomScanState *state, EState *estate, int eflags)
 	foreach (cell, node->plan.index_oids)
 		node->scope.indexes[node->scope.nindexes++] =
 			gbm_index_describe(index_open(lfirst_oid(cell), lockmode), node->scope.varno);
-	node->reader = gbm_reader_create(&node->scope, estate->es_snapshot, &node->counts.read);
-	node->run_context =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap scan", ALLOCSET_DEFAULT_SIZES);
-	gbm_heap_fetch_init(&node->fetch, state->ss.ss_currentRelation,
-	                    node->scope.indexes[0]->relation, estate->es_snapshot);
 }
 
 void
@@ -113,15 +111,35 @@ gbm_scan_attach_groups(PlanState *node, GbmGroups *groups)
 		((ScanNode *) node)->groups = groups;
 }
 
+/*
+ * As in PostgreSQL's own scans, the snapshot is read when the first row is wanted.  An extension
+ * may replace the executor's snapshot after the plan has begun, so that it sees rows just written.
+ */
+static void
+prepare_first_run(ScanNode *node)
+{
+	EState *estate = node->base.ss.ps.state;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+	node->predicate = gbm_predicate_of_clauses(&node->scope, node->plan.pushed);
+	node->run_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap scan", ALLOCSET_DEFAULT_SIZES);
+	gbm_heap_fetch_init(&node->fetch, node->base.ss.ss_currentRelation,
+	                    node->scope.indexes[0]->relation, estate->es_snapshot);
+	node->reader = gbm_reader_create(&node->scope, estate->es_snapshot, &node->counts.read);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 start_run(ScanNode *node)
 {
 	PlanState *state = &node->base.ss.ps;
-	MemoryContext caller = MemoryContextSwitchTo(state->state->es_query_cxt);
 
-	if (node->predicate == NULL)
-		node->predicate = gbm_predicate_of_clauses(&node->scope, node->plan.pushed);
-	MemoryContextSwitchTo(node->run_context);
+	if (node->reader == NULL)
+		prepare_first_run(node);
+
+	MemoryContext caller = MemoryContextSwitchTo(node->run_context);
+
 	for (int i = 0; i < node->scope.nindexes; i++)
 	{
 		PredicateLockRelation(node->scope.indexes[i]->relation, node->reader->snapshot);
@@ -138,6 +156,19 @@ start_run(ScanNode *node)
 		node->counter = gbm_counter_create(node->groups, node->cursor, node->fetch.heap,
 		                                   state->plan->targetlist, state->ps_ExprContext);
 	MemoryContextSwitchTo(caller);
+}
+
+/* Frees what a run holds, so that of a thousand partitions only those being read take memory. */
+static void
+end_run(ScanNode *node)
+{
+	if (node->cursor == NULL)
+		return;
+	gbm_heap_fetch_load(&node->fetch, NULL, 0);
+	node->cursor = NULL;
+	node->counter = NULL;
+	MemoryContextReset(node->run_context);
+	gbm_reader_forget_codes(node->reader);
 }
 
 static bool
@@ -185,6 +216,8 @@ next_row(ScanState *state)
 	ScanNode *node = (ScanNode *) state;
 	TupleTableSlot *slot = state->ss_ScanTupleSlot;
 
+	if (node->has_ended)
+		return ExecClearTuple(slot);
 	if (node->cursor == NULL)
 		start_run(node);
 	for (;;)
@@ -201,8 +234,11 @@ next_row(ScanState *state)
 		gbm_heap_fetch_load(&node->fetch, NULL, 0);
 		while (!gbm_cursor_next(node->cursor))
 		{
-			if (!claim_range(node))
-				return slot;
+			if (claim_range(node))
+				continue;
+			end_run(node);
+			node->has_ended = true;
+			return slot;
 		}
 		pgstat_count_index_tuples(node->fetch.index, node->cursor->ntids);
 		gbm_heap_fetch_load(&node->fetch, node->cursor->tids, node->cursor->ntids);
@@ -221,10 +257,8 @@ rescan(CustomScanState *state)
 {
 	ScanNode *node = (ScanNode *) state;
 
-	gbm_heap_fetch_load(&node->fetch, NULL, 0);
-	node->cursor = NULL;
-	node->counter = NULL;
-	MemoryContextReset(node->run_context);
+	end_run(node);
+	node->has_ended = false;
 	ExecScanReScan(&state->ss);
 }
 

@@ -194,6 +194,8 @@ class Program(Job):
 class Tap(Job):
     """A Perl script on PostgreSQL's TAP modules and test/lib."""
 
+    targets = ("install-test-modules",)
+
     def execute(self, setting: Setting, folder: Path) -> Outcome:
         conf = folder / "engine.conf"
         conf.write_text(as_conf(engine_settings(setting.engine)))

@@ -56,14 +56,9 @@ extern void gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), v
  */
 extern void gbm_reader_fix_visibility(GbmReader *reader, GbmVisibility *visibility,
                                       GbmWindow range);
-/* Within an attempt: replaces the views by current ones. */
-extern void gbm_reader_renew(GbmReader *reader);
 
 /* Frees the codes that were looked up.  Not for use within an attempt. */
 extern void gbm_reader_forget_codes(GbmReader *reader);
-
-/* Has a bulk delete finished on any index since its view was fixed? */
-extern bool gbm_reader_saw_vacuum(const GbmReader *reader);
 
 /* Passes on the result of a read through a view, and notes a failure. */
 static inline bool

@@ -1,0 +1,92 @@
+/*
+ * replaced.c
+ *	  Looks through a table's paths for one that neither PostgreSQL nor gpubitmap has made.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "parser/parsetree.h"
+
+#include "scan/node.h"
+#include "scan/replaced.h"
+
+static bool is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path);
+
+static bool
+are_plain(PlannerInfo *root, const RelOptInfo *table, const List *paths)
+{
+	const ListCell *cell;
+
+	foreach (cell, paths)
+	{
+		if (!is_plain(root, table, lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
+/* Does the path belong to the table, or to one of its descendants? */
+static bool
+is_of_family(const RelOptInfo *table, const Path *path)
+{
+	return path->parent == table || bms_equal(path->parent->top_parent_relids, table->relids);
+}
+
+static bool
+has_children(PlannerInfo *root, const Path *path)
+{
+	return planner_rt_fetch(path->parent->relid, root)->inh;
+}
+
+/* By the time of aggregation, the planner has put projections and Gathers over the scans. */
+static bool
+is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path)
+{
+	check_stack_depth();
+	if (!is_of_family(table, path))
+		return false;
+
+	switch (nodeTag(path))
+	{
+		case T_Path:
+			return path->pathtype == T_SeqScan;
+		case T_IndexPath:
+		case T_BitmapHeapPath:
+		case T_TidPath:
+		case T_TidRangePath:
+			return true;
+		case T_CustomPath:
+			return strcmp(((const CustomPath *) path)->methods->CustomName, GBM_SCAN_NAME) == 0;
+		case T_AppendPath:
+			return has_children(root, path) &&
+			       are_plain(root, table, ((const AppendPath *) path)->subpaths);
+		case T_MergeAppendPath:
+			return has_children(root, path) &&
+			       are_plain(root, table, ((const MergeAppendPath *) path)->subpaths);
+		case T_ProjectionPath:
+			return is_plain(root, table, ((const ProjectionPath *) path)->subpath);
+		case T_GatherPath:
+			return is_plain(root, table, ((const GatherPath *) path)->subpath);
+		case T_GatherMergePath:
+			return is_plain(root, table, ((const GatherMergePath *) path)->subpath);
+		case T_SortPath:
+		case T_IncrementalSortPath:
+			return is_plain(root, table, ((const SortPath *) path)->subpath);
+		default:
+			return false;
+	}
+}
+
+bool
+gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table)
+{
+	/*
+	 * To change such a table, an extension leaves the paths alone and first moves the rows into the
+	 * heap.  It finds them from the scans in the plan, of which it knows only PostgreSQL's own. All
+	 * that shows of this is the state that it keeps where a foreign table would.
+	 */
+	if (root->parse->commandType != CMD_SELECT && table->fdw_private != NULL)
+		return true;
+	return !are_plain(root, table, table->pathlist) ||
+	       !are_plain(root, table, table->partial_pathlist);
+}
