@@ -21,11 +21,12 @@ typedef struct Entry
 static uint32
 hash_key(const GbmGroupKey *key)
 {
-	uint32 hash = (uint32) (key->tally->set * (GBM_MAX_ACCUMULATORS + 1) + key->tally->distinct);
+	uint32 hash =
+		(uint32) (key->grouping->set * (GBM_MAX_ACCUMULATORS + 1) + key->grouping->distinct);
 
-	for (int i = 0; i < key->tally->naxes; i++)
+	for (int i = 0; i < key->grouping->naxes; i++)
 	{
-		const GbmOrder *order = key->tally->orders[i];
+		const GbmOrder *order = key->grouping->orders[i];
 		Datum value = key->isnull[i] ? 0 : key->values[i];
 		uint32 part = key->isnull[i] || order->typbyval
 		                  ? (uint32) (value ^ ((uint64) value >> 32))
@@ -39,11 +40,11 @@ hash_key(const GbmGroupKey *key)
 static bool
 keys_are_equal(const GbmGroupKey *a, const GbmGroupKey *b)
 {
-	if (a->tally != b->tally)
+	if (a->grouping != b->grouping)
 		return false;
-	for (int i = 0; i < a->tally->naxes; i++)
+	for (int i = 0; i < a->grouping->naxes; i++)
 	{
-		const GbmOrder *order = a->tally->orders[i];
+		const GbmOrder *order = a->grouping->orders[i];
 
 		if (a->isnull[i] != b->isnull[i])
 			return false;
@@ -90,16 +91,16 @@ gbm_combiner_find(GbmCombiner *combiner, const GbmGroupKey *key)
 	if (found)
 		return (GbmGroup *) entry->key;
 
-	int nstates = key->tally->distinct < 0 ? combiner->nstates : 0;
+	int nstates = key->grouping->distinct < 0 ? combiner->nstates : 0;
 	GbmGroup *group =
 		MemoryContextAllocZero(combiner->context, sizeof(GbmGroup) + nstates * sizeof(GbmState));
 
 	group->key = *key;
-	for (int i = 0; i < key->tally->naxes; i++)
+	for (int i = 0; i < key->grouping->naxes; i++)
 	{
 		if (!key->isnull[i])
 			group->key.values[i] =
-				gbm_order_copy(key->tally->orders[i], key->values[i], combiner->context);
+				gbm_order_copy(key->grouping->orders[i], key->values[i], combiner->context);
 	}
 	entry->key = &group->key;
 	return group;

@@ -14,7 +14,7 @@
  * One way of dividing the rows: by the keys of a grouping set, which gives the groups their states;
  * or by those and the argument of a count(DISTINCT), which lists the values that each group has.
  */
-typedef struct GbmTally
+typedef struct GbmGrouping
 {
 	int set;
 	int distinct; /* an accumulator, or -1 */
@@ -22,11 +22,11 @@ typedef struct GbmTally
 	int inputs[GBM_MAX_AXES];
 	int columns[GBM_MAX_AXES]; /* a key's number, or the number of keys plus an accumulator's */
 	const GbmOrder *orders[GBM_MAX_AXES];
-} GbmTally;
+} GbmGrouping;
 
 typedef struct GbmGroupKey
 {
-	const GbmTally *tally;
+	const GbmGrouping *grouping;
 	Datum values[GBM_MAX_AXES];
 	bool isnull[GBM_MAX_AXES];
 } GbmGroupKey;
@@ -34,7 +34,7 @@ typedef struct GbmGroupKey
 typedef struct GbmGroup
 {
 	GbmGroupKey key;
-	GbmState states[FLEXIBLE_ARRAY_MEMBER]; /* none in a tally of distinct values */
+	GbmState states[FLEXIBLE_ARRAY_MEMBER]; /* none in a grouping of distinct values */
 } GbmGroup;
 
 typedef struct GbmCombiner

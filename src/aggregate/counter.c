@@ -164,11 +164,11 @@ segment_matters(GbmCounter *counter, int index, int number, bool *is_exact)
 }
 
 /* NULL if the segment has too many buckets, or too many combinations of them. */
-static GbmTalliedSegment *
+static GbmCountedSegment *
 prepare_segment(GbmCounter *counter, int number)
 {
-	GbmTalliedSegment *segment =
-		palloc0(sizeof(GbmTalliedSegment) + counter->ninputs * sizeof(GbmSegmentAxis));
+	GbmCountedSegment *segment =
+		palloc0(sizeof(GbmCountedSegment) + counter->ninputs * sizeof(GbmSegmentAxis));
 
 	segment->number = number;
 	for (int i = 0; i < counter->ninputs; i++)
@@ -178,9 +178,9 @@ prepare_segment(GbmCounter *counter, int number)
 		                      counter->max_cells, &segment->axes[i]))
 			return NULL;
 	}
-	for (int i = 0; i < counter->groups->ntallies; i++)
+	for (int i = 0; i < counter->groups->ngroupings; i++)
 	{
-		if (gbm_tally_cells(&counter->groups->tallies[i], segment) > counter->max_cells)
+		if (gbm_grouping_cells(&counter->groups->groupings[i], segment) > counter->max_cells)
 			return NULL;
 	}
 	return segment;
@@ -201,7 +201,7 @@ choose_segments(GbmCounter *counter)
 	{
 		for (int number = 0; number < reader->views[index]->nsegments; number++)
 		{
-			GbmTalliedSegment *segment;
+			GbmCountedSegment *segment;
 			bool is_exact;
 
 			if (!segment_matters(counter, index, number, &is_exact) || (index != 0 && is_exact))
@@ -215,19 +215,20 @@ choose_segments(GbmCounter *counter)
 	return segments;
 }
 
-/* Does the tally need a pass with this filter?  Groups come from rows that no FILTER has seen. */
+/* Does the grouping need a pass with this filter?  Groups come from rows that no FILTER has seen.
+ */
 static bool
-needs_pass(const GbmAggregation *aggregation, const GbmTally *tally, int filter)
+needs_pass(const GbmAggregation *aggregation, const GbmGrouping *grouping, int filter)
 {
-	if (tally->distinct >= 0)
-		return aggregation->accumulators[tally->distinct].filter == filter;
+	if (grouping->distinct >= 0)
+		return aggregation->accumulators[grouping->distinct].filter == filter;
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		if (aggregation->accumulators[i].filter == filter &&
 		    aggregation->accumulators[i].kind != GBM_ACCUMULATE_DISTINCT)
 			return true;
 	}
-	return filter == GBM_NO_INPUT && tally->naxes > 0;
+	return filter == GBM_NO_INPUT && grouping->naxes > 0;
 }
 
 static void
@@ -240,12 +241,12 @@ run_passes(GbmCounter *counter, List *segments)
 	                .measures = counter->measures,
 	                .max_cells = counter->max_cells};
 
-	for (pass.tally = groups->tallies; pass.tally < groups->tallies + groups->ntallies;
-	     pass.tally++)
+	for (pass.grouping = groups->groupings; pass.grouping < groups->groupings + groups->ngroupings;
+	     pass.grouping++)
 	{
 		for (pass.filter = GBM_NO_INPUT; pass.filter < counter->ninputs; pass.filter++)
 		{
-			if (!needs_pass(groups->aggregation, pass.tally, pass.filter))
+			if (!needs_pass(groups->aggregation, pass.grouping, pass.filter))
 				continue;
 			pass.selection.filter =
 				pass.filter == GBM_NO_INPUT ? counter->filter : counter->inputs[pass.filter].filter;

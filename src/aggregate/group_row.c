@@ -86,15 +86,15 @@ put(TupleTableSlot *slot, int place, Datum value, bool isnull)
 void
 gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group, TupleTableSlot *slot)
 {
-	const GbmTally *tally = group->key.tally;
+	const GbmGrouping *grouping = group->key.grouping;
 
 	ExecClearTuple(slot);
 	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts * sizeof(bool));
-	put(slot, GBM_ROW_SET, Int32GetDatum(tally->set), false);
-	for (int i = 0; i < tally->naxes; i++)
-		put(slot, GBM_ROW_COLUMN(tally->columns[i]), group->key.values[i], group->key.isnull[i]);
+	put(slot, GBM_ROW_SET, Int32GetDatum(grouping->set), false);
+	for (int i = 0; i < grouping->naxes; i++)
+		put(slot, GBM_ROW_COLUMN(grouping->columns[i]), group->key.values[i], group->key.isnull[i]);
 
-	for (int i = 0; i < aggregation->naccumulators && tally->distinct < 0; i++)
+	for (int i = 0; i < aggregation->naccumulators && grouping->distinct < 0; i++)
 	{
 		const GbmState *state = &group->states[i];
 		int place = first_number(aggregation, i);

@@ -13,7 +13,7 @@
 #include "executor/tuptable.h"
 #include "utils/tuplesort.h"
 
-/* Places in a slot's arrays.  Columns are numbered as in GbmTally. */
+/* Places in a slot's arrays.  Columns are numbered as in GbmGrouping. */
 #define GBM_ROW_SET 0
 #define GBM_ROW_COLUMN(column) (1 + (column))
 

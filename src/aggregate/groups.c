@@ -13,20 +13,20 @@
 #define MIN_MEMORY_KB 64
 
 static void
-add_axis(GbmGroups *groups, GbmTally *tally, int column, const GbmSortedInput *input)
+add_axis(GbmGroups *groups, GbmGrouping *grouping, int column, const GbmSortedInput *input)
 {
-	tally->inputs[tally->naxes] = input->input;
-	tally->columns[tally->naxes] = column;
-	tally->orders[tally->naxes++] = &groups->orders[column];
+	grouping->inputs[grouping->naxes] = input->input;
+	grouping->columns[grouping->naxes] = column;
+	grouping->orders[grouping->naxes++] = &groups->orders[column];
 }
 
 static void
-add_tallies(GbmGroups *groups, int set)
+add_groupings(GbmGroups *groups, int set)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
-	GbmTally *by_keys = &groups->tallies[groups->ntallies++];
+	GbmGrouping *by_keys = &groups->groupings[groups->ngroupings++];
 
-	*by_keys = (GbmTally){.set = set, .distinct = -1};
+	*by_keys = (GbmGrouping){.set = set, .distinct = -1};
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
 		if (aggregation->sets[set] & (1u << key))
@@ -37,7 +37,7 @@ add_tallies(GbmGroups *groups, int set)
 		if (aggregation->accumulators[i].kind != GBM_ACCUMULATE_DISTINCT)
 			continue;
 
-		GbmTally *by_value = &groups->tallies[groups->ntallies++];
+		GbmGrouping *by_value = &groups->groupings[groups->ngroupings++];
 
 		*by_value = *by_keys;
 		by_value->distinct = i;
@@ -63,10 +63,10 @@ gbm_groups_create(const GbmAggregation *aggregation)
 			               &aggregation->accumulators[i].argument);
 	}
 
-	groups->tallies =
-		palloc(aggregation->nsets * (aggregation->naccumulators + (Size) 1) * sizeof(GbmTally));
+	groups->groupings =
+		palloc(aggregation->nsets * (aggregation->naccumulators + (Size) 1) * sizeof(GbmGrouping));
 	for (int set = 0; set < aggregation->nsets; set++)
-		add_tallies(groups, set);
+		add_groupings(groups, set);
 
 	gbm_combiner_init(&groups->combiner, aggregation->naccumulators);
 	groups->written = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
@@ -146,22 +146,23 @@ takes_row(const GbmAccumulator *accumulator, const TupleTableSlot *inputs)
 }
 
 static void
-tally_row(GbmGroups *groups, const GbmTally *tally, const TupleTableSlot *inputs)
+add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot *inputs)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
-	GbmGroupKey key = {.tally = tally};
+	GbmGroupKey key = {.grouping = grouping};
 
-	if (tally->distinct >= 0 && !takes_row(&aggregation->accumulators[tally->distinct], inputs))
+	if (grouping->distinct >= 0 &&
+	    !takes_row(&aggregation->accumulators[grouping->distinct], inputs))
 		return;
-	for (int i = 0; i < tally->naxes; i++)
+	for (int i = 0; i < grouping->naxes; i++)
 	{
-		key.values[i] = inputs->tts_values[tally->inputs[i]];
-		key.isnull[i] = inputs->tts_isnull[tally->inputs[i]];
+		key.values[i] = inputs->tts_values[grouping->inputs[i]];
+		key.isnull[i] = inputs->tts_isnull[grouping->inputs[i]];
 	}
 
 	GbmGroup *group = gbm_groups_find(groups, &key);
 
-	for (int i = 0; i < aggregation->naccumulators && tally->distinct < 0; i++)
+	for (int i = 0; i < aggregation->naccumulators && grouping->distinct < 0; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 		int argument = accumulator->argument.input;
@@ -180,8 +181,8 @@ void
 gbm_groups_add_row(GbmGroups *groups, TupleTableSlot *inputs)
 {
 	slot_getallattrs(inputs);
-	for (int i = 0; i < groups->ntallies; i++)
-		tally_row(groups, &groups->tallies[i], inputs);
+	for (int i = 0; i < groups->ngroupings; i++)
+		add_row_to(groups, &groups->groupings[i], inputs);
 }
 
 void
@@ -231,10 +232,10 @@ ensure_sorted(GbmGroups *groups)
 		return;
 
 	/* A set without keys has its group even when there is no row. */
-	for (int i = 0; i < groups->ntallies; i++)
+	for (int i = 0; i < groups->ngroupings; i++)
 	{
-		if (groups->tallies[i].naxes == 0)
-			gbm_groups_find(groups, &(GbmGroupKey){.tally = &groups->tallies[i]});
+		if (groups->groupings[i].naxes == 0)
+			gbm_groups_find(groups, &(GbmGroupKey){.grouping = &groups->groupings[i]});
 	}
 	gbm_combiner_drain(&groups->combiner, put_group, groups);
 	if (groups->sort != NULL)

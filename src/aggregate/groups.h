@@ -18,9 +18,9 @@ typedef struct GbmGroups
 {
 	const GbmAggregation *aggregation;
 	MemoryContext context;
-	int ntallies;
-	GbmTally *tallies;
-	GbmOrder *orders; /* by column, as GbmTally numbers them */
+	int ngroupings;
+	GbmGrouping *groupings;
+	GbmOrder *orders; /* by column, as GbmGrouping numbers them */
 	GbmCombiner combiner;
 
 	bool is_tentative;

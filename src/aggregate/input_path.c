@@ -22,7 +22,7 @@
 #define CELL_STEPS 0.5
 #define FULL_CELL_STEPS 20.0
 #define FUNCTION_CELL_STEPS 15.0
-#define HEAP_ROW_STEPS 1.0 /* for each tally */
+#define HEAP_ROW_STEPS 1.0 /* for each grouping */
 
 /* Finding the matches on some of the heap's pages reads bitmaps for this many times as many. */
 #define HEAP_PAGE_SPREAD 10
@@ -40,7 +40,7 @@ typedef struct Estimate
 	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
 	GbmEngineWork filter_work;
 	double nrows;
-	double ntallies;
+	double ngroupings;
 	double heap_share; /* of the rows, those in segments with too many cells */
 	GbmCost cost;
 } Estimate;
@@ -119,9 +119,9 @@ segment_buckets(const Estimate *estimate, int segment, int input)
 	return (double) estimate->view->segments[segment].columns[axis->ref.column].ncodes + 1;
 }
 
-/* Adds the passes of one tally, which groups by these inputs. */
+/* Adds the passes of one grouping, which groups by these inputs. */
 static void
-add_tally(Estimate *estimate, const int *inputs, int naxes, int npasses, bool with_measures)
+add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool with_measures)
 {
 	const GbmView *view = estimate->view;
 	uint32 max_cells = gbm_pass_max_cells(estimate->aggregation);
@@ -161,7 +161,7 @@ add_tally(Estimate *estimate, const int *inputs, int naxes, int npasses, bool wi
 	                         (ncells * CELL_STEPS + Min(ncells, estimate->nrows) * cell_steps);
 	estimate->heap_share =
 		Max(estimate->heap_share, Min(1, nheap_rows / Max(1, estimate->pushdown->rel->tuples)));
-	estimate->ntallies++;
+	estimate->ngroupings++;
 }
 
 static void
@@ -176,12 +176,12 @@ add_set(Estimate *estimate, uint32 set)
 		if (set & (1u << key))
 			inputs[naxes++] = aggregation->keys[key].input;
 	}
-	add_tally(estimate, inputs, naxes, 1 + list_length(estimate->pushdown->conditions), true);
+	add_grouping(estimate, inputs, naxes, 1 + list_length(estimate->pushdown->conditions), true);
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		inputs[naxes] = aggregation->accumulators[i].argument.input;
 		if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_DISTINCT)
-			add_tally(estimate, inputs, naxes + 1, 1, false);
+			add_grouping(estimate, inputs, naxes + 1, 1, false);
 	}
 }
 
@@ -241,7 +241,7 @@ estimate_cost(Estimate *estimate, double not_all_visible, double *nbuckets, int 
 	rows_work.ndecoded_rows *= Min(1, share * HEAP_PAGE_SPREAD);
 	gbm_cost_add_request(&estimate->cost, &rows_work);
 	gbm_cost_add_fetches(&estimate->cost, pushdown, nfetched, share, 1);
-	estimate->cost.shared += cpu_operator_cost * nfetched * HEAP_ROW_STEPS * estimate->ntallies;
+	estimate->cost.shared += cpu_operator_cost * nfetched * HEAP_ROW_STEPS * estimate->ngroupings;
 	return nfetched;
 }
 

@@ -18,7 +18,7 @@
 /* Cells that one or more segments add to. */
 typedef struct CellRun
 {
-	const GbmTalliedSegment *segment; /* the first of them */
+	const GbmCountedSegment *segment; /* the first of them */
 	uint32 first_cell;
 	uint32 ncells;
 } CellRun;
@@ -79,12 +79,12 @@ gbm_pass_max_cells(const GbmAggregation *aggregation)
 }
 
 double
-gbm_tally_cells(const GbmTally *tally, const GbmTalliedSegment *segment)
+gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment)
 {
 	double ncells = 1;
 
-	for (int i = 0; i < tally->naxes; i++)
-		ncells *= (double) segment->axes[tally->inputs[i]].nbuckets;
+	for (int i = 0; i < grouping->naxes; i++)
+		ncells *= (double) segment->axes[grouping->inputs[i]].nbuckets;
 	return ncells;
 }
 
@@ -93,7 +93,7 @@ choose_accumulators(Request *request, bool with_measure)
 {
 	const GbmAggregation *aggregation = request->pass->groups->aggregation;
 
-	for (int i = 0; i < aggregation->naccumulators && request->pass->tally->distinct < 0; i++)
+	for (int i = 0; i < aggregation->naccumulators && request->pass->grouping->distinct < 0; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 
@@ -105,7 +105,7 @@ choose_accumulators(Request *request, bool with_measure)
 }
 
 static const GbmSegmentColumn *
-measured_column(const Request *request, const GbmTalliedSegment *segment, int measure)
+measured_column(const Request *request, const GbmCountedSegment *segment, int measure)
 {
 	const GbmPass *pass = request->pass;
 
@@ -116,15 +116,15 @@ measured_column(const Request *request, const GbmTalliedSegment *segment, int me
 
 /* Segments that code their values alike share cells, which leaves fewer to send and to merge. */
 static const CellRun *
-find_shared_run(const Request *request, const GbmTalliedSegment *segment)
+find_shared_run(const Request *request, const GbmCountedSegment *segment)
 {
-	const GbmTally *tally = request->pass->tally;
+	const GbmGrouping *grouping = request->pass->grouping;
 	const CellRun *run = request->runs != NIL ? llast(request->runs) : NULL;
 
-	for (int i = 0; run != NULL && i < tally->naxes; i++)
+	for (int i = 0; run != NULL && i < grouping->naxes; i++)
 	{
-		if (!gbm_axes_agree(request->pass->reader, &run->segment->axes[tally->inputs[i]],
-		                    &segment->axes[tally->inputs[i]]))
+		if (!gbm_axes_agree(request->pass->reader, &run->segment->axes[grouping->inputs[i]],
+		                    &segment->axes[grouping->inputs[i]]))
 			return NULL;
 	}
 	for (int i = 0; run != NULL && i < request->nmeasures; i++)
@@ -138,12 +138,12 @@ find_shared_run(const Request *request, const GbmTalliedSegment *segment)
 
 /* False if the request has no room for the segment. */
 static bool
-add_segment(Request *request, const GbmTalliedSegment *segment)
+add_segment(Request *request, const GbmCountedSegment *segment)
 {
 	const GbmPass *pass = request->pass;
 	GbmRequestParts *parts = &request->batch->parts;
 	const CellRun *run = find_shared_run(request, segment);
-	uint32 ncells = (uint32) gbm_tally_cells(pass->tally, segment);
+	uint32 ncells = (uint32) gbm_grouping_cells(pass->grouping, segment);
 
 	if (gbm_batch_is_full(request->batch) ||
 	    (run == NULL && request->ncells + ncells > pass->max_cells))
@@ -163,8 +163,8 @@ add_segment(Request *request, const GbmTalliedSegment *segment)
 		run = added;
 	}
 	task->first_cell = run->first_cell;
-	for (int i = 0; i < pass->tally->naxes; i++)
-		gbm_axis_append(&segment->axes[pass->tally->inputs[i]], parts);
+	for (int i = 0; i < pass->grouping->naxes; i++)
+		gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
 	for (int i = 0; i < request->nmeasures; i++)
 	{
 		const GbmMeasureSource *source = &pass->measures[request->accumulators[i]];
@@ -178,7 +178,7 @@ add_segment(Request *request, const GbmTalliedSegment *segment)
 }
 
 static GbmState
-state_of_summary(const Request *request, const GbmTalliedSegment *segment, int measure,
+state_of_summary(const Request *request, const GbmCountedSegment *segment, int measure,
                  const GbmSummary *summary)
 {
 	GbmReader *reader = request->pass->reader;
@@ -207,10 +207,10 @@ add_cell(const Request *request, const CellRun *run, const GbmSegmentAxis *axes,
          const GbmResult *result)
 {
 	const GbmPass *pass = request->pass;
-	GbmGroupKey key = {.tally = pass->tally};
+	GbmGroupKey key = {.grouping = pass->grouping};
 	uint32 rest = cell - run->first_cell;
 
-	for (int i = pass->tally->naxes - 1; i >= 0; i--)
+	for (int i = pass->grouping->naxes - 1; i >= 0; i--)
 	{
 		const GbmSegmentAxis *axis = &axes[i];
 
@@ -242,9 +242,9 @@ add_run(const Request *request, const CellRun *run, const GbmResult *result)
 	MemoryContext caller = MemoryContextSwitchTo(run_context);
 	GbmSegmentAxis axes[GBM_MAX_AXES];
 
-	for (int i = 0; i < pass->tally->naxes; i++)
+	for (int i = 0; i < pass->grouping->naxes; i++)
 	{
-		axes[i] = run->segment->axes[pass->tally->inputs[i]];
+		axes[i] = run->segment->axes[pass->grouping->inputs[i]];
 		gbm_axis_read_ahead(&axes[i], pass->reader);
 	}
 	MemoryContextSwitchTo(cell_context);
@@ -272,7 +272,7 @@ evaluate(Request *request)
 	ListCell *cell;
 
 	header->capacity = request->ncells;
-	header->task_axes = request->pass->tally->naxes;
+	header->task_axes = request->pass->grouping->naxes;
 	header->task_measures = request->nmeasures;
 	gbm_batch_run(request->batch, &result);
 	foreach (cell, request->runs)

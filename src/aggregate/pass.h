@@ -1,6 +1,7 @@
 /*
  * pass.h
- *	  One evaluation of the bitmaps for one tally and one FILTER, with its cells turned into groups.
+ *	  One evaluation of the bitmaps for one grouping and one FILTER, with its cells turned into
+ *groups.
  */
 #ifndef GBM_PASS_H
 #define GBM_PASS_H
@@ -21,17 +22,17 @@ extern bool gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accu
                               GbmMeasureSource *source);
 
 /* A segment whose rows can be aggregated from its bitmaps. */
-typedef struct GbmTalliedSegment
+typedef struct GbmCountedSegment
 {
 	int number;
 	GbmSegmentAxis axes[FLEXIBLE_ARRAY_MEMBER]; /* by input, for those that are grouped by */
-} GbmTalliedSegment;
+} GbmCountedSegment;
 
 typedef struct GbmPass
 {
 	GbmGroups *groups;
 	GbmReader *reader;
-	const GbmTally *tally;
+	const GbmGrouping *grouping;
 	int filter; /* feeds the accumulators that have this one */
 	GbmSelection selection;
 	const GbmMeasureSource *measures; /* by accumulator */
@@ -41,7 +42,7 @@ typedef struct GbmPass
 /* How many cells a request of this aggregation may have, within work_mem. */
 extern uint32 gbm_pass_max_cells(const GbmAggregation *aggregation);
 
-extern double gbm_tally_cells(const GbmTally *tally, const GbmTalliedSegment *segment);
+extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment);
 
 /* Adds the selected rows of the segments to the groups.  Check the reader afterwards. */
 extern void gbm_pass_run(const GbmPass *pass, List *segments);
