@@ -142,6 +142,35 @@ gbm_named_wait_event(const char *name)
 #define gbm_create_lasting_wait_set(nevents) CreateWaitEventSet(TopMemoryContext, nevents)
 #endif
 
+/* Transactions and WAL */
+
+#include "access/transam.h"
+#include "catalog/storage_xlog.h"
+
+/* Names a relation's files.  The field is that of a record of the storage manager. */
+#if PG_VERSION_NUM >= 160000
+typedef RelFileLocator GbmLocator;
+#define gbm_relation_locator(relation) ((relation)->rd_locator)
+#define gbm_record_locator(record) ((record)->rlocator)
+#define gbm_locator_database(locator) ((locator).dbOid)
+#define gbm_locator_number(locator) ((locator).relNumber)
+#define gbm_locators_equal(a, b) RelFileLocatorEquals(a, b)
+#else
+typedef RelFileNode GbmLocator;
+#define gbm_relation_locator(relation) ((relation)->rd_node)
+#define gbm_record_locator(record) ((record)->rnode)
+#define gbm_locator_database(locator) ((locator).dbNode)
+#define gbm_locator_number(locator) ((locator).relNode)
+#define gbm_locators_equal(a, b) RelFileNodeEquals(a, b)
+#endif
+
+/* Read it under XactTruncationLock. */
+#if PG_VERSION_NUM >= 170000
+#define gbm_oldest_clog_xid() (TransamVariables->oldestClogXid)
+#else
+#define gbm_oldest_clog_xid() (ShmemVariableCache->oldestClogXid)
+#endif
+
 /* Planner and executor */
 
 #include "access/genam.h"

@@ -16,6 +16,7 @@
 #include "segment/options.h"
 #include "service/client/settings.h"
 #include "storage/test_point.h"
+#include "visibility/settings.h"
 
 PG_MODULE_MAGIC;
 

@@ -13,7 +13,8 @@ static const char *const names[GBM_WAIT_COUNT] = {
 	[GBM_WAIT_SERVICE_START] = "GpuBitmapServiceStart",
 	[GBM_WAIT_SERVICE_SEND] = "GpuBitmapServiceSend",
 	[GBM_WAIT_SERVICE_REPLY] = "GpuBitmapServiceReply",
-	[GBM_WAIT_SUPERVISOR_MAIN] = "GpuBitmapSupervisorMain"};
+	[GBM_WAIT_SUPERVISOR_MAIN] = "GpuBitmapSupervisorMain",
+	[GBM_WAIT_VERDICT_WORKER_MAIN] = "GpuBitmapVerdictWorkerMain"};
 
 uint32
 gbm_wait_event(GbmWait wait)

@@ -1,0 +1,12 @@
+\echo Use "ALTER EXTENSION gpubitmap UPDATE TO '0.2.0'" to load this file. \quit
+
+CREATE FUNCTION gpubitmap_verdict_status()
+	RETURNS TABLE (relation regclass, settled_pages bigint, unsettled_pages bigint,
+		memory_bytes bigint, memory_full bool, lag_bytes bigint, rounds bigint, worker_pid int)
+	AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL RESTRICTED ROWS 10;
+COMMENT ON FUNCTION gpubitmap_verdict_status() IS 'yields the rows of gpubitmap_verdicts';
+
+CREATE VIEW gpubitmap_verdicts AS SELECT * FROM gpubitmap_verdict_status();
+COMMENT ON VIEW gpubitmap_verdicts IS
+	'shows, for each table, how many changed pages queries need not read';
+GRANT SELECT ON gpubitmap_verdicts TO PUBLIC;
