@@ -63,10 +63,13 @@ gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())
 #endif
 }
 
+/* VACUUM's cleanup needs a subtransaction, which a parallel worker cannot start before 17. */
 #if PG_VERSION_NUM >= 170000
 #define gbm_subtransaction_may_start() true
+#define GBM_PARALLEL_CLEANUP VACUUM_OPTION_PARALLEL_CLEANUP
 #else
 #define gbm_subtransaction_may_start() (!IsInParallelMode())
+#define GBM_PARALLEL_CLEANUP VACUUM_OPTION_NO_PARALLEL
 #endif
 
 #if PG_VERSION_NUM >= 180000

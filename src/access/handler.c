@@ -48,8 +48,7 @@ gpubitmap_handler(FunctionCallInfo fcinfo pg_attribute_unused())
 	routine->amsearcharray = true;
 	routine->amsearchnulls = true;
 	routine->amusemaintenanceworkmem = true;
-	routine->amparallelvacuumoptions =
-		VACUUM_OPTION_PARALLEL_BULKDEL | VACUUM_OPTION_PARALLEL_CLEANUP;
+	routine->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL | GBM_PARALLEL_CLEANUP;
 	gbm_declare_parallel_build(routine);
 
 	routine->ambuild = gbm_build;

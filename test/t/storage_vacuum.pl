@@ -43,12 +43,26 @@ answers_well($node, 'after a parallel VACUUM');
 
 # Before PostgreSQL 17, no subtransaction may start in a parallel operation.
 my $ADD_ROWS = add_rows(1, 9) . 'SET min_parallel_index_scan_size = 0;';
-like(
-	run_failing('flush_written', "$ADD_ROWS VACUUM (PARALLEL 2) t"),
-	$node->pg_version < 17 ? qr/ERROR: .*"flush_written"/ : qr/^(?!.*ERROR:).*WARNING: .*"flush_written"/s,
-	'a flush fails in a parallel VACUUM');
-unlike(run_failing('flush_written', "$ADD_ROWS VACUUM (PARALLEL 0) t"), qr/ERROR:/, 'a serial one goes on');
-run('DROP INDEX second, third');
+$log = run_failing('flush_written', "$ADD_ROWS DELETE FROM t WHERE id = 8; VACUUM (PARALLEL 2, VERBOSE, INDEX_CLEANUP ON) t");
+like($log, qr/^(?!.*ERROR:).*launched 2 parallel vacuum workers/s, 'a parallel VACUUM outlasts failed flushes');
+is(scalar(() = $log =~ /WARNING: .*"flush_written"/g), 3, 'and warns of each');
+like(run_failing('vacuum_cleanup', "$ADD_ROWS VACUUM (PARALLEL 2) t"), qr/ERROR:/, 'another one fails');
+
+# A comparison function sees who it runs as.
+run(q{
+	CREATE ROLE table_owner;
+	CREATE FUNCTION wary(a int, b int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+	BEGIN
+		ASSERT current_user = 'table_owner', 'compared as ' || current_user;
+		RETURN pg_catalog.btint4cmp(a, b);
+	END $$;
+	CREATE OPERATOR CLASS wary_ops FOR TYPE int USING gpubitmap AS FUNCTION 1 wary(int, int);
+	ALTER TABLE t OWNER TO table_owner;
+	CREATE INDEX wary_i ON t USING gpubitmap (a wary_ops)});
+is(($node->psql('postgres', "$ADD_ROWS VACUUM (PARALLEL 2) t"))[2], '', "the next works as the table's owner");
+is(run("SELECT sum(pending_pages) FROM pg_index, gpubitmap_space(indexrelid) WHERE indrelid = 't'::regclass"),
+	0, 'and flushes every index');
+run('DROP INDEX second, third, wary_i');
 
 # The least memory that VACUUM takes makes it pass over the index several times.
 (undef, undef, $log) = $node->psql(

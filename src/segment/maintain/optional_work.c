@@ -59,10 +59,7 @@ bool
 gbm_try_optional_work(Relation index, void (*work)(Relation index))
 {
 	if (!gbm_subtransaction_may_start())
-	{
-		work(index);
-		return true;
-	}
+		return false;
 
 	ErrorData *error = run_in_subtransaction(index, work);
 

@@ -8,9 +8,10 @@
 #include "utils/relcache.h"
 
 /*
- * The work must take and release its own locks, and leave the index sound wherever it stops.  False
- * if it failed.  Cancels, lock conflicts and corruption are still raised, and so is every error
- * where no subtransaction may start: in a parallel VACUUM before PostgreSQL 17.
+ * The work must take and release its own locks, and leave the index sound wherever it stops.
+ * Returns false if it failed.  Cancels, lock conflicts and corruption are still raised.  Where no
+ * subtransaction may start, which is in parallel mode before PostgreSQL 17, the work is left
+ * undone.
  */
 extern bool gbm_try_optional_work(Relation index, void (*work)(Relation index));
 
