@@ -9,7 +9,6 @@
 #include "access/detoast.h"
 #include "access/tupmacs.h"
 #include "segment/image.h"
-#include "utils/array.h"
 #include "utils/rel.h"
 
 Datum
@@ -80,13 +79,14 @@ gbm_image_to_value(const GbmKeyType *type, const void *bytes, uint32 nbytes, cha
 	return PointerGetDatum(value);
 }
 
-int
-gbm_array_elements(const GbmKeyType *type, Datum array, Datum **values, bool **isnull)
+ArrayIterator
+gbm_array_elements(const GbmKeyType *type, Datum array)
 {
 	ArrayType *flat = DatumGetArrayTypeP(array);
-	int count;
+	ArrayMetaState element = {.element_type = ARR_ELEMTYPE(flat),
+	                          .typlen = type->typlen,
+	                          .typbyval = type->typbyval,
+	                          .typalign = type->typalign};
 
-	deconstruct_array(flat, ARR_ELEMTYPE(flat), type->typlen, type->typbyval, type->typalign,
-	                  values, isnull, &count);
-	return count;
+	return array_create_iterator(flat, 0, &element);
 }

@@ -6,6 +6,7 @@
 #define GBM_IMAGE_H
 
 #include "segment/key.h"
+#include "utils/array.h"
 
 typedef struct GbmImage
 {
@@ -30,7 +31,10 @@ gbm_image_value_bytes(const GbmKeyType *type, uint32 nbytes)
 	return type->typbyval ? 0 : MAXALIGN(nbytes + (type->typlen < 0 ? VARHDRSZ : 0));
 }
 
-/* The elements of a detoasted array, in CurrentMemoryContext.  Returns their number. */
-extern int gbm_array_elements(const GbmKeyType *type, Datum array, Datum **values, bool **isnull);
+/*
+ * For array_iterate(), over the elements of an array, in CurrentMemoryContext.  A list of them all
+ * could take 72 times the array's own size, since a NULL is a single bit.
+ */
+extern ArrayIterator gbm_array_elements(const GbmKeyType *type, Datum array);
 
 #endif

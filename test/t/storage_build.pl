@@ -114,6 +114,12 @@ run('ALTER INDEX ti SET (pending_limit = 65536);' . add_rows(-40_000, -1));
 is(space_of($node, 'segments, pending_pages > 500'), '1|t', 'one large segment, and a long list');
 cmp_ok(memory_of("SELECT gpubitmap_verify('ti', true)", '1MB'),
 	'<', 3_000, 'verification stays near its own setting');
+
+# A list of the elements of this array would take 18 MB.
+run(q{
+	CREATE TABLE long_array AS SELECT array_fill(NULL::int, '{2000000}') || ARRAY(SELECT generate_series(1, 999)) AS a});
+cmp_ok(memory_of("CREATE INDEX long_i ON long_array USING gpubitmap (a); SELECT gpubitmap_verify('long_i', true)", '1MB'),
+	'<', 3_000, 'also with a long array');
 run('DROP INDEX ti');
 cmp_ok(memory_of($WIDE, '1MB'), '<', 3_000, 'and so does a build');
 cmp_ok(space_of($node, 'segments'), '>', 10, 'and makes smaller segments');

@@ -8,6 +8,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
+#include "lib/qunique.h"
 #include "miscadmin.h"
 #include "segment/image.h"
 #include "utils/array.h"
@@ -17,6 +18,8 @@
 #include "utils/multirangetypes.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
+
+#define MIN_HASHES 128
 
 static uint64
 hash_entry(int column, GbmMark mark, const void *bytes, uint32 nbytes)
@@ -108,6 +111,7 @@ hash_part(Oid domain_or_type, Datum value)
 	const TypeCacheEntry *type = lookup_type_cache(getBaseType(domain_or_type), 0);
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	if (type->typtype == TYPTYPE_COMPOSITE || type->type_id == RECORDOID)
 		return hash_fields(value);
 	if (type->typtype == TYPTYPE_RANGE)
@@ -135,25 +139,43 @@ gbm_fingerprint_value(int column, const GbmKeyType *type, Datum value)
 static int
 compare_hashes(const void *a, const void *b)
 {
+	CHECK_FOR_INTERRUPTS();
 	return memcmp(a, b, sizeof(uint64));
 }
 
+static size_t
+drop_repeats(uint64 *hashes, size_t count)
+{
+	qsort(hashes, count, sizeof(uint64), compare_hashes);
+	return qunique(hashes, count, sizeof(uint64), compare_hashes);
+}
+
+/* Each distinct element counts once.  Repeats are dropped as they gather, to save memory. */
 static uint64
 hash_array(int column, const GbmKeyType *type, Datum array)
 {
-	Datum *values;
-	bool *isnull;
-	int count = gbm_array_elements(type, array, &values, &isnull);
-	uint64 *hashes = palloc(count * sizeof(uint64));
+	ArrayIterator elements = gbm_array_elements(type, array);
+	size_t capacity = MIN_HASHES;
+	size_t count = 0;
+	uint64 *hashes = palloc(capacity * sizeof(uint64));
 	uint64 sum = 0;
+	Datum value;
+	bool isnull;
 
-	for (int i = 0; i < count; i++)
-		hashes[i] = isnull[i] ? gbm_fingerprint_null(column, GBM_MARK_NULL_ELEMENT)
-		                      : gbm_fingerprint_value(column, type, values[i]);
-	qsort(hashes, count, sizeof(uint64), compare_hashes);
-	for (int i = 0; i < count; i++)
-		if (i == 0 || hashes[i] != hashes[i - 1])
-			sum += hashes[i];
+	while (array_iterate(elements, &value, &isnull))
+	{
+		if (count == capacity)
+		{
+			count = drop_repeats(hashes, count);
+			capacity = Max(capacity, count + count / 2);
+			hashes = repalloc(hashes, capacity * sizeof(uint64));
+		}
+		hashes[count++] = isnull ? gbm_fingerprint_null(column, GBM_MARK_NULL_ELEMENT)
+		                         : gbm_fingerprint_value(column, type, value);
+	}
+	count = drop_repeats(hashes, count);
+	for (size_t i = 0; i < count; i++)
+		sum += hashes[i];
 	return sum;
 }
 

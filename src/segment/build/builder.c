@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "segment/build/builder.h"
 #include "segment/image.h"
 #include "segment/build/segment_writer.h"
@@ -104,16 +105,17 @@ put_entry(GbmBuilder *builder, int column, GbmMark mark, Datum value)
 static void
 put_elements(GbmBuilder *builder, int column, Datum array)
 {
-	Datum *values;
-	bool *isnull;
-	int count = gbm_array_elements(&builder->source.types[column], array, &values, &isnull);
+	ArrayIterator elements = gbm_array_elements(&builder->source.types[column], array);
 	bool any_null = false;
+	Datum value;
+	bool isnull;
 
-	for (int i = 0; i < count; i++)
+	CHECK_FOR_INTERRUPTS();
+	while (array_iterate(elements, &value, &isnull))
 	{
-		any_null |= isnull[i];
-		if (!isnull[i])
-			put_entry(builder, column, GBM_MARK_VALUE, values[i]);
+		any_null |= isnull;
+		if (!isnull)
+			put_entry(builder, column, GBM_MARK_VALUE, value);
 	}
 	if (any_null)
 		put_entry(builder, column, GBM_MARK_NULL_ELEMENT, (Datum) 0);
