@@ -55,6 +55,7 @@ describe_column(ReturnSetInfo *result, const GbmView *view, int number, int colu
 	};
 	bool isnull[lengthof(values)] = {0};
 
+	CHECK_FOR_INTERRUPTS();
 	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
 }
 

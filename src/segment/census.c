@@ -30,10 +30,12 @@ try_census(GbmView *view, void *argument)
 
 	gbm_meta_read_free(index, &meta, free_runs);
 	view->directory_id = meta.directory_id;
-	if (!gbm_directory_read(index, &meta, &directory) || !gbm_pending_blocks(index, &meta, &known))
+	*census = (GbmCensus){.pending_pages = meta.pending_pages};
+	if (!gbm_directory_read(index, &meta, &directory) ||
+	    !gbm_pending_skip(index, &meta, meta.pending_pages, &known))
 		return false;
 
-	*census = (GbmCensus){.nsegments = directory.nsegments, .pending_pages = meta.pending_pages};
+	census->nsegments = directory.nsegments;
 	for (int i = 0; i < directory.nsegments; i++)
 		census->segment_rows += gbm_segment_live_rows(&directory.segments[i]);
 	gbm_directory_blocks(&meta, &directory, &known);

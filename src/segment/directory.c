@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "segment/directory.h"
 #include "segment/directory_format.h"
 #include "storage/bundle.h"
@@ -59,6 +60,7 @@ find_segment(const List *segments, const GbmSegment *wanted)
 {
 	ListCell *cell;
 
+	CHECK_FOR_INTERRUPTS();
 	foreach (cell, segments)
 	{
 		const GbmSegment *segment = lfirst(cell);
@@ -167,22 +169,39 @@ gbm_directory_blocks(const GbmMeta *meta, const GbmDirectory *directory, GbmRuns
 	}
 }
 
-/* Inserters take and link their pages under the metapage's lock, so they hold none just now. */
+/*
+ * Inserters take and link their pages under the metapage's lock, so with that lock they have none
+ * that is unpublished.  But it stops them, and cannot be cancelled.  So the pending list is
+ * followed up to its tail beforehand, since only a flush could change that part.
+ */
 void
 gbm_directory_reclaim(Relation index)
 {
-	GbmDirectory directory = gbm_directory_current(index);
 	GbmRuns in_use = {0};
+	GbmMeta before;
 	GbmMetaEdit edit;
 
-	gbm_meta_edit_begin(index, &edit);
-	if (!edit.meta->may_have_orphans)
-	{
-		gbm_meta_edit_abandon(&edit);
+	gbm_meta_read(index, &before);
+	if (!before.may_have_orphans)
 		return;
-	}
-	gbm_directory_blocks(edit.meta, &directory, &in_use);
-	if (!gbm_pending_blocks(index, edit.meta, &in_use))
+
+	GbmDirectory directory = gbm_directory_current(index);
+	uint32 nclosed = Max(before.pending_pages, 1) - 1;
+
+	gbm_directory_blocks(&before, &directory, &in_use);
+	if (!gbm_pending_skip(index, &before, nclosed, &in_use))
+		gbm_lost_page(index);
+	gbm_test_point("reclaim_list_followed");
+
+	gbm_meta_edit_begin(index, &edit);
+
+	GbmMeta rest = *edit.meta;
+
+	if (nclosed > 0)
+		rest.pending_head = before.pending_head;
+	rest.pending_ordinal += nclosed;
+	rest.pending_pages -= nclosed;
+	if (!gbm_pending_skip(index, &rest, rest.pending_pages, &in_use))
 		gbm_lost_page(index);
 	gbm_space_rebuild(&edit, &in_use);
 	gbm_meta_edit_finish(&edit);

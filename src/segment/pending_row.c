@@ -10,6 +10,7 @@
 #include "compat.h"
 
 #include "access/tupmacs.h"
+#include "miscadmin.h"
 #include "segment/image.h"
 #include "segment/pending_row.h"
 #include "segment/tid.h"
@@ -145,6 +146,7 @@ gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *
 	{
 		const RowHeader *header = (const RowHeader *) (rows + *cursor);
 
+		CHECK_FOR_INTERRUPTS();
 		check_header(index, header, nbytes - *cursor);
 		if (header->nbytes > nbytes - *cursor || !decode_values(index, header, values, isnull))
 			report_malformed(index);

@@ -315,15 +315,16 @@ gbm_pending_consume(GbmMetaEdit *edit, const GbmPendingRows *rows)
 }
 
 bool
-gbm_pending_blocks(Relation index, const GbmMeta *meta, GbmRuns *blocks)
+gbm_pending_skip(Relation index, GbmMeta *meta, uint32 npages, GbmRuns *blocks)
 {
-	BlockNumber block = meta->pending_head;
-
-	for (uint32 i = 0; i < meta->pending_pages; i++)
+	for (uint32 i = 0; i < npages; i++)
 	{
-		gbm_runs_add(blocks, block, 1);
-		if (!follow_link(index, meta, meta->pending_ordinal + i, &block))
+		CHECK_FOR_INTERRUPTS();
+		gbm_runs_add(blocks, meta->pending_head, 1);
+		if (!follow_link(index, meta, meta->pending_ordinal, &meta->pending_head))
 			return false;
+		meta->pending_ordinal++;
+		meta->pending_pages--;
 	}
 	return true;
 }

@@ -48,7 +48,10 @@ extern void gbm_pending_edit(Relation index, GbmPendingEditor editor, void *argu
 /* Unlinks the rows of closed pages from the front.  Their blocks are the caller's to free. */
 extern void gbm_pending_consume(GbmMetaEdit *edit, const GbmPendingRows *rows);
 
-/* Adds the list's blocks.  False if a page has another owner by now. */
-extern bool gbm_pending_blocks(Relation index, const GbmMeta *meta, GbmRuns *blocks);
+/*
+ * Adds the blocks of the list's first npages, and makes the caller's copy of the metapage describe
+ * the rest of the list.  False if a page has another owner by now.
+ */
+extern bool gbm_pending_skip(Relation index, GbmMeta *meta, uint32 npages, GbmRuns *blocks);
 
 #endif

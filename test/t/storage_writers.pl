@@ -108,6 +108,18 @@ end_client($node, $second_gate);
 is(finish($merger) . finish($flusher), '', 'in spite of lock_timeout');
 answers_well($node, 'a merge and a flush at once');
 
+# The free list is rebuilt, and pending pages are added after most of the list has been followed.
+for my $nrows (1, 2000)
+{
+	start_afresh();
+	run(add_rows(1, $nrows));
+	$node->psql('postgres', "SET gpubitmap.test_points = 'flush_written:error'; SELECT gpubitmap_compact('ti')");
+	$resume = hold_at('reclaim_list_followed', "SELECT FROM gpubitmap_compact('ti')");
+	run(add_rows(1, 1000));
+	is($resume->(), '', "reclaiming after $nrows rows succeeds");
+	answers_well($node, 'and frees no new page');
+}
+
 # Nobody waits for a flush that keeps failing, and the tries grow rarer.
 start_afresh();
 my (undef, undef, $messages) =

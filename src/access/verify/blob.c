@@ -7,6 +7,7 @@
 #include "access/verify/blob.h"
 #include "engine/check.h"
 #include "engine/wah.h"
+#include "miscadmin.h"
 #include "storage/blob_cursor.h"
 #include "storage/page.h"
 
@@ -75,6 +76,7 @@ next_bitmap(SetCursor *cursor, uint32 *nwords)
 {
 	uint32 end;
 
+	CHECK_FOR_INTERRUPTS();
 	if (!gbm_blob_cursor_read(&cursor->starts, &end, sizeof(end)))
 		return false;
 	if (end < cursor->start || end > cursor->nwords)

@@ -8,6 +8,7 @@
 
 #include "access/verify/column.h"
 #include "access/verify/segment.h"
+#include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "segment/column/reader.h"
 #include "segment/column/dictionary.h"
@@ -38,6 +39,8 @@ typedef struct RowCheck
 static bool
 values_ascend(GbmKeyType *type, Datum a, Datum b)
 {
+	CHECK_FOR_INTERRUPTS();
+
 	int32 order = DatumGetInt32(FunctionCall2Coll(&type->compare, type->collation, a, b));
 	GbmImage image_a;
 	GbmImage image_b;

@@ -36,11 +36,10 @@ compare_values(const void *a, const void *b, void *argument)
 	uint32 rank_a = *(const uint32 *) a;
 	uint32 rank_b = *(const uint32 *) b;
 
+	/* One comparison of long values can take many milliseconds. */
+	CHECK_FOR_INTERRUPTS();
 	if (++sorter->ncomparisons % COMPARISONS_PER_RESET == 0)
-	{
-		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(CurrentMemoryContext);
-	}
 
 	int32 order = DatumGetInt32(FunctionCall2Coll(&sorter->type->compare, sorter->type->collation,
 	                                              sorter->values[rank_a], sorter->values[rank_b]));

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "engine/engine.h"
+#include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "segment/column/reader.h"
 #include "segment/column/dictionary.h"
@@ -178,6 +179,7 @@ read_bitmaps(const Reader *reader)
 	{
 		uint32 end;
 
+		CHECK_FOR_INTERRUPTS();
 		if (!gbm_blob_cursor_read(&starts, &end, sizeof(end)))
 			return false;
 		if (end < start)

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "segment/build/budget.h"
 #include "segment/build/builder.h"
 #include "segment/directory.h"
@@ -27,11 +26,8 @@ build_segments(Relation index, const GbmPendingRows *rows, size_t memory_bytes)
 	GbmTid tid;
 
 	while (gbm_pending_row_decode(index, rows->bytes, rows->nbytes, &cursor, &tid, values, isnull))
-	{
-		CHECK_FOR_INTERRUPTS();
 		if (gbm_builder_add(builder, tid, values, isnull))
 			gbm_builder_cut(builder);
-	}
 	return gbm_builder_finish(builder);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "segment/maintain/flush.h"
 #include "segment/maintain/maintenance.h"
 #include "segment/maintain/merge_policy.h"
@@ -68,6 +69,7 @@ begin_workload(Relation index)
 static GbmBlobId *
 find_in_workload(const Workload *workload, const GbmSegment *segment)
 {
+	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < workload->count; i++)
 		if (gbm_same_id(workload->ids[i], segment->row_map.bundle->id))
 			return &workload->ids[i];

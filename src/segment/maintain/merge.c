@@ -6,6 +6,7 @@
 
 #include "compat.h"
 
+#include "miscadmin.h"
 #include "segment/column/reader.h"
 #include "segment/directory.h"
 #include "segment/maintain/merge.h"
@@ -46,6 +47,7 @@ gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment
 {
 	bool alone = size->nrows == 0;
 
+	CHECK_FOR_INTERRUPTS();
 	size->nrows += gbm_segment_live_rows(segment);
 	size->stored_bytes += segment->row_map.bundle->nbytes;
 
