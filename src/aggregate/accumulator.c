@@ -1,16 +1,18 @@
 /*
  * accumulator.c
- *	  The arithmetic of count, sum, avg, min and max.
+ *	  The table of accumulators: counts, sums, first values and distinct values.
  */
 #include "postgres.h"
 
+#include "access/stratnum.h"
 #include "catalog/pg_type.h"
 #include "utils/datum.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
-#include "utils/numeric.h"
+#include "utils/rel.h"
 
 #include "aggregate/accumulator.h"
+#include "aggregate/axis.h"
+#include "query/match/operator.h"
 
 void
 gbm_order_init(GbmOrder *order, const GbmSortedInput *input)
@@ -35,72 +37,128 @@ gbm_order_copy(const GbmOrder *order, Datum value, MemoryContext context)
 	return value;
 }
 
-GbmState
-gbm_state_of_value(const GbmAccumulator *accumulator, Datum value)
+static GbmState
+count_of_row(const GbmSortedInput *argument, Datum value)
 {
-	GbmState state = {.count = 1, .first = value};
-
-	if (accumulator->kind == GBM_ACCUMULATE_SUM)
-		state.sum = accumulator->argument.type == INT2OID   ? DatumGetInt16(value)
-		            : accumulator->argument.type == INT4OID ? DatumGetInt32(value)
-		                                                    : DatumGetInt64(value);
-	return state;
+	return (GbmState){.count = 1};
 }
 
-void
-gbm_state_add(const GbmAccumulator *accumulator, GbmOrder *order, GbmState *state,
-              const GbmState *part, MemoryContext context)
+static void
+add_numbers(GbmOrder *order, GbmState *state, const GbmState *part, MemoryContext context)
+{
+	state->count += part->count;
+	state->sum += part->sum;
+}
+
+static uint32
+sum_measure(const GbmScope *driver, GbmColumnRef ref, const GbmSortedInput *argument)
+{
+	bool is_summable = gbm_scope_type(driver, ref)->kind == GBM_KEY_INTEGER &&
+	                   driver->indexes[0]->relation->rd_opcintype[ref.column] == argument->type;
+
+	return is_summable ? GBM_MEASURE_SUM : 0;
+}
+
+/* The engine adds up a dictionary's keys, or else codes, which count from the least key. */
+static GbmState
+sum_of_summary(GbmReader *reader, int segment, const GbmMeasureSource *source,
+               const GbmSummary *summary)
+{
+	const GbmSegmentColumn *column = &reader->views[0]->segments[segment].columns[source->column];
+	int128 base_key = column->dictionary.nbytes > 0 ? 0 : column->min_key;
+	int128 base_value = base_key - reader->scope->indexes[0]->types[source->column].zero_key;
+	int64 count = (int64) summary->count;
+
+	return (GbmState){.count = count,
+	                  .sum = summary->sum_low + ((int128) summary->sum_high << 32) +
+	                         count * base_value};
+}
+
+static GbmState
+sum_of_row(const GbmSortedInput *argument, Datum value)
+{
+	return (GbmState){.count = 1,
+	                  .sum = argument->type == INT2OID   ? DatumGetInt16(value)
+	                         : argument->type == INT4OID ? DatumGetInt32(value)
+	                                                     : DatumGetInt64(value)};
+}
+
+static uint32
+first_measure(const GbmScope *driver, GbmColumnRef ref, const GbmSortedInput *argument)
+{
+	int strategy = gbm_operator_strategy(driver, ref, argument->sort_operator, argument->collation);
+
+	return strategy == BTLessStrategyNumber      ? GBM_MEASURE_MIN
+	       : strategy == BTGreaterStrategyNumber ? GBM_MEASURE_MAX
+	                                             : 0;
+}
+
+static GbmState
+first_of_summary(GbmReader *reader, int segment, const GbmMeasureSource *source,
+                 const GbmSummary *summary)
+{
+	uint64 code = source->flag == GBM_MEASURE_MIN ? ~summary->min_complement : summary->max;
+	bool expired;
+
+	if (summary->count == 0)
+		return (GbmState){0};
+
+	Datum value = gbm_code_value(reader, segment, source->column, code, &expired);
+
+	return (GbmState){.count = expired ? 0 : (int64) summary->count, .first = value};
+}
+
+static GbmState
+first_of_row(const GbmSortedInput *argument, Datum value)
+{
+	return (GbmState){.count = 1, .first = value};
+}
+
+static void
+keep_first(GbmOrder *order, GbmState *state, const GbmState *part, MemoryContext context)
 {
 	if (part->count == 0)
 		return;
-	if (accumulator->kind == GBM_ACCUMULATE_FIRST &&
-	    (state->count == 0 ||
-	     ApplySortComparator(part->first, false, state->first, false, &order->sort) < 0))
+	if (state->count == 0 ||
+	    ApplySortComparator(part->first, false, state->first, false, &order->sort) < 0)
 	{
 		if (state->count > 0 && !order->typbyval)
 			pfree(DatumGetPointer(state->first));
 		state->first = gbm_order_copy(order, part->first, context);
 	}
 	state->count += part->count;
-	state->sum += part->sum;
 }
 
-static Datum
-numeric_of(int128 number)
+const GbmAccumulatorType gbm_accumulator_types[] = {
+	[GBM_ACCUMULATE_ROWS] = {.asks = GBM_ASKS_COUNT,
+                             .of_row = count_of_row,
+                             .combine = add_numbers},
+	[GBM_ACCUMULATE_SUM] = {.asks = GBM_ASKS_MEASURE,
+                            .measure = sum_measure,
+                            .of_summary = sum_of_summary,
+                            .of_row = sum_of_row,
+                            .combine = add_numbers},
+	[GBM_ACCUMULATE_FIRST] = {.asks = GBM_ASKS_MEASURE,
+                              .keeps_value = true,
+                              .measure = first_measure,
+                              .of_summary = first_of_summary,
+                              .of_row = first_of_row,
+                              .combine = keep_first},
+	[GBM_ACCUMULATE_DISTINCT] = {.asks = GBM_ASKS_AXIS, .combine = add_numbers},
+};
+
+bool
+gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Node *expr,
+                  GbmMeasureSource *source)
 {
-	const int64 base = INT64CONST(1000000000000000000);
-	Datum low = NumericGetDatum(int64_to_numeric((int64) (number % base)));
+	GbmColumnRef ref = GBM_BEFORE_FIRST_COLUMN;
 
-	if (number > -base && number < base)
-		return low;
-	return DirectFunctionCall2(numeric_add,
-	                           DirectFunctionCall2(numeric_mul, numeric_of(number / base),
-	                                               NumericGetDatum(int64_to_numeric(base))),
-	                           low);
-}
-
-Datum
-gbm_state_finish(const GbmAggregateOutput *output, const GbmState *states, bool *isnull)
-{
-	const GbmState *state = &states[output->source];
-
-	*isnull = false;
-	if (output->kind == GBM_OUTPUT_COUNT)
-		return Int64GetDatum(state->count);
-
-	bool has_zeros = output->zeros >= 0 && states[output->zeros].count > 0;
-
-	*isnull = state->count == 0 && !has_zeros;
-	if (*isnull || output->kind == GBM_OUTPUT_FIRST)
-		return state->first;
-	if (output->kind == GBM_OUTPUT_AVERAGE)
-		return DirectFunctionCall2(numeric_div, numeric_of(state->sum), numeric_of(state->count));
-
-	/* A sum is of values or of a constant, so one term is zero.  A bigint wraps, as in int4_sum. */
-	int128 sum = state->sum + (int128) output->factor * state->count;
-
-	if (output->type == INT8OID)
-		return Int64GetDatum((int64) sum);
-	return DirectFunctionCall2(numeric_round, numeric_of(sum),
-	                           Int32GetDatum(has_zeros ? output->zero_scale : 0));
+	while (gbm_scope_next_column(driver, expr, &ref))
+	{
+		*source = (GbmMeasureSource){
+			ref.column, gbm_type_of(accumulator)->measure(driver, ref, &accumulator->argument)};
+		if (source->flag != 0)
+			return true;
+	}
+	return false;
 }

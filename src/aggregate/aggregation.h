@@ -26,6 +26,7 @@ typedef struct GbmSortedInput
 	Oid sort_operator;
 } GbmSortedInput;
 
+/* Each has its entry in the table of accumulator.c. */
 typedef enum GbmAccumulatorKind
 {
 	GBM_ACCUMULATE_ROWS,
@@ -41,28 +42,26 @@ typedef struct GbmAccumulator
 	int filter; /* an input, or GBM_NO_INPUT */
 } GbmAccumulator;
 
-typedef enum GbmOutputKind
+typedef enum GbmYield
 {
-	GBM_OUTPUT_KEY,
-	GBM_OUTPUT_GROUPING,
-	GBM_OUTPUT_COUNT,
-	GBM_OUTPUT_SUM,
-	GBM_OUTPUT_AVERAGE,
-	GBM_OUTPUT_FIRST
-} GbmOutputKind;
+	GBM_YIELDS_KEY,
+	GBM_YIELDS_GROUPING, /* SQL's GROUPING() */
+	GBM_YIELDS_AGGREGATE
+} GbmYield;
 
 typedef struct GbmAggregateOutput
 {
-	GbmOutputKind kind;
-	int source; /* a key, or an accumulator */
+	GbmYield yields;
+	int function;      /* an aggregate's place in the table of functions.c */
+	int source;        /* a key, or an accumulator */
+	int second_source; /* another accumulator, or -1 */
 
 	/*
 	 * A sum of a constant is that factor times a count of rows.  A sum with ELSE 0 is 0, not NULL,
-	 * if the accumulator "zeros" has counted a row.
+	 * if the second accumulator has counted a row.
 	 */
 	Oid type;
 	int64 factor;
-	int zeros;      /* or -1 */
 	int zero_scale; /* the decimals that an ELSE 0.0 then gives the sum */
 
 	/* GROUPING's arguments */

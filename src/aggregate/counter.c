@@ -71,9 +71,9 @@ bind_accumulator(GbmCounter *counter, List *inputs, int number, ExprContext *eco
 			gbm_filter_join(GBM_FILTER_AND, list_make2((void *) counter->filter,
 		                                               gbm_bind(scope, predicate, econtext)));
 	}
-	if (accumulator->kind == GBM_ACCUMULATE_DISTINCT)
+	if (gbm_asks(accumulator, GBM_ASKS_AXIS))
 		return bind_axis(counter, inputs, accumulator->argument.input, econtext);
-	return accumulator->kind == GBM_ACCUMULATE_ROWS ||
+	return gbm_asks(accumulator, GBM_ASKS_COUNT) ||
 	       gbm_measure_match(&driver, accumulator, input_expr(inputs, accumulator->argument.input),
 	                         &counter->measures[number]);
 }
@@ -225,7 +225,7 @@ needs_pass(const GbmAggregation *aggregation, const GbmGrouping *grouping, int f
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		if (aggregation->accumulators[i].filter == filter &&
-		    aggregation->accumulators[i].kind != GBM_ACCUMULATE_DISTINCT)
+		    !gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 			return true;
 	}
 	return filter == GBM_NO_INPUT && grouping->naxes > 0;

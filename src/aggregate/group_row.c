@@ -62,7 +62,7 @@ gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor, int 
 	for (int column = 0; column < aggregation->nkeys + aggregation->naccumulators; column++)
 	{
 		if (column >= aggregation->nkeys &&
-		    aggregation->accumulators[column - aggregation->nkeys].kind != GBM_ACCUMULATE_DISTINCT)
+		    !gbm_asks(&aggregation->accumulators[column - aggregation->nkeys], GBM_ASKS_AXIS))
 			continue;
 		attnos[count] = (AttrNumber) (GBM_ROW_COLUMN(column) + 1);
 		operators[count] = column_input(aggregation, column)->sort_operator;
@@ -99,7 +99,7 @@ gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group, Tu
 		const GbmState *state = &group->states[i];
 		int place = first_number(aggregation, i);
 
-		if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_FIRST)
+		if (gbm_type_of(&aggregation->accumulators[i])->keeps_value)
 			put(slot, GBM_ROW_COLUMN(aggregation->nkeys + i), state->first, state->count == 0);
 		put(slot, place, Int64GetDatum(state->count), state->count == 0);
 		put(slot, place + 1, UInt64GetDatum((uint64) state->sum), state->sum == 0);

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "compat.h"
+#include "aggregate/functions.h"
 #include "aggregate/group_row.h"
 #include "aggregate/groups.h"
 
@@ -34,7 +35,7 @@ add_groupings(GbmGroups *groups, int set)
 	}
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
-		if (aggregation->accumulators[i].kind != GBM_ACCUMULATE_DISTINCT)
+		if (!gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 			continue;
 
 		GbmGrouping *by_value = &groups->groupings[groups->ngroupings++];
@@ -128,8 +129,8 @@ gbm_groups_find(GbmGroups *groups, const GbmGroupKey *key)
 void
 gbm_groups_accumulate(GbmGroups *groups, GbmGroup *group, int accumulator, const GbmState *part)
 {
-	gbm_state_add(&groups->aggregation->accumulators[accumulator],
-	              &groups->orders[groups->aggregation->nkeys + accumulator],
+	gbm_type_of(&groups->aggregation->accumulators[accumulator])
+		->combine(&groups->orders[groups->aggregation->nkeys + accumulator],
 	              &group->states[accumulator], part, groups->combiner.context);
 }
 
@@ -167,11 +168,12 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 		int argument = accumulator->argument.input;
 
-		if (accumulator->kind == GBM_ACCUMULATE_DISTINCT || !takes_row(accumulator, inputs))
+		if (gbm_asks(accumulator, GBM_ASKS_AXIS) || !takes_row(accumulator, inputs))
 			continue;
 
-		GbmState part = gbm_state_of_value(
-			accumulator, argument == GBM_NO_INPUT ? 0 : inputs->tts_values[argument]);
+		GbmState part = gbm_type_of(accumulator)
+		                    ->of_row(&accumulator->argument,
+		                             argument == GBM_NO_INPUT ? 0 : inputs->tts_values[argument]);
 
 		gbm_groups_accumulate(groups, group, i, &part);
 	}
@@ -306,11 +308,11 @@ merge_current_row(GbmGroups *groups, GbmState *states, bool is_first)
 		int column = aggregation->nkeys + i;
 		GbmState part = gbm_group_row_state(aggregation, groups->current, i);
 
-		if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_DISTINCT)
+		if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 			part.count = !groups->current->tts_isnull[GBM_ROW_COLUMN(column)] &&
 			             (is_first || !column_repeats(groups, column));
-		gbm_state_add(&aggregation->accumulators[i], &groups->orders[column], &states[i], &part,
-		              CurrentMemoryContext);
+		gbm_type_of(&aggregation->accumulators[i])
+			->combine(&groups->orders[column], &states[i], &part, CurrentMemoryContext);
 	}
 }
 
@@ -322,6 +324,20 @@ grouping_bits(const GbmAggregateOutput *output, uint32 set)
 	for (int i = 0; i < output->nkeys; i++)
 		bits = bits << 1 | ((set & (1u << output->keys[i])) == 0);
 	return Int32GetDatum(bits);
+}
+
+static NullableDatum
+output_of(const GbmAggregation *aggregation, const GbmAggregateOutput *output,
+          const TupleTableSlot *row, const GbmState *states)
+{
+	int place = GBM_ROW_COLUMN(output->source);
+	uint32 set = aggregation->sets[DatumGetInt32(row->tts_values[GBM_ROW_SET])];
+
+	if (output->yields == GBM_YIELDS_KEY)
+		return (NullableDatum){row->tts_values[place], row->tts_isnull[place]};
+	if (output->yields == GBM_YIELDS_GROUPING)
+		return (NullableDatum){grouping_bits(output, set), false};
+	return gbm_aggregate_finish(output, states);
 }
 
 bool
@@ -342,21 +358,13 @@ gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull)
 		advance(groups);
 	} while (group_continues(groups));
 
-	const TupleTableSlot *row = groups->previous;
-
 	for (int i = 0; i < aggregation->noutputs; i++)
 	{
-		const GbmAggregateOutput *output = &aggregation->outputs[i];
+		NullableDatum output =
+			output_of(aggregation, &aggregation->outputs[i], groups->previous, states);
 
-		isnull[i] =
-			output->kind == GBM_OUTPUT_KEY && row->tts_isnull[GBM_ROW_COLUMN(output->source)];
-		if (output->kind == GBM_OUTPUT_KEY)
-			values[i] = row->tts_values[GBM_ROW_COLUMN(output->source)];
-		else if (output->kind == GBM_OUTPUT_GROUPING)
-			values[i] = grouping_bits(
-				output, aggregation->sets[DatumGetInt32(row->tts_values[GBM_ROW_SET])]);
-		else
-			values[i] = gbm_state_finish(output, states, &isnull[i]);
+		values[i] = output.value;
+		isnull[i] = output.isnull;
 	}
 	return true;
 }

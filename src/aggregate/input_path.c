@@ -64,9 +64,9 @@ match_driver(Estimate *estimate, GbmPlannedIndex *driver, List *inputs)
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 		int input = accumulator->argument.input;
 
-		if (accumulator->kind == GBM_ACCUMULATE_ROWS)
+		if (gbm_asks(accumulator, GBM_ASKS_COUNT))
 			continue;
-		if (accumulator->kind == GBM_ACCUMULATE_DISTINCT
+		if (gbm_asks(accumulator, GBM_ASKS_AXIS)
 		        ? !gbm_axis_match(&scope, list_nth(inputs, input), &estimate->axes[input])
 		        : !gbm_measure_match(&scope, accumulator, list_nth(inputs, input),
 		                             &estimate->measures[i]))
@@ -180,7 +180,7 @@ add_set(Estimate *estimate, uint32 set)
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		inputs[naxes] = aggregation->accumulators[i].argument.input;
-		if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_DISTINCT)
+		if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 			add_grouping(estimate, inputs, naxes + 1, 1, false);
 	}
 }

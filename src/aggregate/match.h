@@ -5,17 +5,7 @@
 #ifndef GBM_AGGREGATE_MATCH_H
 #define GBM_AGGREGATE_MATCH_H
 
-#include "aggregate/aggregation.h"
-#include "nodes/pathnodes.h"
-
-typedef struct GbmMatchedAggregation
-{
-	GbmAggregation aggregation;
-	List *inputs;  /* expressions that the scans must return */
-	List *outputs; /* expressions that the node computes */
-	List *having;
-	PathTarget *target;
-} GbmMatchedAggregation;
+#include "aggregate/matcher.h"
 
 /* For GROUP BY and aggregates over one table.  NULL if the query has anything else. */
 extern GbmMatchedAggregation *gbm_match_grouping(PlannerInfo *root, RelOptInfo *table,

@@ -4,14 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
 #include "aggregate/pass.h"
 #include "query/request/codes.h"
-#include "query/match/operator.h"
 
 #define MIN_CELLS 4096
 
@@ -34,47 +31,14 @@ typedef struct Request
 	uint32 ncells;
 } Request;
 
-bool
-gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Node *expr,
-                  GbmMeasureSource *source)
-{
-	const GbmSortedInput *argument = &accumulator->argument;
-	GbmColumnRef ref = GBM_BEFORE_FIRST_COLUMN;
-
-	while (gbm_scope_next_column(driver, expr, &ref))
-	{
-		*source = (GbmMeasureSource){ref.column, GBM_MEASURE_SUM};
-		if (accumulator->kind == GBM_ACCUMULATE_SUM)
-		{
-			if (gbm_scope_type(driver, ref)->kind == GBM_KEY_INTEGER &&
-			    driver->indexes[0]->relation->rd_opcintype[ref.column] == argument->type)
-				return true;
-			continue;
-		}
-
-		int strategy =
-			gbm_operator_strategy(driver, ref, argument->sort_operator, argument->collation);
-
-		source->flag = strategy == BTLessStrategyNumber ? GBM_MEASURE_MIN : GBM_MEASURE_MAX;
-		if (strategy == BTLessStrategyNumber || strategy == BTGreaterStrategyNumber)
-			return true;
-	}
-	return false;
-}
-
-static bool
-has_measure(const GbmAccumulator *accumulator)
-{
-	return accumulator->kind == GBM_ACCUMULATE_SUM || accumulator->kind == GBM_ACCUMULATE_FIRST;
-}
-
 uint32
 gbm_pass_max_cells(const GbmAggregation *aggregation)
 {
 	Size cell_bytes = sizeof(uint64);
 
 	for (int i = 0; i < aggregation->naccumulators; i++)
-		cell_bytes += has_measure(&aggregation->accumulators[i]) ? sizeof(GbmSummary) : 0;
+		cell_bytes +=
+			gbm_asks(&aggregation->accumulators[i], GBM_ASKS_MEASURE) ? sizeof(GbmSummary) : 0;
 	return Max(MIN_CELLS, Min(GBM_MAX_CELLS, get_hash_memory_limit() / cell_bytes));
 }
 
@@ -97,9 +61,8 @@ choose_accumulators(Request *request, bool with_measure)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 
-		if (accumulator->filter == request->pass->filter &&
-		    accumulator->kind != GBM_ACCUMULATE_DISTINCT &&
-		    has_measure(accumulator) == with_measure)
+		if (accumulator->filter == request->pass->filter && !gbm_asks(accumulator, GBM_ASKS_AXIS) &&
+		    gbm_asks(accumulator, GBM_ASKS_MEASURE) == with_measure)
 			request->accumulators[request->naccumulators++] = i;
 	}
 }
@@ -177,31 +140,6 @@ add_segment(Request *request, const GbmCountedSegment *segment)
 	return true;
 }
 
-static GbmState
-state_of_summary(const Request *request, const GbmCountedSegment *segment, int measure,
-                 const GbmSummary *summary)
-{
-	GbmReader *reader = request->pass->reader;
-	const GbmMeasureSource *source = &request->pass->measures[request->accumulators[measure]];
-	GbmState state = {.count = (int64) summary->count};
-	bool expired = false;
-
-	if (source->flag == GBM_MEASURE_SUM)
-	{
-		const GbmSegmentColumn *column = measured_column(request, segment, measure);
-		int128 key_of_zero = column->dictionary.nbytes > 0 ? 0 : column->min_key;
-
-		state.sum =
-			summary->sum_low + ((int128) summary->sum_high << 32) +
-			state.count * (key_of_zero - reader->scope->indexes[0]->types[source->column].zero_key);
-	}
-	else if (state.count > 0)
-		state.first = gbm_code_value(
-			reader, segment->number, source->column,
-			source->flag == GBM_MEASURE_MIN ? ~summary->min_complement : summary->max, &expired);
-	return expired ? (GbmState){0} : state;
-}
-
 static void
 add_cell(const Request *request, const CellRun *run, const GbmSegmentAxis *axes, uint32 cell,
          const GbmResult *result)
@@ -225,7 +163,9 @@ add_cell(const Request *request, const CellRun *run, const GbmSegmentAxis *axes,
 		GbmState part = {.count = (int64) result->counts[cell]};
 
 		if (i < request->nmeasures)
-			part = state_of_summary(request, run->segment, i,
+			part = gbm_type_of(&pass->groups->aggregation->accumulators[request->accumulators[i]])
+			           ->of_summary(pass->reader, run->segment->number,
+			                        &pass->measures[request->accumulators[i]],
 			                        &result->summaries[(Size) cell * request->nmeasures + i]);
 		gbm_groups_accumulate(pass->groups, group, request->accumulators[i], &part);
 	}

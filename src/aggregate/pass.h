@@ -10,17 +10,6 @@
 #include "aggregate/groups.h"
 #include "query/request/batch.h"
 
-/* The column of the driver that a sum, min or max reads. */
-typedef struct GbmMeasureSource
-{
-	int column;
-	uint32 flag; /* one GBM_MEASURE_* */
-} GbmMeasureSource;
-
-/* False if the driver cannot answer this accumulator, which has an argument and is not DISTINCT. */
-extern bool gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Node *expr,
-                              GbmMeasureSource *source);
-
 /* A segment whose rows can be aggregated from its bitmaps. */
 typedef struct GbmCountedSegment
 {

@@ -149,7 +149,7 @@ count_all_groups(const Scans *scans, double nrows, double *nentries)
 		ngroups += count_groups(scans, nrows, aggregation->sets[set], GBM_NO_INPUT);
 		for (int i = 0; i < aggregation->naccumulators; i++)
 		{
-			if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_DISTINCT)
+			if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 				*nentries += count_groups(scans, nrows, aggregation->sets[set],
 				                          aggregation->accumulators[i].argument.input);
 		}

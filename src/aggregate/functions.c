@@ -1,0 +1,248 @@
+/*
+ * functions.c
+ *	  The table of aggregates.  An entry says which accumulators a call needs, and how it ends.
+ *
+ * What an accumulator asks of the engine, and how rows and parts are added to it, is in the table
+ * of accumulator.c.  docs/development.md shows how to add an aggregate.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "aggregate/argument.h"
+#include "aggregate/functions.h"
+#include "scan/pushdown.h"
+
+#define MAX_OIDS 4
+#define SQL_NULL ((NullableDatum){.isnull = true})
+#define SQL_VALUE(datum) ((NullableDatum){.value = (datum)})
+
+typedef struct Function
+{
+	Oid oids[MAX_OIDS]; /* of the SQL aggregates; with none, the entry is tried for any */
+
+	/* Adds accumulators, unless it returns false.  Then the next entry for the OID is tried. */
+	bool (*match)(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output);
+	NullableDatum (*finish)(const GbmAggregateOutput *output, const GbmState *states);
+} Function;
+
+static bool
+is_never_null(const GbmMatcher *matcher, Node *expr)
+{
+	const RangeTblEntry *rte = planner_rt_fetch(matcher->table->relid, matcher->root);
+
+	expr = gbm_strip_relabels(gbm_without_placeholders(matcher->root, matcher->table, expr));
+	if (IsA(expr, Const))
+		return !((Const *) expr)->constisnull;
+	if (!IsA(expr, Var) || ((Var *) expr)->varno != (int) matcher->table->relid)
+		return false;
+	if (((Var *) expr)->varattno <= 0)
+		return true;
+
+	/* A child by plain inheritance may lack its parent's constraint. */
+	Relation table = table_open(rte->relid, NoLock);
+	bool not_null = (!rte->inh || rte->relkind == RELKIND_PARTITIONED_TABLE) &&
+	                gbm_attribute_is_not_null(RelationGetDescr(table), ((Var *) expr)->varattno);
+
+	table_close(table, NoLock);
+	return not_null;
+}
+
+static Node *
+make_not_null_test(Node *expr)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = (Expr *) expr;
+	test->nulltesttype = IS_NOT_NULL;
+	test->location = -1;
+	return (Node *) test;
+}
+
+static bool
+match_count(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
+{
+	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
+
+	if (aggregate->aggdistinct != NIL)
+	{
+		Oid sort_operator = linitial_node(SortGroupClause, aggregate->aggdistinct)->sortop;
+
+		if (!OidIsValid(sort_operator))
+			return false;
+		output->source = gbm_matcher_add_accumulator(
+			matcher, GBM_ACCUMULATE_DISTINCT, argument.value, sort_operator, argument.conditions);
+		return true;
+	}
+	if (argument.value != NULL && !is_never_null(matcher, argument.value))
+		argument.conditions = lappend(argument.conditions, make_not_null_test(argument.value));
+	output->source = gbm_matcher_add_row_count(matcher, argument.conditions);
+	return true;
+}
+
+static NullableDatum
+finish_count(const GbmAggregateOutput *output, const GbmState *states)
+{
+	return SQL_VALUE(Int64GetDatum(states[output->source].count));
+}
+
+static Datum
+numeric_of(int128 number)
+{
+	const int64 base = INT64CONST(1000000000000000000);
+	Datum low = NumericGetDatum(int64_to_numeric((int64) (number % base)));
+
+	if (number > -base && number < base)
+		return low;
+	return DirectFunctionCall2(numeric_add,
+	                           DirectFunctionCall2(numeric_mul, numeric_of(number / base),
+	                                               NumericGetDatum(int64_to_numeric(base))),
+	                           low);
+}
+
+static bool
+match_sum(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
+{
+	GbmArgument argument = gbm_unwrap_argument(aggregate, true);
+	Node *integer = aggregate->aggfnoid == F_SUM_NUMERIC ? gbm_integer_before_cast(argument.value)
+	                                                     : argument.value;
+	int scale;
+
+	if (aggregate->aggdistinct != NIL)
+		return false;
+	if (gbm_is_integer_constant(argument.value, &output->factor, &scale) && scale == 0)
+		output->source = gbm_matcher_add_row_count(matcher, argument.conditions);
+	else if (integer != NULL)
+		output->source = gbm_matcher_add_accumulator(matcher, GBM_ACCUMULATE_SUM, integer,
+		                                             InvalidOid, argument.conditions);
+	else
+		return false;
+	output->zero_scale = argument.zero_scale;
+	if (argument.zero_conditions != NIL)
+		output->second_source = gbm_matcher_add_row_count(matcher, argument.zero_conditions);
+	return true;
+}
+
+static NullableDatum
+finish_sum(const GbmAggregateOutput *output, const GbmState *states)
+{
+	const GbmState *state = &states[output->source];
+	bool has_zeros = output->second_source >= 0 && states[output->second_source].count > 0;
+
+	if (state->count == 0 && !has_zeros)
+		return SQL_NULL;
+
+	/* A sum is of values or of a constant, so one term is zero.  A bigint wraps, as in int4_sum. */
+	int128 sum = state->sum + (int128) output->factor * state->count;
+
+	if (output->type == INT8OID)
+		return SQL_VALUE(Int64GetDatum((int64) sum));
+	return SQL_VALUE(DirectFunctionCall2(numeric_round, numeric_of(sum),
+	                                     Int32GetDatum(has_zeros ? output->zero_scale : 0)));
+}
+
+static bool
+match_average(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
+{
+	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
+
+	if (aggregate->aggdistinct != NIL)
+		return false;
+	output->source = gbm_matcher_add_accumulator(matcher, GBM_ACCUMULATE_SUM, argument.value,
+	                                             InvalidOid, argument.conditions);
+	return true;
+}
+
+static NullableDatum
+finish_average(const GbmAggregateOutput *output, const GbmState *states)
+{
+	const GbmState *state = &states[output->source];
+
+	if (state->count == 0)
+		return SQL_NULL;
+	return SQL_VALUE(
+		DirectFunctionCall2(numeric_div, numeric_of(state->sum), numeric_of(state->count)));
+}
+
+/* An aggregate that has a sort operator promises to return the value that sorts first by it. */
+static bool
+match_first(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
+{
+	Oid sort_operator = InvalidOid;
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate->aggfnoid));
+
+	if (HeapTupleIsValid(tuple))
+	{
+		sort_operator = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
+		ReleaseSysCache(tuple);
+	}
+	if (!OidIsValid(sort_operator) || list_length(aggregate->args) != 1)
+		return false;
+
+	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
+
+	if (exprCollation(argument.value) != aggregate->inputcollid)
+		return false;
+	output->source = gbm_matcher_add_accumulator(matcher, GBM_ACCUMULATE_FIRST, argument.value,
+	                                             sort_operator, argument.conditions);
+	return true;
+}
+
+static NullableDatum
+finish_first(const GbmAggregateOutput *output, const GbmState *states)
+{
+	return states[output->source].count > 0 ? SQL_VALUE(states[output->source].first) : SQL_NULL;
+}
+
+static const Function functions[] = {
+	{{F_COUNT_, F_COUNT_ANY}, match_count, finish_count},
+	{{F_SUM_INT2, F_SUM_INT4, F_SUM_INT8, F_SUM_NUMERIC}, match_sum, finish_sum},
+	{{F_AVG_INT2, F_AVG_INT4, F_AVG_INT8}, match_average, finish_average},
+	{{InvalidOid}, match_first, finish_first}, /* min, max and their like */
+};
+
+static bool
+is_entry_for(const Function *function, Oid aggregate)
+{
+	for (int i = 0; i < MAX_OIDS; i++)
+	{
+		if (function->oids[i] == aggregate)
+			return true;
+	}
+	return !OidIsValid(function->oids[0]);
+}
+
+bool
+gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
+{
+	if (aggregate->aggorder != NIL || aggregate->aggkind != AGGKIND_NORMAL)
+		return false;
+	for (int i = 0; i < (int) lengthof(functions); i++)
+	{
+		*output = (GbmAggregateOutput){.yields = GBM_YIELDS_AGGREGATE,
+		                               .function = i,
+		                               .second_source = -1,
+		                               .type = aggregate->aggtype};
+		if (is_entry_for(&functions[i], aggregate->aggfnoid) &&
+		    functions[i].match(matcher, aggregate, output))
+			return true;
+	}
+	return false;
+}
+
+NullableDatum
+gbm_aggregate_finish(const GbmAggregateOutput *output, const GbmState *states)
+{
+	return functions[output->function].finish(output, states);
+}

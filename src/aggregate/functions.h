@@ -1,0 +1,18 @@
+/*
+ * functions.h
+ *	  The aggregate functions of SQL that the node computes.
+ */
+#ifndef GBM_FUNCTIONS_H
+#define GBM_FUNCTIONS_H
+
+#include "aggregate/accumulator.h"
+#include "aggregate/matcher.h"
+
+/* Fills in the output, and adds the accumulators that it needs.  False if it cannot be computed. */
+extern bool gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate,
+                                GbmAggregateOutput *output);
+
+/* The aggregate's value from a group's states, exactly as PostgreSQL's own would give it. */
+extern NullableDatum gbm_aggregate_finish(const GbmAggregateOutput *output, const GbmState *states);
+
+#endif

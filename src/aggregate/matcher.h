@@ -1,0 +1,40 @@
+/*
+ * matcher.h
+ *	  An aggregation while it is being put together: gives out its inputs and accumulators.
+ */
+#ifndef GBM_MATCHER_H
+#define GBM_MATCHER_H
+
+#include "aggregate/aggregation.h"
+#include "nodes/pathnodes.h"
+
+typedef struct GbmMatchedAggregation
+{
+	GbmAggregation aggregation;
+	List *inputs;  /* expressions that the scans must return */
+	List *outputs; /* expressions that the node computes */
+	List *having;
+	PathTarget *target;
+} GbmMatchedAggregation;
+
+typedef struct GbmMatcher
+{
+	PlannerInfo *root;
+	RelOptInfo *table;
+	List *key_clauses; /* SortGroupClauses */
+	GbmMatchedAggregation *result;
+	bool overflowed; /* more accumulators were asked for than there is room for */
+} GbmMatcher;
+
+/* Makes the expression one of the inputs, if it is not one yet. */
+extern GbmSortedInput gbm_matcher_sorted_input(GbmMatcher *matcher, Node *expr, Oid sort_operator);
+
+/*
+ * The number of an accumulator over the rows that meet all the conditions.  Aggregates that ask for
+ * the same one share it, as sum(x) and avg(x) do.
+ */
+extern int gbm_matcher_add_accumulator(GbmMatcher *matcher, GbmAccumulatorKind kind, Node *value,
+                                       Oid sort_operator, List *conditions);
+extern int gbm_matcher_add_row_count(GbmMatcher *matcher, List *conditions);
+
+#endif
