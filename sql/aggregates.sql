@@ -120,3 +120,13 @@ SELECT (answer($$SELECT country, rank() OVER (ORDER BY country), row_number() OV
     WHERE country = 'de' GROUP BY ROLLUP (country)$$, 'aggregate')).lines ~ '^\(,.,2\) \(de,1,1\)$' AS total_is_last;
 SELECT agrees($$SELECT country, size, count(*) FROM orders WHERE country = 'de' GROUP BY CUBE (1, 2) ORDER BY size$$,
     'aggregate');
+
+-- Conditions that are true of all rows, of some, of none, and unknown of all.
+INSERT INTO orders VALUES ('xx', NULL), ('de', NULL);
+SELECT * FROM each_agrees('SELECT %s', ARRAY[
+    'every(size < 3), every(size < 2), bool_and(size > 5), bool_or(size = 2), bool_or(size > 5) FROM orders',
+    'every(size = 0), bool_or(size = 0) FROM orders WHERE country = ''xx''',
+    'every(size = 0), bool_or(size = 0) FROM orders WHERE country = ''none''',
+    'country, every(size < 2 OR country = ''de'') FROM orders GROUP BY 1',
+    'every(size = 1) FILTER (WHERE size % 2 = 1), bool_or(CASE WHEN size = 0 THEN country < ''e'' END) FROM orders',
+    'size FROM orders GROUP BY 1 HAVING every(country IN (''de'', ''xx''))'], 'aggregate');

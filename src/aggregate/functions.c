@@ -11,6 +11,7 @@
 #include "access/table.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
@@ -175,6 +176,41 @@ finish_average(const GbmAggregateOutput *output, const GbmState *states)
 		DirectFunctionCall2(numeric_div, numeric_of(state->sum), numeric_of(state->count)));
 }
 
+/* Counts the rows on which a condition is true, and those on which it is false. */
+static bool
+match_truths(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
+{
+	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
+	Expr *opposite = make_notclause((Expr *) argument.value);
+
+	/* A boolean column's least or greatest value is found in one pass. */
+	if (IsA(gbm_strip_relabels(argument.value), Var))
+		return false;
+	output->source =
+		gbm_matcher_add_row_count(matcher, lappend(list_copy(argument.conditions), argument.value));
+	output->second_source =
+		gbm_matcher_add_row_count(matcher, lappend(argument.conditions, opposite));
+	return true;
+}
+
+static NullableDatum
+finish_every(const GbmAggregateOutput *output, const GbmState *states)
+{
+	int64 ntrue = states[output->source].count;
+	int64 nfalse = states[output->second_source].count;
+
+	return ntrue + nfalse > 0 ? SQL_VALUE(BoolGetDatum(nfalse == 0)) : SQL_NULL;
+}
+
+static NullableDatum
+finish_some(const GbmAggregateOutput *output, const GbmState *states)
+{
+	int64 ntrue = states[output->source].count;
+	int64 nfalse = states[output->second_source].count;
+
+	return ntrue + nfalse > 0 ? SQL_VALUE(BoolGetDatum(ntrue > 0)) : SQL_NULL;
+}
+
 /* An aggregate that has a sort operator promises to return the value that sorts first by it. */
 static bool
 match_first(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
@@ -209,6 +245,8 @@ static const Function functions[] = {
 	{{F_COUNT_, F_COUNT_ANY}, match_count, finish_count},
 	{{F_SUM_INT2, F_SUM_INT4, F_SUM_INT8, F_SUM_NUMERIC}, match_sum, finish_sum},
 	{{F_AVG_INT2, F_AVG_INT4, F_AVG_INT8}, match_average, finish_average},
+	{{F_EVERY, F_BOOL_AND}, match_truths, finish_every},
+	{{F_BOOL_OR}, match_truths, finish_some},
 	{{InvalidOid}, match_first, finish_first}, /* min, max and their like */
 };
 
