@@ -30,11 +30,11 @@ enum class Op : uint8_t
 	/* Tests.  They keep the rows that pass, or with negate those that fail. */
 	ANY,      /* is in one of some consecutive dense bitmaps */
 	PROBE,    /* is in one sparse bitmap */
-	UNION,    /* is in the bitmap that unite() made */
+	CANVAS,   /* is in a bitmap that unite() made, or that an earlier task kept */
 	RANGE,    /* has a code in a range */
 	CODE_SET, /* has a code whose bit is set in a table */
 	BOUNDS,   /* has a code in one of a table's ranges, each a first and a last code */
-	BLOCKS,   /* is on a heap block in the request's set */
+	BLOCKS,   /* is on a heap block in the window's set */
 	MASK      /* has a TID that is in a mask */
 };
 
@@ -62,6 +62,14 @@ struct TableTest
 	uint32_t count; /* CODE_SET: of words.  BOUNDS: of ranges */
 };
 
+/* Bit i of the set's word w is block first_block + 64 w + i. */
+struct BlockSet
+{
+	uint32_t first_block;
+	uint32_t first_word; /* in tables[] */
+	uint32_t nwords;
+};
+
 struct Step
 {
 	Op op;
@@ -71,10 +79,11 @@ struct Step
 	{
 		DenseRun any;
 		SparseSpan probe;
-		uint64_t union_word; /* in canvas[] */
+		uint64_t canvas_word;
 		RangeTest range;
 		TableTest table;
-		uint32_t mask;
+		BlockSet blocks;
+		uint32_t mask; /* in masks[] */
 	};
 };
 
@@ -114,10 +123,11 @@ struct Measure
 	uint32_t flags;
 };
 
-/* What becomes of a task's matches.  filter() does the first two itself. */
+/* What becomes of a task's matches.  filter() does the first three itself. */
 enum class Sink : uint8_t
 {
 	MASK,
+	KEPT,
 	COUNT,
 	ROWS,
 	POPCOUNT,
@@ -146,13 +156,17 @@ struct Task
 	uint32_t end_step;
 	Sink sink;
 	bool cells_are_shared;
-	uint32_t mask;
+	uint32_t mask; /* in masks[] */
 	uint32_t first_axis;
+	uint32_t naxes;
 	uint32_t first_measure;
+	uint32_t nmeasures;
 	uint32_t first_plane;
 	uint32_t nplanes;
 	uint32_t first_cell;
 	uint32_t ncells;
+	uint32_t first_summary;
+	uint64_t kept_word; /* in canvas[]: where Sink::KEPT puts a dense bitmap of the segment */
 	RowMap row_map;
 };
 
@@ -167,16 +181,15 @@ struct Batch
 	const Axis *axes;
 	const Measure *measures;
 	const Quad *const *planes;
-	const uint64_t *tables; /* the block set comes first */
+	const uint64_t *tables; /* the block sets come first */
 
 	uint32_t nunions;
 	uint32_t nunion_warps;
-	uint32_t first_output_tile; /* the earlier tiles scatter into masks */
+
+	/* The tiles that fill masks come first, then those that keep their matches, then the output. */
+	uint32_t first_kept_tile;
+	uint32_t first_output_tile;
 	uint32_t ntiles;
-	uint32_t task_axes;
-	uint32_t task_measures;
-	uint32_t first_set_block;
-	uint32_t nblock_words;
 
 	/* These start as zeros.  For rows, counts[0] is their number. */
 	uint64_t *counts;

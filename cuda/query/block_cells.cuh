@@ -66,7 +66,7 @@ cell_of_pattern(const Batch &batch, const Task &task, uint32_t pattern)
 	uint32_t cell = 0;
 	uint32_t weight = 1;
 
-	for (uint32_t a = batch.task_axes; a-- > 0;)
+	for (uint32_t a = task.naxes; a-- > 0;)
 	{
 		const Axis &axis = batch.axes[task.first_axis + a];
 		uint32_t code = pattern & ((1u << axis.column.count) - 1);
@@ -91,9 +91,8 @@ class BlockCells
 {
 public:
 	__device__ BlockCells(const Batch &batch, const Task &task)
-		: is_shared(task.cells_are_shared), ncells(task.ncells), nmeasures(batch.task_measures),
-		  counts(batch.counts + task.first_cell),
-		  summaries(batch.summaries + size_t(task.first_cell) * nmeasures)
+		: is_shared(task.cells_are_shared), ncells(task.ncells), nmeasures(task.nmeasures),
+		  counts(batch.counts + task.first_cell), summaries(batch.summaries + task.first_summary)
 	{
 		if (!is_shared)
 			return;

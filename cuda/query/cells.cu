@@ -86,14 +86,14 @@ add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_
 {
 	uint32_t cells[N] = {};
 
-	for (uint32_t a = 0; a < batch.task_axes; a++)
+	for (uint32_t a = 0; a < task.naxes; a++)
 		apply_axis(batch, batch.axes[task.first_axis + a], position, rows, cells);
 #pragma unroll
 	for (uint32_t i = 0; i < N; i++)
 		if ((rows >> i * BYTE_ROWS & 1) != 0)
 			totals.count_row(cells[i]);
 
-	for (uint32_t m = 0; m < batch.task_measures; m++)
+	for (uint32_t m = 0; m < task.nmeasures; m++)
 	{
 		Measure measure = batch.measures[task.first_measure + m];
 		uint64_t codes[N];

@@ -83,12 +83,9 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	make_plan({request, host->resident}, plan);
 	batch.nunions = uint32_t(plan.unions.size());
 	batch.nunion_warps = plan.nunion_warps;
+	batch.first_kept_tile = plan.first_kept_tile;
 	batch.first_output_tile = plan.first_output_tile;
 	batch.ntiles = uint32_t(plan.tile_tasks.size());
-	batch.task_axes = request.header.task_axes;
-	batch.task_measures = request.header.task_measures;
-	batch.first_set_block = request.header.first_set_block;
-	batch.nblock_words = request.header.nblock_words;
 
 	uint32_t ntiles = batch.output_tiles();
 
@@ -98,13 +95,12 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	plan.for_each_array(batch, [&](const auto &array, auto &) { add_array(layout, array); });
 
 	size_t counts = layout.add<uint64_t>(plan.ncells);
-	size_t summaries = layout.add<GbmSummary>(size_t(plan.ncells) * batch.task_measures);
+	size_t summaries = layout.add<GbmSummary>(plan.nsummaries);
 	size_t canvas = layout.add<uint32_t>(plan.canvas_words);
 	size_t tile_counts = layout.add<uint32_t>(ntiles);
 	size_t starts = layout.add<uint32_t>(ntiles);
 	size_t scratch = layout.add<char>(scan_scratch_bytes);
-	size_t matches =
-		layout.add<Quad>(plan.use_of(Sink::COUNT).is_used ? 0 : size_t(ntiles) * TILE_QUADS);
+	size_t matches = layout.add<Quad>(plan.stores_matches ? size_t(ntiles) * TILE_QUADS : 0);
 
 	reserve(workspace, layout.size());
 	batch.counts = at<uint64_t>(workspace, counts);
@@ -158,8 +154,8 @@ void
 Evaluator::collect_cells(GbmHost *host, const Batch &batch, GbmResult &result) const
 {
 	uint64_t *counts = result.counts + plan.first_cell;
-	GbmSummary *summaries = result.summaries + size_t(plan.first_cell) * batch.task_measures;
-	size_t nsummaries = size_t(plan.ncells) * batch.task_measures;
+	GbmSummary *summaries = result.summaries + plan.first_summary;
+	size_t nsummaries = plan.nsummaries;
 	size_t gap = reinterpret_cast<char *>(batch.summaries) - reinterpret_cast<char *>(batch.counts);
 	size_t nbytes = gap + nsummaries * sizeof(GbmSummary);
 
@@ -185,18 +181,19 @@ Evaluator::collect_cells(GbmHost *host, const Batch &batch, GbmResult &result) c
 
 /* The count comes first, so that an overflow decodes nothing and only real rows are copied. */
 void
-Evaluator::collect_rows(GbmHost *host, const Batch &batch, uint32_t capacity, GbmResult &result)
+Evaluator::collect_rows(GbmHost *host, const Batch &batch, const GbmRequestHeader &header,
+                        GbmResult &result)
 {
 	uint64_t nrows = stream.read(batch.counts);
 
-	if (result.nrows + nrows > capacity)
+	if (result.nrows + nrows > header.capacity)
 		result.overflowed = true;
 	if (result.overflowed || nrows == 0)
 		return;
 
-	size_t ncodes = nrows * batch.task_axes;
+	size_t ncodes = nrows * header.row_codes;
 	GbmTid *tids = result.tids + result.nrows;
-	uint64_t *codes = result.codes + size_t(result.nrows) * batch.task_axes;
+	uint64_t *codes = result.codes + size_t(result.nrows) * header.row_codes;
 
 	/* The codes follow the TIDs, so that one copy brings both. */
 	reserve(rows, (nrows + ncodes) * sizeof(uint64_t));
@@ -225,7 +222,7 @@ Evaluator::evaluate(GbmHost *host, const GbmRequest &request, GbmResult &result)
 		return;
 	launch(batch);
 	if (request.header.output == GBM_OUTPUT_ROWS)
-		collect_rows(host, batch, request.header.capacity, result);
+		collect_rows(host, batch, request.header, result);
 	else
 		collect_cells(host, batch, result);
 	if (size_t(reinterpret_cast<char *>(batch.counts) - workspace.data()) > MAX_KEPT_PLAN_BYTES)

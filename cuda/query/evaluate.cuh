@@ -37,7 +37,8 @@ private:
 	void reserve(Array<char> &memory, size_t nbytes);
 	void send(Batch &batch, size_t plan_bytes, size_t zeroed_end);
 	void collect_cells(GbmHost *host, const Batch &batch, GbmResult &result) const;
-	void collect_rows(GbmHost *host, const Batch &batch, uint32_t capacity, GbmResult &result);
+	void collect_rows(GbmHost *host, const Batch &batch, const GbmRequestHeader &header,
+	                  GbmResult &result);
 
 	Stream &stream;
 	Pool &pool;

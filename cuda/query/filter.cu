@@ -68,8 +68,8 @@ run_test(const Batch &batch, const Task &task, const Step &step, uint32_t quad, 
 			return rows_in_any(step.any, quad, rows);
 		case Op::PROBE:
 			return probe(SparseSpan(step.probe), quad);
-		case Op::UNION:
-			return rows_in_any({reinterpret_cast<Quad *>(batch.canvas + step.union_word), 1, 0},
+		case Op::CANVAS:
+			return rows_in_any({reinterpret_cast<Quad *>(batch.canvas + step.canvas_word), 1, 0},
 			                   quad, rows);
 		case Op::RANGE:
 			return rows_in_range(step.range.column, step.range.first, step.range.last, quad, rows);
@@ -78,7 +78,7 @@ run_test(const Batch &batch, const Task &task, const Step &step, uint32_t quad, 
 		case Op::BOUNDS:
 			return rows_in_bounds(batch.tables + step.table.first, step.table, quad, rows);
 		case Op::BLOCKS:
-			return rows_in_block_set(batch, task.row_map, quad, rows);
+			return rows_in_block_set(batch, step.blocks, task.row_map, quad, rows);
 		case Op::MASK:
 			return rows_in_mask(batch, step.mask, task.row_map, quad, rows);
 		default:
@@ -124,6 +124,13 @@ __launch_bounds__(BLOCK_THREADS, 4) filter_tiles(Batch batch, uint32_t first_til
 		scatter_into_mask(batch, task, quad, rows);
 		return;
 	}
+	if (task.sink == Sink::KEPT)
+	{
+		/* The canvas starts as zeros, and a quad past the segment's end has no rows. */
+		if (rows != 0)
+			reinterpret_cast<Quad *>(batch.canvas + task.kept_word)[quad] = rows;
+		return;
+	}
 	if (task.sink != Sink::COUNT && __syncthreads_or(rows != 0))
 		batch.matches[size_t(blockIdx.x) * TILE_QUADS + threadIdx.x] = rows;
 
@@ -138,10 +145,13 @@ __launch_bounds__(BLOCK_THREADS, 4) filter_tiles(Batch batch, uint32_t first_til
 
 } // namespace
 
+/* Each launch may read what those before it left on the canvas.  One without tiles is skipped. */
 void
 filter(const Stream &stream, const Batch &batch)
 {
-	stream.launch_blocks(filter_tiles, batch.first_output_tile, 0, batch, 0u);
+	stream.launch_blocks(filter_tiles, batch.first_kept_tile, 0, batch, 0u);
+	stream.launch_blocks(filter_tiles, batch.first_output_tile - batch.first_kept_tile, 0, batch,
+	                     batch.first_kept_tile);
 	stream.launch_blocks(filter_tiles, batch.output_tiles(), 0, batch, batch.first_output_tile);
 }
 

@@ -1,6 +1,6 @@
 /*
  * heap.cuh
- *	  From positions to heap space through a row map: TIDs, the block set, and masks.
+ *	  From positions to heap space through a row map: TIDs, block sets, and masks.
  */
 #ifndef GBM_HEAP_CUH
 #define GBM_HEAP_CUH
@@ -102,15 +102,15 @@ rows_in_mask(const Batch &batch, uint32_t mask, const RowMap &map, uint32_t quad
 }
 
 __device__ inline Quad
-rows_in_block_set(const Batch &batch, const RowMap &map, uint32_t quad, Quad rows)
+rows_in_block_set(const Batch &batch, BlockSet set, const RowMap &map, uint32_t quad, Quad rows)
 {
 	Quad found = 0;
 	auto test_block = [&](const GbmRowMapBlock &block, Quad own)
 	{
-		uint32_t index = block.block - batch.first_set_block;
+		uint32_t index = block.block - set.first_block;
 
-		if (block.block >= batch.first_set_block && index / 64 < batch.nblock_words &&
-		    (batch.tables[index / 64] >> index % 64 & 1) != 0)
+		if (block.block >= set.first_block && index / 64 < set.nwords &&
+		    (batch.tables[set.first_word + index / 64] >> index % 64 & 1) != 0)
 			found |= own;
 	};
 

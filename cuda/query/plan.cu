@@ -9,7 +9,7 @@ namespace gbm
 namespace
 {
 
-/* A task's share of the window. */
+/* A task's share of its window. */
 struct Reach
 {
 	uint32_t begin; /* positions */
@@ -21,7 +21,7 @@ struct Reach
 Reach
 reach_of(const Source &source, const GbmTask &task)
 {
-	const GbmRequestHeader &window = source.request.header;
+	const GbmHeapWindow &window = source.request.windows[task.window];
 
 	if (task.first_block >= window.first_block && task.last_block < window.end_block)
 		return {0, task.nrows, task.first_block, task.last_block};
@@ -62,7 +62,8 @@ add_axes(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 	const GbmRequest &request = source.request;
 
 	task.first_axis = uint32_t(plan.axes.size());
-	for (uint32_t a = 0; a < request.header.task_axes; a++)
+	task.naxes = given.naxes;
+	for (uint32_t a = 0; a < given.naxes; a++)
 	{
 		const GbmAxis &axis = request.axes[given.first_axis + a];
 		bool has_edges = axis.first_edge != GBM_NONE;
@@ -82,7 +83,8 @@ add_measures(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 	bool needs_keys = false;
 
 	task.first_measure = uint32_t(plan.measures.size());
-	for (uint32_t m = 0; m < request.header.task_measures; m++)
+	task.nmeasures = given.nmeasures;
+	for (uint32_t m = 0; m < given.nmeasures; m++)
 	{
 		const GbmMeasure &measure = request.measures[given.first_measure + m];
 		const GbmColumn &column = request.columns[measure.column];
@@ -121,29 +123,28 @@ add_planes(Plan &plan, Task &task)
 size_t
 plan_cells(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 {
-	const GbmRequestHeader &header = source.request.header;
 	bool needs_keys = add_measures(source, given, plan, task);
 	bool by_planes = !needs_keys && add_planes(plan, task);
 
 	task.first_cell = given.first_cell;
+	task.first_summary = given.first_summary;
 	task.ncells = 1;
-	for (uint32_t a = 0; a < header.task_axes; a++)
+	for (uint32_t a = 0; a < task.naxes; a++)
 		task.ncells *= plan.axes[task.first_axis + a].nbuckets;
 
-	if (header.task_axes == 0 && header.task_measures == 0)
+	if (task.naxes == 0 && task.nmeasures == 0)
 	{
 		task.sink = Sink::COUNT;
 		return 0;
 	}
-	if (by_planes && header.task_measures == 0 && task.nplanes > MAX_POPCOUNT_PLANES &&
+	if (by_planes && task.nmeasures == 0 && task.nplanes > MAX_POPCOUNT_PLANES &&
 	    task.nplanes <= MAX_HISTOGRAM_PLANES)
 	{
 		task.sink = Sink::HISTOGRAM;
 		return sizeof(uint32_t) << task.nplanes;
 	}
 
-	size_t cell_bytes =
-		task.ncells * (sizeof(uint32_t) + header.task_measures * sizeof(GbmSummary));
+	size_t cell_bytes = task.ncells * (sizeof(uint32_t) + task.nmeasures * sizeof(GbmSummary));
 
 	task.sink = by_planes && task.nplanes <= MAX_POPCOUNT_PLANES ? Sink::POPCOUNT : Sink::CELLS;
 	task.cells_are_shared = cell_bytes <= MAX_SHARED_CELL_BYTES;
@@ -167,14 +168,22 @@ plan_output(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 	Plan::SinkUse &use = plan.sinks[uint32_t(task.sink)];
 
 	use = {true, std::max(use.shared_bytes, shared_bytes)};
+	plan.stores_matches = plan.stores_matches || task.sink != Sink::COUNT;
 }
 
 void
-add_task(const Source &source, const GbmTask &given, Plan &plan)
+add_task(const Source &source, uint32_t number, Plan &plan)
 {
+	const GbmTask &given = source.request.tasks[number];
 	Reach reach = reach_of(source, given);
 	Task task = {};
 
+	/* Even a task that is left out for want of rows has readers, which then find zeros. */
+	if (given.sink == GBM_SINK_KEPT)
+	{
+		task.kept_word = plan.kept_words[number] = plan.canvas_words;
+		plan.canvas_words += dense_stride(given.nrows) * QUAD_WORDS;
+	}
 	if (reach.begin == reach.end)
 		return;
 	task.begin = reach.begin;
@@ -191,35 +200,67 @@ add_task(const Source &source, const GbmTask &given, Plan &plan)
 	task.first_tile = uint32_t(plan.tile_tasks.size());
 	plan.tile_tasks.insert(plan.tile_tasks.end(), ntiles, uint32_t(plan.tasks.size()));
 
-	if (given.mask == GBM_NONE)
+	if (given.sink == GBM_SINK_RESULT)
 		plan_output(source, given, plan, task);
+	else if (given.sink == GBM_SINK_KEPT)
+		task.sink = Sink::KEPT;
 	else
 	{
 		task.sink = Sink::MASK;
-		task.mask = given.mask;
-		widen_mask(plan.masks[given.mask], reach, given.max_offset);
-		plan.first_output_tile = uint32_t(plan.tile_tasks.size());
+		task.mask = plan.first_masks[given.window] + given.mask;
+		widen_mask(plan.masks[task.mask], reach, given.max_offset);
 	}
 	plan.tasks.push_back(task);
 }
+
+/* Adds the tasks that have one kind of sink.  Returns the number of their first tile. */
+uint32_t
+add_tasks(const Source &source, GbmSink sink, Plan &plan)
+{
+	uint32_t first_tile = uint32_t(plan.tile_tasks.size());
+
+	for (uint32_t t = 0; t < source.request.header.ntasks; t++)
+		if (source.request.tasks[t].sink == uint32_t(sink))
+			add_task(source, t, plan);
+	return first_tile;
+}
+
+/* The shortest stretch of an array that holds some others. */
+struct Stretch
+{
+	uint32_t first = UINT32_MAX;
+	uint32_t end = 0;
+
+	void cover(uint32_t start, uint32_t count)
+	{
+		if (count == 0)
+			return;
+		first = std::min(first, start);
+		end = std::max(end, start + count);
+	}
+};
 
 /* A request that is evaluated a few tasks at a time should not move all of its cells each time. */
 void
 narrow_cells(Plan &plan)
 {
-	uint32_t first = UINT32_MAX;
-	uint32_t end = 0;
+	Stretch cells;
+	Stretch summaries;
 
 	for (const Task &task : plan.tasks)
-		if (task.sink != Sink::MASK)
-		{
-			first = std::min(first, task.first_cell);
-			end = std::max(end, task.first_cell + task.ncells);
-		}
-	plan.first_cell = std::min(first, end);
-	plan.ncells = end - plan.first_cell;
+	{
+		cells.cover(task.first_cell, task.ncells);
+		summaries.cover(task.first_summary, task.ncells * task.nmeasures);
+	}
+	plan.first_cell = std::min(cells.first, cells.end);
+	plan.ncells = cells.end - plan.first_cell;
+	plan.first_summary = std::min(summaries.first, summaries.end);
+	plan.nsummaries = summaries.end - plan.first_summary;
 	for (Task &task : plan.tasks)
-		task.first_cell -= plan.first_cell;
+	{
+		task.first_cell = task.ncells > 0 ? task.first_cell - plan.first_cell : 0;
+		task.first_summary = task.nmeasures > 0 ? task.first_summary - plan.first_summary : 0;
+	}
 }
 
 } // namespace
@@ -246,16 +287,25 @@ make_plan(const Source &source, Plan &plan)
 
 	plan.for_each_array(unused, [](auto &array, auto &) { array.clear(); });
 	plan.nunion_warps = 0;
-	plan.first_output_tile = 0;
 	plan.canvas_words = 0;
+	plan.stores_matches = false;
 	std::fill_n(plan.sinks, SINK_COUNT, Plan::SinkUse{});
 
-	plan.masks.resize(request.header.nmasks);
+	plan.kept_words.resize(request.header.ntasks);
+	plan.first_masks.resize(request.header.nwindows);
+	for (uint32_t w = 0; w < request.header.nwindows; w++)
+	{
+		plan.first_masks[w] = uint32_t(plan.masks.size());
+		plan.masks.resize(plan.masks.size() + request.windows[w].nmasks);
+	}
 	plan.tables.assign(request.block_words, request.block_words + request.header.nblock_words);
 	plan.tables.insert(plan.tables.end(), request.edges, request.edges + request.header.nedges);
-	for (uint32_t t = 0; t < request.header.ntasks; t++)
-		add_task(source, request.tasks[t], plan);
 
+	add_tasks(source, GBM_SINK_MASK, plan);
+	plan.first_kept_tile = add_tasks(source, GBM_SINK_KEPT, plan);
+	plan.first_output_tile = add_tasks(source, GBM_SINK_RESULT, plan);
+
+	/* Masks come last on the canvas, where they do not spoil the alignment of the bitmaps. */
 	for (Mask &mask : plan.masks)
 	{
 		mask.first_word = plan.canvas_words;

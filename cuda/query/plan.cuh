@@ -37,13 +37,21 @@ struct Plan
 	std::vector<const Quad *> planes;
 	std::vector<uint64_t> tables;
 
+	/* These two stay on the host. */
+	std::vector<uint32_t> first_masks; /* in masks[], by the request's window */
+	std::vector<uint64_t> kept_words;  /* in the canvas, by the request's task */
+
 	uint32_t nunion_warps = 0;
+	uint32_t first_kept_tile = 0;
 	uint32_t first_output_tile = 0;
 	uint64_t canvas_words = 0;
 
-	/* The batch has only these cells of the result, and numbers them from 0. */
+	/* The batch has only these cells and summaries of the result, and numbers them from 0. */
 	uint32_t first_cell = 0;
 	uint32_t ncells = 0;
+	uint32_t first_summary = 0;
+	uint32_t nsummaries = 0;
+	bool stores_matches = false; /* some task's go from filter() to another kernel */
 
 	struct SinkUse
 	{
@@ -73,7 +81,7 @@ struct Plan
 	}
 };
 
-/* Replaces what the plan held.  Tasks with no row in the window are left out. */
+/* Replaces what the plan held.  Tasks with no row in their window are left out. */
 void make_plan(const Source &source, Plan &plan);
 
 /* Appends the steps that keep a task's live matches. */

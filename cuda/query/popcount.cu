@@ -144,7 +144,7 @@ __launch_bounds__(BLOCK_THREADS, 4) popcount_tiles(Batch batch)
 
 		if (lane() == 0)
 			totals.count(cell, count);
-		for (uint32_t m = 0; m < batch.task_measures; m++)
+		for (uint32_t m = 0; m < task.nmeasures; m++)
 		{
 			GbmSummary summary = summarise_warp(batch.measures[task.first_measure + m], quad, rows);
 

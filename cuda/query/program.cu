@@ -27,12 +27,15 @@ constexpr float RUNS_LAST = 2;
 class Compiler
 {
 public:
-	Compiler(const Source &source, Plan &plan) : source(source), plan(plan)
+	Compiler(const Source &source, uint32_t window, Plan &plan)
+		: source(source), window(source.request.windows[window]),
+		  first_mask(plan.first_masks[window]), plan(plan)
 	{
 	}
 
 	void keep(const GbmNode *node, bool negate);
 	void keep_bitmap(const Quad *bitmap, bool negate);
+	void keep_canvas(uint64_t first_word);
 
 private:
 	/* A GBM_OP_CODES node. */
@@ -61,6 +64,8 @@ private:
 	void test_union(const Leaf &leaf);
 
 	const Source &source;
+	const GbmHeapWindow &window;
+	uint32_t first_mask;
 	Plan &plan;
 };
 
@@ -103,6 +108,12 @@ Compiler::keep_bitmap(const Quad *bitmap, bool negate)
 
 	step.any = {bitmap, bitmap != nullptr ? 1u : 0u, 0};
 	negate_test(step, negate);
+}
+
+void
+Compiler::keep_canvas(uint64_t first_word)
+{
+	add(Op::CANVAS, 0).canvas_word = first_word;
 }
 
 void
@@ -205,7 +216,7 @@ Compiler::test_union(const Leaf &leaf)
 		plan.nunion_warps +=
 			divide_up(operand.span.end_piece() - operand.span.first_piece(), UNION_WARP_PIECES);
 	}
-	add(Op::UNION, 0).union_word = operand.first_word;
+	keep_canvas(operand.first_word);
 	plan.canvas_words += operand.nwords;
 }
 
@@ -302,10 +313,12 @@ Compiler::keep(const GbmNode *node, bool negate)
 			keep_bitmap(source.bitmaps_of(node->operand).slices.nulls, negate);
 			break;
 		case GBM_OP_BLOCKS:
-			add(Op::BLOCKS, RUNS_LAST).negate = negate;
+			add(Op::BLOCKS, RUNS_LAST).blocks = {window.first_set_block, window.first_block_word,
+			                                     window.nblock_words};
+			plan.steps.back().negate = negate;
 			break;
 		case GBM_OP_MASK:
-			add(Op::MASK, RUNS_LAST).mask = node->operand;
+			add(Op::MASK, RUNS_LAST).mask = first_mask + node->operand;
 			plan.steps.back().negate = negate;
 			break;
 		default:
@@ -333,9 +346,11 @@ order_tests(std::vector<Step> &steps, size_t first_step)
 void
 compile_program(const Source &source, const GbmTask &task, Plan &plan)
 {
-	Compiler compiler(source, plan);
+	Compiler compiler(source, task.window, plan);
 	size_t first_step = plan.steps.size();
 
+	if (task.source != GBM_NONE)
+		compiler.keep_canvas(plan.kept_words[task.source]);
 	compiler.keep(source.request.nodes + task.program, false);
 	if (task.dead != GBM_NONE)
 		compiler.keep_bitmap(source.blob(task.dead).slices.nulls, true);

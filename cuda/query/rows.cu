@@ -21,6 +21,7 @@ __launch_bounds__(BLOCK_THREADS)
 		return;
 
 	const Axis *axes = batch.axes + tile.task.first_axis;
+	uint32_t naxes = tile.task.naxes;
 	RowMap map = tile.task.row_map;
 	uint32_t start = tile_starts[blockIdx.x];
 
@@ -30,12 +31,12 @@ __launch_bounds__(BLOCK_THREADS)
 			size_t row = start + rank;
 
 			tids[row] = tid_at(map, position);
-			for (uint32_t a = 0; a < batch.task_axes; a++)
+			for (uint32_t a = 0; a < naxes; a++)
 			{
 				uint64_t code[1];
 
 				read_codes(axes[a].column, position, code);
-				codes[row * batch.task_axes + a] = code[0];
+				codes[row * naxes + a] = code[0];
 			}
 		});
 }

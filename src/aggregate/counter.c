@@ -1,10 +1,9 @@
 /*
  * counter.c
- *	  Decides which segments the bitmaps can answer for, and runs the passes over them.
+ *	  Decides which segments the bitmaps can answer for, and how their codes fall into buckets.
  */
 #include "postgres.h"
 
-#include "aggregate/pass.h"
 #include "aggregate/counter.h"
 #include "aggregate/pending.h"
 #include "query/bind/bind.h"
@@ -12,13 +11,6 @@
 
 /* A segment up to this size that cannot be counted costs only the pages of its own matches. */
 #define SMALL_SEGMENT_ROWS 65536
-
-/* What an input is used for.  It may be both. */
-typedef struct Input
-{
-	GbmAxisSource *axis;
-	GbmFilter *filter; /* ANDed with the scan's */
-} Input;
 
 struct GbmCounter
 {
@@ -28,7 +20,8 @@ struct GbmCounter
 	GbmPendingCounter *pending;
 	const GbmFilter *filter;
 	int ninputs;
-	Input *inputs;
+	GbmAxisSource **axes;   /* by input, for those that are grouped by */
+	GbmFilter **conditions; /* by input, for those that are a FILTER */
 	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
 	uint32 max_cells;
 	GbmWindow range; /* that is being absorbed */
@@ -44,7 +37,7 @@ static bool
 bind_axis(GbmCounter *counter, List *inputs, int input, ExprContext *econtext)
 {
 	GbmScope driver = gbm_driver_scope(counter->reader->scope);
-	GbmAxisSource *axis = counter->inputs[input].axis = palloc(sizeof(GbmAxisSource));
+	GbmAxisSource *axis = counter->axes[input] = palloc(sizeof(GbmAxisSource));
 
 	if (!gbm_axis_match(&driver, input_expr(inputs, input), axis))
 		return false;
@@ -61,15 +54,13 @@ bind_accumulator(GbmCounter *counter, List *inputs, int number, ExprContext *eco
 	GbmScope driver = gbm_driver_scope(scope);
 	int filter = accumulator->filter;
 
-	if (filter != GBM_NO_INPUT && counter->inputs[filter].filter == NULL)
+	if (filter != GBM_NO_INPUT && counter->conditions[filter] == NULL)
 	{
 		GbmPredicate *predicate = gbm_predicate_match(scope, input_expr(inputs, filter));
 
 		if (predicate == NULL)
 			return false;
-		counter->inputs[filter].filter =
-			gbm_filter_join(GBM_FILTER_AND, list_make2((void *) counter->filter,
-		                                               gbm_bind(scope, predicate, econtext)));
+		counter->conditions[filter] = gbm_bind(scope, predicate, econtext);
 	}
 	if (gbm_asks(accumulator, GBM_ASKS_AXIS))
 		return bind_axis(counter, inputs, accumulator->argument.input, econtext);
@@ -95,7 +86,8 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 	                        .pending = gbm_pending_counter_create(groups, cursor, inputs, econtext),
 	                        .filter = cursor->selection.filter,
 	                        .ninputs = list_length(inputs),
-	                        .inputs = palloc0(list_length(inputs) * sizeof(Input)),
+	                        .axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
+	                        .conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
 	                        .max_cells = gbm_pass_max_cells(aggregation)};
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
@@ -131,16 +123,16 @@ leave_to_heap(GbmCounter *counter, int index, int number)
 		return;
 	}
 
-	GbmBatch *batch = gbm_batch_begin(counter->reader, &selection);
+	GbmRequestParts *parts = gbm_parts_begin(GBM_OUTPUT_ROWS);
+	GbmBatch *batch = gbm_batch_begin(parts, counter->reader, &selection);
 	GbmResult result = {.tids = palloc(segment->nrows * sizeof(GbmTid))};
 
-	batch->parts.header.output = GBM_OUTPUT_ROWS;
-	batch->parts.header.capacity = segment->nrows;
-	gbm_batch_add(batch, number);
-	gbm_batch_run(batch, &result);
-	if (counter->reader->expired == NULL)
+	parts->header.capacity = segment->nrows;
+	gbm_batch_add(batch, number, GBM_NONE);
+	gbm_batch_finish(batch);
+	if (gbm_parts_evaluate(parts, &result))
 		add_blocks_of(counter, result.tids, result.nrows);
-	gbm_batch_end(batch);
+	gbm_parts_end(parts);
 }
 
 /* Whether the segment has rows to consider; and if so, whether every filter decides them all. */
@@ -157,8 +149,8 @@ segment_matters(GbmCounter *counter, int index, int number, bool *is_exact)
 		return false;
 	for (int i = 0; i < counter->ninputs; i++)
 	{
-		if (counter->inputs[i].filter != NULL)
-			gbm_program_can_match(reader, counter->inputs[i].filter, index, number, is_exact);
+		if (counter->conditions[i] != NULL)
+			gbm_program_can_match(reader, counter->conditions[i], index, number, is_exact);
 	}
 	return true;
 }
@@ -173,8 +165,8 @@ prepare_segment(GbmCounter *counter, int number)
 	segment->number = number;
 	for (int i = 0; i < counter->ninputs; i++)
 	{
-		if (counter->inputs[i].axis != NULL &&
-		    !gbm_axis_prepare(counter->inputs[i].axis, counter->reader, number, counter->filter,
+		if (counter->axes[i] != NULL &&
+		    !gbm_axis_prepare(counter->axes[i], counter->reader, number, counter->filter,
 		                      counter->max_cells, &segment->axes[i]))
 			return NULL;
 	}
@@ -194,8 +186,8 @@ choose_segments(GbmCounter *counter)
 
 	for (int i = 0; i < counter->ninputs; i++)
 	{
-		if (counter->inputs[i].axis != NULL)
-			counter->inputs[i].axis->recent.count = 0; /* it was in an earlier attempt's memory */
+		if (counter->axes[i] != NULL)
+			counter->axes[i]->recent.count = 0; /* it was in an earlier attempt's memory */
 	}
 	for (int index = 0; index < reader->scope->nindexes; index++)
 	{
@@ -215,65 +207,21 @@ choose_segments(GbmCounter *counter)
 	return segments;
 }
 
-/* Does the grouping need a pass with this filter?  Groups come from rows that no FILTER has seen.
- */
-static bool
-needs_pass(const GbmAggregation *aggregation, const GbmGrouping *grouping, int filter)
-{
-	if (grouping->distinct >= 0)
-		return aggregation->accumulators[grouping->distinct].filter == filter;
-	for (int i = 0; i < aggregation->naccumulators; i++)
-	{
-		if (aggregation->accumulators[i].filter == filter &&
-		    !gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
-			return true;
-	}
-	return filter == GBM_NO_INPUT && grouping->naxes > 0;
-}
-
-static void
-run_passes(GbmCounter *counter, List *segments)
-{
-	GbmGroups *groups = counter->groups;
-	GbmPass pass = {.groups = groups,
-	                .reader = counter->reader,
-	                .selection = {.window = counter->range, .visibility = counter->visibility},
-	                .measures = counter->measures,
-	                .max_cells = counter->max_cells};
-
-	for (pass.grouping = groups->groupings; pass.grouping < groups->groupings + groups->ngroupings;
-	     pass.grouping++)
-	{
-		for (pass.filter = GBM_NO_INPUT; pass.filter < counter->ninputs; pass.filter++)
-		{
-			if (!needs_pass(groups->aggregation, pass.grouping, pass.filter))
-				continue;
-			pass.selection.filter =
-				pass.filter == GBM_NO_INPUT ? counter->filter : counter->inputs[pass.filter].filter;
-			gbm_pass_run(&pass, segments);
-		}
-	}
-}
-
-static void
-attempt_absorb(void *argument)
-{
-	GbmCounter *counter = argument;
-
-	gbm_reader_fix_visibility(counter->reader, counter->visibility, counter->range);
-
-	List *segments = choose_segments(counter);
-
-	gbm_groups_begin_tentative(counter->groups);
-	gbm_pending_counter_absorb(counter->pending, counter->visibility);
-	run_passes(counter, segments);
-	gbm_groups_end_tentative(counter->groups, counter->reader->expired == NULL);
-}
-
 const GbmVisibility *
-gbm_counter_absorb(GbmCounter *counter, GbmWindow range)
+gbm_counter_absorb(GbmCounter *counter, GbmWindow range, GbmCellRequest *request)
 {
+	GbmCountedTable *table = palloc(sizeof(GbmCountedTable));
+
 	counter->range = range;
-	gbm_reader_run(counter->reader, attempt_absorb, counter);
+	gbm_reader_fix_visibility(counter->reader, counter->visibility, range);
+	*table = (GbmCountedTable){.reader = counter->reader,
+	                           .selection = {.filter = counter->filter,
+	                                         .window = range,
+	                                         .visibility = counter->visibility},
+	                           .conditions = counter->conditions,
+	                           .measures = counter->measures,
+	                           .segments = choose_segments(counter)};
+	gbm_pending_counter_absorb(counter->pending, counter->visibility);
+	gbm_cell_request_add(request, table);
 	return counter->visibility;
 }

@@ -5,7 +5,7 @@
 #ifndef GBM_COUNTER_H
 #define GBM_COUNTER_H
 
-#include "aggregate/groups.h"
+#include "aggregate/cell_request.h"
 #include "query/request/cursor.h"
 
 typedef struct GbmCounter GbmCounter;
@@ -18,9 +18,11 @@ extern GbmCounter *gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Rela
                                       List *inputs, ExprContext *econtext);
 
 /*
- * Adds rows of the range to the groups.  The result says which it has left to the heap, for
- * gbm_cursor_seek(), and lasts until the next call.
+ * Adds rows of the range to the request, and pending ones straight to the groups.  Call it within
+ * an attempt of the cursor's reader, with the groups tentative.  The result says which rows it has
+ * left to the heap, for gbm_cursor_seek(), and lasts until the next call.
  */
-extern const GbmVisibility *gbm_counter_absorb(GbmCounter *counter, GbmWindow range);
+extern const GbmVisibility *gbm_counter_absorb(GbmCounter *counter, GbmWindow range,
+                                               GbmCellRequest *request);
 
 #endif

@@ -9,9 +9,9 @@
 #include "nodes/makefuncs.h"
 
 #include "compat.h"
+#include "aggregate/input.h"
 #include "aggregate/node.h"
 #include "scan/explain.h"
-#include "scan/node.h"
 #include "scan/privileges.h"
 
 typedef struct AggregateNode
@@ -19,6 +19,7 @@ typedef struct AggregateNode
 	CustomScanState base;
 	GbmAggregation aggregation;
 	PlanState *child;
+	GbmAggregateInput *input; /* NULL in the final stage */
 	GbmGroups *groups;
 	MemoryContext group_context; /* holds the values of the group that was returned last */
 	bool has_read_child;
@@ -52,21 +53,6 @@ create_state(CustomScan *scan)
 	return (Node *) node;
 }
 
-/* Looks through the nodes that pass rows on unchanged.  A subplan's scans are not ours. */
-static void
-attach_scans(PlanState *state, GbmGroups *groups)
-{
-	if (IsA(state, AppendState))
-	{
-		for (int i = 0; i < ((AppendState *) state)->as_nplans; i++)
-			attach_scans(((AppendState *) state)->appendplans[i], groups);
-	}
-	else if (IsA(state, ResultState) && outerPlanState(state) != NULL)
-		attach_scans(outerPlanState(state), groups);
-	else
-		gbm_scan_attach_groups(state, groups);
-}
-
 static void
 begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 {
@@ -81,11 +67,12 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 	node->groups = gbm_groups_create(&node->aggregation);
 	node->group_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);
-	attach_scans(node->child, node->groups);
+	if (node->aggregation.stage != GBM_STAGE_FINAL)
+		node->input = gbm_aggregate_input_create(node->child, node->groups);
 }
 
 static void
-read_child(AggregateNode *node)
+read_partial_groups(AggregateNode *node)
 {
 	for (;;)
 	{
@@ -97,13 +84,19 @@ read_child(AggregateNode *node)
 
 		MemoryContext caller = MemoryContextSwitchTo(node->group_context);
 
-		if (node->aggregation.stage == GBM_STAGE_FINAL)
-			gbm_groups_add_partial(node->groups, DatumGetByteaPP(slot_getattr(row, 1, &isnull)));
-		else
-			gbm_groups_add_row(node->groups, row);
+		gbm_groups_add_partial(node->groups, DatumGetByteaPP(slot_getattr(row, 1, &isnull)));
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(node->group_context);
 	}
+}
+
+static void
+read_child(AggregateNode *node)
+{
+	if (node->input != NULL)
+		gbm_aggregate_input_read(node->input);
+	else
+		read_partial_groups(node);
 	node->has_read_child = true;
 }
 

@@ -3,8 +3,8 @@
  *	  Custom Scan (GpuBitmapAggregate): groups and aggregates, mostly without reading rows.
  *
  * Its child is a GpuBitmapScan, or an Append of them, so partition pruning and one-time filters
- * work as in any plan.  Each scan adds what its bitmaps can answer directly to this node's groups,
- * and returns only the other rows.
+ * work as in any plan.  This node has the engine count what the scans' bitmaps can answer, and
+ *takes only the other rows from the scans.
  */
 #ifndef GBM_AGGREGATE_NODE_H
 #define GBM_AGGREGATE_NODE_H

@@ -1,6 +1,7 @@
 /*
  * pass.c
- *	  Asks an engine for cells, and adds those that are not empty to the groups.
+ *	  Lists an aggregation's passes, describes them to an engine, and adds their cells to the
+ *groups.
  */
 #include "postgres.h"
 
@@ -11,25 +12,6 @@
 #include "query/request/codes.h"
 
 #define MIN_CELLS 4096
-
-/* Cells that one or more segments add to. */
-typedef struct CellRun
-{
-	const GbmCountedSegment *segment; /* the first of them */
-	uint32 first_cell;
-	uint32 ncells;
-} CellRun;
-
-typedef struct Request
-{
-	const GbmPass *pass;
-	int naccumulators;
-	int accumulators[GBM_MAX_ACCUMULATORS]; /* those with a measure come first */
-	int nmeasures;
-	GbmBatch *batch;
-	List *runs;
-	uint32 ncells;
-} Request;
 
 uint32
 gbm_pass_max_cells(const GbmAggregation *aggregation)
@@ -53,128 +35,147 @@ gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment
 }
 
 static void
-choose_accumulators(Request *request, bool with_measure)
+choose_accumulators(const GbmAggregation *aggregation, GbmPass *pass, bool with_measure)
 {
-	const GbmAggregation *aggregation = request->pass->groups->aggregation;
-
-	for (int i = 0; i < aggregation->naccumulators && request->pass->grouping->distinct < 0; i++)
+	for (int i = 0; i < aggregation->naccumulators && pass->grouping->distinct < 0; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 
-		if (accumulator->filter == request->pass->filter && !gbm_asks(accumulator, GBM_ASKS_AXIS) &&
+		if (accumulator->filter == pass->filter && !gbm_asks(accumulator, GBM_ASKS_AXIS) &&
 		    gbm_asks(accumulator, GBM_ASKS_MEASURE) == with_measure)
-			request->accumulators[request->naccumulators++] = i;
+			pass->accumulators[pass->naccumulators++] = i;
 	}
+}
+
+/* A group exists if it has any row, so a grouping with keys needs a pass that has no FILTER. */
+static bool
+is_needed(const GbmAggregation *aggregation, const GbmPass *pass)
+{
+	if (pass->grouping->distinct >= 0)
+		return aggregation->accumulators[pass->grouping->distinct].filter == pass->filter;
+	return pass->naccumulators > 0 || (pass->filter == GBM_NO_INPUT && pass->grouping->naxes > 0);
+}
+
+List *
+gbm_list_passes(const GbmGroups *groups)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+	int last_filter = GBM_NO_INPUT;
+	List *passes = NIL;
+
+	for (int i = 0; i < aggregation->naccumulators; i++)
+		last_filter = Max(last_filter, aggregation->accumulators[i].filter);
+	for (int filter = GBM_NO_INPUT; filter <= last_filter; filter++)
+	{
+		for (int i = 0; i < groups->ngroupings; i++)
+		{
+			GbmPass pass = {.grouping = &groups->groupings[i], .filter = filter};
+
+			choose_accumulators(aggregation, &pass, true);
+			pass.nmeasures = pass.naccumulators;
+			choose_accumulators(aggregation, &pass, false);
+			if (is_needed(aggregation, &pass))
+				passes = lappend(passes, memcpy(palloc(sizeof(pass)), &pass, sizeof(pass)));
+		}
+	}
+	return passes;
+}
+
+static const GbmMeasureSource *
+measure_source(const GbmCellRun *run, int measure)
+{
+	return &run->table->measures[run->pass->accumulators[measure]];
 }
 
 static const GbmSegmentColumn *
-measured_column(const Request *request, const GbmCountedSegment *segment, int measure)
+measured_column(const GbmCellRun *run, const GbmCountedSegment *segment, int measure)
 {
-	const GbmPass *pass = request->pass;
+	const GbmView *view = run->table->reader->views[0];
 
-	return &pass->reader->views[0]
-	            ->segments[segment->number]
-	            .columns[pass->measures[request->accumulators[measure]].column];
+	return &view->segments[segment->number].columns[measure_source(run, measure)->column];
 }
 
-/* Segments that code their values alike share cells, which leaves fewer to send and to merge. */
-static const CellRun *
-find_shared_run(const Request *request, const GbmCountedSegment *segment)
+bool
+gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment)
 {
-	const GbmGrouping *grouping = request->pass->grouping;
-	const CellRun *run = request->runs != NIL ? llast(request->runs) : NULL;
+	const GbmGrouping *grouping = run->pass->grouping;
 
-	for (int i = 0; run != NULL && i < grouping->naxes; i++)
+	for (int i = 0; i < grouping->naxes; i++)
 	{
-		if (!gbm_axes_agree(request->pass->reader, &run->segment->axes[grouping->inputs[i]],
+		if (!gbm_axes_agree(run->table->reader, &run->segment->axes[grouping->inputs[i]],
 		                    &segment->axes[grouping->inputs[i]]))
-			return NULL;
+			return false;
 	}
-	for (int i = 0; run != NULL && i < request->nmeasures; i++)
+	for (int i = 0; i < run->pass->nmeasures; i++)
 	{
-		if (!gbm_codes_agree(measured_column(request, run->segment, i),
-		                     measured_column(request, segment, i)))
-			return NULL;
+		if (!gbm_codes_agree(measured_column(run, run->segment, i),
+		                     measured_column(run, segment, i)))
+			return false;
 	}
-	return run;
+	return true;
 }
 
-/* False if the request has no room for the segment. */
-static bool
-add_segment(Request *request, const GbmCountedSegment *segment)
+void
+gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment, GbmRequestParts *parts,
+               GbmTask *task)
 {
-	const GbmPass *pass = request->pass;
-	GbmRequestParts *parts = &request->batch->parts;
-	const CellRun *run = find_shared_run(request, segment);
-	uint32 ncells = (uint32) gbm_grouping_cells(pass->grouping, segment);
+	const GbmPass *pass = run->pass;
 
-	if (gbm_batch_is_full(request->batch) ||
-	    (run == NULL && request->ncells + ncells > pass->max_cells))
-		return false;
-
-	GbmTask *task = gbm_batch_add(request->batch, segment->number);
-
-	if (task == NULL)
-		return true;
-	if (run == NULL)
-	{
-		CellRun *added = palloc(sizeof(CellRun));
-
-		*added = (CellRun){segment, request->ncells, ncells};
-		request->runs = lappend(request->runs, added);
-		request->ncells += ncells;
-		run = added;
-	}
+	task->naxes = pass->grouping->naxes;
+	task->nmeasures = pass->nmeasures;
 	task->first_cell = run->first_cell;
+	task->first_summary = run->first_summary;
 	for (int i = 0; i < pass->grouping->naxes; i++)
 		gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
-	for (int i = 0; i < request->nmeasures; i++)
+	for (int i = 0; i < pass->nmeasures; i++)
 	{
-		const GbmMeasureSource *source = &pass->measures[request->accumulators[i]];
+		const GbmMeasureSource *source = measure_source(run, i);
 		GbmMeasure measure = {gbm_parts_column(parts, source->column, 1), source->flag};
 
 		if (source->flag == GBM_MEASURE_SUM)
 			gbm_parts_add_keys(parts, source->column);
 		gbm_part_append(&parts->measures, &measure, sizeof(measure), 1);
 	}
-	return true;
 }
 
+/* The cell is counted from the run's first. */
 static void
-add_cell(const Request *request, const CellRun *run, const GbmSegmentAxis *axes, uint32 cell,
-         const GbmResult *result)
+add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const GbmResult *result,
+         GbmGroups *groups)
 {
-	const GbmPass *pass = request->pass;
+	const GbmPass *pass = run->pass;
 	GbmGroupKey key = {.grouping = pass->grouping};
-	uint32 rest = cell - run->first_cell;
+	Size first_summary = run->first_summary + (Size) cell * pass->nmeasures;
+	uint32 rest = cell;
 
 	for (int i = pass->grouping->naxes - 1; i >= 0; i--)
 	{
 		const GbmSegmentAxis *axis = &axes[i];
 
-		key.values[i] = gbm_axis_value(axis, pass->reader, rest % axis->nbuckets, &key.isnull[i]);
+		key.values[i] =
+			gbm_axis_value(axis, run->table->reader, rest % axis->nbuckets, &key.isnull[i]);
 		rest /= axis->nbuckets;
 	}
 
-	GbmGroup *group = gbm_groups_find(pass->groups, &key);
+	GbmGroup *group = gbm_groups_find(groups, &key);
 
-	for (int i = 0; i < request->naccumulators; i++)
+	for (int i = 0; i < pass->naccumulators; i++)
 	{
-		GbmState part = {.count = (int64) result->counts[cell]};
+		GbmState part = {.count = (int64) result->counts[run->first_cell + cell]};
 
-		if (i < request->nmeasures)
-			part = gbm_type_of(&pass->groups->aggregation->accumulators[request->accumulators[i]])
-			           ->of_summary(pass->reader, run->segment->number,
-			                        &pass->measures[request->accumulators[i]],
-			                        &result->summaries[(Size) cell * request->nmeasures + i]);
-		gbm_groups_accumulate(pass->groups, group, request->accumulators[i], &part);
+		if (i < pass->nmeasures)
+			part = gbm_type_of(&groups->aggregation->accumulators[pass->accumulators[i]])
+			           ->of_summary(run->table->reader, run->segment->number,
+			                        measure_source(run, i), &result->summaries[first_summary + i]);
+		gbm_groups_accumulate(groups, group, pass->accumulators[i], &part);
 	}
 }
 
-static void
-add_run(const Request *request, const CellRun *run, const GbmResult *result)
+void
+gbm_run_collect(const GbmCellRun *run, const GbmResult *result, GbmGroups *groups)
 {
-	const GbmPass *pass = request->pass;
+	const GbmGrouping *grouping = run->pass->grouping;
+	GbmReader *reader = run->table->reader;
 	MemoryContext run_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap cells", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext cell_context =
@@ -182,60 +183,20 @@ add_run(const Request *request, const CellRun *run, const GbmResult *result)
 	MemoryContext caller = MemoryContextSwitchTo(run_context);
 	GbmSegmentAxis axes[GBM_MAX_AXES];
 
-	for (int i = 0; i < pass->grouping->naxes; i++)
+	for (int i = 0; i < grouping->naxes; i++)
 	{
-		axes[i] = run->segment->axes[pass->grouping->inputs[i]];
-		gbm_axis_read_ahead(&axes[i], pass->reader);
+		axes[i] = run->segment->axes[grouping->inputs[i]];
+		gbm_axis_read_ahead(&axes[i], reader);
 	}
 	MemoryContextSwitchTo(cell_context);
-	for (uint32 cell = run->first_cell;
-	     cell < run->first_cell + run->ncells && pass->reader->expired == NULL; cell++)
+	for (uint32 cell = 0; cell < run->ncells && reader->expired == NULL; cell++)
 	{
-		if (result->counts[cell] == 0)
+		if (result->counts[run->first_cell + cell] == 0)
 			continue;
 		CHECK_FOR_INTERRUPTS();
-		add_cell(request, run, axes, cell, result);
+		add_cell(run, axes, cell, result, groups);
 		MemoryContextReset(cell_context);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(run_context);
-}
-
-static void
-evaluate(Request *request)
-{
-	GbmRequestHeader *header = &request->batch->parts.header;
-	GbmResult result = {.counts = palloc(request->ncells * sizeof(uint64)),
-	                    .summaries = palloc_extended((Size) request->ncells * request->nmeasures *
-	                                                     sizeof(GbmSummary),
-	                                                 MCXT_ALLOC_HUGE)};
-	ListCell *cell;
-
-	header->capacity = request->ncells;
-	header->task_axes = request->pass->grouping->naxes;
-	header->task_measures = request->nmeasures;
-	gbm_batch_run(request->batch, &result);
-	foreach (cell, request->runs)
-		add_run(request, lfirst(cell), &result);
-}
-
-void
-gbm_pass_run(const GbmPass *pass, List *segments)
-{
-	int next = 0;
-
-	while (next < list_length(segments) && pass->reader->expired == NULL)
-	{
-		Request request = {.pass = pass, .batch = gbm_batch_begin(pass->reader, &pass->selection)};
-
-		request.batch->parts.header.output = GBM_OUTPUT_CELLS;
-		choose_accumulators(&request, true);
-		request.nmeasures = request.naccumulators;
-		choose_accumulators(&request, false);
-		while (next < list_length(segments) && add_segment(&request, list_nth(segments, next)))
-			next++;
-		if (request.runs != NIL)
-			evaluate(&request);
-		gbm_batch_end(request.batch);
-	}
 }

@@ -1,7 +1,7 @@
 /*
  * pass.h
- *	  One evaluation of the bitmaps for one grouping and one FILTER, with its cells turned into
- *groups.
+ *	  One grouping of the rows under one FILTER: what it asks of an engine, and how the cells that
+ *	  come back become groups.
  */
 #ifndef GBM_PASS_H
 #define GBM_PASS_H
@@ -17,23 +17,55 @@ typedef struct GbmCountedSegment
 	GbmSegmentAxis axes[FLEXIBLE_ARRAY_MEMBER]; /* by input, for those that are grouped by */
 } GbmCountedSegment;
 
+/* What the passes read of one table.  It lasts for one attempt of the reader. */
+typedef struct GbmCountedTable
+{
+	GbmReader *reader;
+	GbmSelection selection;           /* by the WHERE clause */
+	GbmFilter *const *conditions;     /* by input, for those that are a FILTER */
+	const GbmMeasureSource *measures; /* by accumulator */
+	List *segments;                   /* of GbmCountedSegment */
+} GbmCountedTable;
+
 typedef struct GbmPass
 {
-	GbmGroups *groups;
-	GbmReader *reader;
 	const GbmGrouping *grouping;
-	int filter; /* feeds the accumulators that have this one */
-	GbmSelection selection;
-	const GbmMeasureSource *measures; /* by accumulator */
-	uint32 max_cells;
+	int filter; /* an input, or GBM_NO_INPUT */
+
+	/* The accumulators that it feeds.  The first nmeasures of them need a measure. */
+	int naccumulators;
+	int nmeasures;
+	int accumulators[GBM_MAX_ACCUMULATORS];
 } GbmPass;
+
+/* Cells of a request, to which one pass adds the rows of one or more segments. */
+typedef struct GbmCellRun
+{
+	const GbmPass *pass;
+	const GbmCountedTable *table;
+	const GbmCountedSegment *segment; /* the first of them */
+	uint32 first_cell;
+	uint32 ncells;
+	uint32 first_summary;
+} GbmCellRun;
+
+/* The passes that an aggregation needs.  Those with the same FILTER stand together. */
+extern List *gbm_list_passes(const GbmGroups *groups);
 
 /* How many cells a request of this aggregation may have, within work_mem. */
 extern uint32 gbm_pass_max_cells(const GbmAggregation *aggregation);
 
 extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment);
 
-/* Adds the selected rows of the segments to the groups.  Check the reader afterwards. */
-extern void gbm_pass_run(const GbmPass *pass, List *segments);
+/* Does the segment code its values as the run's first does, so that it can add to the same cells?
+ */
+extern bool gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment);
+
+/* Gives the request's latest task, which is over that segment, its axes, measures and cells. */
+extern void gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment,
+                           GbmRequestParts *parts, GbmTask *task);
+
+/* Adds the run's cells that are not empty to the groups.  Check the reader afterwards. */
+extern void gbm_run_collect(const GbmCellRun *run, const GbmResult *result, GbmGroups *groups);
 
 #endif

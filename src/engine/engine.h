@@ -39,7 +39,10 @@ struct GbmHost
 	/* evaluate(): copies part of request->blobs[blob].  The part lies within the blob. */
 	bool (*read)(GbmHost *host, uint32_t blob, uint64_t offset, size_t nbytes, void *destination);
 
-	/* evaluate(), by a device's engine, in place of read(): what load() made of each blob. */
+	/*
+	 * evaluate(), by a device's engine, in place of read(): what load() made of each blob that
+	 * a task reads.
+	 */
 	void *const *resident;
 
 	/* encode(): takes the next bytes of the output. */
@@ -90,7 +93,7 @@ typedef struct GbmCodes
 #define GBM_ENCODE_BYTES_PER_EQUALITY_CODE 8
 
 /* The most that it allocates to evaluate any request. */
-#define GBM_EVALUATE_BYTES (7u << 20)
+#define GBM_EVALUATE_BYTES (10u << 20)
 
 #define GBM_MESSAGE_BYTES 256
 

@@ -2,10 +2,12 @@
  * request.h
  *	  What an engine is asked to evaluate, and the shape of its answer.
  *
- * A request covers a window of heap blocks, and has one task for each segment that reaches into the
- * window.  A task's matches are the positions that lie in the window, are not dead, and satisfy the
- * task's program.  The parts of a request are flat arrays of structs without pointers or padding,
- * linked by index, so the same bytes serve in a backend, on the wire and on the GPU.
+ * A request is a list of tasks, each over one segment.  The segments may belong to any indexes and
+ * tables.  A task's matches are the positions that lie in its window, are not dead, and satisfy its
+ * program.  They go into the result, or stay in the engine for other tasks to read.
+ *
+ * The parts of a request are flat arrays of structs without pointers or padding, linked by index,
+ * so the same bytes serve in a backend, on the wire and on the GPU.
  */
 #ifndef GBM_REQUEST_H
 #define GBM_REQUEST_H
@@ -18,11 +20,32 @@
 
 #define GBM_MAX_PROGRAM_DEPTH 32u /* a lone leaf has depth 1 */
 #define GBM_MAX_PROGRAM_NODES 4096u
-#define GBM_MAX_MASKS 64u
+#define GBM_MAX_MASKS 64u /* of one window */
 #define GBM_MAX_AXES 5u
 #define GBM_MAX_MEASURES 32u
 #define GBM_MAX_CELLS (1u << 22)
+#define GBM_MAX_SUMMARIES (GBM_MAX_CELLS * GBM_MAX_MEASURES)
 #define GBM_MAX_RESULT_ROWS (1u << 22)
+
+/*
+ * A range of one table's heap blocks, with what its tasks share in heap space: a set of blocks, and
+ * masks.  A mask is a set of TIDs, through which a segment reads the matches of another index.
+ */
+typedef struct GbmHeapWindow
+{
+	uint32_t first_block;
+	uint32_t end_block; /* exclusive */
+
+	/* Bit i of the set's word w is block first_set_block + 64 w + i.  The set has no others. */
+	uint32_t first_set_block;
+	uint32_t first_block_word; /* in block_words[] */
+	uint32_t nblock_words;
+
+	/* Every task that fills one of the masks lies in this stretch of tasks[]. */
+	uint32_t nmasks;
+	uint32_t first_mask_task;
+	uint32_t nmask_tasks;
+} GbmHeapWindow;
 
 /* One column of one segment. */
 typedef struct GbmColumn
@@ -49,8 +72,8 @@ typedef enum GbmOp
 	GBM_OP_NOT,    /* one child */
 	GBM_OP_CODES,  /* the row has a code in one of the ranges; false for a NULL row */
 	GBM_OP_NULLS,  /* the row is NULL in the column */
-	GBM_OP_BLOCKS, /* the row's heap block is in the request's block set */
-	GBM_OP_MASK    /* the row's TID is a match of a task that scatters into the mask */
+	GBM_OP_BLOCKS, /* the row's heap block is in the window's block set */
+	GBM_OP_MASK    /* the row's TID is in one of the window's masks */
 } GbmOp;
 
 /* Nodes stand in prefix order: a node's children follow it, each with its own subtree. */
@@ -88,24 +111,45 @@ typedef struct GbmMeasure
 	uint32_t flags;  /* GBM_MEASURE_* */
 } GbmMeasure;
 
+/* Where a task's matches go.  Only a task for the result has axes, measures and cells. */
+typedef enum GbmSink
+{
+	GBM_SINK_RESULT = 0,
+	GBM_SINK_MASK, /* into a mask of its window; its own program reads no mask */
+	GBM_SINK_KEPT, /* to the tasks that name it as their source */
+	GBM_SINK_NONE  /* the task is left out, and its blobs need not be at hand */
+} GbmSink;
+
 /*
- * One segment's share of a request.  A task either scatters its matches into a mask in heap space,
- * through which segments of another index can read them, or adds them to the output.  Scattering
- * tasks come first in the request, and their programs read no mask.
+ * One program over one segment.  What a task leaves in a mask or keeps lasts until the end of the
+ * request.  An engine runs such a task before those that read it, and may run it more than once.
  */
 typedef struct GbmTask
 {
 	uint32_t nrows;
-	uint32_t first_block;   /* the lowest and highest heap block in the row map */
-	uint32_t last_block;    /* inclusive */
-	uint32_t max_offset;    /* no TID in the row map has a higher offset */
-	uint32_t row_map;       /* in blobs[]; may be GBM_NONE if gbm_task_needs_row_map() denies it */
-	uint32_t dead;          /* in blobs[], or GBM_NONE */
-	uint32_t program;       /* its root, in nodes[] */
-	uint32_t mask;          /* the mask to scatter into, or GBM_NONE */
-	uint32_t first_axis;    /* in axes[]: the request's task_axes of them */
-	uint32_t first_measure; /* in measures[]: the request's task_measures of them */
-	uint32_t first_cell;    /* where its cells start in the result; tasks may share cells */
+	uint32_t first_block; /* the lowest and highest heap block in the row map */
+	uint32_t last_block;  /* inclusive */
+	uint32_t max_offset;  /* no TID in the row map has a higher offset */
+	uint32_t row_map;     /* in blobs[]; may be GBM_NONE if gbm_task_needs_row_map() denies it */
+	uint32_t dead;        /* in blobs[], or GBM_NONE */
+	uint32_t window;      /* in windows[] */
+	uint32_t program;     /* its root, in nodes[] */
+
+	/*
+	 * GBM_NONE, or for a task of the result: an earlier task over the same segment, which keeps its
+	 * matches.  Only those rows can then match.  The CPU engine keeps one task's matches at a time,
+	 * so tasks with the same source should stand together.
+	 */
+	uint32_t source;
+
+	uint32_t sink;          /* GbmSink */
+	uint32_t mask;          /* GBM_SINK_MASK: its number in the window */
+	uint32_t first_axis;    /* in axes[] */
+	uint32_t naxes;         /* up to GBM_MAX_AXES for cells; row_codes for rows */
+	uint32_t first_measure; /* in measures[] */
+	uint32_t nmeasures;     /* up to GBM_MAX_MEASURES for cells; 0 for rows */
+	uint32_t first_cell;    /* in the result's counts[]; tasks may share cells */
+	uint32_t first_summary; /* in its summaries[]: nmeasures for each cell in turn */
 } GbmTask;
 
 typedef enum GbmOutput
@@ -120,44 +164,49 @@ typedef enum GbmOutput
 	GBM_OUTPUT_CELLS = 2
 } GbmOutput;
 
-/* The fixed part of a request. */
+/*
+ * The arrays of a request, as X(name, type of an item, check).  The header's counts, the request's
+ * pointers, the backend's buffers, the wire format, the checks and the fuzzers all come from this
+ * list, and the service's parts share every array but the tasks.  So a new array is one line here.
+ *
+ * The check is a function of request_check.c that is given each item.  It may rely on the arrays
+ * above it.  Items that mean something only to the task that names them are checked with that task.
+ */
+#define GBM_REQUEST_ARRAYS(X)                                                                      \
+	X(blobs, GbmBlobInfo, check_blob)                                                              \
+	X(windows, GbmHeapWindow, check_window)                                                        \
+	X(columns, GbmColumn, check_column)                                                            \
+	X(nodes, GbmNode, checked_with_task)                                                           \
+	X(ranges, GbmCodeRange, checked_with_task)                                                     \
+	X(axes, GbmAxis, checked_with_task)                                                            \
+	X(edges, uint64_t, checked_with_task)                                                          \
+	X(measures, GbmMeasure, checked_with_task)                                                     \
+	X(block_words, uint64_t, checked_with_task)                                                    \
+	X(tasks, GbmTask, check_task)
+
+#define GBM_ARRAY_LENGTH(name, type, check) uint32_t n##name;
+#define GBM_ARRAY_POINTER(name, type, check) const type *name;
+#define GBM_ARRAY_NUMBER(name, type, check) GBM_ARRAY_OF_##name,
+
+enum
+{
+	GBM_REQUEST_ARRAYS(GBM_ARRAY_NUMBER) GBM_REQUEST_ARRAY_COUNT
+};
+
+/* The fixed part of a request: the shape of its result, and then nblobs, nwindows and so on. */
 typedef struct GbmRequestHeader
 {
-	uint32_t output;      /* GbmOutput */
-	uint32_t first_block; /* the window */
-	uint32_t end_block;   /* exclusive */
-	uint32_t capacity;    /* the result's rows, or its cells */
-	uint32_t task_axes; /* up to GBM_MAX_AXES for cells, GBM_MAX_AXES + GBM_MAX_MEASURES for rows */
-	uint32_t task_measures; /* 0 for rows */
-	uint32_t nmasks;
-
-	/* Bit i of block_words[w] is block first_set_block + 64 w + i.  The set has no others. */
-	uint32_t first_set_block;
-
-	uint32_t nblobs;
-	uint32_t ntasks;
-	uint32_t ncolumns;
-	uint32_t nnodes;
-	uint32_t nranges;
-	uint32_t naxes;
-	uint32_t nedges;
-	uint32_t nmeasures;
-	uint32_t nblock_words;
-	uint32_t reserved; /* zero */
+	uint32_t output;     /* GbmOutput */
+	uint32_t capacity;   /* the result's rows, or its cells */
+	uint32_t row_codes;  /* with each row: up to GBM_MAX_AXES + GBM_MAX_MEASURES; 0 for cells */
+	uint32_t nsummaries; /* of all cells together; 0 for rows */
+	GBM_REQUEST_ARRAYS(GBM_ARRAY_LENGTH)
 } GbmRequestHeader;
 
 typedef struct GbmRequest
 {
 	GbmRequestHeader header;
-	const GbmBlobInfo *blobs;
-	const GbmTask *tasks;
-	const GbmColumn *columns;
-	const GbmNode *nodes;
-	const GbmCodeRange *ranges;
-	const GbmAxis *axes;
-	const uint64_t *edges;
-	const GbmMeasure *measures;
-	const uint64_t *block_words;
+	GBM_REQUEST_ARRAYS(GBM_ARRAY_POINTER)
 } GbmRequest;
 
 /*
@@ -185,12 +234,20 @@ typedef struct GbmResult
 	uint32_t nrows;
 	bool overflowed; /* the matches exceed the capacity; the rows are then undefined */
 	GbmTid *tids;    /* [capacity] */
-	uint64_t *codes; /* [capacity][task_axes], with GBM_NULL_CODE for NULL */
+	uint64_t *codes; /* [capacity][row_codes], with GBM_NULL_CODE for NULL */
 
 	/* GBM_OUTPUT_CELLS */
 	uint64_t *counts;      /* [capacity] */
-	GbmSummary *summaries; /* [capacity][task_measures] */
+	GbmSummary *summaries; /* [nsummaries] */
 } GbmResult;
+
+/* Does the task fill one of a window's masks, which are given as a bit for each? */
+static inline bool
+gbm_task_fills_masks(const GbmTask *task, uint32_t window, uint64_t masks)
+{
+	return task->sink == GBM_SINK_MASK && task->window == window &&
+	       ((masks >> task->mask) & 1) != 0;
+}
 
 #ifdef __cplusplus
 extern "C"
@@ -198,13 +255,24 @@ extern "C"
 #endif
 
 	/*
-	 * Does the task need its row map?  It does if it yields rows, scatters, reads blocks or a mask,
-	 * or reaches outside the window.
+	 * Does the task need its row map?  It does if it yields rows, fills a mask, reads blocks or a
+	 * mask, or reaches outside its window.
 	 */
 	extern bool gbm_task_needs_row_map(const GbmRequest *request, const GbmTask *task);
 
 	/* A bit for each mask that the task's program reads. */
 	extern uint64_t gbm_task_masks_read(const GbmRequest *request, const GbmTask *task);
+
+	/* Takes a place in one of the request's arrays. */
+	typedef void (*GbmVisitor)(uint32_t place, void *argument);
+
+	/* Visits the blobs that the task itself reads, some of them more than once. */
+	extern void gbm_task_visit_blobs(const GbmRequest *request, const GbmTask *task,
+	                                 GbmVisitor visit, void *argument);
+
+	/* Visits the tasks whose matches it reads: its source, and those that fill its masks. */
+	extern void gbm_task_visit_inputs(const GbmRequest *request, const GbmTask *task,
+	                                  GbmVisitor visit, void *argument);
 
 	/*
 	 * Checks every index, count and rule of this file, for a request whose arrays have the lengths

@@ -26,24 +26,43 @@ check_header(const GbmRequestHeader *header)
 	{
 		if (header->capacity > GBM_MAX_RESULT_ROWS)
 			return "request has room for too many rows";
-		if (header->task_axes > GBM_MAX_AXES + GBM_MAX_MEASURES || header->task_measures != 0)
-			return "request for rows has too many axes or measures";
+		if (header->row_codes > GBM_MAX_AXES + GBM_MAX_MEASURES || header->nsummaries != 0)
+			return "request for rows has too many codes or summaries";
+		return NULL;
 	}
-	else if (header->output == GBM_OUTPUT_CELLS)
-	{
-		if (header->capacity > GBM_MAX_CELLS)
-			return "request has room for too many cells";
-		if (header->task_axes > GBM_MAX_AXES || header->task_measures > GBM_MAX_MEASURES)
-			return "request for cells has too many axes or measures";
-	}
-	else
+	if (header->output != GBM_OUTPUT_CELLS)
 		return "request has an unknown output";
+	if (header->capacity > GBM_MAX_CELLS)
+		return "request has room for too many cells";
+	if (header->row_codes != 0 || header->nsummaries > GBM_MAX_SUMMARIES)
+		return "request for cells has too many codes or summaries";
+	return NULL;
+}
 
-	if (header->end_block < header->first_block)
+static const char *
+checked_with_task(const GbmRequest *request, const void *item)
+{
+	return NULL;
+}
+
+static const char *
+check_blob(const GbmRequest *request, const GbmBlobInfo *blob)
+{
+	return gbm_blob_info_check(blob);
+}
+
+static const char *
+check_window(const GbmRequest *request, const GbmHeapWindow *window)
+{
+	if (window->end_block < window->first_block)
 		return "window ends before it starts";
-	if (header->nmasks > GBM_MAX_MASKS)
-		return "request has too many masks";
-	return header->reserved == 0 ? NULL : "request has a reserved field set";
+	if (!fits(window->first_block_word, window->nblock_words, request->header.nblock_words))
+		return "window's block set is not in the request";
+	if (window->nmasks > GBM_MAX_MASKS)
+		return "window has too many masks";
+	if (!fits(window->first_mask_task, window->nmask_tasks, request->header.ntasks))
+		return "window's tasks are not in the request";
+	return NULL;
 }
 
 static const char *
@@ -117,10 +136,10 @@ check_leaf(const GbmRequest *request, const GbmTask *task, const GbmNode *node)
 				fault = check_ranges(request, node);
 			break;
 		case GBM_OP_MASK:
-			if (node->operand >= request->header.nmasks)
-				return "leaf names a mask that is not in the request";
-			if (task->mask != GBM_NONE)
-				return "scattering task reads a mask";
+			if (node->operand >= request->windows[task->window].nmasks)
+				return "leaf names a mask that is not in the window";
+			if (task->sink == GBM_SINK_MASK)
+				return "task fills a mask and reads a mask";
 			break;
 		default:
 			return "node has an unknown operation";
@@ -181,9 +200,9 @@ check_axes(const GbmRequest *request, const GbmTask *task)
 	bool cells = header->output == GBM_OUTPUT_CELLS;
 	uint64_t ncells = 1;
 
-	if (!fits(task->first_axis, header->task_axes, header->naxes))
+	if (!fits(task->first_axis, task->naxes, header->naxes))
 		return "task's axes are not in the request";
-	for (uint32_t i = 0; i < header->task_axes && ncells <= GBM_MAX_CELLS; i++)
+	for (uint32_t i = 0; i < task->naxes && ncells <= GBM_MAX_CELLS; i++)
 	{
 		const GbmAxis *axis = &request->axes[task->first_axis + i];
 		const char *fault = check_operand(request, task, axis->column, true);
@@ -198,6 +217,8 @@ check_axes(const GbmRequest *request, const GbmTask *task)
 	}
 	if (cells && task->first_cell + ncells > header->capacity)
 		return "task's cells are not in the result";
+	if (task->nmeasures > 0 && task->first_summary + ncells * task->nmeasures > header->nsummaries)
+		return "task's summaries are not in the result";
 	return NULL;
 }
 
@@ -207,9 +228,9 @@ check_measures(const GbmRequest *request, const GbmTask *task)
 	const GbmRequestHeader *header = &request->header;
 	const char *fault = NULL;
 
-	if (!fits(task->first_measure, header->task_measures, header->nmeasures))
+	if (!fits(task->first_measure, task->nmeasures, header->nmeasures))
 		return "task's measures are not in the request";
-	for (uint32_t i = 0; i < header->task_measures && fault == NULL; i++)
+	for (uint32_t i = 0; i < task->nmeasures && fault == NULL; i++)
 	{
 		const GbmMeasure *measure = &request->measures[task->first_measure + i];
 
@@ -240,14 +261,63 @@ check_segment(const GbmRequest *request, const GbmTask *task)
 }
 
 static const char *
-check_task(const GbmRequest *request, uint32_t number)
+check_source(const GbmRequest *request, const GbmTask *task)
+{
+	if (task->source == GBM_NONE)
+		return NULL;
+	if (task->sink != GBM_SINK_RESULT)
+		return "task has a source but adds nothing to the result";
+	if (task->source >= (uint32_t) (task - request->tasks) ||
+	    request->tasks[task->source].sink != GBM_SINK_KEPT)
+		return "task's source is no earlier task that keeps its matches";
+	return request->tasks[task->source].nrows == task->nrows
+	           ? NULL
+	           : "task's source is of another segment";
+}
+
+static const char *
+check_result(const GbmRequest *request, const GbmTask *task)
+{
+	if (request->header.output == GBM_OUTPUT_ROWS
+	        ? task->naxes != request->header.row_codes || task->nmeasures != 0
+	        : task->naxes > GBM_MAX_AXES || task->nmeasures > GBM_MAX_MEASURES)
+		return "task has the wrong number of axes or measures";
+
+	const char *fault = check_axes(request, task);
+
+	return fault != NULL ? fault : check_measures(request, task);
+}
+
+static const char *
+check_sink(const GbmRequest *request, const GbmTask *task)
+{
+	const GbmHeapWindow *window = &request->windows[task->window];
+
+	if (task->sink == GBM_SINK_RESULT)
+		return check_result(request, task);
+	if (task->sink != GBM_SINK_MASK && task->sink != GBM_SINK_KEPT)
+		return "task has an unknown sink";
+	if (task->naxes != 0 || task->nmeasures != 0)
+		return "task has axes or measures but adds nothing to the result";
+	if (task->sink == GBM_SINK_KEPT)
+		return NULL;
+	if (task->mask >= window->nmasks)
+		return "task fills a mask that is not in the window";
+	if ((uint32_t) (task - request->tasks) - window->first_mask_task >= window->nmask_tasks)
+		return "task fills a mask but is not listed by its window";
+	return NULL;
+}
+
+static const char *
+check_task(const GbmRequest *request, const GbmTask *task)
 {
 	const GbmRequestHeader *header = &request->header;
-	const GbmTask *task = &request->tasks[number];
 	const char *fault = check_segment(request, task);
 
-	if (fault != NULL)
+	if (fault != NULL || task->sink == GBM_SINK_NONE)
 		return fault;
+	if (task->window >= header->nwindows)
+		return "task's window is not in the request";
 	if (task->program >= header->nnodes)
 		return "task's program is not in the request";
 	fault = check_node(request, task, &request->nodes[task->program],
@@ -256,30 +326,19 @@ check_task(const GbmRequest *request, uint32_t number)
 		return fault;
 	if (task->row_map == GBM_NONE && gbm_task_needs_row_map(request, task))
 		return "task lacks its row map";
-
-	if (task->mask != GBM_NONE)
-	{
-		if (task->mask >= header->nmasks)
-			return "task scatters into a mask that is not in the request";
-		if (number > 0 && request->tasks[number - 1].mask == GBM_NONE)
-			return "scattering task comes after an output task";
-		return NULL;
-	}
-	fault = check_axes(request, task);
-	return fault != NULL ? fault : check_measures(request, task);
+	fault = check_source(request, task);
+	return fault != NULL ? fault : check_sink(request, task);
 }
 
 const char *
 gbm_request_check(const GbmRequest *request)
 {
-	const GbmRequestHeader *header = &request->header;
-	const char *fault = check_header(header);
+	const char *fault = check_header(&request->header);
 
-	for (uint32_t i = 0; i < header->nblobs && fault == NULL; i++)
-		fault = gbm_blob_info_check(&request->blobs[i]);
-	for (uint32_t i = 0; i < header->ncolumns && fault == NULL; i++)
-		fault = check_column(request, &request->columns[i]);
-	for (uint32_t i = 0; i < header->ntasks && fault == NULL; i++)
-		fault = check_task(request, i);
+#define CHECK_ARRAY(name, type, check)                                                             \
+	for (uint32_t i = 0; i < request->header.n##name && fault == NULL; i++)                        \
+		fault = check(request, &request->name[i]);
+
+	GBM_REQUEST_ARRAYS(CHECK_ARRAY)
 	return fault;
 }

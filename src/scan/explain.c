@@ -15,13 +15,7 @@
 void
 gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part)
 {
-	GbmUsage *usage = &sum->read.usage;
-
-	if (part->read.usage.ran_on & GBM_RAN_ON_CPU)
-		memcpy(usage->cpu_reason, part->read.usage.cpu_reason, sizeof(usage->cpu_reason));
-	usage->ran_on |= part->read.usage.ran_on;
-	usage->uploaded_bytes += part->read.usage.uploaded_bytes;
-	usage->engine_ms += part->read.usage.engine_ms;
+	gbm_usage_add(&sum->read.usage, &part->read.usage);
 	sum->read.nsegments = Max(sum->read.nsegments, part->read.nsegments);
 	sum->read.npending_rows = Max(sum->read.npending_rows, part->read.npending_rows);
 	sum->read.nrestarts += part->read.nrestarts;
@@ -89,6 +83,7 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScan
 	ExplainPropertyUInteger("Segments", NULL, counts->read.nsegments, es);
 	ExplainPropertyUInteger("Pending Rows", NULL, counts->read.npending_rows, es);
 	ExplainPropertyUInteger("Uploaded", "bytes", counts->read.usage.uploaded_bytes, es);
+	ExplainPropertyUInteger("Engine Calls", NULL, counts->read.usage.ncalls, es);
 	if (es->timing)
 		ExplainPropertyFloat("Engine Time", "ms", counts->read.usage.engine_ms, 3, es);
 	ExplainPropertyUInteger("Heap Fetches", NULL, counts->nheap_fetches, es);

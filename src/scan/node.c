@@ -20,7 +20,6 @@
 #include "scan/heap_fetch.h"
 #include "scan/node.h"
 #include "scan/privileges.h"
-#include "aggregate/counter.h"
 #include "query/bind/bind.h"
 
 #define PIECES_PER_PARTICIPANT 4
@@ -43,7 +42,7 @@ typedef struct ScanNode
 	GbmReader *reader; /* NULL until the first row is asked for */
 	GbmPredicate *predicate;
 	ExprState *recheck;
-	GbmGroups *groups; /* or NULL */
+	GbmScanConsumer *consumer; /* or NULL */
 	SharedScan *shared;
 	GbmScanCounts counts;
 	GbmHeapFetch fetch;
@@ -52,7 +51,6 @@ typedef struct ScanNode
 	MemoryContext run_context;
 	GbmCursor *cursor; /* NULL before the first row and after the last */
 	bool has_ended;
-	GbmCounter *counter;
 	GbmWindow unclaimed; /* without a parallel plan */
 } ScanNode;
 
@@ -103,12 +101,17 @@ begin_scan(CustomScanState *state, EState *estate, int eflags)
 			gbm_index_describe(index_open(lfirst_oid(cell), lockmode), node->scope.varno);
 }
 
-void
-gbm_scan_attach_groups(PlanState *node, GbmGroups *groups)
+bool
+gbm_scan_takes_consumer(PlanState *node)
 {
-	if (IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods &&
-	    node->plan->qual == NIL)
-		((ScanNode *) node)->groups = groups;
+	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods &&
+	       node->plan->qual == NIL;
+}
+
+void
+gbm_scan_set_consumer(PlanState *node, GbmScanConsumer *consumer)
+{
+	((ScanNode *) node)->consumer = consumer;
 }
 
 /*
@@ -152,9 +155,6 @@ start_run(ScanNode *node)
 	node->unclaimed = (GbmWindow){0, RelationGetNumberOfBlocks(node->fetch.heap)};
 	node->cursor = gbm_cursor_create(node->reader, filter, node->plan.rows_per_block,
 	                                 node->unclaimed.end, node->plan.may_stop_early);
-	if (node->groups != NULL)
-		node->counter = gbm_counter_create(node->groups, node->cursor, node->fetch.heap,
-		                                   state->plan->targetlist, state->ps_ExprContext);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -166,12 +166,12 @@ end_run(ScanNode *node)
 		return;
 	gbm_heap_fetch_load(&node->fetch, NULL, 0);
 	node->cursor = NULL;
-	node->counter = NULL;
 	MemoryContextReset(node->run_context);
 	gbm_reader_forget_codes(node->reader);
 }
 
-static bool
+/* Empty if there are no more blocks. */
+static GbmWindow
 claim_range(ScanNode *node)
 {
 	GbmWindow range = node->unclaimed;
@@ -185,10 +185,24 @@ claim_range(ScanNode *node)
 		range = (GbmWindow){Min(first, shared->nblocks),
 		                    Min(first + shared->piece_blocks, shared->nblocks)};
 	}
+	return range;
+}
+
+/* Points the cursor at more blocks.  False if the scan has ended, or its consumer has paused it. */
+static bool
+seek_next_range(ScanNode *node)
+{
+	GbmWindow range = claim_range(node);
+
 	if (gbm_window_is_empty(range))
+	{
+		end_run(node);
+		node->has_ended = true;
 		return false;
-	gbm_cursor_seek(node->cursor, range,
-	                node->counter != NULL ? gbm_counter_absorb(node->counter, range) : NULL);
+	}
+	if (node->consumer != NULL)
+		return node->consumer->take_range(node->consumer, node->cursor, range);
+	gbm_cursor_seek(node->cursor, range, NULL);
 	return true;
 }
 
@@ -234,11 +248,8 @@ next_row(ScanState *state)
 		gbm_heap_fetch_load(&node->fetch, NULL, 0);
 		while (!gbm_cursor_next(node->cursor))
 		{
-			if (claim_range(node))
-				continue;
-			end_run(node);
-			node->has_ended = true;
-			return slot;
+			if (!seek_next_range(node))
+				return slot;
 		}
 		pgstat_count_index_tuples(node->fetch.index, node->cursor->ntids);
 		gbm_heap_fetch_load(&node->fetch, node->cursor->tids, node->cursor->ntids);

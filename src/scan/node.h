@@ -5,8 +5,8 @@
 #ifndef GBM_SCAN_NODE_H
 #define GBM_SCAN_NODE_H
 
-#include "aggregate/groups.h"
 #include "nodes/extensible.h"
+#include "query/request/cursor.h"
 
 #define GBM_SCAN_NAME "GpuBitmapScan"
 
@@ -25,9 +25,26 @@ extern const CustomScanMethods gbm_scan_methods;
 extern void gbm_scan_plan_store(const GbmScanPlan *plan, CustomScan *scan);
 
 /*
- * If the node is a GpuBitmapScan, whose target list must then be the aggregation's inputs, lets it
- * add rows to the groups straight from the bitmaps.  It goes on returning all its other rows.
+ * A node above a scan, such as an aggregate, that answers for some of its rows from the index.
+ *
+ * The scan passes each range of heap blocks that it claims to take_range(), with the cursor that
+ * holds its reader and its filter.  The consumer calls gbm_cursor_seek() to say which rows of the
+ * range the scan must still fetch and return.  The cursor, and its memory context, last until the
+ * scan has returned its last row or is rescanned.
+ *
+ * Outside a parallel plan, take_range() may put off the seek and return false.  The scan then seems
+ * to the nodes above it to have ended.  After the seek, the consumer runs it again for its rows.
  */
-extern void gbm_scan_attach_groups(PlanState *node, GbmGroups *groups);
+typedef struct GbmScanConsumer GbmScanConsumer;
+struct GbmScanConsumer
+{
+	bool (*take_range)(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range);
+};
+
+/* Is the node a GpuBitmapScan whose rows are exactly those that its cursor's filter accepts? */
+extern bool gbm_scan_takes_consumer(PlanState *node);
+
+/* For such a node, before its first row. */
+extern void gbm_scan_set_consumer(PlanState *node, GbmScanConsumer *consumer);
 
 #endif

@@ -7,6 +7,8 @@
 
 #define MAX_RESULT_NUMBERS 1000000u
 
+#define BYTES_OF(name, type, check) {(uint8_t *) request->name, header->n##name * sizeof(type)},
+
 static void
 edit_request(Input *input, GbmRequest *request)
 {
@@ -15,14 +17,7 @@ edit_request(Input *input, GbmRequest *request)
 	/* The header's counts stay, since the check may assume that the arrays have those lengths. */
 	const Bytes parts[] = {
 		{(uint8_t *) header, offsetof(GbmRequestHeader, nblobs)},
-		{(uint8_t *) request->blobs, header->nblobs * sizeof(GbmBlobInfo)},
-		{(uint8_t *) request->tasks, header->ntasks * sizeof(GbmTask)},
-		{(uint8_t *) request->columns, header->ncolumns * sizeof(GbmColumn)},
-		{(uint8_t *) request->nodes, header->nnodes * sizeof(GbmNode)},
-		{(uint8_t *) request->ranges, header->nranges * sizeof(GbmCodeRange)},
-		{(uint8_t *) request->axes, header->naxes * sizeof(GbmAxis)},
-		{(uint8_t *) request->edges, header->nedges * sizeof(uint64_t)},
-		{(uint8_t *) request->measures, header->nmeasures * sizeof(GbmMeasure)},
+		GBM_REQUEST_ARRAYS(BYTES_OF)
 	};
 
 	for (uint32_t n = 0; n < 6 && input->size > 0; n++)
@@ -42,7 +37,8 @@ can_serve(const Sample *sample, const GbmRequestHeader *header)
 		if (sample->infos[i].nbytes > sample->blobs[i].size)
 			return false;
 	}
-	return (uint64_t) header->capacity * (1 + header->task_axes + 5 * header->task_measures) <=
+	return (uint64_t) header->capacity * (1 + header->row_codes) +
+	           5 * (uint64_t) header->nsummaries <=
 	       MAX_RESULT_NUMBERS;
 }
 

@@ -73,8 +73,8 @@ step_cases()
 	         {node(GBM_OP_AND, {equals(FLAG, 1), equals(MANY, 7)})}},
 	        {"long fills", Op::PROBE, Sink::COUNT, {node(GBM_OP_NOT, {equals(RUNS, 1)})}},
 	        {"a few elements", Op::PROBE, Sink::COUNT, {comb(TAGS, 3, 1000)}},
-	        {"many elements", Op::UNION, Sink::COUNT, {comb(TAGS, 40, 100, 30)}},
-	        {"many elements with fills", Op::UNION, Sink::COUNT, {comb(TAG_RUNS, 4, 3, 2)}},
+	        {"many elements", Op::CANVAS, Sink::COUNT, {comb(TAGS, 40, 100, 30)}},
+	        {"many elements with fills", Op::CANVAS, Sink::COUNT, {comb(TAG_RUNS, 4, 3, 2)}},
 	        {"derived slices", Op::RANGE, Sink::COUNT, {between(MANY, 100, 1500)}},
 	        {"derived slices of fills", Op::RANGE, Sink::COUNT, {between(RUNS, 1, 6)}},
 	        {"an aligned range", Op::RANGE, Sink::COUNT, {between(NARROW, 4096, 99999)}},
@@ -185,6 +185,8 @@ main()
 		test.query.first_block = 131;
 		test.query.end_block = segment_rows / Table::BLOCK_ROWS * 3 / 2;
 		compare(report, card, table, test, std::string(test.name) + ", in a window");
+		test.query.keeps_matches = true;
+		compare(report, card, table, test, std::string(test.name) + ", from kept matches");
 	}
 	return report.finish();
 }

@@ -53,15 +53,16 @@ struct Query
 	uint32_t row_capacity = 0; /* asks for rows, unless it is 0 */
 	uint32_t first_block = 0;
 	uint32_t end_block = UINT32_MAX;
+	bool keeps_matches =
+		false; /* a task keeps the filter's matches, and another starts from them */
 };
 
 class Answer
 {
 public:
 	explicit Answer(const GbmRequestHeader &header)
-		: has_rows(header.output == GBM_OUTPUT_ROWS), row_codes(has_rows ? header.task_axes : 0),
-		  numbers(size_t(header.capacity) * (1 + row_codes)),
-		  summaries(size_t(header.capacity) * header.task_measures)
+		: has_rows(header.output == GBM_OUTPUT_ROWS), row_codes(header.row_codes),
+		  numbers(size_t(header.capacity) * (1 + row_codes)), summaries(header.nsummaries)
 	{
 		result = {0,
 		          false,
@@ -135,10 +136,18 @@ public:
 		for (uint64_t e = 1; e <= query.nedges; e++)
 			edges.push_back(table.columns[query.axes[0]].ncodes / (query.nedges + 1) * e);
 		for (uint32_t s = 0; masked != nullptr && s < table.nsegments; s++)
-			add_task(s, *masked, 0);
+			add_task(s, *masked, GBM_SINK_MASK);
+		add_window(masked != nullptr ? 1 : 0);
 		for (uint32_t s = 0; s < table.nsegments; s++)
-			add_task(s, query.filter, GBM_NONE);
-		finish(masked != nullptr ? 1 : 0);
+			if (query.keeps_matches)
+			{
+				add_task(s, query.filter, GBM_SINK_KEPT);
+				add_task(s, {}, GBM_SINK_RESULT);
+				tasks.back().source = uint32_t(tasks.size() - 2);
+			}
+			else
+				add_task(s, query.filter, GBM_SINK_RESULT);
+		finish();
 	}
 
 	Request(const Request &) = delete;
@@ -193,17 +202,42 @@ private:
 			block_words.push_back(scramble(block_words.size(), 0));
 	}
 
-	void add_task(uint32_t segment, const Filter &filter, uint32_t mask)
+	/* The tasks so far fill its masks. */
+	void add_window(uint32_t nmasks)
+	{
+		GbmHeapWindow &window = windows.emplace_back();
+
+		window.first_block = query.first_block;
+		window.end_block = query.end_block;
+		window.first_set_block = 3;
+		window.nmasks = nmasks;
+		window.nmask_tasks = uint32_t(tasks.size());
+	}
+
+	void add_task(uint32_t segment, const Filter &filter, GbmSink sink)
 	{
 		uint64_t first_row = uint64_t(segment) * table.segment_rows;
-		uint32_t nrows = table.rows_in(segment);
+		GbmTask &task = tasks.emplace_back();
 
-		tasks.push_back({nrows, GBM_TID_BLOCK(table.tid_of(first_row)),
-		                 GBM_TID_BLOCK(table.tid_of(first_row + nrows - 1)),
-		                 Table::BLOCK_ROWS * (table.gap_period > 0 ? 2 : 1),
-		                 table.row_map_blob(segment), GBM_NONE, uint32_t(nodes.size()), mask,
-		                 uint32_t(axes.size()), uint32_t(measures.size()), 0});
+		task.nrows = table.rows_in(segment);
+		task.first_block = GBM_TID_BLOCK(table.tid_of(first_row));
+		task.last_block = GBM_TID_BLOCK(table.tid_of(first_row + task.nrows - 1));
+		task.max_offset = Table::BLOCK_ROWS * (table.gap_period > 0 ? 2 : 1);
+		task.row_map = table.row_map_blob(segment);
+		task.dead = task.source = GBM_NONE;
+		task.program = uint32_t(nodes.size());
+		task.sink = sink;
 		add_nodes(segment, filter);
+		if (sink == GBM_SINK_RESULT)
+			add_output(segment, task);
+	}
+
+	void add_output(uint32_t segment, GbmTask &task)
+	{
+		task.first_axis = uint32_t(axes.size());
+		task.naxes = uint32_t(query.axes.size());
+		task.first_measure = uint32_t(measures.size());
+		task.nmeasures = uint32_t(query.measures.size());
 		ncells = 1;
 		for (size_t a = 0; a < query.axes.size(); a++)
 		{
@@ -219,31 +253,20 @@ private:
 			measures.push_back({column_of(segment, measure.column), measure.flags});
 	}
 
-	void finish(uint32_t nmasks)
-	{
-		auto size = [](const auto &array) { return uint32_t(array.size()); };
-		bool has_rows = query.row_capacity > 0;
-		GbmRequestHeader header{uint32_t(has_rows ? GBM_OUTPUT_ROWS : GBM_OUTPUT_CELLS),
-		                        query.first_block,
-		                        query.end_block,
-		                        has_rows ? query.row_capacity : ncells,
-		                        size(query.axes),
-		                        size(query.measures),
-		                        nmasks,
-		                        3,
-		                        size(blobs),
-		                        size(tasks),
-		                        size(columns),
-		                        size(nodes),
-		                        size(ranges),
-		                        size(axes),
-		                        size(edges),
-		                        size(measures),
-		                        size(block_words),
-		                        0};
+#define POINT_AT_VECTOR(name, type, check)                                                         \
+	request.name = name.data();                                                                    \
+	request.header.n##name = uint32_t(name.size());
 
-		request = {header,        blobs.data(), tasks.data(), columns.data(),  nodes.data(),
-		           ranges.data(), axes.data(),  edges.data(), measures.data(), block_words.data()};
+	void finish()
+	{
+		bool has_rows = query.row_capacity > 0;
+
+		windows[0].nblock_words = uint32_t(block_words.size());
+		request.header.output = has_rows ? GBM_OUTPUT_ROWS : GBM_OUTPUT_CELLS;
+		request.header.capacity = has_rows ? query.row_capacity : ncells;
+		request.header.row_codes = has_rows ? uint32_t(query.axes.size()) : 0;
+		request.header.nsummaries = has_rows ? 0 : ncells * uint32_t(query.measures.size());
+		GBM_REQUEST_ARRAYS(POINT_AT_VECTOR)
 
 		const char *fault = gbm_request_check(&request);
 
@@ -252,15 +275,9 @@ private:
 
 	Query query;
 	uint32_t ncells = 1;
-	std::vector<GbmBlobInfo> blobs;
-	std::vector<GbmTask> tasks;
-	std::vector<GbmColumn> columns;
-	std::vector<GbmNode> nodes;
-	std::vector<GbmCodeRange> ranges;
-	std::vector<GbmAxis> axes;
-	std::vector<uint64_t> edges;
-	std::vector<GbmMeasure> measures;
-	std::vector<uint64_t> block_words;
+
+#define VECTOR(name, type, check) std::vector<type> name;
+	GBM_REQUEST_ARRAYS(VECTOR)
 };
 
 #endif

@@ -9,7 +9,7 @@ use IO::Socket::UNIX;
 use Test::More;
 
 use constant {
-	MAGIC => 0x47424D01,
+	MAGIC => 0x47424D02,
 	NONE => 0xFFFFFFFF,
 	REPLY_BYTES => 64,
 	EVALUATE => 1,
@@ -60,11 +60,15 @@ sub exchange
 sub count_request
 {
 	my (%field) = @_;
-	return pack('L18', 2, 0, 10, 1, 0, 0, 0, 0, 1, $field{ntasks} // 1, 0, 1, (0) x 6)
-	  . pack('Q3 L4', 7, $field{id} // 1, 12, 1, $field{nrows} // 31, 1, 0)
-	  . pack('L11 x4',
-		$field{nrows} // 31, 0, 0, 31, NONE, $field{dead} // 0, 0, NONE, 0, 0, $field{cell} // 0)
-	  . pack('L5 x4', $field{op} // 1, 1, 0, 0, 0);
+	my $nrows = $field{nrows} // 31;
+	my @shape = (2, 1, 0, 0);
+	my @lengths = (1, 1, 0, 1, (0) x 5, $field{ntasks} // 1);
+	my @segment = ($nrows, 0, 0, 31, NONE, $field{dead} // 0);
+	return pack('L* x![Q]', @shape, @lengths)
+	  . pack('Q3 L4', 7, $field{id} // 1, 12, 1, $nrows, 1, 0)
+	  . pack('L8', 0, 10, (0) x 6)
+	  . pack('L5 x![Q]', $field{op} // 1, 1, 0, 0, 0)
+	  . pack('L* x![Q]', @segment, 0, 0, $field{source} // NONE, (0) x 6, $field{cell} // 0, 0);
 }
 
 my $socket = connection();
@@ -92,6 +96,7 @@ my %malformed = (
 	'a huge count' => call(EVALUATE, count_request(ntasks => NONE)),
 	'a blob out of range' => call(EVALUATE, count_request(dead => 5)),
 	'a cell out of range' => call(EVALUATE, count_request(cell => 1)),
+	'a task that is its own source' => call(EVALUATE, count_request(source => 0)),
 	'an unknown operation' => call(EVALUATE, count_request(op => 77)),
 	'half a blob' => call(PREWARM, "\1" x 20),
 	'no values' => call(RANK, pack 'L L Q', 0, 0, 0),

@@ -74,19 +74,25 @@ static void
 describe_task(const Query *query, const GbmTask *task)
 {
 	const GbmRequest *request = &query->request;
+	const GbmHeapWindow *window = &request->windows[task->window];
 
-	note("  task: %u rows, blocks %u..%u, offsets to %u, row map %d, dead %d, mask %d, cell %u",
-	     task->nrows, task->first_block, task->last_block, task->max_offset, (int) task->row_map,
-	     (int) task->dead, (int) task->mask, task->first_cell);
+	note("  task: %u rows, blocks %u..%u, offsets to %u, row map %d, dead %d", task->nrows,
+	     task->first_block, task->last_block, task->max_offset, (int) task->row_map,
+	     (int) task->dead);
+	note("    source %d, sink %u, mask %d, cell %u, summary %u", (int) task->source, task->sink,
+	     (int) task->mask, task->first_cell, task->first_summary);
+	note("    window %u: blocks %u..%u, %u masks, %u block words from block %u", task->window,
+	     window->first_block, window->end_block, window->nmasks, window->nblock_words,
+	     window->first_set_block);
 	describe_program(query, &request->nodes[task->program]);
-	for (uint32_t i = 0; i < request->header.task_axes && task->mask == GBM_NONE; i++)
+	for (uint32_t i = 0; i < task->naxes; i++)
 	{
 		const GbmAxis *axis = &request->axes[task->first_axis + i];
 
 		note("    axis: %u buckets, first edge %d (%s)", axis->nbuckets, (int) axis->first_edge,
 		     describe_shape(query->columns[axis->column]->shape));
 	}
-	for (uint32_t i = 0; i < request->header.task_measures && task->mask == GBM_NONE; i++)
+	for (uint32_t i = 0; i < task->nmeasures; i++)
 	{
 		const GbmMeasure *measure = &request->measures[task->first_measure + i];
 
@@ -101,15 +107,68 @@ describe_query(const Query *query)
 {
 	const GbmRequestHeader *header = &query->request.header;
 
-	note("  %s, capacity %u, window %u..%u, %u masks, %u block words from block %u",
-	     header->output == GBM_OUTPUT_ROWS ? "rows" : "cells", header->capacity,
-	     header->first_block, header->end_block, header->nmasks, header->nblock_words,
-	     header->first_set_block);
+	note("  %s, capacity %u, %u tasks", header->output == GBM_OUTPUT_ROWS ? "rows" : "cells",
+	     header->capacity, header->ntasks);
 	for (uint32_t i = 0; i < header->ntasks && i < MAX_SAMPLE_SEGMENTS; i++)
 		describe_task(query, &query->request.tasks[i]);
 }
 
-/* In pieces, each task is a request of its own, which adds to the same result. */
+/* One task of the result with its inputs, as the service would cut it out of a request. */
+typedef struct Piece
+{
+	const GbmRequest *whole;
+	void *const *loaded;
+	GbmTask tasks[MAX_QUERY_TASKS];
+	void *resident[MAX_SAMPLE_BLOBS]; /* only the blobs that those read */
+} Piece;
+
+static void
+supply_blob(uint32_t blob, void *argument)
+{
+	Piece *piece = argument;
+
+	piece->resident[blob] = piece->loaded[blob];
+}
+
+static void
+include_task(uint32_t task, void *argument)
+{
+	Piece *piece = argument;
+
+	piece->tasks[task] = piece->whole->tasks[task];
+	gbm_task_visit_blobs(piece->whole, &piece->tasks[task], supply_blob, piece);
+	gbm_task_visit_inputs(piece->whole, &piece->tasks[task], include_task, piece);
+}
+
+static const char *
+evaluate_in_pieces(GbmEngine *engine, GbmHost *host, const GbmRequest *whole, GbmResult *result)
+{
+	void *const *loaded = host->resident;
+	const char *fault = NULL;
+
+	for (uint32_t i = 0; i < whole->header.ntasks && fault == NULL; i++)
+	{
+		Piece piece = {.whole = whole, .loaded = loaded};
+		GbmRequest request = *whole;
+
+		if (whole->tasks[i].sink != GBM_SINK_RESULT)
+			continue;
+		for (uint32_t t = 0; t < whole->header.ntasks; t++)
+		{
+			piece.tasks[t] = whole->tasks[t];
+			piece.tasks[t].sink = GBM_SINK_NONE;
+		}
+		include_task(i, &piece);
+		request.tasks = piece.tasks;
+		host->resident = piece.resident;
+		fault = gbm_request_check(&request);
+		if (fault == NULL && engine->evaluate(engine, host, &request, result) != GBM_OK)
+			fault = engine->message;
+		host->resident = loaded;
+	}
+	return fault;
+}
+
 static const char *
 fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
          const GbmResult *expected, bool in_pieces)
@@ -126,13 +185,9 @@ fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
 		host.base.read = NULL;
 	}
 	if (in_pieces)
-		request.header.ntasks = 1;
-	for (uint32_t n = in_pieces ? query->request.header.ntasks : 1; n > 0 && fault == NULL; n--)
-	{
-		if (engine->evaluate(engine, &host.base, &request, &result) != GBM_OK)
-			fault = engine->message;
-		request.tasks++;
-	}
+		fault = evaluate_in_pieces(engine, &host.base, &request, &result);
+	else if (engine->evaluate(engine, &host.base, &request, &result) != GBM_OK)
+		fault = engine->message;
 	if (fault == NULL)
 		fault = oracle_compare(&request.header, expected, &result);
 	if (fault == NULL && host.held_bytes != 0)
@@ -156,7 +211,7 @@ expect_result(const Loaded *loaded, const Query *query, const GbmResult *expecte
 		return;
 	}
 
-	bool divisible = header->nmasks == 0 && header->ntasks > 1;
+	bool divisible = header->ntasks > 1;
 
 	for (uint32_t i = 0; i < suite.nsubjects && fault == NULL; i++)
 	{

@@ -32,7 +32,7 @@ require_usable_rows(const GbmRequest *request, const GbmResult *result)
 	require(result->nrows <= request->header.capacity, "rows fit the capacity");
 	for (uint32_t i = 0; i < result->nrows; i++)
 		require(GBM_TID_OFFSET(result->tids[i]) - 1u < GBM_MAX_OFFSET, "offsets are valid");
-	for (size_t i = 0; i < (size_t) result->nrows * request->header.task_axes; i++)
+	for (size_t i = 0; i < (size_t) result->nrows * request->header.row_codes; i++)
 		require(result->codes[i] + 1 <= max_ncodes, "codes are valid");
 }
 

@@ -11,6 +11,7 @@
 typedef struct Oracle
 {
 	const Query *query;
+	uint32_t window; /* of the current task */
 	bool *matches[MAX_QUERY_TASKS];
 	GbmResult result;
 } Oracle;
@@ -55,12 +56,14 @@ mark_column(const Query *query, const GbmNode *node, bool *rows)
 }
 
 static bool
-in_block_set(const GbmRequest *request, uint32_t block)
+in_block_set(const Oracle *oracle, uint32_t block)
 {
-	uint32_t bit = block - request->header.first_set_block;
+	const GbmRequest *request = &oracle->query->request;
+	const GbmHeapWindow *window = &request->windows[oracle->window];
+	uint32_t bit = block - window->first_set_block;
 
-	return block >= request->header.first_set_block && bit / 64 < request->header.nblock_words &&
-	       ((request->block_words[bit / 64] >> (bit % 64)) & 1);
+	return block >= window->first_set_block && bit / 64 < window->nblock_words &&
+	       ((request->block_words[window->first_block_word + bit / 64] >> (bit % 64)) & 1);
 }
 
 static void
@@ -68,12 +71,13 @@ mark_mask(const Oracle *oracle, const Segment *segment, uint32_t mask, bool *row
 {
 	const GbmRequest *request = &oracle->query->request;
 
-	for (uint32_t task = 0; request->tasks[task].mask != GBM_NONE; task++)
+	for (uint32_t task = 0; task < request->header.ntasks; task++)
 	{
 		const Segment *source = oracle->query->segments[task];
 		uint32_t at = 0;
 
-		if (request->tasks[task].mask != mask || oracle->matches[task] == NULL)
+		if (request->tasks[task].sink != GBM_SINK_MASK ||
+		    request->tasks[task].window != oracle->window || request->tasks[task].mask != mask)
 			continue;
 		for (uint32_t row = 0; row < segment->task.nrows; row++)
 		{
@@ -97,10 +101,9 @@ satisfying_rows(const Oracle *oracle, const Segment *segment, const GbmNode *nod
 	else
 	{
 		for (uint32_t row = 0; row < nrows; row++)
-			rows[row] =
-				node->op == GBM_OP_BLOCKS
-					? in_block_set(&oracle->query->request, GBM_TID_BLOCK(segment->tids[row]))
-					: node->op == GBM_OP_TRUE || node->op == GBM_OP_AND;
+			rows[row] = node->op == GBM_OP_BLOCKS
+			                ? in_block_set(oracle, GBM_TID_BLOCK(segment->tids[row]))
+			                : node->op == GBM_OP_TRUE || node->op == GBM_OP_AND;
 	}
 
 	for (const GbmNode *child = node + 1; child < node + node->size; child += child->size)
@@ -124,7 +127,7 @@ add_row(Oracle *oracle, const GbmTask *task, uint32_t row, GbmTid tid)
 {
 	const GbmRequest *request = &oracle->query->request;
 	GbmResult *result = &oracle->result;
-	size_t naxes = request->header.task_axes;
+	size_t naxes = task->naxes;
 
 	if (result->nrows == request->header.capacity)
 	{
@@ -167,10 +170,10 @@ static void
 add_to_cell(Oracle *oracle, const GbmTask *task, uint32_t row)
 {
 	const GbmRequest *request = &oracle->query->request;
-	uint32_t nmeasures = request->header.task_measures;
+	uint32_t nmeasures = task->nmeasures;
 	uint64_t cell = 0;
 
-	for (uint32_t i = 0; i < request->header.task_axes; i++)
+	for (uint32_t i = 0; i < task->naxes; i++)
 	{
 		const GbmAxis *axis = &request->axes[task->first_axis + i];
 		uint64_t bucket = oracle->query->columns[axis->column]->codes.codes[row];
@@ -182,38 +185,54 @@ add_to_cell(Oracle *oracle, const GbmTask *task, uint32_t row)
 				count_at_most(request->edges + axis->first_edge, axis->nbuckets - 2, 1, bucket);
 		cell = cell * axis->nbuckets + bucket;
 	}
-	cell += task->first_cell;
-	oracle->result.counts[cell]++;
+	oracle->result.counts[task->first_cell + cell]++;
 	for (uint32_t i = 0; i < nmeasures; i++)
 		summarize(oracle->query, &request->measures[task->first_measure + i], row,
-		          &oracle->result.summaries[cell * nmeasures + i]);
+		          &oracle->result.summaries[task->first_summary + cell * nmeasures + i]);
+}
+
+static void
+run_task(Oracle *oracle, uint32_t number)
+{
+	const GbmRequest *request = &oracle->query->request;
+	const GbmTask *task = &request->tasks[number];
+	const GbmHeapWindow *window = &request->windows[task->window];
+	const Segment *segment = oracle->query->segments[number];
+
+	oracle->window = task->window;
+
+	bool *rows = satisfying_rows(oracle, segment, &request->nodes[task->program]);
+
+	oracle->matches[number] = rows;
+	for (uint32_t row = 0; row < task->nrows; row++)
+	{
+		uint32_t block = GBM_TID_BLOCK(segment->tids[row]);
+
+		rows[row] &= block >= window->first_block && block < window->end_block &&
+		             !(task->dead != GBM_NONE && segment->dead[row]) &&
+		             (task->source == GBM_NONE || oracle->matches[task->source][row]);
+		if (!rows[row] || task->sink != GBM_SINK_RESULT)
+			continue;
+		if (request->header.output == GBM_OUTPUT_ROWS)
+			add_row(oracle, task, row, segment->tids[row]);
+		else
+			add_to_cell(oracle, task, row);
+	}
 }
 
 GbmResult
 oracle_evaluate(const Query *query)
 {
+	static const GbmSink order[] = {GBM_SINK_MASK, GBM_SINK_KEPT, GBM_SINK_RESULT};
 	const GbmRequestHeader *header = &query->request.header;
 	Oracle oracle = {.query = query, .result = result_allocate(header)};
 
-	for (uint32_t i = 0; i < header->ntasks; i++)
+	for (uint32_t step = 0; step < LENGTH_OF(order); step++)
 	{
-		const GbmTask *task = &query->request.tasks[i];
-		const Segment *segment = query->segments[i];
-		bool *rows = satisfying_rows(&oracle, segment, &query->request.nodes[task->program]);
-
-		oracle.matches[i] = rows;
-		for (uint32_t row = 0; row < task->nrows; row++)
+		for (uint32_t i = 0; i < header->ntasks; i++)
 		{
-			uint32_t block = GBM_TID_BLOCK(segment->tids[row]);
-
-			rows[row] &= block >= header->first_block && block < header->end_block &&
-			             !(task->dead != GBM_NONE && segment->dead[row]);
-			if (!rows[row] || task->mask != GBM_NONE)
-				continue;
-			if (header->output == GBM_OUTPUT_ROWS)
-				add_row(&oracle, task, row, segment->tids[row]);
-			else
-				add_to_cell(&oracle, task, row);
+			if (query->request.tasks[i].sink == order[step])
+				run_task(&oracle, i);
 		}
 	}
 	for (uint32_t i = 0; i < header->ntasks; i++)
@@ -275,10 +294,8 @@ oracle_compare(const GbmRequestHeader *header, const GbmResult *expected, const 
 
 	if (header->output == GBM_OUTPUT_CELLS)
 	{
-		size_t nsummaries = (size_t) header->capacity * header->task_measures;
-
 		difference = compare_arrays("counts", expected->counts, got->counts, header->capacity);
-		for (size_t i = 0; i < nsummaries && difference == NULL; i++)
+		for (size_t i = 0; i < header->nsummaries && difference == NULL; i++)
 			difference = compare_summaries(i, &expected->summaries[i], &got->summaries[i]);
 		return difference;
 	}
@@ -289,6 +306,6 @@ oracle_compare(const GbmRequestHeader *header, const GbmResult *expected, const 
 		difference = compare_arrays("tids", expected->tids, got->tids, got->nrows);
 	if (difference == NULL)
 		difference = compare_arrays("codes", expected->codes, got->codes,
-		                            (size_t) got->nrows * header->task_axes);
+		                            (size_t) got->nrows * header->row_codes);
 	return difference;
 }

@@ -8,59 +8,89 @@
 #include <string.h>
 
 /* Makes room for n more items, and gives the first of them. */
-#define EXTEND(query, type, array, length, n)                                                      \
-	((query)->request.array = must_resize(QUERY_EDIT(query, type, array),                          \
-	                                      ((query)->request.header.length + (n)) * sizeof(type)),  \
-	 (query)->request.header.length += (n),                                                        \
-	 QUERY_EDIT(query, type, array) + (query)->request.header.length - (n))
+#define EXTEND(query, type, array, count)                                                          \
+	((query)->request.array =                                                                      \
+	     must_resize(QUERY_EDIT(query, type, array),                                               \
+	                 ((query)->request.header.n##array + (count)) * sizeof(type)),                 \
+	 (query)->request.header.n##array += (count),                                                  \
+	 QUERY_EDIT(query, type, array) + (query)->request.header.n##array - (count))
 
 Query
 query_begin(const Sample *sample, GbmOutput output)
 {
 	Query query = {.sample = sample, .request.blobs = sample->infos};
-	GbmRequestHeader *header = &query.request.header;
 
-	header->output = output;
-	header->nblobs = sample->nblobs;
-	header->first_block = UINT32_MAX;
-	for (uint32_t i = 0; i < sample->nsegments; i++)
-	{
-		const GbmTask *task = &sample->segments[i].task;
-
-		if (task->first_block < header->first_block)
-			header->first_block = task->first_block;
-		if (task->last_block >= header->end_block)
-			header->end_block = task->last_block + 1;
-	}
+	query.request.header.output = output;
+	query.request.header.nblobs = sample->nblobs;
+	query_add_window(&query);
 	return query;
 }
+
+#define FREE_ARRAY(name, type, check) free((void *) query->request.name);
 
 void
 query_free(Query *query)
 {
-	const GbmRequest *request = &query->request;
-	const void *arrays[] = {request->tasks,    request->columns,     request->nodes,
-	                        request->ranges,   request->axes,        request->edges,
-	                        request->measures, request->block_words, query->columns};
-
-	for (uint32_t i = 0; i < LENGTH_OF(arrays); i++)
-		free((void *) arrays[i]);
+	query->request.blobs = NULL; /* they are the sample's */
+	GBM_REQUEST_ARRAYS(FREE_ARRAY)
+	free((void *) query->columns);
 }
 
-void
+GbmHeapWindow *
+query_add_window(Query *query)
+{
+	GbmHeapWindow *window = EXTEND(query, GbmHeapWindow, windows, 1);
+
+	*window = (GbmHeapWindow){.first_block = UINT32_MAX,
+	                          .first_block_word = query->request.header.nblock_words,
+	                          .first_mask_task = query->request.header.ntasks};
+	for (uint32_t i = 0; i < query->sample->nsegments; i++)
+	{
+		const GbmTask *task = &query->sample->segments[i].task;
+
+		if (task->first_block < window->first_block)
+			window->first_block = task->first_block;
+		if (task->last_block >= window->end_block)
+			window->end_block = task->last_block + 1;
+	}
+	return window;
+}
+
+GbmHeapWindow *
+query_latest_window(Query *query)
+{
+	return &QUERY_EDIT(query, GbmHeapWindow, windows)[query->request.header.nwindows - 1];
+}
+
+GbmTask *
 query_add_task(Query *query, const Segment *segment, uint32_t mask)
 {
 	GbmRequestHeader *header = &query->request.header;
-	GbmTask *task = EXTEND(query, GbmTask, tasks, ntasks, 1);
+	GbmHeapWindow *window = query_latest_window(query);
+	GbmTask *task = EXTEND(query, GbmTask, tasks, 1);
 
 	query->segments[header->ntasks - 1] = segment;
 	*task = segment->task;
+	task->window = header->nwindows - 1;
 	task->program = header->nnodes;
+	task->source = GBM_NONE;
+	task->sink = mask == GBM_NONE ? GBM_SINK_RESULT : GBM_SINK_MASK;
 	task->mask = mask;
 	task->first_axis = header->naxes;
 	task->first_measure = header->nmeasures;
-	if (mask != GBM_NONE && mask >= header->nmasks)
-		header->nmasks = mask + 1;
+	if (mask != GBM_NONE)
+	{
+		window->nmask_tasks = header->ntasks - window->first_mask_task;
+		if (mask >= window->nmasks)
+			window->nmasks = mask + 1;
+	}
+	return task;
+}
+
+GbmTask *
+query_latest_task(Query *query)
+{
+	return &QUERY_EDIT(query, GbmTask, tasks)[query->request.header.ntasks - 1];
 }
 
 const Segment *
@@ -75,7 +105,7 @@ add_column(Query *query, uint32_t number, bool with_keys)
 	const Column *column = &query_latest_segment(query)->columns[number];
 	uint32_t entry = query->request.header.ncolumns;
 
-	*EXTEND(query, GbmColumn, columns, ncolumns, 1) =
+	*EXTEND(query, GbmColumn, columns, 1) =
 		(GbmColumn){column->shape.ncodes, column->bitmaps, with_keys ? column->keys : GBM_NONE};
 	query->columns = must_resize((void *) query->columns, (entry + 1) * sizeof(Column *));
 	query->columns[entry] = column;
@@ -87,7 +117,7 @@ query_add_node(Query *query, GbmOp op, uint32_t operand)
 {
 	if (op == GBM_OP_CODES || op == GBM_OP_NULLS)
 		operand = add_column(query, operand, false);
-	*EXTEND(query, GbmNode, nodes, nnodes, 1) = (GbmNode){op, 1, operand, 0, 0};
+	*EXTEND(query, GbmNode, nodes, 1) = (GbmNode){op, 1, operand, 0, 0};
 	return query->request.header.nnodes - 1;
 }
 
@@ -104,8 +134,7 @@ add_leaf(Query *query, uint32_t column, const GbmCodeRange *ranges, uint32_t nra
 
 	QUERY_EDIT(query, GbmNode, nodes)[node].first_range = query->request.header.nranges;
 	QUERY_EDIT(query, GbmNode, nodes)[node].nranges = nranges;
-	memcpy(EXTEND(query, GbmCodeRange, ranges, nranges, nranges), ranges,
-	       nranges * sizeof(GbmCodeRange));
+	memcpy(EXTEND(query, GbmCodeRange, ranges, nranges), ranges, nranges * sizeof(GbmCodeRange));
 }
 
 void
@@ -178,10 +207,11 @@ query_add_axis(Query *query, Random *random, uint32_t column, uint32_t nedges)
 			cuts[nedges - 1] = codes->ncodes;
 		axis.first_edge = query->request.header.nedges;
 		axis.nbuckets = nedges + 2;
-		memcpy(EXTEND(query, uint64_t, edges, nedges, nedges), cuts, nedges * sizeof(uint64_t));
+		memcpy(EXTEND(query, uint64_t, edges, nedges), cuts, nedges * sizeof(uint64_t));
 		free(cuts);
 	}
-	*EXTEND(query, GbmAxis, axes, naxes, 1) = axis;
+	*EXTEND(query, GbmAxis, axes, 1) = axis;
+	query_latest_task(query)->naxes++;
 }
 
 void
@@ -189,13 +219,15 @@ query_add_measure(Query *query, uint32_t column, uint32_t flags, bool with_keys)
 {
 	GbmMeasure measure = {add_column(query, column, with_keys), flags};
 
-	*EXTEND(query, GbmMeasure, measures, nmeasures, 1) = measure;
+	*EXTEND(query, GbmMeasure, measures, 1) = measure;
+	query_latest_task(query)->nmeasures++;
 }
 
 uint64_t *
 query_add_block_words(Query *query, uint32_t nwords)
 {
-	return EXTEND(query, uint64_t, block_words, nblock_words, nwords);
+	query_latest_window(query)->nblock_words += nwords;
+	return EXTEND(query, uint64_t, block_words, nwords);
 }
 
 void
@@ -204,24 +236,26 @@ query_finish(Query *query, bool shared_cells)
 	GbmRequestHeader *header = &query->request.header;
 	GbmTask *tasks = QUERY_EDIT(query, GbmTask, tasks);
 
-	header->task_axes = header->naxes - tasks[header->ntasks - 1].first_axis;
-	header->task_measures = header->nmeasures - tasks[header->ntasks - 1].first_measure;
 	for (GbmTask *task = tasks; task < tasks + header->ntasks; task++)
 	{
 		uint32_t ncells = 1;
 
-		if (task->mask != GBM_NONE)
+		if (task->sink != GBM_SINK_RESULT)
 			continue;
 		if (header->output == GBM_OUTPUT_ROWS)
 		{
 			header->capacity += task->nrows;
+			header->row_codes = task->naxes;
 			continue;
 		}
-		for (uint32_t i = 0; i < header->task_axes; i++)
+		for (uint32_t i = 0; i < task->naxes; i++)
 			ncells *= query->request.axes[task->first_axis + i].nbuckets;
 		task->first_cell = shared_cells ? 0 : header->capacity;
 		if (task->first_cell + ncells > header->capacity)
 			header->capacity = task->first_cell + ncells;
+		task->first_summary = shared_cells ? 0 : header->nsummaries;
+		if (task->first_summary + ncells * task->nmeasures > header->nsummaries)
+			header->nsummaries = task->first_summary + ncells * task->nmeasures;
 	}
 }
 
@@ -233,13 +267,12 @@ result_allocate(const GbmRequestHeader *header)
 	if (header->output == GBM_OUTPUT_ROWS)
 	{
 		result.tids = must_allocate(header->capacity, sizeof(GbmTid));
-		result.codes = must_allocate(header->capacity, header->task_axes * sizeof(uint64_t));
+		result.codes = must_allocate(header->capacity, header->row_codes * sizeof(uint64_t));
 	}
 	else
 	{
 		result.counts = must_allocate(header->capacity, sizeof(uint64_t));
-		result.summaries =
-			must_allocate(header->capacity, header->task_measures * sizeof(GbmSummary));
+		result.summaries = must_allocate(header->nsummaries, sizeof(GbmSummary));
 	}
 	return result;
 }

@@ -1,6 +1,6 @@
 /*
  * random_query.c
- *	  Draws a whole request: its window, masks, programs and output.
+ *	  Draws a whole request: its windows, masks, programs and output.
  */
 #include "query.h"
 
@@ -96,7 +96,7 @@ random_block(const Sample *sample, Random *random)
 static void
 choose_blocks(Query *query, Random *random, bool masked)
 {
-	GbmRequestHeader *header = &query->request.header;
+	GbmHeapWindow *window = query_latest_window(query);
 	uint32_t a = random_block(query->sample, random);
 	uint32_t b = random_one_in(random, 4) ? a + random_below(random, 3)
 	                                      : random_block(query->sample, random);
@@ -104,7 +104,7 @@ choose_blocks(Query *query, Random *random, bool masked)
 	uint32_t nthinnings = random_below(random, 8);
 	uint64_t *words = query_add_block_words(query, nwords);
 
-	header->first_set_block = random_one_in(random, 2) ? header->first_block : a;
+	window->first_set_block = random_one_in(random, 2) ? window->first_block : a;
 	for (uint32_t i = 0; i < nwords; i++)
 	{
 		words[i] = UINT64_MAX;
@@ -114,50 +114,134 @@ choose_blocks(Query *query, Random *random, bool masked)
 
 	if (random_one_in(random, 3))
 	{
-		header->first_block = a < b ? a : b;
-		header->end_block = a < b ? b : a;
+		window->first_block = a < b ? a : b;
+		window->end_block = a < b ? b : a;
 	}
 	else if (!masked && random_one_in(random, 3))
 	{
-		header->first_block = 0;
-		header->end_block = UINT32_MAX;
+		window->first_block = 0;
+		window->end_block = UINT32_MAX;
 	}
 
 	/* A GPU holds its masks for the whole window. */
-	if (masked && header->end_block - header->first_block > MAX_MASKED_BLOCKS)
-		header->end_block = header->first_block + MAX_MASKED_BLOCKS;
+	if (masked && window->end_block - window->first_block > MAX_MASKED_BLOCKS)
+		window->end_block = window->first_block + MAX_MASKED_BLOCKS;
+}
+
+/* Draws the latest window, and adds the tasks that fill its masks.  Returns how many it has. */
+static uint32_t
+fill_random_window(Query *query, Random *random, uint32_t mask_rarity)
+{
+	const Sample *sample = query->sample;
+	uint32_t nmasks = random_one_in(random, mask_rarity) ? 1 + random_below(random, 3) : 0;
+
+	choose_blocks(query, random, nmasks > 0);
+	query_latest_window(query)->nmasks = nmasks;
+	for (uint32_t n = nmasks + (nmasks > 0 && random_one_in(random, 2)); n > 0; n--)
+	{
+		const Segment *segment = &sample->segments[random_below(random, sample->nsegments)];
+
+		query_add_task(query, segment, random_below(random, nmasks));
+		add_random_program(query, random, 0, 2);
+	}
+	return nmasks;
+}
+
+static void
+drop_needless_row_map(Query *query)
+{
+	GbmTask *task = query_latest_task(query);
+
+	if (!gbm_task_needs_row_map(&query->request, task))
+		task->row_map = GBM_NONE;
+}
+
+/* One of the earlier tasks that keep their matches in the segment, or GBM_NONE. */
+static uint32_t
+random_source(const Query *query, Random *random, const Segment *segment)
+{
+	uint32_t source = GBM_NONE;
+	uint32_t nseen = 0;
+
+	for (uint32_t i = 0; i < query->request.header.ntasks; i++)
+	{
+		if (query->request.tasks[i].sink == GBM_SINK_KEPT && query->segments[i] == segment &&
+		    random_one_in(random, ++nseen))
+			source = i;
+	}
+	return source;
+}
+
+/* Adds a task that keeps its matches, perhaps, and then a few that mostly start from kept ones. */
+static void
+add_random_chain(Query *query, Random *random, const Segment *segment, uint32_t nmasks,
+                 uint32_t row_codes)
+{
+	bool rows = query->request.header.output == GBM_OUTPUT_ROWS;
+
+	if (!random_one_in(random, 4))
+	{
+		query_add_task(query, segment, GBM_NONE)->sink = GBM_SINK_KEPT;
+		add_random_program(query, random, nmasks, 1 + random_below(random, 3));
+		drop_needless_row_map(query);
+	}
+	for (uint32_t n = 1 + random_below(random, 3); n > 0; n--)
+	{
+		uint32_t source =
+			random_one_in(random, 6) ? GBM_NONE : random_source(query, random, segment);
+		uint32_t naxes = rows ? row_codes : random_below(random, 3);
+
+		query_add_task(query, segment, GBM_NONE)->source = source;
+		if (random_one_in(random, 3))
+			query_add_node(query, GBM_OP_TRUE, 0);
+		else
+			add_random_program(query, random, nmasks, 1 + random_below(random, 2));
+		add_random_output(query, random, naxes, rows ? 0 : random_below(random, 3));
+		drop_needless_row_map(query);
+	}
+}
+
+Query
+random_chained_query(const Sample *sample, Random *random)
+{
+	Query query =
+		query_begin(sample, random_one_in(random, 5) ? GBM_OUTPUT_ROWS : GBM_OUTPUT_CELLS);
+	uint32_t row_codes = random_below(random, 3);
+
+	for (uint32_t n = 1 + random_below(random, 3); n > 0; n--)
+	{
+		uint32_t nmasks = fill_random_window(&query, random, 3);
+
+		for (uint32_t i = 0; i < sample->nsegments; i++)
+			add_random_chain(&query, random, &sample->segments[i], nmasks, row_codes);
+		if (n > 1)
+			query_add_window(&query);
+	}
+	query_finish(&query, random_one_in(random, 4));
+	return query;
 }
 
 Query
 random_query(const Sample *sample, Random *random)
 {
 	static const uint32_t counts[] = {0, 0, 0, 1, 1, 1, 2, 2, 3, 5};
+
+	if (random_one_in(random, 4))
+		return random_chained_query(sample, random);
+
 	bool rows = random_one_in(random, 3);
 	Query query = query_begin(sample, rows ? GBM_OUTPUT_ROWS : GBM_OUTPUT_CELLS);
-	uint32_t nmasks = random_one_in(random, 5) ? 1 + random_below(random, 3) : 0;
+	uint32_t nmasks = fill_random_window(&query, random, 5);
 	uint32_t naxes = RANDOM_PICK(random, counts);
 	uint32_t nmeasures = rows ? 0 : RANDOM_PICK(random, counts);
 	uint32_t depth = 1 + random_below(random, 4);
 
-	choose_blocks(&query, random, nmasks > 0);
-	query.request.header.nmasks = nmasks;
-	for (uint32_t n = nmasks + (nmasks > 0 && random_one_in(random, 2)); n > 0; n--)
-	{
-		const Segment *segment = &sample->segments[random_below(random, sample->nsegments)];
-
-		query_add_task(&query, segment, random_below(random, nmasks));
-		add_random_program(&query, random, 0, 2);
-	}
 	for (uint32_t i = 0; i < sample->nsegments; i++)
 	{
 		query_add_task(&query, &sample->segments[i], GBM_NONE);
 		add_random_program(&query, random, nmasks, depth);
 		add_random_output(&query, random, naxes, nmeasures);
-
-		GbmTask *task = &QUERY_EDIT(&query, GbmTask, tasks)[query.request.header.ntasks - 1];
-
-		if (!gbm_task_needs_row_map(&query.request, task))
-			task->row_map = GBM_NONE;
+		drop_needless_row_map(&query);
 	}
 	query_finish(&query, random_one_in(random, 2));
 	return query;

@@ -89,8 +89,8 @@ test_early_ends(const Sample *sample, Random *random, uint64_t slice_bytes)
 	query_add_range(&query, DENSE, 3, 11);
 	query_add_axis(&query, random, DENSE, GBM_NONE);
 	query_finish(&query, false);
-	query.request.header.first_block = query.request.header.end_block - 20;
-	query.request.header.end_block -= 10;
+	query_latest_window(&query)->first_block = query_latest_window(&query)->end_block - 20;
+	query_latest_window(&query)->end_block -= 10;
 
 	TestHost host = expect_reading(&query, 12000, "a window of ten blocks");
 
@@ -102,6 +102,23 @@ test_early_ends(const Sample *sample, Random *random, uint64_t slice_bytes)
 	query.request.header.capacity = 1000;
 	expect_reading(&query, slice_bytes, "rows beyond the capacity");
 	end_test("a small window, and an overflow, cost little");
+}
+
+static void
+test_kept_matches(const Sample *sample, uint64_t slice_bytes)
+{
+	Query query = begin(sample, GBM_OUTPUT_CELLS);
+
+	query_latest_task(&query)->sink = GBM_SINK_KEPT;
+	query_add_range(&query, DENSE, 8, 15);
+	for (uint32_t i = 0; i < 5; i++)
+	{
+		query_add_task(&query, &sample->segments[0], GBM_NONE)->source = 0;
+		query_add_node(&query, GBM_OP_TRUE, 0);
+	}
+	query_finish(&query, false);
+	expect_reading(&query, slice_bytes + 100, "five tasks with one source");
+	end_test("kept matches are evaluated once");
 }
 
 void
@@ -120,5 +137,6 @@ test_economy(void)
 	                  (ColumnShape){GBM_ENCODING_EQUALITY, 2, PATTERN_ENDS, NULLS_NONE});
 	test_short_circuits(&sample, slice_bytes);
 	test_early_ends(&sample, &random, slice_bytes);
+	test_kept_matches(&sample, slice_bytes);
 	sample_free(&sample);
 }

@@ -12,7 +12,8 @@
 #define TILE_ROWS (31u * 4096)
 
 static void
-expect_random_answers(Random *random, uint32_t nrows, uint32_t nsegments, uint32_t nqueries)
+expect_random_answers(Random *random, uint32_t nrows, uint32_t nsegments, uint32_t nqueries,
+                      Query (*draw)(const Sample *sample, Random *random))
 {
 	Sample sample = {0};
 	Loaded loaded;
@@ -22,7 +23,7 @@ expect_random_answers(Random *random, uint32_t nrows, uint32_t nsegments, uint32
 	load_sample(&loaded, &sample);
 	for (uint32_t i = 0; i < nqueries; i++)
 	{
-		Query query = random_query(&sample, random);
+		Query query = draw(&sample, random);
 		GbmRequestHeader *header = &query.request.header;
 
 		(void) snprintf(label, sizeof(label), "request %u over %u rows", i, nrows);
@@ -54,7 +55,8 @@ test_random_requests(void)
 		expect_random_answers(&random, sizes[i], 1 + i % 2,
 		                      suite.quick        ? 4
 		                      : sizes[i] > 60000 ? 7
-		                                         : 12);
+		                                         : 12,
+		                      random_query);
 	}
 	end_test("random requests over segments of every boundary size");
 
@@ -63,9 +65,20 @@ test_random_requests(void)
 		Random random = case_random("several", i);
 		uint32_t nrows = 1 + (uint32_t) random_magnitude(&random, 30000);
 
-		expect_random_answers(&random, nrows, 1 + i % MAX_SAMPLE_SEGMENTS, 8);
+		expect_random_answers(&random, nrows, 1 + i % MAX_SAMPLE_SEGMENTS, 8, random_query);
 	}
 	end_test("random requests over several overlapping segments");
+
+	for (uint32_t i = 0; i < (suite.quick ? 6 : 30); i++)
+	{
+		Random random = case_random("chained", i);
+		uint32_t nrows =
+			i % 10 == 5 ? TILE_ROWS + 1 : 1 + (uint32_t) random_magnitude(&random, 30000);
+
+		expect_random_answers(&random, nrows, 1 + i % 3, nrows > TILE_ROWS ? 3 : 8,
+		                      random_chained_query);
+	}
+	end_test("chained requests, whose tasks start from the matches that others have kept");
 }
 
 /* The columns of the sample that the remaining tests share. */
@@ -268,6 +281,18 @@ test_limits(void)
 	}
 	finish(&loaded, &query, "the most masks");
 
+	/* The matches that a task keeps then arrive a few blocks at a time, too. */
+	query = query_begin(&sample, GBM_OUTPUT_ROWS);
+	query_add_task(&query, &sample.segments[1], GBM_MAX_MASKS - 1);
+	query_add_range(&query, 0, 0, 5000);
+	query_add_task(&query, &sample.segments[1], GBM_NONE)->sink = GBM_SINK_KEPT;
+	query_add_node(&query, GBM_OP_MASK, GBM_MAX_MASKS - 1);
+	query_add_task(&query, &sample.segments[2], GBM_NONE);
+	query_add_node(&query, GBM_OP_FALSE, 0);
+	query_add_task(&query, &sample.segments[1], GBM_NONE)->source = 1;
+	query_add_range(&query, 0, 2000, 9000);
+	finish(&loaded, &query, "kept matches of the last mask");
+
 	query = query_begin(&sample, GBM_OUTPUT_ROWS);
 	query_add_task(&query, &sample.segments[0], GBM_NONE);
 	query_add_node(&query, GBM_OP_OR, 0);
@@ -306,8 +331,7 @@ test_largest_segment(void)
 	sample.blobs[0] = naive_encode(&entries);
 	sample.infos[0] = (GbmBlobInfo){{1, 1}, sample.blobs[0].size, GBM_BLOB_BITMAPS, entries.nrows,
 	                                101,    entries.encoding};
-	sample.segments[0].task =
-		(GbmTask){entries.nrows, 0, 99999, 291, GBM_NONE, GBM_NONE, 0, 0, 0, 0, 0};
+	sample.segments[0].task = (GbmTask){entries.nrows, 0, 99999, 291, GBM_NONE, GBM_NONE};
 	sample.segments[0].columns[0].shape.ncodes = entries.ncodes;
 	expect(engine->encode(engine, &host.base, &entries) == GBM_OK &&
 	           host.output.size == sample.blobs[0].size &&
@@ -319,10 +343,14 @@ test_largest_segment(void)
 	Query query = query_begin(&sample, GBM_OUTPUT_CELLS);
 	uint64_t count = GBM_MAX_SEGMENT_ROWS - 600;
 
-	query_add_task(&query, &sample.segments[0], GBM_NONE);
+	query_add_task(&query, &sample.segments[0], GBM_NONE)->sink = GBM_SINK_KEPT;
 	query_add_node(&query, GBM_OP_NOT, 0);
-	query_add_range(&query, 0, 40, 99);
+	query_add_range(&query, 0, 40, 69);
 	query_close_node(&query, 0);
+	query_add_task(&query, &sample.segments[0], GBM_NONE)->source = 0;
+	query_add_node(&query, GBM_OP_NOT, 0);
+	query_add_range(&query, 0, 70, 99);
+	query_close_node(&query, 2);
 	query_finish(&query, false);
 	expect_result(&loaded, &query, &(GbmResult){.counts = &count}, "the largest segment");
 	query_free(&query);

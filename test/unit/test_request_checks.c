@@ -6,43 +6,45 @@
 
 #include "suite.h"
 
+#define MAX_ITEMS 8
+#define ARRAY(name, type, check) type name[MAX_ITEMS];
+
 typedef struct Parts
 {
 	GbmRequestHeader header;
-	GbmBlobInfo blobs[6];
-	GbmTask tasks[3];
-	GbmColumn columns[2];
-	GbmNode nodes[8];
-	GbmCodeRange ranges[2];
-	GbmAxis axes[2];
-	uint64_t edges[2];
-	GbmMeasure measures[1];
+	GBM_REQUEST_ARRAYS(ARRAY)
 } Parts;
+
+#define SEGMENT .nrows = 100, .last_block = 9, .max_offset = 60
+#define CELLS .naxes = 2, .nmeasures = 1
 
 static const Parts valid = {
 	.header = {.output = GBM_OUTPUT_CELLS,
-               .end_block = 10,
                .capacity = 24,
-               .task_axes = 2,
-               .task_measures = 1,
-               .nmasks = 1,
+               .nsummaries = 24,
                .nblobs = 6,
-               .ntasks = 3,
+               .nwindows = 1,
+               .ntasks = 5,
                .ncolumns = 2,
                .nnodes = 8,
                .nranges = 2,
                .naxes = 2,
                .nedges = 2,
-               .nmeasures = 1},
+               .nmeasures = 1,
+               .nblock_words = 1},
+	.windows = {{.end_block = 10, .nblock_words = 1, .nmasks = 1, .nmask_tasks = 1}},
 	.blobs = {{{0, 0}, 32, GBM_BLOB_ROW_MAP, 100, 0, 0},
               {{0, 1}, 8, GBM_BLOB_BITMAPS, 100, 1, 0},
               {{0, 2}, 40, GBM_BLOB_BITMAPS, 100, 4, GBM_ENCODING_SLICED},
               {{0, 3}, 40, GBM_BLOB_KEYS, 100, 0, 0},
               {{0, 4}, 40, GBM_BLOB_BITMAPS, 100, 3, GBM_ENCODING_ELEMENTS},
               {{0, 5}, 32, GBM_BLOB_ROW_MAP, 99, 0, 0}},
-	.tasks = {{100, 0, 9, 60, 0, 1, 0, 0, 0, 0, 0},
-              {100, 0, 9, 60, 0, 1, 1, GBM_NONE, 0, 0, 0},
-              {100, 1, 9, 60, GBM_NONE, GBM_NONE, 7, GBM_NONE, 0, 0, 0}},
+	.tasks = {{SEGMENT, .dead = 1, .source = GBM_NONE, .sink = GBM_SINK_MASK},
+              {SEGMENT, .dead = 1, .program = 1, .source = GBM_NONE, CELLS},
+              {SEGMENT, .first_block = 1, .row_map = GBM_NONE, .dead = GBM_NONE, .program = 7,
+               .source = GBM_NONE, CELLS},
+              {SEGMENT, .dead = 1, .program = 1, .source = GBM_NONE, .sink = GBM_SINK_KEPT},
+              {SEGMENT, .dead = GBM_NONE, .source = 3}},
 	.columns = {{5, 2, 3}, {2, 4, GBM_NONE}},
 	.nodes = {{GBM_OP_TRUE, 1, 0, 0, 0},
               {GBM_OP_AND, 6, 0, 0, 0},
@@ -58,11 +60,15 @@ static const Parts valid = {
 	.measures = {{0, GBM_MEASURE_SUM}},
 };
 
+#define POINT(name, type, check) .name = parts->name,
+
 static GbmRequest
 request_of(const Parts *parts)
 {
-	return (GbmRequest){parts->header, parts->blobs, parts->tasks, parts->columns,  parts->nodes,
-	                    parts->ranges, parts->axes,  parts->edges, parts->measures, NULL};
+	return (GbmRequest)
+	{
+		.header = parts->header, GBM_REQUEST_ARRAYS(POINT)
+	};
 }
 
 static void
@@ -86,14 +92,17 @@ test_header_and_columns(void)
 	EXPECT(NULL, header->capacity = GBM_MAX_CELLS);
 	EXPECT("too many cells", header->capacity = GBM_MAX_CELLS + 1);
 	EXPECT("unknown output", header->output = 0);
-	EXPECT("axes or measures", header->task_axes = GBM_MAX_AXES + 1);
-	EXPECT("axes or measures", header->task_measures = GBM_MAX_MEASURES + 1);
-	EXPECT("axes or measures", header->output = GBM_OUTPUT_ROWS);
+	EXPECT("codes or summaries", header->row_codes = 1);
+	EXPECT("codes or summaries", header->nsummaries = GBM_MAX_SUMMARIES + 1);
+	EXPECT("codes or summaries", header->output = GBM_OUTPUT_ROWS);
+	EXPECT("codes or summaries", header->output = GBM_OUTPUT_ROWS, header->nsummaries = 0,
+	       header->row_codes = GBM_MAX_AXES + GBM_MAX_MEASURES + 1);
 	EXPECT("too many rows", header->output = GBM_OUTPUT_ROWS,
 	       header->capacity = GBM_MAX_RESULT_ROWS + 1);
-	EXPECT("ends before", header->first_block = 11);
-	EXPECT("too many masks", header->nmasks = GBM_MAX_MASKS + 1);
-	EXPECT("reserved", header->reserved = 1);
+	EXPECT("ends before", parts.windows[0].first_block = 11);
+	EXPECT("too many masks", parts.windows[0].nmasks = GBM_MAX_MASKS + 1);
+	EXPECT("block set is not in", parts.windows[0].first_block_word = 1);
+	EXPECT("tasks are not in", parts.windows[0].nmask_tasks = 6);
 	EXPECT("unknown kind", parts.blobs[5].kind = 0);
 
 	EXPECT("no bitmap set", parts.columns[0].bitmaps = 6);
@@ -126,18 +135,21 @@ test_tasks(void)
 	EXPECT("dead bitmap", task->dead = 2);
 	EXPECT("dead bitmap", parts.blobs[1].nrows = 99);
 	EXPECT("program is not in", task->program = 8);
-	EXPECT("into a mask", parts.tasks[0].mask = 1);
-	EXPECT("comes after", task->mask = 0, task->row_map = 0);
+	EXPECT("window is not in", task->window = 1);
 
-	EXPECT(NULL, parts.header.first_block = 1);
-	EXPECT("lacks its row map", parts.header.first_block = 2);
-	EXPECT("lacks its row map", parts.header.end_block = 9);
+	EXPECT(NULL, parts.windows[0].first_block = 1);
+	EXPECT("lacks its row map", parts.windows[0].first_block = 2);
+	EXPECT("lacks its row map", parts.windows[0].end_block = 9);
 	EXPECT("lacks its row map", task->program = 5);
 	EXPECT("lacks its row map", task->program = 6);
 	EXPECT("lacks its row map", parts.tasks[0].row_map = GBM_NONE);
-	EXPECT("lacks its row map", parts.header.output = GBM_OUTPUT_ROWS,
-	       parts.header.task_measures = 0);
+	EXPECT("lacks its row map", parts.header.output = GBM_OUTPUT_ROWS, parts.header.nsummaries = 0,
+	       parts.tasks[1].sink = GBM_SINK_NONE);
 
+	EXPECT("number of axes or measures", task->naxes = GBM_MAX_AXES + 1);
+	EXPECT("number of axes or measures", task->nmeasures = GBM_MAX_MEASURES + 1);
+	EXPECT("number of axes or measures", parts.header.output = GBM_OUTPUT_ROWS,
+	       parts.header.nsummaries = 0, parts.tasks[1].nmeasures = 0);
 	EXPECT("axes are not in", task->first_axis = 1);
 	EXPECT("axes are not in", task->first_axis = UINT32_MAX);
 	EXPECT("column that is not in", parts.axes[0].column = 2);
@@ -148,9 +160,36 @@ test_tasks(void)
 	EXPECT("edges are out of order", parts.edges[1] = 0);
 	EXPECT("cells are not in", task->first_cell = 1);
 	EXPECT("cells are not in", task->first_cell = UINT32_MAX);
+	EXPECT("summaries are not in", task->first_summary = 1);
+	EXPECT("summaries are not in", task->first_summary = UINT32_MAX);
 	EXPECT("measures are not in", task->first_measure = 1);
 	EXPECT("unknown flags", parts.measures[0].flags = 8);
 	EXPECT("over elements", parts.measures[0].column = 1);
+}
+
+static void
+test_sinks_and_sources(void)
+{
+	Parts parts = valid;
+	GbmTask *filler = &parts.tasks[0];
+	GbmTask *keeper = &parts.tasks[3];
+	GbmTask *reader = &parts.tasks[4];
+
+	EXPECT("unknown sink", keeper->sink = GBM_SINK_NONE + 1);
+	EXPECT("mask that is not in", filler->mask = 1);
+	EXPECT("not listed", parts.windows[0].first_mask_task = 1);
+	EXPECT("not listed", parts.windows[0].nmask_tasks = 0);
+	EXPECT("has axes or measures", filler->naxes = 1);
+	EXPECT("has axes or measures", keeper->nmeasures = 1);
+
+	EXPECT("no earlier task", reader->source = 1);
+	EXPECT("no earlier task", reader->source = 4);
+	EXPECT("no earlier task", reader->source = 5);
+	EXPECT("no earlier task", parts.tasks[1].source = 3);
+	EXPECT("no earlier task", keeper->sink = GBM_SINK_NONE);
+	EXPECT("source is of another", reader->nrows = 99, reader->row_map = 5);
+	EXPECT("has a source but", reader->sink = GBM_SINK_KEPT);
+	EXPECT(NULL, keeper->sink = reader->sink = filler->sink = GBM_SINK_NONE);
 }
 
 static void
@@ -203,6 +242,7 @@ test_request_checks(void)
 {
 	test_header_and_columns();
 	test_tasks();
+	test_sinks_and_sources();
 	test_nodes();
 	expect_fault(check_tree(GBM_MAX_PROGRAM_DEPTH - 1, 1), NULL, __LINE__);
 	expect_fault(check_tree(GBM_MAX_PROGRAM_DEPTH, 1), "too deep", __LINE__);

@@ -135,13 +135,12 @@ prepare_axes(GbmEvaluation *ev, GbmCells *cells)
 GbmCells *
 gbm_cells_prepare(GbmEvaluation *ev)
 {
-	const GbmRequestHeader *header = &ev->request->header;
 	GbmCells *cells = gbm_cpu_allocate(
-		&ev->call, GBM_FOR_PHASE, sizeof(GbmCells) + header->task_measures * sizeof(GbmMeasurer));
+		&ev->call, GBM_FOR_PHASE, sizeof(GbmCells) + ev->task->nmeasures * sizeof(GbmMeasurer));
 
 	cells->counts = ev->result->counts + ev->task->first_cell;
-	cells->naxes = header->task_axes;
-	cells->nmeasures = header->task_measures;
+	cells->naxes = ev->task->naxes;
+	cells->nmeasures = ev->task->nmeasures;
 	cells->slices = NULL;
 	for (uint32_t i = 0; i < cells->nmeasures; i++)
 		gbm_measurer_init(ev, &cells->measurers[i], i);

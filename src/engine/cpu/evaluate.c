@@ -55,7 +55,7 @@ axis_column(const GbmEvaluation *ev, uint32_t axis)
 static void
 list_codes(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 {
-	size_t naxes = ev->request->header.task_axes;
+	size_t naxes = ev->task->naxes;
 	GbmDecoder decoder;
 
 	if (run->readers == NULL)
@@ -89,7 +89,7 @@ list_rows(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 		return;
 	}
 	gbm_heap_list_tids(ev, rows, result->tids + result->nrows);
-	if (ev->request->header.task_axes > 0)
+	if (ev->task->naxes > 0)
 		list_codes(ev, run, rows);
 	result->nrows += nrows;
 }
@@ -98,7 +98,13 @@ list_rows(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 static void
 evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 {
-	rows = gbm_program_filter(ev, run->program, rows);
+	if (ev->task->source != GBM_NONE)
+	{
+		gbm_tile_keep(ev, rows, ev->kept + rows.first, true);
+		rows = gbm_tile_trim(ev, rows);
+	}
+	if (rows.ngroups > 0)
+		rows = gbm_program_filter(ev, run->program, rows);
 	if (rows.ngroups > 0 && ev->task->dead != GBM_NONE)
 	{
 		gbm_set_reader_filter(ev, &run->dead, rows, false);
@@ -107,8 +113,15 @@ evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	if (rows.ngroups == 0)
 		return;
 
-	if (ev->task->mask != GBM_NONE)
+	if (ev->task->sink == GBM_SINK_MASK)
 		gbm_heap_scatter(ev, ev->task->mask, rows);
+	else if (ev->task->sink == GBM_SINK_KEPT)
+	{
+		/* A task that reads masks comes here twice for a tile in which one run of blocks ends. */
+		uint32_t *kept = ev->kept + rows.first;
+
+		ev->simd->unite(kept, kept, rows.groups, rows.ngroups);
+	}
 	else if (ev->request->header.output == GBM_OUTPUT_ROWS)
 		list_rows(ev, run, rows);
 	else
@@ -127,7 +140,7 @@ rows_before(GbmEvaluation *ev, uint32_t block)
 }
 
 static void
-evaluate_task(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, uint32_t end_block)
+evaluate_blocks(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, uint32_t end_block)
 {
 	if (task->last_block < first_block || task->first_block >= end_block)
 		return;
@@ -165,8 +178,9 @@ static void
 evaluate_masked_task(GbmEvaluation *ev, const GbmTask *task, uint64_t masks)
 {
 	const GbmRequest *request = ev->request;
-	uint32_t end_block = GBM_MIN(request->header.end_block, task->last_block + 1);
-	uint32_t block = GBM_MAX(request->header.first_block, task->first_block);
+	const GbmHeapWindow *window = &request->windows[task->window];
+	uint32_t end_block = GBM_MIN(window->end_block, task->last_block + 1);
+	uint32_t block = GBM_MAX(window->first_block, task->first_block);
 
 	while (block < end_block && !ev->result->overflowed)
 	{
@@ -177,36 +191,73 @@ evaluate_masked_task(GbmEvaluation *ev, const GbmTask *task, uint64_t masks)
 
 		uint32_t end = gbm_heap_clear_masks(ev, block, end_block);
 
-		for (const GbmTask *source = request->tasks; source->mask != GBM_NONE; source++)
+		for (uint32_t i = 0; i < window->nmask_tasks; i++)
 		{
-			if ((masks >> source->mask) & 1)
-				evaluate_task(ev, source, block, end);
+			const GbmTask *input = &request->tasks[window->first_mask_task + i];
+
+			if (gbm_task_fills_masks(input, task->window, masks))
+				evaluate_blocks(ev, input, block, end);
 			gbm_cpu_work(&ev->call, 1);
 		}
-		evaluate_task(ev, task, block, end);
+		evaluate_blocks(ev, task, block, end);
 		block = end;
 	}
 }
 
 static void
+evaluate_task(GbmEvaluation *ev, const GbmTask *task)
+{
+	const GbmHeapWindow *window = &ev->request->windows[task->window];
+	uint64_t masks = gbm_task_masks_read(ev->request, task);
+
+	if (masks != 0)
+		evaluate_masked_task(ev, task, masks);
+	else
+		evaluate_blocks(ev, task, window->first_block, window->end_block);
+}
+
+static size_t
+expanded_bytes(uint32_t nrows)
+{
+	return round_up_to_vectors(GBM_GROUP_COUNT(nrows)) * sizeof(uint32_t);
+}
+
+/* Replaces the kept matches by those of another task.  One buffer serves them all in turn. */
+static void
+keep_matches(GbmEvaluation *ev, uint32_t number)
+{
+	const GbmTask *tasks = ev->request->tasks;
+	size_t nbytes = expanded_bytes(tasks[number].nrows);
+
+	if (ev->kept == NULL)
+	{
+		uint32_t max_rows = 0;
+
+		for (uint32_t i = 0; i < ev->request->header.ntasks; i++)
+			max_rows = GBM_MAX(max_rows, tasks[i].nrows);
+		ev->kept = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, expanded_bytes(max_rows));
+	}
+	memset(ev->kept, 0, nbytes);
+	gbm_cpu_work(&ev->call, nbytes / 32);
+	evaluate_task(ev, &tasks[number]);
+	ev->kept_task = number;
+}
+
+/* Goes by the tasks of the result.  The others run when their matches are wanted. */
+static void
 evaluate(void *argument)
 {
 	GbmEvaluation *ev = argument;
-	const GbmRequestHeader *header = &ev->request->header;
 
-	for (uint32_t i = 0; i < header->ntasks && !ev->result->overflowed; i++)
+	for (uint32_t i = 0; i < ev->request->header.ntasks && !ev->result->overflowed; i++)
 	{
 		const GbmTask *task = &ev->request->tasks[i];
 
-		if (task->mask != GBM_NONE)
+		if (task->sink != GBM_SINK_RESULT)
 			continue;
-
-		uint64_t masks = gbm_task_masks_read(ev->request, task);
-
-		if (masks != 0)
-			evaluate_masked_task(ev, task, masks);
-		else
-			evaluate_task(ev, task, header->first_block, header->end_block);
+		if (task->source != GBM_NONE && task->source != ev->kept_task)
+			keep_matches(ev, task->source);
+		evaluate_task(ev, task);
 	}
 }
 
@@ -226,6 +277,8 @@ gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const Gb
 	memset(ev.row_arrays, 0, sizeof(ev.row_arrays));
 	ev.page_heads = NULL;
 	ev.masks = (GbmMasks){0};
+	ev.kept_task = GBM_NONE;
+	ev.kept = NULL;
 	ev.read_ahead_blob = GBM_NONE;
 	ev.buffered_words = nothing;
 	ev.buffered_starts = nothing;

@@ -53,8 +53,12 @@ typedef struct GbmEvaluation
 	uint32_t tile_groups; /* the size of tile buffers */
 	void *free_tiles;     /* each starts with a link to the next */
 	uint32_t *row_arrays[GBM_ROW_ARRAYS];
-	uint32_t *page_heads; /* for cpu_measure.c */
+	uint32_t *page_heads; /* for measure.c */
 	GbmMasks masks;
+
+	/* The matches of the latest task that kept them, as expanded groups. */
+	uint32_t kept_task; /* or GBM_NONE */
+	uint32_t *kept;
 
 	const GbmTask *task;
 	uint32_t ngroups;    /* of the task's segment */
@@ -67,7 +71,7 @@ typedef struct GbmEvaluation
 	 */
 	size_t spare_bytes;
 
-	/* For cpu_cursor.c. */
+	/* For cursor.c. */
 	uint32_t read_ahead_blob; /* or GBM_NONE */
 	uint32_t read_ahead_end;  /* its words up to here will be wanted soon */
 	GbmBuffered buffered_words;
@@ -75,7 +79,7 @@ typedef struct GbmEvaluation
 	uint32_t words[GBM_MAX_TILE_GROUPS];
 	uint32_t starts[GBM_BUFFERED_STARTS];
 
-	/* For cpu_locate.c. */
+	/* For locate.c. */
 	GbmRowMapHeader row_map;
 	uint32_t last_found; /* in blocks[] */
 	GbmBuffered buffered_blocks;

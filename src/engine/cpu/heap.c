@@ -8,17 +8,18 @@
 
 #define MASK_BYTES (1u << 20)
 
-/* The first block of the request's set in [block, last_block], or GBM_NONE. */
+/* The first block of the window's set in [block, last_block], or GBM_NONE. */
 static uint32_t
 next_in_set(GbmEvaluation *ev, uint32_t block, uint32_t last_block)
 {
 	const GbmRequest *request = ev->request;
-	uint64_t base = request->header.first_set_block;
+	const GbmHeapWindow *window = &request->windows[ev->task->window];
+	uint64_t base = window->first_set_block;
 	uint64_t bit = GBM_MAX(block, base) - base;
 
-	while (bit / 64 < request->header.nblock_words && base + bit <= last_block)
+	while (bit / 64 < window->nblock_words && base + bit <= last_block)
 	{
-		uint64_t rest = request->block_words[bit / 64] >> (bit % 64);
+		uint64_t rest = request->block_words[window->first_block_word + bit / 64] >> (bit % 64);
 
 		gbm_cpu_work(&ev->call, 1);
 		if (rest != 0)
@@ -70,7 +71,10 @@ allocate_masks(GbmEvaluation *ev)
 	GbmMasks *masks = &ev->masks;
 	uint32_t max_offset = 1;
 	uint32_t max_blocks = 1;
+	uint32_t nmasks = 1;
 
+	for (uint32_t i = 0; i < header->nwindows; i++)
+		nmasks = GBM_MAX(nmasks, ev->request->windows[i].nmasks);
 	for (uint32_t i = 0; i < header->ntasks; i++)
 	{
 		const GbmTask *task = &ev->request->tasks[i];
@@ -80,7 +84,7 @@ allocate_masks(GbmEvaluation *ev)
 	}
 	masks->block_words = (max_offset + 31) / 32;
 
-	size_t block_bytes = sizeof(uint32_t) * header->nmasks * masks->block_words;
+	size_t block_bytes = sizeof(uint32_t) * nmasks * masks->block_words;
 
 	masks->max_blocks = (uint32_t) GBM_MIN(max_blocks, MASK_BYTES / block_bytes);
 	masks->words = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, masks->max_blocks * block_bytes);
@@ -96,7 +100,8 @@ gbm_heap_clear_masks(GbmEvaluation *ev, uint32_t first_block, uint32_t end_block
 	masks->first_block = first_block;
 	masks->nblocks = GBM_MIN(end_block - first_block, masks->max_blocks);
 
-	size_t nwords = (size_t) ev->request->header.nmasks * masks->nblocks * masks->block_words;
+	size_t nmasks = ev->request->windows[ev->task->window].nmasks;
+	size_t nwords = nmasks * masks->nblocks * masks->block_words;
 
 	memset(masks->words, 0, nwords * sizeof(uint32_t));
 	gbm_cpu_work(&ev->call, nwords / 8);

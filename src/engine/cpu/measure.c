@@ -16,7 +16,7 @@ gbm_measurer_init(GbmEvaluation *ev, GbmMeasurer *measurer, uint32_t number)
 	const GbmRequest *request = ev->request;
 	const GbmMeasure *measure = &request->measures[ev->task->first_measure + number];
 	const GbmColumn *column = &request->columns[measure->column];
-	size_t first_summary = (size_t) ev->task->first_cell * request->header.task_measures;
+	size_t first_summary = ev->task->first_summary;
 
 	measurer->column = column;
 	measurer->flags = measure->flags;
@@ -35,7 +35,7 @@ gbm_measurer_takes_slices(const GbmEvaluation *ev, const GbmMeasurer *measurer)
 static inline GbmSummary *
 summary_of(const GbmEvaluation *ev, const GbmMeasurer *measurer, uint32_t cell)
 {
-	return &measurer->summaries[(size_t) cell * ev->request->header.task_measures];
+	return &measurer->summaries[(size_t) cell * ev->task->nmeasures];
 }
 
 static inline void

@@ -81,34 +81,46 @@ for_each_index(const GbmReader *reader, void (*action)(Relation index))
 }
 
 void
-gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument)
+gbm_reader_begin_attempt(GbmReader *reader)
 {
+	CHECK_FOR_INTERRUPTS();
 	if (MemoryContextMemAllocated(reader->codes_context, false) > (Size) work_mem * 1024 / 4)
 		gbm_reader_forget_codes(reader);
+	if (!reader->has_views)
+		renew_views(reader);
+}
 
-	for (int tries = 1;; tries++)
+bool
+gbm_reader_end_attempt(GbmReader *reader)
+{
+	if (reader->expired == NULL)
+		return true;
+	gbm_view_expired(reader->expired);
+	reader->has_views = false;
+	reader->counts->nrestarts++;
+	return false;
+}
+
+void
+gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument)
+{
+	bool succeeded = false;
+
+	for (int tries = 1; !succeeded; tries++)
 	{
 		bool is_last_resort = tries > GBM_VIEW_TRIES;
 		MemoryContext scratch =
 			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap window", ALLOCSET_DEFAULT_SIZES);
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-		CHECK_FOR_INTERRUPTS();
 		if (is_last_resort)
 			for_each_index(reader, gbm_view_hold_maintenance);
-		if (!reader->has_views)
-			renew_views(reader);
+		gbm_reader_begin_attempt(reader);
 		attempt(argument);
-		if (reader->expired != NULL)
-			gbm_view_expired(reader->expired);
+		succeeded = gbm_reader_end_attempt(reader);
 		if (is_last_resort)
 			for_each_index(reader, gbm_view_release_maintenance);
 		MemoryContextSwitchTo(caller);
 		MemoryContextDelete(scratch);
-
-		if (reader->expired == NULL)
-			return;
-		reader->has_views = false;
-		reader->counts->nrestarts++;
 	}
 }

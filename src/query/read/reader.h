@@ -51,6 +51,14 @@ extern GbmReader *gbm_reader_create(const GbmScope *scope, Snapshot snapshot,
 extern void gbm_reader_run(GbmReader *reader, void (*attempt)(void *argument), void *argument);
 
 /*
+ * The two ends of a single attempt, for a caller that has several readers attempt something
+ * together. The second returns false if a view has expired, and the caller then falls back on
+ * gbm_reader_run().
+ */
+extern void gbm_reader_begin_attempt(GbmReader *reader);
+extern bool gbm_reader_end_attempt(GbmReader *reader);
+
+/*
  * Within an attempt, before anything else is read: classifies the rows of a range of blocks.  This
  * replaces the views if VACUUM has overtaken them.
  */

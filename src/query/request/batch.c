@@ -5,13 +5,8 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/memutils.h"
 
 #include "query/request/batch.h"
-
-/* A batch is cut off at whichever of these it reaches first. */
-#define BATCH_TASKS 1024
-#define BATCH_BYTES (4 * 1024 * 1024)
 
 /* Moving one row through heap space takes the CPU engine as long as reading this many bytes. */
 #define MASK_BYTES_PER_ROW 4
@@ -49,18 +44,18 @@ group_by_index(const GbmFilter *filter, int nindexes)
 }
 
 GbmBatch *
-gbm_batch_begin(GbmReader *reader, const GbmSelection *selection)
+gbm_batch_begin(GbmRequestParts *parts, GbmReader *reader, const GbmSelection *selection)
 {
-	MemoryContext caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap batch", ALLOCSET_DEFAULT_SIZES));
-	GbmBatch *batch = palloc0(sizeof(GbmBatch));
+	GbmBatch *batch = palloc(sizeof(GbmBatch));
+	GbmHeapWindow empty = {0};
 
-	batch->caller = caller;
-	gbm_parts_init(&batch->parts, reader);
-	batch->programs.parts = &batch->parts;
-	batch->selection = *selection;
+	*batch = (GbmBatch){.parts = parts,
+	                    .reader = reader,
+	                    .selection = *selection,
+	                    .window = gbm_part_append(&parts->windows, &empty, sizeof(empty), 1),
+	                    .span = {selection->window.end, selection->window.first},
+	                    .programs = {.parts = parts}};
 	batch->selection.filter = group_by_index(selection->filter, reader->scope->nindexes);
-	batch->span = (GbmWindow){selection->window.end, selection->window.first};
 	return batch;
 }
 
@@ -68,11 +63,11 @@ gbm_batch_begin(GbmReader *reader, const GbmSelection *selection)
 static GbmWindow
 enter_segment(GbmBatch *batch, int index, int number, GbmWindow window)
 {
-	const GbmSegment *segment = &batch->parts.reader->views[index]->segments[number];
+	const GbmSegment *segment = &batch->reader->views[index]->segments[number];
 	GbmWindow blocks = gbm_window_overlap(gbm_segment_blocks(segment), window);
 
 	if (!gbm_window_is_empty(blocks))
-		gbm_parts_enter(&batch->parts, index, number,
+		gbm_parts_enter(batch->parts, batch->reader, index, number,
 		                (double) (blocks.end - blocks.first) /
 		                    (segment->last_block - segment->first_block + 1));
 	return blocks;
@@ -97,7 +92,7 @@ judge_blocks(const GbmSelection *selection, GbmWindow blocks)
 static uint32
 write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
 {
-	GbmRequestParts *parts = &batch->parts;
+	GbmRequestParts *parts = batch->parts;
 	GbmRequestParts before = *parts;
 	uint32 root = GBM_PART_COUNT(parts->nodes, GbmNode);
 
@@ -109,17 +104,12 @@ write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
 
 	if (answer == GBM_NO)
 	{
-		parts->blobs.len = before.blobs.len;
-		parts->sources.len = before.sources.len;
-		parts->columns.len = before.columns.len;
-		parts->nodes.len = before.nodes.len;
-		parts->ranges.len = before.ranges.len;
-		parts->cpu_bytes = before.cpu_bytes;
-		memcpy(parts->segment_columns, before.segment_columns, sizeof(parts->segment_columns));
+		gbm_parts_roll_back(parts, &before);
 		return GBM_NONE;
 	}
 	if (tests_blocks)
 	{
+		batch->tests_blocks = true;
 		if (!batch->selection.wants_heap_blocks)
 			gbm_program_node(parts, GBM_OP_NOT, 2);
 		gbm_program_node(parts, GBM_OP_BLOCKS, 1);
@@ -132,12 +122,13 @@ write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
 }
 
 GbmTask *
-gbm_batch_add(GbmBatch *batch, int segment)
+gbm_batch_add(GbmBatch *batch, int segment, uint32 source)
 {
-	GbmRequestParts *parts = &batch->parts;
+	GbmRequestParts *parts = batch->parts;
 	GbmWindow blocks = enter_segment(batch, 0, segment, batch->selection.window);
-	GbmAnswer by_block =
-		gbm_window_is_empty(blocks) ? GBM_NO : judge_blocks(&batch->selection, blocks);
+	GbmAnswer by_block = gbm_window_is_empty(blocks) ? GBM_NO
+	                     : source != GBM_NONE        ? GBM_YES
+	                                                 : judge_blocks(&batch->selection, blocks);
 
 	if (by_block == GBM_NO)
 		return NULL;
@@ -150,22 +141,15 @@ gbm_batch_add(GbmBatch *batch, int segment)
 		(GbmWindow){Min(batch->span.first, blocks.first), Max(batch->span.end, blocks.end)};
 	if (batch->programs.masks != NIL)
 		parts->cpu_bytes += parts->segment->nrows * parts->share * MASK_BYTES_PER_ROW;
-	return gbm_parts_task(parts, program, GBM_NONE,
+	return gbm_parts_task(parts, batch->window, program, source,
 	                      parts->header.output == GBM_OUTPUT_ROWS || by_block == GBM_MAYBE ||
 	                          batch->programs.masks != NIL || parts->share < 1);
-}
-
-bool
-gbm_batch_is_full(const GbmBatch *batch)
-{
-	return GBM_PART_COUNT(batch->parts.tasks, GbmTask) >= BATCH_TASKS ||
-	       batch->parts.ranges.len + batch->parts.edges.len >= BATCH_BYTES;
 }
 
 static void
 add_mask_tasks(GbmBatch *batch, int index)
 {
-	for (int segment = 0; segment < batch->parts.reader->views[index]->nsegments; segment++)
+	for (int segment = 0; segment < batch->reader->views[index]->nsegments; segment++)
 	{
 		ListCell *cell;
 
@@ -177,15 +161,20 @@ add_mask_tasks(GbmBatch *batch, int index)
 			uint32 program =
 				filter->ref.index == index ? write_program(batch, filter, false) : GBM_NONE;
 
-			if (program != GBM_NONE)
-				gbm_parts_task(&batch->parts, program, foreach_current_index(cell), true);
+			if (program == GBM_NONE)
+				continue;
+
+			GbmTask *task = gbm_parts_task(batch->parts, batch->window, program, GBM_NONE, true);
+
+			task->sink = GBM_SINK_MASK;
+			task->mask = foreach_current_index(cell);
 		}
 	}
 }
 
 /* Hands the engine the words of the block set that the batch's tasks can reach. */
 static void
-attach_blocks(GbmBatch *batch, const GbmBlockSet *set)
+attach_blocks(GbmBatch *batch, const GbmBlockSet *set, GbmHeapWindow *window)
 {
 	GbmWindow blocks = gbm_window_overlap(batch->span, set->used);
 
@@ -194,33 +183,27 @@ attach_blocks(GbmBatch *batch, const GbmBlockSet *set)
 
 	uint32 first_word = (blocks.first - set->range.first) / 64;
 
-	batch->parts.block_words = set->words + first_word;
-	batch->parts.header.first_set_block = set->range.first + 64 * first_word;
-	batch->parts.header.nblock_words = (blocks.end - 1 - set->range.first) / 64 - first_word + 1;
+	window->first_set_block = set->range.first + 64 * first_word;
+	window->nblock_words = (blocks.end - 1 - set->range.first) / 64 - first_word + 1;
+	window->first_block_word = gbm_part_append(&batch->parts->block_words, set->words + first_word,
+	                                           sizeof(uint64), window->nblock_words);
 }
 
 void
-gbm_batch_run(GbmBatch *batch, GbmResult *result)
+gbm_batch_finish(GbmBatch *batch)
 {
-	GbmRequestParts *parts = &batch->parts;
-	uint32 ndriver_tasks = GBM_PART_COUNT(parts->tasks, GbmTask);
+	GbmRequestParts *parts = batch->parts;
+	GbmHeapWindow window = {.first_block = batch->span.first,
+	                        .end_block = batch->span.end,
+	                        .nmasks = list_length(batch->programs.masks),
+	                        .first_mask_task = GBM_PART_COUNT(parts->tasks, GbmTask)};
 
-	if (ndriver_tasks == 0)
+	if (gbm_window_is_empty(batch->span))
 		return;
-	for (int index = 1; index < parts->reader->scope->nindexes && batch->programs.masks != NIL;
-	     index++)
+	for (int index = 1; index < batch->reader->scope->nindexes && window.nmasks > 0; index++)
 		add_mask_tasks(batch, index);
-	if (batch->selection.visibility != NULL)
-		attach_blocks(batch, &batch->selection.visibility->heap_blocks);
-	parts->header.first_block = batch->span.first;
-	parts->header.end_block = batch->span.end;
-	parts->header.nmasks = list_length(batch->programs.masks);
-	if (parts->reader->expired == NULL)
-		gbm_parts_evaluate(parts, ndriver_tasks, result);
-}
-
-void
-gbm_batch_end(GbmBatch *batch)
-{
-	MemoryContextDelete(MemoryContextSwitchTo(batch->caller));
+	window.nmask_tasks = GBM_PART_COUNT(parts->tasks, GbmTask) - window.first_mask_task;
+	if (batch->tests_blocks)
+		attach_blocks(batch, &batch->selection.visibility->heap_blocks, &window);
+	*GBM_PART_ITEM(parts->windows, GbmHeapWindow, batch->window) = window;
 }

@@ -1,9 +1,9 @@
 /*
  * batch.h
- *	  Gathers segments of the driver into one request, and has an engine evaluate it.
+ *	  Adds to a request the tasks that select some rows of one table.
  *
- * A batch lives within one attempt of its reader.  From its beginning to its end, a memory context
- * of its own is the current one.
+ * A batch's tasks share one window of the request, with its block set and its masks.  A request may
+ * have any number of batches open at once.  The request's memory context must be the current one.
  */
 #ifndef GBM_BATCH_H
 #define GBM_BATCH_H
@@ -23,32 +23,29 @@ typedef struct GbmSelection
 
 typedef struct GbmBatch
 {
-	GbmRequestParts parts;
-	MemoryContext caller;
+	GbmRequestParts *parts;
+	GbmReader *reader;
 	GbmSelection selection;
-	GbmWindow span; /* of its tasks */
+	uint32 window;     /* in the request's windows[] */
+	GbmWindow span;    /* of its tasks */
+	bool tests_blocks; /* some program reads the block set */
 	GbmProgramWriter programs;
 } GbmBatch;
 
-extern GbmBatch *gbm_batch_begin(GbmReader *reader, const GbmSelection *selection);
+extern GbmBatch *gbm_batch_begin(GbmRequestParts *parts, GbmReader *reader,
+                                 const GbmSelection *selection);
 
 /*
- * Adds a task for a segment of the driver, and leaves it as the current one of batch->parts.  NULL
- * if none of its rows can be selected.  The pointer lasts until the next call.
+ * Adds a task for a segment of the driver, as gbm_parts_task() does, and leaves the segment as the
+ * request's current one.  NULL if none of its rows can be selected.
+ *
+ * The source is GBM_NONE, or a task that keeps its matches in that segment.  Its selection must
+ * have had the same window and visibility, which are then not applied again.
  */
-extern GbmTask *gbm_batch_add(GbmBatch *batch, int segment);
+extern GbmTask *gbm_batch_add(GbmBatch *batch, int segment, uint32 source);
 
-/* Is it large enough to run now? */
-extern bool gbm_batch_is_full(const GbmBatch *batch);
-
-/*
- * The caller has filled in batch->parts.header: the output before adding tasks, and by now the
- * capacity and the number of axes and measures.  An empty batch does nothing.  Check the reader
- * afterwards.
- */
-extern void gbm_batch_run(GbmBatch *batch, GbmResult *result);
-
-extern void gbm_batch_end(GbmBatch *batch);
+/* Adds the tasks by which other indexes fill the batch's masks, and completes its window. */
+extern void gbm_batch_finish(GbmBatch *batch);
 
 static inline GbmWindow
 gbm_segment_blocks(const GbmSegment *segment)

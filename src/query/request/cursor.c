@@ -76,19 +76,20 @@ add_segment_rows(GbmCursor *cursor, const GbmSelection *selection)
 
 	while (segment < reader->views[0]->nsegments && !cursor->overflowed && reader->expired == NULL)
 	{
-		GbmBatch *batch = gbm_batch_begin(reader, selection);
+		GbmRequestParts *parts = gbm_parts_begin(GBM_OUTPUT_ROWS);
+		GbmBatch *batch = gbm_batch_begin(parts, reader, selection);
 		GbmResult result = {.tids = cursor->tids + cursor->ntids};
 
-		batch->parts.header.output = GBM_OUTPUT_ROWS;
-		batch->parts.header.capacity = cursor->capacity - cursor->ntids;
-		while (segment < reader->views[0]->nsegments && !gbm_batch_is_full(batch))
-			gbm_batch_add(batch, segment++);
-		gbm_batch_run(batch, &result);
+		parts->header.capacity = cursor->capacity - cursor->ntids;
+		while (segment < reader->views[0]->nsegments && !gbm_parts_are_full(parts))
+			gbm_batch_add(batch, segment++, GBM_NONE);
+		gbm_batch_finish(batch);
+		(void) gbm_parts_evaluate(parts, &result);
 
 		cursor->need_recheck |= batch->programs.is_superset;
 		cursor->overflowed = result.overflowed || cursor->ntids + result.nrows >= cursor->capacity;
 		cursor->ntids += result.nrows;
-		gbm_batch_end(batch);
+		gbm_parts_end(parts);
 	}
 }
 

@@ -4,13 +4,21 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "query/request/parts.h"
 
 /* What an engine spends on a task before it reads a word, as if in bytes read. */
 #define TASK_OVERHEAD_BYTES 1024
 
+/* A request is cut off at whichever of these it reaches first.  A GPU needs a bit for each row. */
+#define FULL_TASKS 16384
+#define FULL_BYTES (4 * 1024 * 1024)
+#define FULL_ROWS 4e9
+
 typedef struct Source
 {
+	GbmReader *reader;
 	const GbmView *view;
 	const GbmBlob *blob;
 } Source;
@@ -32,33 +40,72 @@ read_blob(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *de
 	const Source *source = GBM_PART_ITEM(parts->sources, Source, blob);
 
 	return gbm_reader_check(
-		parts->reader, source->view,
+		source->reader, source->view,
 		gbm_blob_read(source->view->index, source->blob, offset, nbytes, destination));
 }
 
-void
-gbm_parts_init(GbmRequestParts *parts, GbmReader *reader)
-{
-	StringInfo arrays[] = {&parts->blobs, &parts->tasks,    &parts->columns,
-	                       &parts->nodes, &parts->ranges,   &parts->axes,
-	                       &parts->edges, &parts->measures, &parts->sources};
+#define INIT_BUFFER(name, type, check) initStringInfo(&parts->name);
 
-	*parts = (GbmRequestParts){.reader = reader};
-	parts->caller = (GbmCaller){.index = reader->scope->indexes[0]->relation,
-	                            .fallback = GBM_FALLBACK_AS_SET,
-	                            .usage = &reader->counts->usage,
-	                            .read = read_blob};
-	for (size_t i = 0; i < lengthof(arrays); i++)
-		initStringInfo(arrays[i]);
+GbmRequestParts *
+gbm_parts_begin(GbmOutput output)
+{
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap request", ALLOCSET_DEFAULT_SIZES));
+
+	GbmRequestParts *parts = palloc0(sizeof(GbmRequestParts));
+
+	parts->context = CurrentMemoryContext;
+	parts->header.output = output;
+	GBM_REQUEST_ARRAYS(INIT_BUFFER)
+	initStringInfo(&parts->sources);
+	return parts;
 }
 
 void
-gbm_parts_enter(GbmRequestParts *parts, int index, int segment, double share)
+gbm_parts_end(GbmRequestParts *parts)
 {
+	MemoryContextSwitchTo(MemoryContextGetParent(parts->context));
+	MemoryContextDelete(parts->context);
+}
+
+/* A buffer may have moved as it grew, so only its length goes back. */
+#define KEEP_BUFFER(name, type, check)                                                             \
+	restored.name = parts->name;                                                                   \
+	restored.name.len = copy->name.len;
+
+void
+gbm_parts_roll_back(GbmRequestParts *parts, const GbmRequestParts *copy)
+{
+	GbmRequestParts restored = *copy;
+
+	GBM_REQUEST_ARRAYS(KEEP_BUFFER)
+	KEEP_BUFFER(sources, Source, )
+	restored.readers = parts->readers;
+	*parts = restored;
+}
+
+#define ADD_BYTES(name, type, check) nbytes += parts->name.len;
+
+bool
+gbm_parts_are_full(const GbmRequestParts *parts)
+{
+	Size nbytes = 0;
+
+	GBM_REQUEST_ARRAYS(ADD_BYTES)
+	return GBM_PART_COUNT(parts->tasks, GbmTask) >= FULL_TASKS || nbytes >= FULL_BYTES ||
+	       parts->nrows >= FULL_ROWS;
+}
+
+void
+gbm_parts_enter(GbmRequestParts *parts, GbmReader *reader, int index, int segment, double share)
+{
+	parts->share = share;
+	if (parts->reader == reader && parts->index == index && parts->segment_number == segment)
+		return;
+	parts->reader = reader;
 	parts->index = index;
 	parts->segment_number = segment;
-	parts->segment = &parts->reader->views[index]->segments[segment];
-	parts->share = share;
+	parts->segment = &reader->views[index]->segments[segment];
 	parts->row_map = parts->dead = GBM_NONE;
 	for (int i = 0; i < INDEX_MAX_KEYS; i++)
 		parts->segment_columns[i] = GBM_NONE;
@@ -67,7 +114,7 @@ gbm_parts_enter(GbmRequestParts *parts, int index, int segment, double share)
 static uint32
 add_blob(GbmRequestParts *parts, const GbmBlob *blob, GbmBlobInfo info)
 {
-	Source source = {parts->reader->views[parts->index], blob};
+	Source source = {parts->reader, parts->reader->views[parts->index], blob};
 
 	gbm_part_append(&parts->sources, &source, sizeof(source), 1);
 	return gbm_part_append(&parts->blobs, &info, sizeof(info), 1);
@@ -100,8 +147,25 @@ gbm_parts_add_keys(GbmRequestParts *parts, int column)
 		item->keys = add_blob(parts, dictionary, gbm_segment_keys_info(parts->segment, column));
 }
 
+static GbmTask *
+append_task(GbmRequestParts *parts, GbmTask task)
+{
+	task.first_axis = GBM_PART_COUNT(parts->axes, GbmAxis);
+	task.first_measure = GBM_PART_COUNT(parts->measures, GbmMeasure);
+	task.naxes = task.nmeasures = 0;
+
+	uint32 place = gbm_part_append(&parts->tasks, &task, sizeof(task), 1);
+
+	parts->cpu_bytes += TASK_OVERHEAD_BYTES;
+	parts->nrows += task.nrows * parts->share;
+	if (parts->readers == NIL || llast(parts->readers) != parts->reader)
+		parts->readers = lappend(parts->readers, parts->reader);
+	return GBM_PART_ITEM(parts->tasks, GbmTask, place);
+}
+
 GbmTask *
-gbm_parts_task(GbmRequestParts *parts, uint32 program, uint32 mask, bool needs_row_map)
+gbm_parts_task(GbmRequestParts *parts, uint32 window, uint32 program, uint32 source,
+               bool needs_row_map)
 {
 	const GbmSegment *segment = parts->segment;
 
@@ -110,54 +174,72 @@ gbm_parts_task(GbmRequestParts *parts, uint32 program, uint32 mask, bool needs_r
 	if (segment->dead.nbytes > 0 && parts->dead == GBM_NONE)
 		parts->dead = add_blob(parts, &segment->dead, gbm_segment_dead_info(segment));
 
-	GbmTask task = {.nrows = segment->nrows,
-	                .first_block = segment->first_block,
-	                .last_block = segment->last_block,
-	                .max_offset = segment->max_offset,
-	                .row_map = parts->row_map,
-	                .dead = parts->dead,
-	                .program = program,
-	                .mask = mask,
-	                .first_axis = GBM_PART_COUNT(parts->axes, GbmAxis),
-	                .first_measure = GBM_PART_COUNT(parts->measures, GbmMeasure)};
-	uint32 place = gbm_part_append(&parts->tasks, &task, sizeof(task), 1);
-
-	parts->cpu_bytes += TASK_OVERHEAD_BYTES;
-	return GBM_PART_ITEM(parts->tasks, GbmTask, place);
+	/* A source has left out the dead rows already. */
+	return append_task(parts, (GbmTask){.nrows = segment->nrows,
+	                                    .first_block = segment->first_block,
+	                                    .last_block = segment->last_block,
+	                                    .max_offset = segment->max_offset,
+	                                    .row_map = parts->row_map,
+	                                    .dead = source == GBM_NONE ? parts->dead : GBM_NONE,
+	                                    .window = window,
+	                                    .program = program,
+	                                    .source = source,
+	                                    .sink = GBM_SINK_RESULT});
 }
 
-void
-gbm_parts_evaluate(GbmRequestParts *parts, uint32 nlast_tasks, GbmResult *result)
+GbmTask *
+gbm_parts_repeat_task(GbmRequestParts *parts)
+{
+	uint32 latest = GBM_PART_COUNT(parts->tasks, GbmTask) - 1;
+
+	return append_task(parts, *GBM_PART_ITEM(parts->tasks, GbmTask, latest));
+}
+
+/* Every reader learns where the call ran.  The first alone gets what adds up over a plan. */
+static void
+account(const GbmRequestParts *parts, GbmUsage *usage)
+{
+	ListCell *cell;
+
+	foreach (cell, parts->readers)
+	{
+		gbm_usage_add(&((GbmReader *) lfirst(cell))->counts->usage, usage);
+		usage->ncalls = usage->uploaded_bytes = 0;
+		usage->engine_ms = 0;
+	}
+}
+
+#define POINT_AT_BUFFER(name, type, check)                                                         \
+	request.name = (const type *) parts->name.data;                                                \
+	request.header.n##name = GBM_PART_COUNT(parts->name, type);
+
+bool
+gbm_parts_evaluate(GbmRequestParts *parts, GbmResult *result)
 {
 	GbmRequest request = {.header = parts->header};
-	GbmRequestHeader *header = &request.header;
+	GbmUsage usage = {0};
+	ListCell *cell;
 
-	header->ntasks = GBM_PART_COUNT(parts->tasks, GbmTask);
-	if (nlast_tasks < header->ntasks)
+	foreach (cell, parts->readers)
 	{
-		enlargeStringInfo(&parts->tasks, (int) (nlast_tasks * sizeof(GbmTask)));
-		gbm_part_append(&parts->tasks, parts->tasks.data, sizeof(GbmTask), nlast_tasks);
-		request.tasks = GBM_PART_ITEM(parts->tasks, GbmTask, nlast_tasks);
+		if (((GbmReader *) lfirst(cell))->expired != NULL)
+			return false;
 	}
-	else
-		request.tasks = (GbmTask *) parts->tasks.data;
+	GBM_REQUEST_ARRAYS(POINT_AT_BUFFER)
+	if (request.header.ntasks == 0)
+		return true;
 
-	header->nblobs = GBM_PART_COUNT(parts->blobs, GbmBlobInfo);
-	header->ncolumns = GBM_PART_COUNT(parts->columns, GbmColumn);
-	header->nnodes = GBM_PART_COUNT(parts->nodes, GbmNode);
-	header->nranges = GBM_PART_COUNT(parts->ranges, GbmCodeRange);
-	header->naxes = GBM_PART_COUNT(parts->axes, GbmAxis);
-	header->nedges = GBM_PART_COUNT(parts->edges, uint64);
-	header->nmeasures = GBM_PART_COUNT(parts->measures, GbmMeasure);
-	request.blobs = (GbmBlobInfo *) parts->blobs.data;
-	request.columns = (GbmColumn *) parts->columns.data;
-	request.nodes = (GbmNode *) parts->nodes.data;
-	request.ranges = (GbmCodeRange *) parts->ranges.data;
-	request.axes = (GbmAxis *) parts->axes.data;
-	request.edges = (uint64_t *) parts->edges.data;
-	request.measures = (GbmMeasure *) parts->measures.data;
-	request.block_words = parts->block_words;
+	const GbmReader *first = linitial(parts->readers);
 
-	/* A failed read has marked its view expired, which is how the caller learns of it. */
-	(void) gbm_dispatch_evaluate(&parts->caller, &request, (uint64) parts->cpu_bytes, result);
+	parts->caller = (GbmCaller){.index = first->scope->indexes[0]->relation,
+	                            .has_other_tables = list_length(parts->readers) > 1,
+	                            .fallback = GBM_FALLBACK_AS_SET,
+	                            .usage = &usage,
+	                            .read = read_blob};
+
+	bool succeeded =
+		gbm_dispatch_evaluate(&parts->caller, &request, (uint64) parts->cpu_bytes, result);
+
+	account(parts, &usage);
+	return succeeded;
 }

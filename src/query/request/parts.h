@@ -1,6 +1,8 @@
 /*
  * parts.h
  *	  The growing arrays of a request, and the stored blobs that it names.
+ *
+ * A request may hold the tasks of several readers, and lives within one attempt of each.
  */
 #ifndef GBM_REQUEST_PARTS_H
 #define GBM_REQUEST_PARTS_H
@@ -8,27 +10,22 @@
 #include "lib/stringinfo.h"
 #include "query/read/reader.h"
 
+#define GBM_ARRAY_BUFFER(name, type, check) StringInfoData name;
+
 typedef struct GbmRequestParts
 {
 	GbmCaller caller; /* first, so that its callback can find the rest */
-	GbmReader *reader;
-	GbmRequestHeader header;
-	double cpu_bytes;
+	MemoryContext context;
+	GbmRequestHeader header; /* its lengths of arrays are not kept up */
+	double cpu_bytes;        /* an estimate of what the CPU engine would read */
+	double nrows;            /* of all tasks, within their windows */
 
-	/* Arrays of the structs in request.h */
-	StringInfoData blobs;
-	StringInfoData tasks;
-	StringInfoData columns;
-	StringInfoData nodes;
-	StringInfoData ranges;
-	StringInfoData axes;
-	StringInfoData edges;
-	StringInfoData measures;
-	const uint64 *block_words;
-
+	GBM_REQUEST_ARRAYS(GBM_ARRAY_BUFFER)
 	StringInfoData sources; /* where each of the blobs is stored */
+	List *readers;          /* whose segments it has */
 
 	/* The segment that is being added, and what the request already holds of it */
+	GbmReader *reader;
 	int index;
 	int segment_number;
 	const GbmSegment *segment;
@@ -44,10 +41,21 @@ typedef struct GbmRequestParts
 /* Appends items to one of the arrays, and returns the place of the first. */
 extern uint32 gbm_part_append(StringInfo part, const void *items, size_t item_bytes, uint32 count);
 
-extern void gbm_parts_init(GbmRequestParts *parts, GbmReader *reader);
+/* Makes a memory context for the request, which is then the current one. */
+extern GbmRequestParts *gbm_parts_begin(GbmOutput output);
 
-/* Makes a segment the current one. */
-extern void gbm_parts_enter(GbmRequestParts *parts, int index, int segment, double share);
+/* Deletes that context, and returns to its parent. */
+extern void gbm_parts_end(GbmRequestParts *parts);
+
+/* Takes back all that was added since the struct was copied. */
+extern void gbm_parts_roll_back(GbmRequestParts *parts, const GbmRequestParts *copy);
+
+/* Is the request large enough to be evaluated before more is added? */
+extern bool gbm_parts_are_full(const GbmRequestParts *parts);
+
+/* Makes a segment the current one.  Tasks that follow each other over it share its blobs. */
+extern void gbm_parts_enter(GbmRequestParts *parts, GbmReader *reader, int index, int segment,
+                            double share);
 
 /*
  * The place in columns[] of a column of the current segment, of whose bitmaps the CPU engine would
@@ -58,11 +66,24 @@ extern uint32 gbm_parts_column(GbmRequestParts *parts, int column, double fracti
 /* Gives that column its dictionary of keys, if it has one. */
 extern void gbm_parts_add_keys(GbmRequestParts *parts, int column);
 
-/* Appends a task over the current segment.  The pointer lasts until the next is appended. */
-extern GbmTask *gbm_parts_task(GbmRequestParts *parts, uint32 program, uint32 mask,
+/*
+ * Appends a task of the result over the current segment.  The caller may change its sink, or else
+ * adds its axes and measures.  The pointer lasts until the next task is appended.
+ */
+extern GbmTask *gbm_parts_task(GbmRequestParts *parts, uint32 window, uint32 program, uint32 source,
                                bool needs_row_map);
 
-/* Evaluates the request, whose first nlast_tasks tasks are moved to the end. */
-extern void gbm_parts_evaluate(GbmRequestParts *parts, uint32 nlast_tasks, GbmResult *result);
+/* Likewise appends a task with the same matches as the latest. */
+extern GbmTask *gbm_parts_repeat_task(GbmRequestParts *parts);
+
+/*
+ * Has an engine evaluate the request, in one call, unless it has no task.  The caller has set the
+ * size of the result in the header, and has finished every batch.
+ *
+ * False if the result is of no use.  A view has then expired, and its reader says so; or the
+ * request has several readers, and damage in one of their indexes was left for that reader to
+ * report alone.
+ */
+extern bool gbm_parts_evaluate(GbmRequestParts *parts, GbmResult *result);
 
 #endif

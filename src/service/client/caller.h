@@ -18,9 +18,21 @@ typedef struct GbmUsage
 {
 	uint32 ran_on;                      /* GBM_RAN_* */
 	char cpu_reason[GBM_MESSAGE_BYTES]; /* why the latest call in the backend ran there */
+	uint64 ncalls;
 	uint64 uploaded_bytes;
 	double engine_ms;
 } GbmUsage;
+
+static inline void
+gbm_usage_add(GbmUsage *sum, const GbmUsage *part)
+{
+	if (part->ran_on & GBM_RAN_ON_CPU)
+		memcpy(sum->cpu_reason, part->cpu_reason, sizeof(sum->cpu_reason));
+	sum->ran_on |= part->ran_on;
+	sum->ncalls += part->ncalls;
+	sum->uploaded_bytes += part->uploaded_bytes;
+	sum->engine_ms += part->engine_ms;
+}
 
 typedef enum GbmFallback
 {
@@ -32,7 +44,11 @@ typedef enum GbmFallback
 typedef struct GbmCaller GbmCaller;
 struct GbmCaller
 {
-	Relation index;
+	Relation index; /* for errors to name */
+
+	/* The call reads other tables' indexes too, so damage fails it without blaming this one. */
+	bool has_other_tables;
+
 	GbmFallback fallback;
 	GbmUsage *usage; /* or NULL */
 

@@ -80,13 +80,12 @@ take_result(Answer *answer, const GbmReply *done, const GbmRequestHeader *header
 	if (header->output == GBM_OUTPUT_CELLS)
 		return count == header->capacity &&
 		       take_array(answer, result->counts, count * sizeof(uint64)) &&
-		       take_array(answer, result->summaries,
-		                  count * header->task_measures * sizeof(GbmSummary));
+		       take_array(answer, result->summaries, header->nsummaries * sizeof(GbmSummary));
 	if (count > header->capacity)
 		return false;
 	result->nrows = (uint32) count;
 	return take_array(answer, result->tids, count * sizeof(GbmTid)) &&
-	       take_array(answer, result->codes, count * header->task_axes * sizeof(uint64));
+	       take_array(answer, result->codes, count * header->row_codes * sizeof(uint64));
 }
 
 static bool

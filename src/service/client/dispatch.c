@@ -40,11 +40,11 @@ raise_gpu_error(const GbmCall *call, int sqlstate, const char *reason, const cha
 	        hint[0] != '\0' ? errhint("%s", hint) : 0);
 }
 
-/* Raises the errors that no other engine would avoid.  False if caller->read() failed. */
+/* Raises the errors that no other engine would avoid.  False if the call failed without one. */
 static bool
 conclude(const GbmCall *call, GbmOutcome outcome)
 {
-	if (outcome == GBM_OUTCOME_CORRUPT)
+	if (outcome == GBM_OUTCOME_CORRUPT && !call->caller->has_other_tables)
 		gbm_corrupted(call->caller->index, "The engine reports: %s.", call->message);
 	return outcome == GBM_OUTCOME_OK;
 }
@@ -169,6 +169,8 @@ static bool
 run(GbmCall *call, bool is_small)
 {
 	latest_cpu_reason[0] = '\0';
+	if (call->caller->usage != NULL)
+		call->caller->usage->ncalls++;
 	if (gbm_device_setting == GBM_DEVICE_CPU)
 		return run_here(call, "gpubitmap.device is cpu");
 	if (gbm_device_setting == GBM_DEVICE_GPU && call->caller->fallback == GBM_FALLBACK_AS_SET)

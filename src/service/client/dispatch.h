@@ -15,7 +15,8 @@ extern void gbm_dispatch_encode(GbmCaller *caller, const GbmCodes *codes);
 
 /*
  * Zeroes *result and evaluates into it.  cpu_bytes estimates what the CPU engine would have to
- * read, which "auto" weighs against a round trip and any upload.  False if caller->read() failed.
+ * read, which "auto" weighs against a round trip and any upload.  False if caller->read()
+ * failed, or if a caller with other tables met damage.
  */
 extern bool gbm_dispatch_evaluate(GbmCaller *caller, const GbmRequest *request, uint64 cpu_bytes,
                                   GbmResult *result);

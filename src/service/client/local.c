@@ -59,8 +59,8 @@ zero_result(const GbmRequestHeader *header, GbmResult *result)
 	if (header->output != GBM_OUTPUT_CELLS || header->capacity == 0)
 		return;
 	memset(result->counts, 0, header->capacity * sizeof(uint64));
-	if (header->task_measures > 0)
-		memset(result->summaries, 0, sizeof(GbmSummary) * header->capacity * header->task_measures);
+	if (header->nsummaries > 0)
+		memset(result->summaries, 0, header->nsummaries * sizeof(GbmSummary));
 }
 
 static GbmStatus

@@ -25,7 +25,7 @@ typedef struct Evaluation
 	uint64_t budget_bytes[GBM_MAX_CARDS];
 } Evaluation;
 
-/* The result's two arrays, as far as the first count rows or cells reach. */
+/* The result's two arrays, as far as the first count rows reach, or all count cells. */
 static void
 result_arrays(const GbmRequestHeader *header, const GbmResult *result, size_t count,
               struct iovec *arrays)
@@ -33,13 +33,12 @@ result_arrays(const GbmRequestHeader *header, const GbmResult *result, size_t co
 	if (header->output == GBM_OUTPUT_ROWS)
 	{
 		arrays[0] = (struct iovec){result->tids, count * sizeof(GbmTid)};
-		arrays[1] = (struct iovec){result->codes, count * header->task_axes * sizeof(uint64_t)};
+		arrays[1] = (struct iovec){result->codes, count * header->row_codes * sizeof(uint64_t)};
 	}
 	else
 	{
 		arrays[0] = (struct iovec){result->counts, count * sizeof(uint64_t)};
-		arrays[1] =
-			(struct iovec){result->summaries, count * header->task_measures * sizeof(GbmSummary)};
+		arrays[1] = (struct iovec){result->summaries, header->nsummaries * sizeof(GbmSummary)};
 	}
 }
 
@@ -100,13 +99,13 @@ call_evaluate(GbmDeviceCall *call, GbmEngine *engine)
 }
 
 static GbmOutcome
-evaluate_pinned(Evaluation *evaluation, const GbmRequest *request, const GbmPins *pins)
+evaluate_pinned(Evaluation *evaluation, const GbmRequest *request, void *const *resident)
 {
 	GbmCard *card = evaluation->call.card;
 
 	card->nrequests++;
 	evaluation->request = request;
-	evaluation->call.host.resident = pins->resident;
+	evaluation->call.host.resident = resident;
 	return gbm_device_call_run(&evaluation->call, &card->queries);
 }
 
@@ -129,8 +128,9 @@ evaluate_resident(Evaluation *evaluation, GbmOutcome *outcome)
 	    !gbm_pins_init(&pins, peer, gbm_card(0), request->blobs, request->header.nblobs) ||
 	    !gbm_cache_pin_resident(&pins))
 		return false;
-	*outcome = start_result(peer, &evaluation->result) ? evaluate_pinned(evaluation, request, &pins)
-	                                                   : out_of_host_memory(peer);
+	*outcome = start_result(peer, &evaluation->result)
+	               ? evaluate_pinned(evaluation, request, pins.resident)
+	               : out_of_host_memory(peer);
 	gbm_cache_unpin(&pins);
 	return !gbm_ran_out_of_memory(*outcome);
 }
@@ -146,11 +146,10 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 	gbm_splitter_restart(evaluation->splitter, evaluation->budget_bytes);
 	while ((part = gbm_splitter_next(evaluation->splitter)) != NULL)
 	{
-		uint32_t nblobs = part->request.header.nblobs;
+		uint32_t nblobs = part->nblobs;
 
 		evaluation->bound_bytes[part->card] += part->bound_bytes;
-		gbm_cache_find_absent(gbm_card(part->card)->cache, part->request.blobs, nblobs,
-		                      part_absent);
+		gbm_cache_find_absent(gbm_card(part->card)->cache, part->blobs, nblobs, part_absent);
 		for (uint32_t i = 0; i < nblobs; i++)
 			absent[part->origins[i]] |= part_absent[i];
 	}
@@ -219,14 +218,18 @@ evaluate_part(Evaluation *evaluation, const GbmPart *part)
 	GbmCard *card = evaluation->call.card = gbm_card(part->card);
 	GbmPins pins;
 
-	if (!gbm_pins_init(&pins, peer, card, part->request.blobs, part->request.header.nblobs))
+	if (!gbm_pins_init(&pins, peer, card, part->blobs, part->nblobs))
 		return out_of_host_memory(peer);
 	pins.streamed = evaluation->streamed;
 
 	GbmOutcome outcome = gbm_supply(peer, card, &pins, part->origins);
 
 	if (outcome == GBM_OUTCOME_OK)
-		outcome = evaluate_pinned(evaluation, &part->request, &pins);
+	{
+		for (uint32_t i = 0; i < part->nblobs; i++)
+			part->resident[part->origins[i]] = pins.resident[i];
+		outcome = evaluate_pinned(evaluation, &part->request, part->resident);
+	}
 	gbm_cache_unpin(&pins);
 	return outcome;
 }

@@ -38,15 +38,11 @@ parse_evaluate(Reader *reader, GbmRequest *request)
 	if (header == NULL)
 		return "the request is shorter than its header";
 	request->header = *header;
-	request->blobs = take_array(reader, header->nblobs, sizeof(GbmBlobInfo));
-	request->tasks = take_array(reader, header->ntasks, sizeof(GbmTask));
-	request->columns = take_array(reader, header->ncolumns, sizeof(GbmColumn));
-	request->nodes = take_array(reader, header->nnodes, sizeof(GbmNode));
-	request->ranges = take_array(reader, header->nranges, sizeof(GbmCodeRange));
-	request->axes = take_array(reader, header->naxes, sizeof(GbmAxis));
-	request->edges = take_array(reader, header->nedges, sizeof(uint64_t));
-	request->measures = take_array(reader, header->nmeasures, sizeof(GbmMeasure));
-	request->block_words = take_array(reader, header->nblock_words, sizeof(uint64_t));
+
+#define TAKE_ARRAY(name, type, check)                                                              \
+	request->name = take_array(reader, header->n##name, sizeof(type));
+
+	GBM_REQUEST_ARRAYS(TAKE_ARRAY)
 	if (reader->overran || reader->left_bytes != 0)
 		return "the request's length does not match its counts";
 	return gbm_request_check(request);
@@ -166,15 +162,10 @@ gbm_request_pieces(const GbmRequest *request, struct iovec *pieces)
 	const GbmRequestHeader *header = &request->header;
 	struct iovec *next = put_array(pieces, header, 1, sizeof(GbmRequestHeader));
 
-	next = put_array(next, request->blobs, header->nblobs, sizeof(GbmBlobInfo));
-	next = put_array(next, request->tasks, header->ntasks, sizeof(GbmTask));
-	next = put_array(next, request->columns, header->ncolumns, sizeof(GbmColumn));
-	next = put_array(next, request->nodes, header->nnodes, sizeof(GbmNode));
-	next = put_array(next, request->ranges, header->nranges, sizeof(GbmCodeRange));
-	next = put_array(next, request->axes, header->naxes, sizeof(GbmAxis));
-	next = put_array(next, request->edges, header->nedges, sizeof(uint64_t));
-	next = put_array(next, request->measures, header->nmeasures, sizeof(GbmMeasure));
-	next = put_array(next, request->block_words, header->nblock_words, sizeof(uint64_t));
+#define PUT_ARRAY(name, type, check)                                                               \
+	next = put_array(next, request->name, header->n##name, sizeof(type));
+
+	GBM_REQUEST_ARRAYS(PUT_ARRAY)
 	return (int) (next - pieces);
 }
 

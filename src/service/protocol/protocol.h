@@ -15,7 +15,7 @@
 #include "engine/engine.h"
 
 /* The last byte is the version, which covers control.h too. */
-#define GBM_PROTOCOL_MAGIC 0x47424D01u
+#define GBM_PROTOCOL_MAGIC 0x47424D02u
 
 /* Relative to the data directory, in a folder whose contents base backups leave out. */
 #define GBM_SOCKET_FOLDER "pg_stat_tmp"
@@ -37,7 +37,7 @@ gbm_padded(uint64_t nbytes)
 
 typedef enum GbmCallType
 {
-	GBM_CALL_EVALUATE = 1, /* GbmRequestHeader, then GbmRequest's arrays in order */
+	GBM_CALL_EVALUATE = 1, /* GbmRequestHeader, then the GBM_REQUEST_ARRAYS in order */
 	GBM_CALL_PREWARM,      /* GbmBlobInfo[] */
 	GBM_CALL_RANK,         /* GbmRankCall */
 	GBM_CALL_ENCODE,       /* GbmEncodeCall */
@@ -182,7 +182,7 @@ extern const char *gbm_call_header_check(const GbmCallHeader *header);
 extern const char *gbm_call_parse(const void *bytes, size_t nbytes, GbmParsedCall *call);
 
 /* Lists, without copying, what follows an EVALUATE's header.  Returns the number of pieces. */
-#define GBM_MAX_REQUEST_PIECES 19
+#define GBM_MAX_REQUEST_PIECES (2 * (1 + GBM_REQUEST_ARRAY_COUNT)) /* each may need padding */
 extern int gbm_request_pieces(const GbmRequest *request, struct iovec *pieces);
 
 /* Drops the first nbytes from a list of pieces, after a partial write. */

@@ -1,0 +1,259 @@
+/*
+ * input.c
+ *	  Takes the ranges of blocks that scans claim, and counts them together or one by one.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "aggregate/counter.h"
+#include "aggregate/input.h"
+#include "scan/node.h"
+
+typedef struct InputScan
+{
+	GbmScanConsumer consumer; /* first, so that its callback can find the rest */
+	GbmAggregateInput *input;
+	ScanState *state;
+	List *ancestors; /* the nodes between it and the aggregate */
+
+	/* Of the current run.  The counter lives in the cursor's memory. */
+	GbmCursor *cursor;   /* NULL until the scan has claimed a range */
+	GbmCounter *counter; /* NULL if every row must come from the heap */
+	GbmWindow range;
+	const GbmVisibility *visibility; /* once the range has been counted */
+} InputScan;
+
+struct GbmAggregateInput
+{
+	PlanState *plan;
+	GbmGroups *groups;
+	List *passes;
+	MemoryContext context;
+	List *scans;
+
+	MemoryContext row_context;
+
+	List *waiting;      /* scans whose ranges have yet to be counted */
+	Size waiting_bytes; /* what they hold meanwhile */
+};
+
+static void
+attempt_alone(void *argument)
+{
+	InputScan *scan = argument;
+	GbmCellRequest request = {.groups = scan->input->groups, .passes = scan->input->passes};
+
+	gbm_groups_begin_tentative(request.groups);
+	scan->visibility = gbm_counter_absorb(scan->counter, scan->range, &request);
+	gbm_cell_request_finish(&request);
+	gbm_groups_end_tentative(request.groups, scan->cursor->reader->expired == NULL);
+}
+
+static void
+count_alone(InputScan *scan)
+{
+	gbm_reader_run(scan->cursor->reader, attempt_alone, scan);
+}
+
+/*
+ * Counts the first few waiting scans, as many as the attempt has memory for, and says how many.
+ * False, with nothing added to the groups, if that failed for any of them.
+ */
+static bool
+attempt_together(GbmAggregateInput *input, int *nscans)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap tables", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	GbmCellRequest request = {.groups = input->groups, .passes = input->passes};
+	Size codes_bytes = 0;
+	GbmReader *reader;
+
+	gbm_groups_begin_tentative(input->groups);
+	*nscans = 0;
+	do
+	{
+		InputScan *scan = list_nth(input->waiting, (*nscans)++);
+
+		reader = scan->cursor->reader;
+		gbm_reader_begin_attempt(reader);
+		scan->visibility = gbm_counter_absorb(scan->counter, scan->range, &request);
+		codes_bytes += MemoryContextMemAllocated(reader->codes_context, true);
+	} while (*nscans < list_length(input->waiting) && !request.has_failed &&
+	         reader->expired == NULL &&
+	         codes_bytes + MemoryContextMemAllocated(scratch, true) < (Size) work_mem * 1024);
+	gbm_cell_request_finish(&request);
+
+	bool succeeded = !request.has_failed;
+
+	for (int i = 0; i < *nscans; i++)
+		succeeded &=
+			gbm_reader_end_attempt(((InputScan *) list_nth(input->waiting, i))->cursor->reader);
+	gbm_groups_end_tentative(input->groups, succeeded);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return succeeded;
+}
+
+/* Adds a node's rows to the groups, and returns their number. */
+static uint64
+add_rows(GbmAggregateInput *input, PlanState *state)
+{
+	for (uint64 nrows = 0;; nrows++)
+	{
+		TupleTableSlot *row = ExecProcNode(state);
+
+		if (TupIsNull(row))
+			return nrows;
+
+		MemoryContext caller = MemoryContextSwitchTo(input->row_context);
+
+		gbm_groups_add_row(input->groups, row);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(input->row_context);
+	}
+}
+
+/* The rows bypass the nodes above the scan, but EXPLAIN ANALYZE should still add up. */
+static void
+resume(InputScan *scan)
+{
+	ListCell *cell;
+
+	gbm_cursor_seek(scan->cursor, scan->range, scan->visibility);
+
+	uint64 nrows = add_rows(scan->input, &scan->state->ps);
+
+	foreach (cell, scan->ancestors)
+	{
+		const PlanState *ancestor = lfirst(cell);
+
+		if (ancestor->instrument != NULL)
+			InstrUpdateTupleCount(ancestor->instrument, (double) nrows);
+	}
+}
+
+/* After a failure each scan goes alone, so that one busy index cannot keep the others from ending.
+ */
+static void
+finish_waiting(GbmAggregateInput *input)
+{
+	while (input->waiting != NIL)
+	{
+		int nscans;
+		bool succeeded = attempt_together(input, &nscans);
+
+		for (int i = 0; i < nscans; i++)
+		{
+			InputScan *scan = linitial(input->waiting);
+
+			input->waiting = list_delete_first(input->waiting);
+			if (!succeeded)
+				count_alone(scan);
+			resume(scan);
+		}
+	}
+	input->waiting_bytes = 0;
+}
+
+/* The scan is in the middle of a call, so it cannot be among those that are finished here. */
+static void
+add_waiting(GbmAggregateInput *input, InputScan *scan)
+{
+	Size nbytes = MemoryContextMemAllocated(scan->cursor->context, true);
+	MemoryContext caller = MemoryContextSwitchTo(input->context);
+
+	if (input->waiting_bytes + nbytes > (Size) work_mem * 1024)
+		finish_waiting(input);
+	input->waiting = lappend(input->waiting, scan);
+	input->waiting_bytes += nbytes;
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+take_range(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range)
+{
+	InputScan *scan = (InputScan *) consumer;
+	GbmAggregateInput *input = scan->input;
+	PlanState *state = &scan->state->ps;
+
+	if (scan->cursor == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(cursor->context);
+
+		scan->cursor = cursor;
+		scan->counter = gbm_counter_create(input->groups, cursor, scan->state->ss_currentRelation,
+		                                   state->plan->targetlist, state->ps_ExprContext);
+		MemoryContextSwitchTo(caller);
+	}
+	scan->range = range;
+	if (scan->counter == NULL)
+	{
+		gbm_cursor_seek(cursor, range, NULL);
+		return true;
+	}
+	if (list_length(input->scans) > 1 && input->groups->aggregation->stage == GBM_STAGE_WHOLE)
+	{
+		add_waiting(input, scan);
+		return false;
+	}
+	count_alone(scan);
+	gbm_cursor_seek(cursor, range, scan->visibility);
+	return true;
+}
+
+/* Looks through the nodes that pass rows on unchanged.  A subplan's scans are not ours. */
+static void
+find_scans(GbmAggregateInput *input, PlanState *state, List *ancestors)
+{
+	if (IsA(state, AppendState))
+	{
+		AppendState *append = (AppendState *) state;
+
+		ancestors = lappend(list_copy(ancestors), state);
+		for (int i = 0; i < append->as_nplans; i++)
+			find_scans(input, append->appendplans[i], ancestors);
+	}
+	else if (IsA(state, ResultState) && outerPlanState(state) != NULL)
+		find_scans(input, outerPlanState(state), lappend(list_copy(ancestors), state));
+	else if (gbm_scan_takes_consumer(state))
+	{
+		InputScan *scan = palloc(sizeof(InputScan));
+
+		*scan = (InputScan){.consumer = {.take_range = take_range},
+		                    .input = input,
+		                    .state = (ScanState *) state,
+		                    .ancestors = ancestors};
+		gbm_scan_set_consumer(state, &scan->consumer);
+		input->scans = lappend(input->scans, scan);
+	}
+}
+
+GbmAggregateInput *
+gbm_aggregate_input_create(PlanState *plan, GbmGroups *groups)
+{
+	GbmAggregateInput *input = palloc(sizeof(GbmAggregateInput));
+
+	*input = (GbmAggregateInput){.plan = plan,
+	                             .groups = groups,
+	                             .passes = gbm_list_passes(groups),
+	                             .context = CurrentMemoryContext};
+	input->row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
+	find_scans(input, plan, NIL);
+	return input;
+}
+
+void
+gbm_aggregate_input_read(GbmAggregateInput *input)
+{
+	ListCell *cell;
+
+	foreach (cell, input->scans)
+		((InputScan *) lfirst(cell))->cursor = NULL;
+	add_rows(input, input->plan);
+	finish_waiting(input);
+}

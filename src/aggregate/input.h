@@ -1,0 +1,27 @@
+/*
+ * input.h
+ *	  Drives the plan below an aggregate, and fills the groups from its bitmaps and its rows.
+ *
+ * The plan is run as usual, so PostgreSQL's pruning and one-time filters decide which scans take
+ * part.  If there are several, each returns no row at first and waits.  When the plan has ended, or
+ * the waiting scans hold work_mem, they are counted in one request and then asked for the rows that
+ * remain.
+ *
+ * In a parallel plan a range of blocks is counted as soon as it is claimed.  Otherwise the first
+ * process to arrive would claim them all.
+ */
+#ifndef GBM_AGGREGATE_INPUT_H
+#define GBM_AGGREGATE_INPUT_H
+
+#include "aggregate/groups.h"
+#include "nodes/execnodes.h"
+
+typedef struct GbmAggregateInput GbmAggregateInput;
+
+/* Becomes the consumer of the plan's scans.  Lives in CurrentMemoryContext. */
+extern GbmAggregateInput *gbm_aggregate_input_create(PlanState *plan, GbmGroups *groups);
+
+/* Runs the plan to its end.  It may be called again after the plan has been rescanned. */
+extern void gbm_aggregate_input_read(GbmAggregateInput *input);
+
+#endif
