@@ -14,7 +14,7 @@
 
 #include "compat.h"
 #include "scan/heap_fetch.h"
-#include "storage/warm.h"
+#include "internals/warm.h"
 
 /* Prefetching a cached page is wasted work, so it stops after this many hits in a row. */
 #define PREFETCH_CREDIT_PAGES 64

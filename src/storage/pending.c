@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/logged_append.h"
+#include "internals/generic_record.h"
 #include "storage/pending.h"
 #include "storage/predicate.h"
 #include "storage/test_point.h"

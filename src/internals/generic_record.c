@@ -12,7 +12,7 @@
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
-#include "storage/logged_append.h"
+#include "internals/generic_record.h"
 #include "utils/rel.h"
 
 /* pd_lower, the new bytes, and the checksum. */

@@ -9,7 +9,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
-#include "storage/warm.h"
+#include "internals/warm.h"
 
 typedef struct Lookup
 {
