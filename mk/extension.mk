@@ -36,6 +36,9 @@ test_modules := $(test_module_sources:%.c=$(pg_dir)/%$(DLSUFFIX))
 $(test_modules): %$(DLSUFFIX): %.o
 	$(call link,$(CC) $(CFLAGS) -shared $(LDFLAGS) $(LDFLAGS_SL))
 
+# This one gets its own copy of what it tests, since the library hides its symbols.
+$(pg_dir)/test/modules/internals$(DLSUFFIX): $(patsubst %.c,$(pg_dir)/%.o,$(wildcard src/internals/*.c))
+
 .PHONY: install-test-modules
 install-test-modules: $(test_modules) install-programs
 	$(INSTALL_SHLIB) $(test_modules) '$(DESTDIR)$(pkglibdir)/'

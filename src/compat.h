@@ -5,12 +5,7 @@
 #ifndef GBM_COMPAT_H
 #define GBM_COMPAT_H
 
-/*
- * Before allowing a new version, check what we use that PostgreSQL keeps private:
- * - the visibility map's layout, in query/block_set.c;
- * - a generic WAL record's layout, in storage/logged_append.c;
- * - the buffer table, its locks and the buffers' descriptors, in storage/warm.c.
- */
+/* Before allowing a new version, see "A new major version" in docs/development.md. */
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "gpubitmap needs PostgreSQL 15, 16, 17 or 18"
 #endif
@@ -24,7 +19,6 @@
 #include "access/amapi.h"
 #include "catalog/pg_class.h"
 #include "commands/vacuum.h"
-#include "storage/buf_internals.h"
 #include "storage/smgr.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
@@ -42,18 +36,14 @@ gbm_zero_extend(SMgrRelation file, BlockNumber first_block, uint32 nblocks)
 #endif
 }
 
-static inline BufferTag
-gbm_buffer_tag(SMgrRelation file, BlockNumber block)
-{
-	BufferTag tag;
-
+/* For src/internals, which alone includes the header that this needs. */
 #if PG_VERSION_NUM >= 160000
-	InitBufferTag(&tag, &file->smgr_rlocator.locator, MAIN_FORKNUM, block);
+#define gbm_init_buffer_tag(tag, file, block)                                                      \
+	InitBufferTag(&(tag), &(file)->smgr_rlocator.locator, MAIN_FORKNUM, block)
 #else
-	INIT_BUFFERTAG(tag, file->smgr_rnode.node, MAIN_FORKNUM, block);
+#define gbm_init_buffer_tag(tag, file, block)                                                      \
+	INIT_BUFFERTAG(tag, (file)->smgr_rnode.node, MAIN_FORKNUM, block)
 #endif
-	return tag;
-}
 
 static inline void
 gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())

@@ -1,61 +1,41 @@
 /*
- * logged_append.c
- *	  Writes the generic WAL record of an append directly.
+ * generic_record.c
+ *	  Knows the layout of a generic WAL record, which is private to generic_xlog.c.
  *
- * GenericXLogFinish() would find the change by copying the page twice and comparing it byte by
- * byte, which costs as much as all the rest of an INSERT.  An append knows what it changed.  The
- * record is an ordinary generic one, which any server replays: a list of fragments, each an offset,
- * a length and that many bytes.  The tests replay it under wal_consistency_checking.
+ * The record has no main data.  Each block's data is a list of fragments without padding: an
+ * offset, a length, and that many bytes.
  */
 #include "postgres.h"
 
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
-#include "miscadmin.h"
 #include "internals/generic_record.h"
-#include "utils/rel.h"
+#include "storage/bufmgr.h"
 
-/* pd_lower, the new bytes, and the checksum. */
-#define NFRAGMENTS 3
+StaticAssertDecl(sizeof(GbmFragment) == 2 * sizeof(OffsetNumber) &&
+                     offsetof(GbmFragment, offset) == 0,
+                 "a GbmFragment is logged as it is, as a fragment's header");
+StaticAssertDecl(BLCKSZ <= (OffsetNumber) -1, "a fragment can reach every byte of a page");
 
-typedef struct FragmentHeader
-{
-	OffsetNumber offset;
-	OffsetNumber length;
-} FragmentHeader;
+/* Each fragment takes two of the pieces that a record may have without XLogEnsureRecordSpace(). */
+#define MAX_FRAGMENTS 8
+StaticAssertDecl(2 * MAX_FRAGMENTS <= XLR_NORMAL_RDATAS, "the fragments fit an ordinary record");
 
-static void
-log_fragments(Buffer buffer, FragmentHeader fragments[NFRAGMENTS])
+void
+gbm_log_fragments(Buffer buffer, const GbmFragment *fragments, int count)
 {
 	Page page = BufferGetPage(buffer);
 
+	Assert(count <= MAX_FRAGMENTS);
 	XLogBeginInsert();
 	XLogRegisterBuffer(0, buffer, REGBUF_STANDARD);
-	for (int i = 0; i < NFRAGMENTS; i++)
+	for (int i = 0; i < count; i++)
 	{
-		XLogRegisterBufData(0, (char *) &fragments[i], sizeof(FragmentHeader));
+		XLogRegisterBufData(0, (char *) &fragments[i], sizeof(GbmFragment));
 		XLogRegisterBufData(0, page + fragments[i].offset, fragments[i].length);
 	}
 
 	XLogRecPtr end = XLogInsert(RM_GENERIC_ID, 0);
 
 	PageSetLSN(page, end);
-}
-
-void
-gbm_logged_append(Relation index, Buffer buffer, const char *bytes, size_t nbytes)
-{
-	Page page = BufferGetPage(buffer);
-	FragmentHeader fragments[NFRAGMENTS] = {
-		{offsetof(PageHeaderData, pd_lower), sizeof(LocationIndex)},
-		{((PageHeader) page)->pd_lower, nbytes},
-		{(char *) &gbm_page_trailer(page)->crc - page, sizeof(pg_crc32c)},
-	};
-
-	START_CRIT_SECTION();
-	gbm_page_append(page, bytes, nbytes);
-	MarkBufferDirty(buffer);
-	if (RelationNeedsWAL(index))
-		log_fragments(buffer, fragments);
-	END_CRIT_SECTION();
 }

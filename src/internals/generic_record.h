@@ -1,13 +1,28 @@
 /*
- * logged_append.h
- *	  Appending to a page that is in use, with a WAL record of just the new bytes.
+ * generic_record.h
+ *	  Writing a generic WAL record for a change whose bytes the caller already knows.
+ *
+ * GenericXLogFinish() finds what has changed by copying the page twice and comparing it byte by
+ * byte, which costs as much as all the rest of an INSERT.
  */
-#ifndef GBM_LOGGED_APPEND_H
-#define GBM_LOGGED_APPEND_H
+#ifndef GBM_GENERIC_RECORD_H
+#define GBM_GENERIC_RECORD_H
 
-#include "storage/page.h"
+#include "storage/buf.h"
+#include "storage/off.h"
 
-/* The buffer is locked exclusively, and its page has the room. */
-extern void gbm_logged_append(Relation index, Buffer buffer, const char *bytes, size_t nbytes);
+/* Some consecutive bytes of a page. */
+typedef struct GbmFragment
+{
+	OffsetNumber offset;
+	OffsetNumber length;
+} GbmFragment;
+
+/*
+ * Logs what up to eight fragments of a standard page hold now, and sets the page's LSN.  Any server
+ * can replay the record.  The caller is in a critical section, holds the buffer's exclusive lock
+ * and has marked it dirty.
+ */
+extern void gbm_log_fragments(Buffer buffer, const GbmFragment *fragments, int count);
 
 #endif

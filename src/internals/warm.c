@@ -1,6 +1,6 @@
 /*
  * warm.c
- *	  Looks a batch of blocks up in the buffer table.
+ *	  Looks a batch of blocks up in the buffer table, which is private to the buffer manager.
  */
 #include "postgres.h"
 
@@ -10,6 +10,10 @@
 
 #include "compat.h"
 #include "internals/warm.h"
+
+StaticAssertDecl(__builtin_types_compatible_p(__typeof__(BufTableLookup), int(BufferTag *, uint32)),
+                 "a lookup takes a tag and its hash, and returns a buffer's id or -1");
+StaticAssertDecl(InvalidBuffer == 0, "a shared Buffer is its id plus one");
 
 typedef struct Lookup
 {
@@ -45,7 +49,7 @@ gbm_warm_blocks(Relation relation, const BlockNumber *blocks, int count, Page *p
 		return;
 	for (int i = 0; i < count; i++)
 	{
-		lookups[i].tag = gbm_buffer_tag(RelationGetSmgr(relation), blocks[i]);
+		gbm_init_buffer_tag(lookups[i].tag, RelationGetSmgr(relation), blocks[i]);
 		lookups[i].hash = BufTableHashCode(&lookups[i].tag);
 	}
 	look_up(lookups, count);

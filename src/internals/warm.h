@@ -16,9 +16,9 @@
 #define GBM_WARM_PAGES 16
 
 /*
- * Warms all up to the headers of at most GBM_WARM_PAGES blocks.  Starts no read, waits for no lock
- * and leaves no pin.  Sets pages[i] to where blocks[i] was a moment ago, or to NULL.  That memory
- * can be read, but may hold anything.
+ * Fetches the table entries, descriptors and page headers of at most GBM_WARM_PAGES blocks.  Starts
+ * no read, waits for no lock and leaves no pin.  Sets pages[i] to where blocks[i] was a moment ago,
+ * or to NULL.  That memory can be read, but may hold anything.
  */
 extern void gbm_warm_blocks(Relation relation, const BlockNumber *blocks, int count, Page *pages);
 

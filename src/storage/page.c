@@ -9,6 +9,7 @@
 #include "access/xloginsert.h"
 #include "common/hashfn.h"
 #include "executor/instrument.h"
+#include "internals/generic_record.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/page.h"
@@ -183,6 +184,24 @@ gbm_page_append(Page page, const void *bytes, size_t nbytes)
 	memcpy(page + header->pd_lower, bytes, nbytes);
 	header->pd_lower += nbytes;
 	COMP_CRC32C(gbm_page_trailer(page)->crc, bytes, nbytes);
+}
+
+void
+gbm_page_append_logged(Relation index, Buffer buffer, const void *bytes, size_t nbytes)
+{
+	Page page = BufferGetPage(buffer);
+	GbmFragment changed[] = {
+		{offsetof(PageHeaderData, pd_lower), sizeof(LocationIndex)},
+		{((PageHeader) page)->pd_lower, nbytes},
+		{(char *) &gbm_page_trailer(page)->crc - page, sizeof(pg_crc32c)},
+	};
+
+	START_CRIT_SECTION();
+	gbm_page_append(page, bytes, nbytes);
+	MarkBufferDirty(buffer);
+	if (RelationNeedsWAL(index))
+		gbm_log_fragments(buffer, changed, lengthof(changed));
+	END_CRIT_SECTION();
 }
 
 void

@@ -75,6 +75,9 @@ extern void gbm_page_forget_checks(void);
 extern void gbm_page_init(Page page, const GbmPageTrailer *trailer);
 extern void gbm_page_append(Page page, const void *bytes, size_t nbytes);
 
+/* Appends to a page that is in use and has the room, and logs only what changes.  Lock it first. */
+extern void gbm_page_append_logged(Relation index, Buffer buffer, const void *bytes, size_t nbytes);
+
 /* Gives an edited copy its checksum, once sure that this hides no damage to the original. */
 extern void gbm_page_reseal(Relation index, Buffer original, Page copy);
 

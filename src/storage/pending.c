@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "internals/generic_record.h"
 #include "storage/pending.h"
 #include "storage/predicate.h"
 #include "storage/test_point.h"
@@ -80,7 +79,7 @@ static void
 append_to_tail(Relation index, Buffer tail, const char *row, size_t nbytes)
 {
 	check_for_readers(index);
-	gbm_logged_append(index, tail, row, nbytes);
+	gbm_page_append_logged(index, tail, row, nbytes);
 }
 
 bool

@@ -4,21 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/visibilitymap.h"
 #include "port/pg_bitutils.h"
-#include "port/pg_bswap.h"
 #include "storage/bufmgr.h"
 
+#include "internals/visibility_map.h"
 #include "visibility/block_set.h"
-
-/*
- * The map's layout is private to visibilitymap.c, and a test compares this reading of it with the
- * server's: after the page header, two bits a block, starting from the low bits of each byte.
- */
-#define BLOCKS_PER_MAP_BYTE (BITS_PER_BYTE / BITS_PER_HEAPBLOCK)
-#define BLOCKS_PER_MAP_WORD (BLOCKS_PER_MAP_BYTE * sizeof(uint64))
-#define BLOCKS_PER_MAP_PAGE ((BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) * BLOCKS_PER_MAP_BYTE)
-#define ALL_VISIBLE_WORD UINT64CONST(0x5555555555555555)
 
 /* So many words are tested at once, without a branch for each. */
 #define WORDS_PER_STRIDE 60
@@ -110,21 +100,18 @@ gbm_block_set_contains(const GbmBlockSet *set, BlockNumber block)
 static bool
 is_all_visible(const uint64 *words)
 {
-	uint64 common = ALL_VISIBLE_WORD;
+	uint64 common = GBM_ALL_VISIBLE_WORD;
 
 	for (int i = 0; i < WORDS_PER_STRIDE; i += 4)
 		common &= (words[i] & words[i + 2]) & (words[i + 1] & words[i + 3]);
-	return common == ALL_VISIBLE_WORD;
+	return common == GBM_ALL_VISIBLE_WORD;
 }
 
 /* A bit for each of a map word's blocks, set if the block is not all-visible. */
 static uint64
 not_all_visible(uint64 word)
 {
-#ifdef WORDS_BIGENDIAN
-	word = pg_bswap64(word);
-#endif
-	word = ~word & ALL_VISIBLE_WORD;
+	word = ~gbm_map_word_in_order(word) & GBM_ALL_VISIBLE_WORD;
 	word = (word | word >> 1) & UINT64CONST(0x3333333333333333);
 	word = (word | word >> 2) & UINT64CONST(0x0F0F0F0F0F0F0F0F);
 	word = (word | word >> 4) & UINT64CONST(0x00FF00FF00FF00FF);
@@ -141,7 +128,7 @@ add_bits(GbmBlockSet *set, GbmWindow blocks, BlockNumber first, uint64 bits)
 		bits >>= blocks.first - first;
 		first = blocks.first;
 	}
-	if (blocks.end - first < BLOCKS_PER_MAP_WORD)
+	if (blocks.end - first < GBM_BLOCKS_PER_MAP_WORD)
 		bits &= (UINT64CONST(1) << (blocks.end - first)) - 1;
 	if (bits == 0)
 		return;
@@ -159,17 +146,17 @@ add_bits(GbmBlockSet *set, GbmWindow blocks, BlockNumber first, uint64 bits)
 static void
 add_from_map_page(GbmBlockSet *set, const uint64 *map, GbmWindow blocks)
 {
-	BlockNumber page_start = blocks.first - blocks.first % BLOCKS_PER_MAP_PAGE;
-	uint32 end_word = (blocks.end - page_start - 1) / BLOCKS_PER_MAP_WORD + 1;
+	BlockNumber page_start = blocks.first - blocks.first % GBM_BLOCKS_PER_MAP_PAGE;
+	uint32 end_word = (blocks.end - page_start - 1) / GBM_BLOCKS_PER_MAP_WORD + 1;
 
-	for (uint32 i = (blocks.first - page_start) / BLOCKS_PER_MAP_WORD; i < end_word;)
+	for (uint32 i = (blocks.first - page_start) / GBM_BLOCKS_PER_MAP_WORD; i < end_word;)
 	{
 		uint32 end = Min(i + WORDS_PER_STRIDE, end_word);
 
 		if (end - i == WORDS_PER_STRIDE && is_all_visible(map + i))
 			i = end;
 		for (; i < end; i++)
-			add_bits(set, blocks, page_start + i * BLOCKS_PER_MAP_WORD,
+			add_bits(set, blocks, page_start + i * GBM_BLOCKS_PER_MAP_WORD,
 			         not_all_visible(((const volatile uint64 *) map)[i]));
 	}
 }
@@ -184,13 +171,14 @@ gbm_block_set_add_not_all_visible(GbmBlockSet *set, Relation heap)
 	while (blocks.end < set->range.end)
 	{
 		blocks.first = blocks.end;
-		blocks.end = Min((blocks.first / BLOCKS_PER_MAP_PAGE + 1) * (uint64) BLOCKS_PER_MAP_PAGE,
-		                 set->range.end);
+		blocks.end =
+			Min((blocks.first / GBM_BLOCKS_PER_MAP_PAGE + 1) * (uint64) GBM_BLOCKS_PER_MAP_PAGE,
+		        set->range.end);
 
-		/* This pins the map's page, if the map has come so far. */
-		visibilitymap_get_status(heap, blocks.first, &buffer);
-		if (BufferIsValid(buffer))
-			add_from_map_page(set, (const uint64 *) PageGetContents(BufferGetPage(buffer)), blocks);
+		const uint64 *map = gbm_map_page_words(heap, blocks.first, &buffer);
+
+		if (map != NULL)
+			add_from_map_page(set, map, blocks);
 		else
 			gbm_block_set_add(set, blocks);
 	}

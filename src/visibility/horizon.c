@@ -13,10 +13,10 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "access/xlog_internal.h"
 #include "access/xlogrecovery.h"
 #include "utils/memutils.h"
 
+#include "internals/wal_pages.h"
 #include "storage/test_point.h"
 #include "visibility/horizon.h"
 
@@ -72,20 +72,6 @@ gbm_wal_readable_end(void)
 	return end;
 }
 
-/*
- * The insert position is where the next record will begin.  If the last one filled its page, that
- * is after the next page's header, which does not exist yet and cannot be flushed.
- */
-static XLogRecPtr
-end_of_last_record(void)
-{
-	XLogRecPtr lsn = GetXLogInsertRecPtr();
-
-	if (XLogSegmentOffset(lsn, wal_segment_size) == SizeOfXLogLongPHD)
-		return lsn - SizeOfXLogLongPHD;
-	return lsn % XLOG_BLCKSZ == SizeOfXLogShortPHD ? lsn - SizeOfXLogShortPHD : lsn;
-}
-
 GbmWalPosition
 gbm_wal_logged_end(void)
 {
@@ -96,14 +82,14 @@ gbm_wal_logged_end(void)
 		end.lsn = GetXLogReplayRecPtr(&end.timeline);
 		return end;
 	}
-	return (GbmWalPosition){GetWALInsertionTimeLine(), end_of_last_record()};
+	return (GbmWalPosition){GetWALInsertionTimeLine(), gbm_wal_last_record_end()};
 }
 
 GbmWalPosition
 gbm_horizon_of_present(void)
 {
 	if (!RecoveryInProgress())
-		XLogFlush(end_of_last_record());
+		XLogFlush(gbm_wal_last_record_end());
 	return gbm_wal_readable_end();
 }
 
@@ -125,7 +111,7 @@ last_commit_since(const GbmEnded *baseline, const GbmEnded *ended)
 	XLogRecPtr last = InvalidXLogRecPtr;
 
 	if (baseline->xmax == 0 || ended->xmax > baseline->xmax + MAX_LOOKUPS)
-		return end_of_last_record();
+		return gbm_wal_last_record_end();
 
 	LWLockAcquire(XactTruncationLock, LW_SHARED);
 	for (uint32 i = 0; i < baseline->nrunning; i++)
@@ -194,7 +180,7 @@ gbm_horizon_of_snapshot(const GbmEnded *ended)
 
 	/* A parallel worker does not know where its leader's last record ends. */
 	if (has_written && !gbm_test_point("flush_own_writes"))
-		XLogFlush(IsParallelWorker() ? end_of_last_record() : XactLastRecEnd);
+		XLogFlush(IsParallelWorker() ? gbm_wal_last_record_end() : XactLastRecEnd);
 
 	GbmWalPosition horizon = gbm_wal_readable_end();
 

@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "access/xlog.h"
-#include "access/xlog_internal.h"
 #include "storage/fd.h"
 #include "utils/wait_event.h"
 
+#include "internals/wal_pages.h"
 #include "visibility/wal_reader.h"
 
 static void
@@ -33,7 +33,7 @@ open_file(GbmWalReader *reader, XLogSegNo segment)
 	if (reader->file >= 0 && reader->segment == segment)
 		return true;
 	close_file(reader);
-	XLogFilePath(path, reader->limit.timeline, segment, wal_segment_size);
+	gbm_wal_file_path(path, reader->limit.timeline, segment);
 	reader->file = OpenTransientFile(path, O_RDONLY | PG_BINARY);
 	reader->segment = segment;
 	return reader->file >= 0;
@@ -46,8 +46,7 @@ read_page(XLogReaderState *state, XLogRecPtr page, int nneeded,
 {
 	GbmWalReader *reader = state->private_data;
 
-	/* The decoder takes a page with nothing but a header for a broken one. */
-	if (page + Max((size_t) nneeded, SizeOfXLogShortPHD + 1) > reader->limit.lsn)
+	if (page + gbm_wal_least_page_bytes(nneeded) > reader->limit.lsn)
 	{
 		reader->met_limit = true;
 		return -1;
@@ -59,8 +58,7 @@ read_page(XLogReaderState *state, XLogRecPtr page, int nneeded,
 
 	pgstat_report_wait_start(WAIT_EVENT_WAL_READ);
 
-	ssize_t nread =
-		pread(reader->file, buffer, nbytes, (off_t) XLogSegmentOffset(page, wal_segment_size));
+	ssize_t nread = pread(reader->file, buffer, nbytes, (off_t) (page % wal_segment_size));
 
 	pgstat_report_wait_end();
 	return nread == nbytes ? nbytes : -1;
@@ -85,11 +83,7 @@ gbm_wal_reader_close(GbmWalReader *reader)
 void
 gbm_wal_reader_seek(GbmWalReader *reader, XLogRecPtr record_end)
 {
-	if (XLogSegmentOffset(record_end, wal_segment_size) == 0)
-		record_end += SizeOfXLogLongPHD;
-	else if (record_end % XLOG_BLCKSZ == 0)
-		record_end += SizeOfXLogShortPHD;
-	XLogBeginRead(reader->record, record_end);
+	XLogBeginRead(reader->record, gbm_wal_next_record(record_end));
 }
 
 GbmWalOutcome
