@@ -22,6 +22,15 @@ $(pg_dir)/pg_config.txt: always
 	@mkdir -p $(@D)
 	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) >$@
 
+# The library links no CUDA, but tells users whether the service beside it does.
+service_has_cuda := $(if $(no_cuda_reason),0,1)
+$(pg_dir)/with_cuda.txt: always
+	@mkdir -p $(@D)
+	@echo $(service_has_cuda) | cmp -s - $@ || echo $(service_has_cuda) >$@
+
+$(pg_dir)/src/service/client/state.o: $(pg_dir)/with_cuda.txt
+%/src/service/client/state.o: BACKEND_CPPFLAGS += -DGBM_SERVICE_HAS_CUDA=$(service_has_cuda)
+
 $(pg_dir)/%.o: %.c $(pg_dir)/pg_config.txt | compiler
 	$(call compile,$(CC) $(BACKEND_CFLAGS) $(BACKEND_CPPFLAGS))
 

@@ -14,6 +14,11 @@ my $node = service_node('lifetime', rows => 100_000, allows_streaming => 1,
 	extra => ['--allow-group-access']);
 my $expected = seqscan_rows($node, $COUNT);
 my $socket = $node->data_dir . '/pg_stat_tmp/gpubitmap.sock';
+my $SMALL = 'SELECT count(*) FROM small WHERE x < 9';
+
+$node->safe_psql('postgres', 'SET gpubitmap.device = cpu;
+	CREATE TABLE small AS SELECT generate_series(1, 1000) AS x;
+	CREATE INDEX ON small USING gpubitmap (x)');
 
 sub falls_back
 {
@@ -21,7 +26,8 @@ sub falls_back
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	like(gpus($node, 'state, reason, hint'), qr/^unavailable\|$reason.*\|$hint/, "$name: the view");
-	like(device_of($node, $COUNT, $AUTO), qr/^cpu .*($reason|is starting)/, "$name: EXPLAIN");
+	like(device_of($node, $COUNT, $AUTO), qr/^cpu .*$reason/, "$name: EXPLAIN");
+	like(device_of($node, $SMALL, $AUTO), qr/^cpu .*$reason/, "$name: also for a small query");
 	is($node->safe_psql('postgres', "$AUTO $COUNT"), $expected, "$name: the answer under auto");
 	like(
 		error_of($node, $COUNT),
@@ -40,6 +46,12 @@ is((stat $socket)[2] & oct(77), 0, 'only the owner can open the socket');
 my @inherited = grep { /\Q@{[ $node->data_dir ]}\E/ } map { readlink } glob "/proc/$pid/fd/*";
 is("@inherited", '', 'the service has no file of the data directory open');
 unlike(slurp_file('/proc/' . parent_of($pid) . '/maps'), qr/libcuda/, 'CUDA is not in the worker');
+
+my $supervisor = "FROM pg_stat_activity WHERE backend_type = 'gpubitmap supervisor'";
+is($node->safe_psql('postgres', "SELECT pid, pg_cancel_backend(pid) $supervisor"),
+	parent_of($pid) . '|t', 'pg_stat_activity lists the supervisor');
+$node->safe_psql('postgres', 'CREATE DATABASE passing; DROP DATABASE passing');
+is(service_pid($node), $pid, 'which outlasts a cancel, and does not hold up DROP DATABASE');
 
 my $standby = new_standby($node, 'standby');
 is(device_of($standby, $COUNT), service_device(), 'a standby has a service of its own');
@@ -128,8 +140,10 @@ my %remedies = (
 	'could not find a GPU: there is no NVIDIA driver' => 'Install the NVIDIA driver',
 	'could not find a GPU: the driver supports CUDA' => 'Upgrade the NVIDIA driver',
 	'could not find a GPU: no CUDA-capable device' => 'Check .* CUDA_VISIBLE_DEVICES');
+my $at_first = device_of($node, $SMALL, $AUTO);
 my $given = gpus($node, 'reason');
 my ($missing) = grep { $given =~ /^$_/ } keys %remedies or die "unexpected reason: $given";
+like($at_first, $missing =~ /without CUDA/ ? qr/$missing/ : qr/too small/, 'before any try to start');
 falls_back('no GPU', $missing, $remedies{$missing});
 $node->safe_psql('postgres', $AUTO . "$COUNT;" x 200);
 my $tries = () = slurp_file($node->logfile, $log_offset) =~ /gpubitmap uses no GPU/g;

@@ -182,6 +182,7 @@ main(int argc, char **argv)
 		test_request_checks();
 		test_economy();
 		test_faults();
+		test_cgroup();
 	}
 
 	GbmDevice *device = suite.subjects[0].device;

@@ -74,5 +74,6 @@ extern void test_checks(void);
 extern void test_request_checks(void);
 extern void test_economy(void);
 extern void test_faults(void);
+extern void test_cgroup(void);
 
 #endif

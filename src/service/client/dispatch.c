@@ -65,6 +65,15 @@ run_here(GbmCall *call, const char *reason)
 	return conclude(call, outcome);
 }
 
+/* A lasting obstacle tells the user more than a reason that would hold only for this call. */
+static bool
+run_here_for_now(GbmCall *call, const char *reason)
+{
+	const char *obstacle = gbm_service_obstacle();
+
+	return run_here(call, obstacle != NULL ? obstacle : reason);
+}
+
 static bool
 run_on_service_or_here(GbmCall *call)
 {
@@ -76,7 +85,7 @@ run_on_service_or_here(GbmCall *call)
 		gbm_service_launch();
 		gbm_service_state(&state);
 		if (state.phase != GBM_PHASE_READY)
-			return run_here(call, state.reason);
+			return run_here_for_now(call, state.reason);
 		generation = state.generation;
 	}
 
@@ -176,7 +185,7 @@ run(GbmCall *call, bool is_small)
 	if (gbm_device_setting == GBM_DEVICE_GPU && call->caller->fallback == GBM_FALLBACK_AS_SET)
 		return run_on_service(call);
 	if (is_small)
-		return run_here(call, "the work is too small for the GPU");
+		return run_here_for_now(call, "the work is too small for the GPU");
 	return run_on_service_or_here(call);
 }
 

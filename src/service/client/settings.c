@@ -20,7 +20,7 @@ int gbm_service_timeout_ms = 10000;
 
 static char *gpus;
 static int memory_limit_kb;
-static int service_simulates;
+int gbm_service_simulates;
 
 static const struct config_enum_entry devices[] = {{"auto", GBM_DEVICE_AUTO, false},
                                                    {"gpu", GBM_DEVICE_GPU, false},
@@ -79,7 +79,7 @@ void
 gbm_service_settings(GbmServiceSettings *settings)
 {
 	*settings = (GbmServiceSettings){.magic = GBM_PROTOCOL_MAGIC,
-	                                 .simulated = (uint32) service_simulates,
+	                                 .simulated = (uint32) gbm_service_simulates,
 	                                 .limit_bytes = (uint64) memory_limit_kb * 1024,
 	                                 .timeout_ms = (uint32) gbm_service_timeout_ms};
 	(void) parse_gpus(gpus, settings);
@@ -105,7 +105,7 @@ gbm_service_define_settings(void)
 	                        NULL, &gbm_service_timeout_ms, 10000, 100, 3600000, PGC_SIGHUP,
 	                        GUC_UNIT_MS, NULL, NULL, NULL);
 	DefineCustomEnumVariable("gpubitmap.service_engine", "Chooses the engine of the GPU service.",
-	                         "For tests: cpu simulates each card.", &service_simulates, false,
+	                         "For tests: cpu simulates each card.", &gbm_service_simulates, false,
 	                         service_engines, PGC_SIGHUP, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 	DefineCustomEnumVariable("gpubitmap.service_fault",
 	                         "Makes this session's work on the GPU service fail.", "For tests.",

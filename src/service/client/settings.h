@@ -15,6 +15,7 @@ typedef enum GbmDeviceSetting
 } GbmDeviceSetting;
 
 extern int gbm_device_setting;     /* GbmDeviceSetting */
+extern int gbm_service_simulates;  /* runs the CPU engine in place of each card */
 extern int gbm_service_fault;      /* GbmFault */
 extern int gbm_service_timeout_ms; /* as GbmServiceSettings.timeout_ms */
 

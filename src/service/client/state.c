@@ -31,6 +31,7 @@ typedef struct Shared
 
 	slock_t mutex;
 	GbmServiceState state;
+	char refusal[GBM_MESSAGE_BYTES]; /* why it was last unavailable, kept while it tries again */
 } Shared;
 
 static void
@@ -90,6 +91,8 @@ enter_phase(GbmPhase phase, const char *reason, const char *hint)
 	describe(&shared->state, phase, reason, hint);
 	pg_atomic_write_u32(&shared->ready_generation,
 	                    phase == GBM_PHASE_READY ? shared->state.generation : 0);
+	if (phase == GBM_PHASE_UNAVAILABLE)
+		strlcpy(shared->refusal, reason, sizeof(shared->refusal));
 	if (phase == GBM_PHASE_READY || phase == GBM_PHASE_UNAVAILABLE)
 		pg_atomic_write_u32(&shared->refused, phase == GBM_PHASE_UNAVAILABLE);
 }
@@ -116,6 +119,21 @@ gbm_service_was_refused(void)
 	return !workers_can_run() || pg_atomic_read_u32(&get_shared()->refused);
 }
 
+const char *
+gbm_service_obstacle(void)
+{
+	static char refusal[GBM_MESSAGE_BYTES];
+
+	if (!GBM_SERVICE_HAS_CUDA && !gbm_service_simulates)
+		return GBM_NO_CUDA_REASON;
+	if (!pg_atomic_read_u32(&get_shared()->refused))
+		return NULL;
+	lock_state();
+	strlcpy(refusal, get_shared()->refusal, sizeof(refusal));
+	unlock_state();
+	return refusal;
+}
+
 void
 gbm_service_state(GbmServiceState *state)
 {
@@ -134,8 +152,9 @@ register_supervisor(void)
 {
 	BackgroundWorker worker = {.bgw_name = "gpubitmap supervisor",
 	                           .bgw_type = "gpubitmap supervisor",
-	                           .bgw_flags = BGWORKER_SHMEM_ACCESS,
-	                           .bgw_start_time = BgWorkerStart_PostmasterStart,
+	                           .bgw_flags =
+	                               BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+	                           .bgw_start_time = BgWorkerStart_ConsistentState,
 	                           .bgw_restart_time = BGW_NEVER_RESTART,
 	                           .bgw_library_name = "gpubitmap",
 	                           .bgw_function_name = "gbm_supervisor_main"};

@@ -42,6 +42,9 @@ extern uint32 gbm_service_generation(void);
 /* Did the latest attempt to start it fail?  No lock. */
 extern bool gbm_service_was_refused(void);
 
+/* What is known to keep any call from a GPU, as a phrase, or NULL.  Lasts until the next call. */
+extern const char *gbm_service_obstacle(void);
+
 /* Copies the state.  Its phase is never READY unless gbm_service_generation() agreed. */
 extern void gbm_service_state(GbmServiceState *state);
 
@@ -54,7 +57,7 @@ extern void gbm_service_launch(void);
  */
 extern uint32 gbm_service_await(uint64 end_ns, GbmServiceState *state);
 
-/* The rest is for the supervisor.  False if another one has the caller. */
+/* The rest is for the supervisor.  False if another one has the claim. */
 extern bool gbm_state_claim(void);
 
 /* A service that failed, as failure says, or was stopped (NULL), is no longer to be used. */

@@ -80,6 +80,7 @@ wait_for_news(long timeout_ms)
 	(void) WaitLatchOrSocket(MyLatch, service.pid != 0 ? events | WL_SOCKET_READABLE : events,
 	                         service.control, timeout_ms, gbm_wait_event(GBM_WAIT_SUPERVISOR_MAIN));
 	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS(); /* DROP DATABASE waits until every process has done this */
 	if (ShutdownRequestPending)
 		proc_exit(0);
 	if (!ConfigReloadPending)
@@ -241,7 +242,11 @@ gbm_supervisor_main(Datum argument)
 {
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	pqsignal(SIGINT, SIG_IGN);
 	BackgroundWorkerUnblockSignals();
+
+	/* It joins no database, but this makes it appear in pg_stat_activity. */
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 
 	if (!gbm_state_claim())
 		return;

@@ -44,7 +44,7 @@ open_device(GbmCard *card)
 
 	return status == GBM_OK ? NULL : hint;
 #else
-	snprintf(card->trouble, sizeof(card->trouble), "gpubitmap was built without CUDA");
+	snprintf(card->trouble, sizeof(card->trouble), GBM_NO_CUDA_REASON);
 	return "Install the CUDA toolkit, then build and install gpubitmap again.";
 #endif
 }

@@ -6,12 +6,12 @@
  * slab, because a transfer cannot span two pinned regions.
  */
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "service/daemon/card.h"
+#include "service/daemon/cgroup.h"
 #include "service/daemon/monitor.h"
 #include "service/daemon/staging.h"
 #include "service/daemon/watchdog.h"
@@ -42,32 +42,6 @@ static struct
 	Slab slabs[MAX_SLABS];
 } pool;
 
-/* The host's memory, or a container's limit: past that, the kernel might kill a backend. */
-static uint64_t
-usable_memory_bytes(void)
-{
-	static const char *const limit_files[] = {"/sys/fs/cgroup/memory.max",
-	                                          "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-	uint64_t nbytes = (uint64_t) sysconf(_SC_PHYS_PAGES) * pool.page_bytes;
-
-	for (size_t i = 0; i < sizeof(limit_files) / sizeof(limit_files[0]); i++)
-	{
-		FILE *file = fopen(limit_files[i], "re");
-		char line[32];
-
-		if (file == NULL)
-			continue;
-
-		/* No limit reads as "max", and so as 0. */
-		uint64_t limit = fgets(line, sizeof(line), file) != NULL ? strtoull(line, NULL, 10) : 0;
-
-		if (limit > 0 && limit < nbytes)
-			nbytes = limit;
-		(void) fclose(file);
-	}
-	return nbytes;
-}
-
 void
 gbm_staging_init(void)
 {
@@ -77,7 +51,11 @@ gbm_staging_init(void)
 	if (pool.descriptor < 0)
 		return;
 
-	uint64_t share_bytes = usable_memory_bytes() / HOST_MEMORY_SHARE;
+	/* Past a container's or a service's limit, the kernel might kill a backend. */
+	uint64_t host_bytes = (uint64_t) sysconf(_SC_PHYS_PAGES) * pool.page_bytes;
+	uint64_t share_bytes =
+		gbm_cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup", host_bytes) /
+		HOST_MEMORY_SHARE;
 	uint64_t offset = 0;
 
 	for (int i = 0; i < MAX_SLABS && (i == 0 || offset + slab_sizes[i] <= share_bytes); i++)

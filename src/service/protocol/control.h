@@ -10,6 +10,8 @@
 
 #include "service/protocol/protocol.h"
 
+#define GBM_NO_CUDA_REASON "gpubitmap was built without CUDA"
+
 /* The first packet to the service.  Later ones change the memory limit and the timeout. */
 typedef struct GbmServiceSettings
 {
