@@ -138,8 +138,9 @@ class Job:
             for pattern in ("*.log", "*.diffs", "results/*", "tmp_check/log/*"):
                 for path in folder.glob(pattern):
                     shutil.copy(path, kept)
-            logs = [line for path in sorted(kept.glob("*.log")) for line in read_lines(path)]
-            outcome.details += excerpt([line for line in logs if TROUBLE.search(line)], 8)
+            if outcome.failed:
+                logs = [line for path in sorted(kept.glob("*.log")) for line in read_lines(path)]
+                outcome.details += excerpt([line for line in logs if TROUBLE.search(line)], 8)
             outcome.details += f"Logs are in {kept.relative_to(CHECKOUT)}\n"
         shutil.rmtree(folder, ignore_errors=True)
         outcome.seconds = time.monotonic() - started
