@@ -291,7 +291,7 @@ sub ordered_aggregation
 	my $column = $outputs[ $keys[0] ][2];
 
 	$query->{where} = join ' AND ', "$column->{name} = " . _own_value($column), chance(0.3) ? _any_tree(0) : ()
-	  if $column && ($query->{grouping} // q{}) !~ /ROLLUP|CUBE|SETS/ && chance(0.6);
+	  if $column && chance(0.6);
 
 	# Equal averages may differ in their number of digits.
 	return _ordered($query, chance(0.7) ? @keys[ 0 .. rand @keys ] : pick(grep { $outputs[$_][0] !~ /^avg/ } 0 .. $#outputs));
@@ -314,6 +314,7 @@ sub _risk
 			[ "substr($text, 1, -1)", q{= 'a'} ], [ "split_part($text, 'a', $zero)", q{= 'a'} ],
 			[ "($text LIKE '$initial\\')", 'IS TRUE' ], [ "($text LIKE (SELECT '$initial%\\'))", 'IS TRUE' ],
 			[ q{(fold LIKE 'a%')}, 'IS TRUE' ], [ q{strpos(fold, 'b')}, '= 1' ],
+			([ "($text || repeat('a', 15000) LIKE '$initial' || repeat('%a', 14000))", 'IS TRUE' ]) x 3,
 			[ 'dt::timestamp', q{> '2018-01-01'} ], [ q{date_trunc('month', dt)}, q{> '2018-01-01'} ],
 			[ q{dt + interval '1 day'}, q{< '2018-01-01'} ], [ q{tz + interval '50000 years'}, q{> '2018-01-01'} ],
 			[ q{date_bin('0 minutes', ts, '2001-01-01')}, q{> '2018-01-01'} ])
@@ -338,7 +339,7 @@ sub risky_aggregation
 	my %query = (where => chance(0.5) ? _any_tree(pick(0, 1)) : undef, ways => 'aggregate');
 	my $output = pick(
 		("count(*) FILTER (WHERE $value $test)") x 3, "sum(CASE WHEN $value $test THEN 1 ELSE 0 END)",
-		"count(DISTINCT $value)",
+		"count(DISTINCT $value)", "count($value) FILTER (WHERE $guard)",
 		"count(*) FILTER (WHERE CASE WHEN $guard THEN $value $test END)");
 
 	return { %query, outputs => [ [ $output, '%s' ] ] } if chance(0.8);
