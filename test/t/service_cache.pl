@@ -12,12 +12,14 @@ my $node =
   service_node('cache', rows => 600_000, segmented => 1, conf => 'gpubitmap.service_timeout = 5min');
 my $expected = seqscan_rows($node, $COUNT);
 
-# Rows, cells and a mask from a second index.
+# Rows, cells, a mask from a second index, and passes that start from kept matches with masks.
 my @queries = (
 	$COUNT,
 	'SELECT id FROM t WHERE x < 9000 AND y > 500000 AND z > 1000',
 	'SELECT a, count(*), sum(x), min(y), max(z) FROM t WHERE x > 1000 GROUP BY a',
-	'SELECT count(*) FROM t WHERE (x < 90000 OR id < 1000 OR id > 590000) AND y > 5 AND z > 5');
+	'SELECT count(*) FROM t WHERE (x < 90000 OR id < 1000 OR id > 590000) AND y > 5 AND z > 5',
+	'SELECT a, count(*), sum(z) FILTER (WHERE id > 300000), max(y) FILTER (WHERE z < 500000) FROM t
+	 WHERE x > 90000 OR id < 1000 GROUP BY ROLLUP (a)');
 $node->safe_psql(
 	'postgres', q{
 	SET gpubitmap.device = cpu;

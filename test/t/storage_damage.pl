@@ -59,7 +59,7 @@ sub reseal
 
 # A segment with dictionaries and dead rows, and a pending list, once for each trial.  Pending rows
 # have no arrays: only the checksum guards the inside of a value, which its type's code trusts.
-my $NTABLES = 13 + $NFORGERIES;
+my $NTABLES = 13 + $NFORGERIES + 1;
 create_table($node, 3000);
 run(q{
 	ALTER TABLE t ADD tags int[];
@@ -130,7 +130,10 @@ my @forgeries = map {
 	[ "block $block at $offset", $block, reseal(with_bytes($sound[$block], $offset, pack 'L', $word)) ];
 } 1 .. $NFORGERIES;
 
-my @all = (@trials, @forgeries);
+# Only an engine notices this one: the first page's bitmaps are nonsense, and its checksum fits.
+my $nonsense = [ 'nonsense', 1, reseal(with_bytes($sound[1], $HEADER, "\xFF" x payload_bytes($sound[1]))) ];
+
+my @all = (@trials, @forgeries, $nonsense);
 for my $number (0 .. $#all)
 {
 	my (undef, $block, $page) = @{ $all[$number] };
@@ -159,7 +162,7 @@ is(attempt($_, "REINDEX INDEX ti; SELECT gpubitmap_verify('ti', true)"),
 
 # A forgery may pass for data, or point outside the heap.  It may not do worse.
 my $nnoticed = 0;
-for my $number (@trials .. $#all)
+for my $number (@trials .. $#all - 1)
 {
 	my $errors = attempt(
 		$number, qq{
@@ -170,6 +173,22 @@ for my $number (@trials .. $#all)
 	unlike($errors, qr/connection|ERROR:  XX000/, "a forgery of $all[$number][0] is survived");
 }
 cmp_ok($nnoticed, '>', $NFORGERIES / 2, 'most forgeries are noticed');
+
+# Several tables share one call, and the error must still name the index that is at fault.
+# The service would not read the page: it has the sound blobs, whose ids are the same.
+run(qq{
+	CREATE TABLE parent (LIKE t);
+	INSERT INTO parent SELECT * FROM t;
+	CREATE INDEX innocent ON parent USING gpubitmap (a);
+	ALTER TABLE trial$#all.t INHERIT parent;
+	UPDATE pg_class SET relfrozenxid = (SELECT relfrozenxid FROM pg_class WHERE oid = 't'::regclass)
+	WHERE oid = 'trial$#all.t'::regclass; -- its rows were copied from t
+	VACUUM (INDEX_CLEANUP OFF) parent, trial$#all.t});
+like(
+	attempt($#all, 'SET gpubitmap.enable_scan = off; SET enable_bitmapscan = off;
+		SET gpubitmap.device = cpu; SELECT count(*) FROM parent WHERE a < 6'),
+	qr/XX002.*index "ti".*The engine reports/s,
+	'damage in a shared call is laid to the right index');
 
 # Pages that a session has checked are damaged on disk, evicted, and read back by it or by another.
 $node->append_conf('postgresql.conf', 'shared_buffers = 1MB');
