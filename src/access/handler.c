@@ -12,6 +12,7 @@
 #include "aggregate/hook.h"
 #include "scan/cost.h"
 #include "scan/hook.h"
+#include "scan/reason_log.h"
 #include "segment/key.h"
 #include "segment/options.h"
 #include "service/client/settings.h"
@@ -30,6 +31,7 @@ _PG_init(void)
 	gbm_service_define_settings();
 	gbm_scan_init();
 	gbm_aggregate_init();
+	gbm_reason_log_init();
 	MarkGUCPrefixReserved("gpubitmap");
 }
 

@@ -14,7 +14,16 @@
 #include "aggregate/functions.h"
 #include "aggregate/match.h"
 #include "query/match/laziness.h"
+#include "query/match/reasons.h"
 #include "scan/pushdown.h"
+
+/* Always false, so that a caller can return it. */
+static bool
+decline(const GbmMatcher *matcher, GbmReasonCode code, void *subject)
+{
+	gbm_decline(matcher->root, matcher->table, NULL, code, subject);
+	return false;
+}
 
 static int
 key_of_reference(const GbmMatcher *matcher, Index reference)
@@ -29,6 +38,16 @@ key_of_reference(const GbmMatcher *matcher, Index reference)
 	elog(ERROR, "grouping reference %u is not among the grouped expressions", reference);
 }
 
+static bool
+match_aggregate(GbmMatcher *matcher, Aggref *aggregate, GbmAggregateOutput *output)
+{
+	if (!gbm_aggregate_match(matcher, aggregate, output))
+		return decline(matcher, GBM_REASON_UNSERVED_AGGREGATE, aggregate);
+	if (matcher->overflowed)
+		return decline(matcher, GBM_REASON_TOO_LARGE, NULL);
+	return true;
+}
+
 /* Adds the outputs that an expression needs.  True if it needs something that cannot be one. */
 static bool
 needs_more(Node *node, void *argument)
@@ -40,17 +59,17 @@ needs_more(Node *node, void *argument)
 	if (node == NULL || list_member(result->outputs, node))
 		return false;
 	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
-		return true;
+		return !decline(matcher, GBM_REASON_NOT_GROUPED, node);
 	if (!IsA(node, Aggref) && !IsA(node, GroupingFunc))
 		return expression_tree_walker(node, needs_more, matcher);
 	if (result->aggregation.noutputs == GBM_MAX_OUTPUTS)
-		return true;
+		return !decline(matcher, GBM_REASON_TOO_LARGE, NULL);
 
 	GbmAggregateOutput *output = &result->aggregation.outputs[result->aggregation.noutputs++];
 
 	result->outputs = lappend(result->outputs, node);
 	if (IsA(node, Aggref))
-		return !gbm_aggregate_match(matcher, (Aggref *) node, output);
+		return !match_aggregate(matcher, (Aggref *) node, output);
 
 	output->yields = GBM_YIELDS_GROUPING;
 	foreach (cell, ((GroupingFunc *) node)->refs)
@@ -65,7 +84,7 @@ match_keys(GbmMatcher *matcher)
 	ListCell *cell;
 
 	if (list_length(matcher->key_clauses) > GBM_MAX_KEYS)
-		return false;
+		return decline(matcher, GBM_REASON_TOO_LARGE, NULL);
 	foreach (cell, matcher->key_clauses)
 	{
 		SortGroupClause *clause = lfirst(cell);
@@ -74,7 +93,7 @@ match_keys(GbmMatcher *matcher)
 		/* Outputs are found by their expressions, but grouping sets tell equal keys apart. */
 		if (!OidIsValid(clause->sortop) || (matcher->root->parse->groupingSets != NIL &&
 		                                    list_member(matcher->result->outputs, expr)))
-			return false;
+			return decline(matcher, GBM_REASON_UNSERVED_KEY, expr);
 		aggregation->outputs[aggregation->noutputs++] =
 			(GbmAggregateOutput){.yields = GBM_YIELDS_KEY, .source = aggregation->nkeys};
 		aggregation->keys[aggregation->nkeys++] = gbm_matcher_sorted_input(
@@ -93,7 +112,7 @@ match_sets(GbmMatcher *matcher, List *sets)
 	ListCell *member;
 
 	if (list_length(sets) > GBM_MAX_SETS)
-		return false;
+		return decline(matcher, GBM_REASON_TOO_LARGE, NULL);
 	if (sets == NIL)
 		aggregation->sets[aggregation->nsets++] = (1u << aggregation->nkeys) - 1;
 	foreach (set, sets)
@@ -106,7 +125,7 @@ match_sets(GbmMatcher *matcher, List *sets)
 	for (int i = 0; i < aggregation->nsets; i++)
 	{
 		if (pg_popcount32(aggregation->sets[i]) > GBM_MAX_SET_KEYS)
-			return false;
+			return decline(matcher, GBM_REASON_TOO_LARGE, NULL);
 	}
 	return true;
 }
@@ -141,6 +160,25 @@ order_is_left_to_chance(PlannerInfo *root)
 	return drops_sort_key(root, query->sortClause) || drops_sort_key(root, query->distinctClause);
 }
 
+/* May the inputs be evaluated on the index's values, and whether or not a row reaches them? */
+static bool
+may_evaluate_early(const GbmMatcher *matcher)
+{
+	ListCell *cell;
+
+	foreach (cell, matcher->result->inputs)
+	{
+		if (!gbm_expression_is_pushable(lfirst(cell)))
+			return decline(matcher, GBM_REASON_NOT_STABLE, lfirst(cell));
+	}
+	foreach (cell, matcher->result->outputs)
+	{
+		if (gbm_needs_lazy_evaluation(matcher->root, matcher->table, lfirst(cell)))
+			return decline(matcher, GBM_REASON_MAY_FAIL, lfirst(cell));
+	}
+	return true;
+}
+
 static GbmMatchedAggregation *
 match(GbmMatcher matcher, List *sets, PathTarget *target, List *having)
 {
@@ -150,8 +188,7 @@ match(GbmMatcher matcher, List *sets, PathTarget *target, List *having)
 	result->having = having;
 	if (!match_keys(&matcher) || !match_sets(&matcher, sets) ||
 	    needs_more((Node *) target->exprs, &matcher) || needs_more((Node *) having, &matcher) ||
-	    matcher.overflowed || !gbm_expression_is_pushable((Node *) result->inputs) ||
-	    gbm_needs_lazy_evaluation(matcher.root, matcher.table, (Node *) result->outputs))
+	    !may_evaluate_early(&matcher))
 		return NULL;
 	return result->outputs != NIL ? result : NULL;
 }
@@ -162,7 +199,10 @@ gbm_match_grouping(PlannerInfo *root, RelOptInfo *table, PathTarget *target, Lis
 	GbmMatcher matcher = {.root = root, .table = table, .key_clauses = root->parse->groupClause};
 
 	if (root->parse->groupingSets != NIL && order_is_left_to_chance(root))
+	{
+		decline(&matcher, GBM_REASON_UNSORTED_SETS, NULL);
 		return NULL;
+	}
 	return match(matcher, root->parse->groupingSets, target, having);
 }
 

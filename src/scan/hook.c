@@ -28,6 +28,19 @@ is_current_of(RelOptInfo *rel)
 	return false;
 }
 
+static bool
+has_our_index(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach (cell, rel->indexlist)
+	{
+		if (gbm_index_is_ours(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 static void
 add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
@@ -35,8 +48,8 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rt
 		next_rel_hook(root, rel, relid, rte);
 
 	/* Only a TID scan can execute WHERE CURRENT OF. */
-	if (enable_scan && gbm_rel_is_scannable(rel, rte) && !is_current_of(rel) &&
-	    !gbm_paths_are_replaced(root, rel))
+	if (enable_scan && gbm_rel_is_scannable(rel, rte) && has_our_index(rel) &&
+	    !is_current_of(rel) && !gbm_paths_are_replaced(root, rel))
 		gbm_add_scan_paths(root, rel);
 }
 

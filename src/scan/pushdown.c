@@ -13,6 +13,7 @@
 #include "utils/selfuncs.h"
 
 #include "query/match/laziness.h"
+#include "query/match/reasons.h"
 #include "query/request/codes.h"
 #include "scan/pushdown.h"
 
@@ -109,19 +110,34 @@ gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *predicate)
 	return nvalues;
 }
 
+static void
+decline(const GbmPushdown *pushdown, GbmReasonCode code, void *clause)
+{
+	gbm_decline(pushdown->root, pushdown->rel, &pushdown->scope, code, clause);
+}
+
 static GbmPredicate *
 match_within_limits(GbmPushdown *pushdown, Node *clause)
 {
-	GbmPredicate *predicate = gbm_predicate_match(
-		&pushdown->scope, gbm_without_placeholders(pushdown->root, pushdown->rel, clause));
+	Node *plain = gbm_without_placeholders(pushdown->root, pushdown->rel, clause);
+	GbmPredicate *predicate = gbm_predicate_match(&pushdown->scope, plain);
+	Node *unmatched = predicate == NULL ? gbm_unmatched_part(&pushdown->scope, plain) : NULL;
 	GbmPredicateSize size = pushdown->size;
 
-	if (predicate == NULL || !gbm_predicate_fits(predicate, &size) ||
-	    !gbm_expression_is_pushable(clause) ||
-	    gbm_needs_lazy_evaluation(pushdown->root, pushdown->rel, clause))
-		return NULL;
-	pushdown->size = size;
-	return predicate;
+	if (!gbm_expression_is_pushable(clause))
+		decline(pushdown, GBM_REASON_NOT_STABLE, plain);
+	else if (unmatched != NULL)
+		gbm_decline_unmatched(pushdown->root, pushdown->rel, &pushdown->scope, unmatched);
+	else if (predicate == NULL || !gbm_predicate_fits(predicate, &size))
+		decline(pushdown, GBM_REASON_TOO_LARGE, plain);
+	else if (gbm_needs_lazy_evaluation(pushdown->root, pushdown->rel, clause))
+		decline(pushdown, GBM_REASON_MAY_FAIL, plain);
+	else
+	{
+		pushdown->size = size;
+		return predicate;
+	}
+	return NULL;
 }
 
 static GbmClauseRole
@@ -134,7 +150,10 @@ choose_role(GbmPushdown *pushdown, RestrictInfo *clause, GbmPredicate **predicat
 
 	/* An implied clause runs too, in a recheck, and so before any filter that hides rows. */
 	if (!restriction_is_securely_promotable(clause, pushdown->rel))
+	{
+		decline(pushdown, GBM_REASON_NOT_LEAKPROOF, clause->clause);
 		return GBM_CLAUSE_FILTER;
+	}
 	if (driver->indpred != NIL && !contain_mutable_functions((Node *) clause->clause) &&
 	    predicate_implied_by(list_make1(clause->clause), driver->indpred, false))
 		return GBM_CLAUSE_IMPLIED;
@@ -170,7 +189,10 @@ match_condition(GbmPushdown *pushdown, Node *condition)
 {
 	if (pushdown->rel->baserestrict_min_security < pushdown->root->qual_security_level &&
 	    contain_leaked_vars(condition))
+	{
+		decline(pushdown, GBM_REASON_NOT_LEAKPROOF, condition);
 		return NULL;
+	}
 	return match_within_limits(pushdown, condition);
 }
 

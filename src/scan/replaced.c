@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "parser/parsetree.h"
 
+#include "query/match/reasons.h"
 #include "scan/node.h"
 #include "scan/replaced.h"
 
@@ -77,8 +78,8 @@ is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path)
 	}
 }
 
-bool
-gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table)
+static bool
+is_replaced(PlannerInfo *root, const RelOptInfo *table)
 {
 	/*
 	 * To change such a table, an extension leaves the paths alone and first moves the rows into the
@@ -89,4 +90,13 @@ gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table)
 		return true;
 	return !are_plain(root, table, table->pathlist) ||
 	       !are_plain(root, table, table->partial_pathlist);
+}
+
+bool
+gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table)
+{
+	if (!is_replaced(root, table))
+		return false;
+	gbm_decline(root, table, NULL, GBM_REASON_OTHER_EXTENSION, NULL);
+	return true;
 }

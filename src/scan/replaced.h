@@ -15,7 +15,8 @@
  * Is any path of the table, or of its partitions, more than a plain scan of its heap?
  *
  * The order of the hooks does not matter.  An extension that ran earlier has left its paths for us
- * to see.  One that runs later finds our scans among the others, and treats them alike.
+ * to see.  One that runs later finds our scans among the others, and treats them alike.  If the
+ * answer is yes, that is recorded as a reason.
  */
 extern bool gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table);
 

@@ -16,6 +16,7 @@ typedef struct Matcher
 {
 	const GbmScope *scope;
 	int nleaves;
+	Node *unmatched;
 } Matcher;
 
 static GbmPredicate *match(Matcher *matcher, Node *clause, int depth);
@@ -136,7 +137,11 @@ match(Matcher *matcher, Node *clause, int depth)
 		return NULL;
 	if (is_constant)
 		return gbm_predicate_leaf(GBM_PREDICATE_CONSTANT, (GbmColumnRef){0, 0}, clause);
-	return match_leaf(matcher->scope, clause);
+
+	GbmPredicate *leaf = match_leaf(matcher->scope, clause);
+
+	matcher->unmatched = leaf == NULL ? clause : NULL;
+	return leaf;
 }
 
 GbmPredicate *
@@ -145,6 +150,15 @@ gbm_predicate_match(const GbmScope *scope, Node *clause)
 	Matcher matcher = {.scope = scope};
 
 	return match(&matcher, clause, 1);
+}
+
+Node *
+gbm_unmatched_part(const GbmScope *scope, Node *clause)
+{
+	Matcher matcher = {.scope = scope};
+
+	match(&matcher, clause, 1);
+	return matcher.unmatched;
 }
 
 GbmPredicate *

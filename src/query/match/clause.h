@@ -13,6 +13,9 @@
  */
 extern GbmPredicate *gbm_predicate_match(const GbmScope *scope, Node *clause);
 
+/* For a clause that did not match: the part that cannot be answered, or NULL if it is too large. */
+extern Node *gbm_unmatched_part(const GbmScope *scope, Node *clause);
+
 /* The AND of clauses that the planner has already matched in the same scope. */
 extern GbmPredicate *gbm_predicate_of_clauses(const GbmScope *scope, List *clauses);
 

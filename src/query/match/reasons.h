@@ -1,0 +1,68 @@
+/*
+ * reasons.h
+ *	  Why the planner did not use the bitmaps for a table, a clause, a key or an aggregate.
+ *
+ * Whatever declines something records that here.  The planner tries each index alone and with
+ * others, so what one attempt has declined, another may serve.
+ */
+#ifndef GBM_REASONS_H
+#define GBM_REASONS_H
+
+#include "nodes/pathnodes.h"
+#include "query/match/scope.h"
+
+/* Each with a phrase that completes "... is not served: ". */
+#define GBM_REASON_CODES(X)                                                                        \
+	X(GBM_REASON_OTHER_EXTENSION, "another extension supplies its rows")                           \
+	X(GBM_REASON_NOT_CHEAPER, "another plan is estimated to be cheaper")                           \
+	X(GBM_REASON_COLUMN_NOT_INDEXED, "the column is not in the index")                             \
+	X(GBM_REASON_SEVERAL_COLUMNS, "it combines several columns")                                   \
+	X(GBM_REASON_UNSERVED_OPERATION,                                                               \
+	  "its operator, function or collation is not one that the index serves")                      \
+	X(GBM_REASON_TOO_LARGE, "it is past a limit on size")                                          \
+	X(GBM_REASON_NOT_STABLE,                                                                       \
+	  "it is volatile, returns a set or has a subquery that depends on the row")                   \
+	X(GBM_REASON_MAY_FAIL, "a part that only some rows reach could fail")                          \
+	X(GBM_REASON_NOT_LEAKPROOF, "it is not leakproof, and row security applies")                   \
+	X(GBM_REASON_LONG_SWEEP, "it would be evaluated on too many distinct values")                  \
+	X(GBM_REASON_UNSERVED_AGGREGATE, "the aggregate is not served in this form")                   \
+	X(GBM_REASON_UNSERVED_KEY, "the key cannot be sorted, or is listed twice")                     \
+	X(GBM_REASON_NOT_GROUPED, "the column is neither grouped nor aggregated")                      \
+	X(GBM_REASON_UNSORTED_SETS, "this version of PostgreSQL would not sort the grouping sets")     \
+	X(GBM_REASON_NEEDS_HEAP, "the condition must be tested on the heap's rows")                    \
+	X(GBM_REASON_NO_INDEX, "it has no gpubitmap index that holds all of its rows")                 \
+	X(GBM_REASON_TOO_MANY_GROUPS, "the groups would not fit in work_mem")
+
+#define GBM_REASON_NAME(name, phrase) name,
+
+typedef enum GbmReasonCode
+{
+	GBM_REASON_NONE,
+	GBM_REASON_CODES(GBM_REASON_NAME)
+} GbmReasonCode;
+
+typedef struct GbmReason
+{
+	GbmReasonCode code;
+	Oid table;
+	int varno;     /* of the table, in the subject */
+	Oid index;     /* the driver that was tried, or InvalidOid */
+	Node *subject; /* the expression at fault, or NULL for the whole scan or aggregation */
+} GbmReason;
+
+/* Records a reason.  The scope may be NULL.  The subject must last as long as the planning. */
+extern void gbm_decline(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope,
+                        GbmReasonCode code, Node *subject);
+
+/* Likewise for an expression that matches nothing in the scope: finds out which part is at fault.
+ */
+extern void gbm_decline_unmatched(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope,
+                                  Node *expr);
+
+/* What has been recorded so far in planning this statement, as a list of GbmReason, with repeats.
+ */
+extern List *gbm_reasons_of(PlannerInfo *root);
+
+extern const char *gbm_reason_phrase(GbmReasonCode code);
+
+#endif
