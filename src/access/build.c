@@ -34,7 +34,10 @@ check_table(Relation heap, Relation index)
 			errhint("Use the heap access method for the table."));
 }
 
-/* Nothing checks a class when it is created, and a comparison of the wrong kind would misorder. */
+/*
+ * PostgreSQL does not check an operator class when it is created.  With a comparison function of
+ * the wrong kind the index would be out of order, so the build checks.
+ */
 static void
 check_classes(Relation index)
 {
@@ -59,14 +62,17 @@ column_name(Relation index, int column)
 	return NameStr(TupleDescAttr(RelationGetDescr(index), column)->attname);
 }
 
-/* Advice names the table, since under REINDEX CONCURRENTLY the index has a passing name. */
+/* Advice names the table, since the index has a temporary name during REINDEX CONCURRENTLY. */
 static const char *
 table_name(Relation index)
 {
 	return get_rel_name(index->rd_index->indrelid);
 }
 
-/* A type with no class of ours gets that of a type that it casts to, as citext gets text's. */
+/*
+ * A type that has no gpubitmap operator class is given that of a type that it casts to, as citext
+ * is given text's.  The index then does not serve the type's own operators.
+ */
 static void
 advise_on_class(Relation index, int column, Oid type)
 {
@@ -78,7 +84,7 @@ advise_on_class(Relation index, int column, Oid type)
 
 	Oid default_class = GetDefaultOpClass(type, index->rd_rel->relam);
 
-	/* Any other class was asked for by name. */
+	/* If the class is not the default one, the user has chosen it and needs no advice. */
 	if (OidIsValid(default_class) && get_opclass_input_type(default_class) == class_type)
 		ereport(NOTICE,
 		        errmsg("the index on \"%s\" compares column \"%s\" as %s, and cannot serve the "
@@ -109,7 +115,10 @@ advise_on_columns(Relation index, const IndexInfo *info)
 {
 	const GbmKeyType *types = gbm_key_types(index);
 
-	/* A rebuild has been advised before, but a concurrent one looks just like a first build. */
+	/*
+	 * REINDEX does not repeat the advice.  REINDEX CONCURRENTLY does, since it cannot be told from
+	 * a first build.
+	 */
 	if (index->rd_createSubid == InvalidSubTransactionId && !info->ii_Concurrent)
 		return;
 

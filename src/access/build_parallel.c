@@ -100,7 +100,7 @@ gbm_build_worker_main(dsm_segment *memory, shm_toc *toc)
 	table_close(heap, heap_lock);
 }
 
-/* Without shared memory this is private memory, and the context has no workers. */
+/* If no shared memory is to be had, this returns private memory, and no worker will start. */
 static Shared *
 set_up_memory(ParallelContext *context)
 {

@@ -20,7 +20,10 @@
 
 #define BLOCKS_PER_REPORT 64
 
-/* A range is planned to fall short of a segment, since one that overflows leaves a scrap. */
+/*
+ * A range of blocks is planned to hold a little less than a full segment.  If it held a little
+ * more, the rest would become a tiny segment of its own.
+ */
 #define RANGE_FULLNESS 0.9
 
 typedef struct Scanner

@@ -151,7 +151,7 @@ prewarm_segment(Prewarm *prewarm, const GbmKeyType *types, const GbmSegment *seg
 
 PG_FUNCTION_INFO_V1(gpubitmap_prewarm);
 
-/* A segment that is merged away meanwhile is of no further interest, so nothing starts again. */
+/* A segment that is merged away meanwhile is skipped.  Unlike a query, this takes no new view. */
 Datum
 gpubitmap_prewarm(PG_FUNCTION_ARGS)
 {

@@ -33,7 +33,7 @@ refuse_relation(Oid relation)
 	pg_unreachable();
 }
 
-/* This comes before any lock, so that a stranger cannot hold up VACUUM. */
+/* This is checked before any lock is taken, so that a role without rights cannot block VACUUM. */
 static void
 check_privilege(Oid heap, Oid index, GbmPrivilege privilege)
 {

@@ -42,7 +42,7 @@ extern void gbm_directory_blocks(const GbmMeta *meta, const GbmDirectory *direct
 /* Frees orphaned pages.  Hold all the locks of maintenance_lock.h, or be building the index. */
 extern void gbm_directory_reclaim(Relation index);
 
-/* For a writer whose locks rule out any honest reason for a failed read. */
+/* Raises index_corrupted.  For a failed read that the reuse of pages cannot explain. */
 extern _Noreturn void gbm_lost_page(Relation index);
 
 #endif

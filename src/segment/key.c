@@ -88,7 +88,7 @@ choose_by_value_kind(GbmKeyType *type)
 }
 
 /*
- * Does the server sort by it as it sorts by "C"?  Asking in this way avoids pg_locale.h, which
+ * Does this collation sort by bytes, as "C" does?  The direct way to ask needs pg_locale.h, which
  * cannot be included without ICU's headers.
  */
 static bool

@@ -13,8 +13,9 @@
 #include "utils/rel.h"
 
 /*
- * The metapage names a directory and the pending pages that go with it.  The last of those may gain
- * rows before it is copied, but a flush closes it first, so no such row is in the directory too.
+ * The metapage names a directory and the pending pages that go with it.  The last of those pages
+ * may gain rows before it is copied.  Such a row cannot be in one of the directory's segments too,
+ * since a flush closes a page before it reads it.
  */
 static bool
 try_to_fix(GbmView *view, void *argument)

@@ -21,7 +21,7 @@ refill(GbmBlobCursor *cursor)
 {
 	uint64 nbytes = cursor->blob->nbytes;
 
-	/* At the end, asking for one more byte raises the error. */
+	/* At the blob's end, ask for a byte anyway, so that gbm_blob_read() reports the corruption. */
 	size_t part =
 		cursor->offset < nbytes ? Min(nbytes - cursor->offset, sizeof(cursor->buffer)) : 1;
 

@@ -20,10 +20,10 @@ typedef struct GbmBlobCursor
 extern void gbm_blob_cursor_open(GbmBlobCursor *cursor, Relation index, const GbmBlob *blob,
                                  uint64 offset);
 
-/* As gbm_blob_cursor_read(), at any alignment to the buffer.  A NULL destination skips bytes. */
+/* Does what gbm_blob_cursor_read() does, refilling the buffer as needed.  NULL skips the bytes. */
 extern bool gbm_blob_cursor_copy(GbmBlobCursor *cursor, void *destination, size_t nbytes);
 
-/* Fails as gbm_blob_read() does. */
+/* Copies the next bytes.  Returns false, or raises an error, where gbm_blob_read() would. */
 static inline bool
 gbm_blob_cursor_read(GbmBlobCursor *cursor, void *destination, size_t nbytes)
 {

@@ -104,7 +104,10 @@ gbm_space_take(GbmMetaEdit *edit, uint32 min_pages, uint32 max_pages)
 	return (GbmRun){meta->end_block - max_pages, max_pages};
 }
 
-/* Stores ascending runs that do not touch, as many of them as fit. */
+/*
+ * Replaces the free list by these runs, which ascend and do not touch.  A run at the end of the
+ * index lowers end_block instead.  Those that do not fit in the metapage become orphans.
+ */
 static void
 store_free_list(GbmMetaEdit *edit, GbmRuns *list)
 {

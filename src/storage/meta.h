@@ -48,7 +48,10 @@ typedef struct GbmMeta
 
 #define GBM_MAX_FREE_RUNS ((GBM_PAYLOAD_BYTES - sizeof(GbmMeta)) / sizeof(GbmRun))
 
-/* A change in the making, on a private copy, under the exclusive lock.  An error discards it. */
+/*
+ * An edit of the metapage, which stays locked exclusively meanwhile.  It changes a private copy, so
+ * an error leaves the page as it was.
+ */
 typedef struct GbmMetaEdit
 {
 	Relation index;

@@ -17,9 +17,10 @@
 #include "utils/rel.h"
 
 /*
- * For each buffer, a tag of the page that this backend has seen pass its checksum there.  Checking
- * at every read would double the cost of reading.  A page that comes from disk again is checked
- * again: either it is in another buffer, or gbm_page_lock() has cleared the tag.
+ * Testing a page's checksum at every read would double the cost of reading.  So for each buffer, a
+ * backend remembers a tag: a hash of the identity of the page that last passed the test there.  A
+ * page that comes from disk again is tested again, since either it is in another buffer, or
+ * gbm_page_lock() has cleared the tag.
  */
 #define CHECKED_SLOTS (1u << 19)
 #define NOT_CHECKED 0
@@ -33,7 +34,7 @@ checked_tag_of(Buffer buffer)
 	return &checked_tags[(uint32) buffer % CHECKED_SLOTS];
 }
 
-/* Never NOT_CHECKED. */
+/* The lowest bit is set, so that no tag equals NOT_CHECKED. */
 static uint32
 tag_for(Buffer buffer, GbmBlobId owner, uint32 ordinal)
 {

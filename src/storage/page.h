@@ -68,7 +68,7 @@ extern bool gbm_page_is_well_formed(Page page);
 /* Is it this page of this owner?  If so, raises index_corrupted unless its payload is sound. */
 extern bool gbm_page_check(Relation index, Buffer buffer, GbmBlobId owner, uint32 ordinal);
 
-/* A backend checks a page's checksum once while it stays in a buffer.  This starts afresh. */
+/* Makes this backend test every page's checksum again, which it otherwise does only once. */
 extern void gbm_page_forget_checks(void);
 
 /* Makes an empty page.  The trailer's crc and page_id are ignored. */
@@ -78,7 +78,10 @@ extern void gbm_page_append(Page page, const void *bytes, size_t nbytes);
 /* Appends to a page that is in use and has the room, and logs only what changes.  Lock it first. */
 extern void gbm_page_append_logged(Relation index, Buffer buffer, const void *bytes, size_t nbytes);
 
-/* Gives an edited copy its checksum, once sure that this hides no damage to the original. */
+/*
+ * Gives an edited copy of a page a new checksum.  That would hide any damage in the original, so
+ * the original's checksum is tested first.
+ */
 extern void gbm_page_reseal(Relation index, Buffer original, Page copy);
 
 /* Overwrites and logs a block that the caller has allocated, and that the file reaches. */

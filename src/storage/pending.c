@@ -10,7 +10,7 @@
 #include "storage/test_point.h"
 #include "utils/rel.h"
 
-/* InvalidBuffer if the block is no longer that page of the list. */
+/* Locks a page of the list.  Returns InvalidBuffer if its block has been reused for another. */
 static Buffer
 lock_page(Relation index, const GbmMeta *meta, BlockNumber block, uint32 ordinal, int mode)
 {
@@ -26,8 +26,8 @@ lock_page(Relation index, const GbmMeta *meta, BlockNumber block, uint32 ordinal
 }
 
 /*
- * The same for the tail, to write it.  Its checksum is left to readers: an append extends the
- * stored one, so damage stays detectable.
+ * Locks the tail for writing, or returns InvalidBuffer likewise.  This skips the checksum to keep
+ * inserts fast.  An append only extends the stored checksum, so readers still find any damage.
  */
 static Buffer
 lock_tail(Relation index, const GbmMeta *meta)
@@ -43,7 +43,7 @@ lock_tail(Relation index, const GbmMeta *meta)
 	return InvalidBuffer;
 }
 
-/* Under the metapage's lock nothing can explain a stranger in the tail's place. */
+/* The tail cannot move while the metapage is locked, so any other page there means damage. */
 static Buffer
 lock_current_tail(const GbmMetaEdit *edit)
 {
@@ -65,9 +65,9 @@ has_room(Buffer tail, size_t nbytes)
 }
 
 /*
- * Core has checked for serialization conflicts already, but a reader may have taken its predicate
- * lock and read the list since.  Under the lock that the reader needs next, one of the two must
- * notice the other.
+ * PostgreSQL has checked for serialization conflicts already, but a reader may have taken its
+ * predicate lock and read the list since.  So check again, under the buffer lock that a reader
+ * needs.  Then either the reader finds the new row, or this finds the reader's predicate lock.
  */
 static void
 check_for_readers(Relation index)
@@ -302,7 +302,7 @@ gbm_pending_consume(GbmMetaEdit *edit, const GbmPendingRows *rows)
 		elog(ERROR, "pending list of index \"%s\" moved during a flush",
 		     RelationGetRelationName(edit->index));
 
-	/* The last page may have gained its link since it was read. */
+	/* The last page consumed may have had no successor when it was read, so read its link again. */
 	meta->pending_head = rows->last_block;
 	if (!follow_link(edit->index, meta, rows->first_ordinal + rows->npages - 1,
 	                 &meta->pending_head))

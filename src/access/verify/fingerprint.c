@@ -41,7 +41,10 @@ gbm_fingerprint_key(int column, uint64 key)
 
 static uint64 hash_part(Oid type, Datum value);
 
-/* A composite's bytes depend on which fields the heap has compressed, and its fields do not. */
+/*
+ * A composite is hashed field by field, since its bytes depend on which fields the heap happens to
+ * have compressed.
+ */
 static uint64
 hash_fields(Datum value)
 {

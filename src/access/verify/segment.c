@@ -35,7 +35,7 @@ typedef struct RowCheck
 	uint64 *fingerprints;
 } RowCheck;
 
-/* By the comparison function, whatever the kind of key, since that is what queries rely on. */
+/* This calls the comparison function for every kind of key, since queries rely on its order. */
 static bool
 values_ascend(GbmKeyType *type, Datum a, Datum b)
 {
@@ -82,7 +82,10 @@ check_dictionary(const GbmSegmentVerifier *verifier, const GbmSegmentColumn *sto
 	GbmKeyType *type = &verifier->types[column];
 	Datum values[VALUES_PER_READ];
 
-	/* A read holds its values twice, and any few of them may make up most of the dictionary. */
+	/*
+	 * A read needs twice the memory of its values.  Only the dictionary's total size is known, so
+	 * if that is large, any few values might exceed the allowance.
+	 */
 	bool may_be_long = type->typlen < 0 && stored->dictionary.nbytes > verifier->memory_bytes / 2;
 	uint32 per_read = may_be_long ? 2 : VALUES_PER_READ;
 

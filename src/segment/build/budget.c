@@ -13,10 +13,16 @@
 #define MIN_TOTAL_BYTES ((size_t) 1 << 20)
 #define MAX_BUFFER_BYTES ((size_t) 4 << 20)
 
-/* Also the cap on a segment's bytes.  It keeps arrays below GBM_MAX_SEGMENT_ROWS entries. */
+/*
+ * The most memory that one column may use, and so the limit on its size in a segment.  It also
+ * keeps an array column below GBM_MAX_SEGMENT_ROWS entries.
+ */
 #define MAX_COLUMN_BYTES ((size_t) 384 << 20)
 
-/* An entry's slot, mark and position, and while it is ranked its rank and first. */
+/*
+ * An entry's slot, mark and position, its place in each of a ranking's two arrays, and the engine's
+ * scratch space for ranking it.
+ */
 #define ENTRY_BYTES (8 + 1 + 4 + 4 + 4 + GBM_RANK_BYTES_PER_VALUE)
 
 /* An image's start, and if it is distinct its header, padding, Datum and place in the sort. */

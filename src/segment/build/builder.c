@@ -121,7 +121,7 @@ put_elements(GbmBuilder *builder, int column, Datum array)
 		put_entry(builder, column, GBM_MARK_NULL_ELEMENT, (Datum) 0);
 }
 
-/* For the columns whose size is not a matter of rows alone.  True if the column is now full. */
+/* Spools an array or an image, whose size must be added up.  True if the column is now full. */
 static bool
 put_sized_value(GbmBuilder *builder, int column, Datum value, bool isnull)
 {

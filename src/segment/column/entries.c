@@ -59,7 +59,7 @@ rows_ascend(const GbmEntries *entries)
 	return true;
 }
 
-/* A counting sort, which lends rows[] to the entries' targets meanwhile. */
+/* A counting sort.  To save memory, rows[] holds each entry's destination for a while. */
 static void
 sort_by_row(GbmEntries *entries, uint32 nrows)
 {

@@ -47,7 +47,7 @@ compare_values(const void *a, const void *b, void *argument)
 	return order != 0 ? order : (rank_a > rank_b) - (rank_a < rank_b);
 }
 
-/* One allocation: the Datums, then what they point to. */
+/* Makes a Datum of each distinct image.  They share one allocation with what they point to. */
 static Datum *
 distinct_values(const GbmKeyType *type, const GbmEntries *entries, const GbmRanking *ranking)
 {
@@ -97,7 +97,9 @@ rerank_by_comparison(GbmKeyType *type, const GbmEntries *entries, GbmRanking *ra
 	uint32 *order = sort_values(type, entries, ranking);
 	uint32 *new_ranks = ranking->firsts;
 
-	/* The two arrays trade roles in place. */
+	/*
+	 * To save memory, order[] becomes the new firsts[], and the old firsts[] maps old ranks to new.
+	 */
 	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
 	{
 		uint32 old_rank = order[rank];

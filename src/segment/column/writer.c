@@ -70,7 +70,7 @@ count_distinct_keys(const GbmEntries *entries, uint64 min_key, uint64 max_key)
 		uint64 offset = entries->slots[i] - min_key;
 		uint64 bit = UINT64CONST(1) << (offset % 64);
 
-		/* Storing only news keeps a column of few keys from waiting on its own stores. */
+		/* With few keys, storing every time would make each step wait for the one before. */
 		if (!(seen[offset / 64] & bit))
 			seen[offset / 64] |= bit;
 	}
@@ -125,7 +125,7 @@ code_keys(GbmColumnWriter *writer, GbmKeyType *type, GbmEntries *entries, GbmSeg
 	GbmCoding coding =
 		gbm_coding_choose(type, gbm_option_encoding(writer->caller.index), column, entries);
 
-	/* Keys that needed no ranking lie too close together for a gap to matter. */
+	/* Keys that were counted without a ranking lie so close together that none is an outlier. */
 	if (coding.by_offset && ranking.ranks &&
 	    has_outliers(type, column, (RankedKeys){entries, &ranking}))
 		coding.by_offset = false;

@@ -61,7 +61,7 @@ find_dead(const Deleter *deleter, const GbmSegment *segment, GbmLiveRows *live)
 	return ndead;
 }
 
-/* Uses up live->groups. */
+/* Writes the complement of the live rows.  It compresses in place, which destroys live->groups. */
 static GbmBlob
 write_dead_bitmap(Relation index, const GbmSegment *segment, GbmLiveRows *live)
 {

@@ -30,8 +30,9 @@ gbm_merger(Relation index)
 }
 
 /*
- * The bounds on elements and images count those of dead rows.  By them, a segment that once filled
- * the budget could never be rewritten, so one that is rewritten alone goes by its live share.
+ * The directory's counts of elements and image bytes include those of dead rows.  Going by them, a
+ * segment that once filled the budget could never be rewritten, however many rows had died.  So for
+ * a segment that is rewritten alone, they are scaled by the share of its rows that are live.
  */
 static uint64
 likely_cost(const GbmKeyType *type, const GbmSegment *segment, GbmColumnSize bound)

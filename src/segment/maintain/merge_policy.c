@@ -33,7 +33,10 @@ may_touch(const GbmSegment *segment, GbmMergePolicy policy)
 	return gbm_segment_is_young(segment) == (policy != GBM_MERGE_VACUUM_OLD);
 }
 
-/* Within a power of two, neighbours in the heap stay together, which keeps values clustered. */
+/*
+ * Orders segments by size, rounded down to a power of two, and then by their place in the heap.
+ * Merging neighbours keeps values clustered, which compresses better.
+ */
 static int
 compare_tiers(const ListCell *cell_a, const ListCell *cell_b)
 {
@@ -84,7 +87,9 @@ max_input_bytes(const GbmDirectory *directory, GbmMergePolicy policy)
 	return Min(Max(index_bytes / INSERT_MERGE_SHARE, INSERT_MERGE_MIN_BYTES), YOUNG_MERGE_BYTES);
 }
 
-/* Takes as many of the smallest segments as grow enough together. */
+/*
+ * Takes as many of the smallest segments as fit, if the result is enough larger than each of them.
+ */
 static List *
 choose_by_size(const GbmMerger *merger, const GbmDirectory *directory, GbmMergePolicy policy)
 {
@@ -123,7 +128,10 @@ choose_mostly_dead(const GbmMerger *merger, const GbmDirectory *directory, GbmMe
 	return NIL;
 }
 
-/* Takes the first stretch of neighbours that fits in one segment and would be better for it. */
+/*
+ * Takes the first stretch of neighbours that fits in one segment.  A segment on its own is taken
+ * only if it has dead rows.
+ */
 static List *
 choose_for_compaction(const GbmMerger *merger, const GbmDirectory *directory)
 {

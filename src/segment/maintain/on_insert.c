@@ -131,7 +131,7 @@ gbm_reclaim_on_insert(Relation index)
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
-/* One merge keeps up with one flush, and a backlog is not for one statement to clear. */
+/* One merge for each flush is enough to keep up.  Any backlog is left to later inserters. */
 static void
 merge_once(Relation index, uint32 retry_pages_on_failure)
 {

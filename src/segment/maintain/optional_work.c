@@ -14,7 +14,7 @@
 #include "utils/rel.h"
 #include "utils/resowner.h"
 
-/* Is the error meant for the statement as a whole, or too grave for a warning? */
+/* A cancel, a deadlock or a lock timeout is meant to end the statement.  So is corruption. */
 static bool
 must_be_raised(int sqlstate)
 {
