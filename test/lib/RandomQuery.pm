@@ -22,6 +22,7 @@ use RandomTable qw(@COLUMNS @ZONES pick chance literal);
 our @EXPORT_OK = qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
 
 my @operators = qw(= < <= > >=);
+my @truths = qw(bool_and bool_or every);
 
 sub _of_kind
 {
@@ -194,11 +195,12 @@ sub _key
 	return [ $column->{name}, $column->{plain} // '%s', $column ];
 }
 
-# A cast to a domain can fail, which keeps an aggregate out of the index if a FILTER guards it.
+# A bucket or a cast to a domain can fail, which keeps an aggregate out of the index if a FILTER
+# guards it.
 sub _filtered
 {
 	my ($aggregate, $filter) = @_;
-	return $aggregate =~ /::small_int/ ? $aggregate : $aggregate . $filter;
+	return $aggregate =~ /::small_int|date_\w+\(|extract\(|[^']::date/ ? $aggregate : $aggregate . $filter;
 }
 
 sub _aggregate
@@ -206,11 +208,15 @@ sub _aggregate
 	my ($columns) = @_;
 	my $column = pick(grep { !$_->{spread} } @{$columns});
 	my $filter = chance(0.3) ? ' FILTER (WHERE ' . _any_tree(1) . ')' : q{};
+
+	# A lone test may reduce to a bare column, which would have to be in the keys' index.
+	my $condition = join pick(' AND ', ' OR '), map { _any_tree(0) } 0 .. $column->{index};
 	my @choices = (
 		'count(*)', 'count(1)', 'count(id)', "count($column->{name})", 'count(tags)',
 		"count(DISTINCT $column->{name})",
 		'sum(CASE WHEN ' . _any_tree(0) . ' THEN 1 ELSE 0 END)',
 		'count(CASE WHEN ' . _any_tree(0) . ' THEN 1 END)',
+		(pick(@truths) . "($condition)") x 2,
 		'count(DISTINCT CASE WHEN ' . _any_tree(0) . " THEN $column->{name} END)");
 
 	return [ _filtered(pick(@choices, 'min(mood)', 'max(cash)'), $filter), '%s' ] if $column->{index} != 0;
@@ -220,7 +226,7 @@ sub _aggregate
 
 	return [ pick('min', 'max') . "($ordered->{name})$filter", $ordered->{plain} // '%s' ] if chance(0.25);
 
-	push @choices, ("sum($integer)", "avg($integer)") x 2, (map { "$_(flag)" } qw(bool_and bool_or every)),
+	push @choices, ("sum($integer)", "avg($integer)") x 2, (map { "$_(flag)" } @truths),
 	  'sum(CASE WHEN ' . _any_tree(0) . ' THEN i4 ELSE 0 END)';
 	return [ _filtered(pick(@choices), $filter), '%s' ];
 }
@@ -340,6 +346,7 @@ sub risky_aggregation
 	my $output = pick(
 		("count(*) FILTER (WHERE $value $test)") x 3, "sum(CASE WHEN $value $test THEN 1 ELSE 0 END)",
 		"count(DISTINCT $value)", "count($value) FILTER (WHERE $guard)",
+		pick(@truths) . "($value $test)" . pick(q{}, " FILTER (WHERE $guard)"),
 		"count(*) FILTER (WHERE CASE WHEN $guard THEN $value $test END)");
 
 	return { %query, outputs => [ [ $output, '%s' ] ] } if chance(0.8);
