@@ -29,6 +29,7 @@ _PG_init(void)
 	gbm_options_init();
 	gbm_test_point_init();
 	gbm_service_define_settings();
+	gbm_visibility_init();
 	gbm_scan_init();
 	gbm_aggregate_init();
 	gbm_reason_log_init();
