@@ -3,7 +3,7 @@
  *	  What a GpuBitmapAggregate computes, as the planner hands it to the executor.
  *
  * The node's child returns the inputs: the grouped expressions, the aggregates' arguments and their
- * FILTER conditions.  The struct holds no pointer, so a plan can carry it as a bytea.
+ * FILTER conditions.  A plan carries the struct and its two arrays as one bytea.
  */
 #ifndef GBM_AGGREGATION_H
 #define GBM_AGGREGATION_H
@@ -85,8 +85,8 @@ typedef struct GbmAggregation
 	int noutputs;
 	GbmSortedInput keys[GBM_MAX_KEYS];
 	uint32 sets[GBM_MAX_SETS]; /* a bit for each key */
-	GbmAccumulator accumulators[GBM_MAX_ACCUMULATORS];
-	GbmAggregateOutput outputs[GBM_MAX_OUTPUTS]; /* the keys come first; cut off at noutputs */
+	GbmAccumulator *accumulators;
+	GbmAggregateOutput *outputs; /* the keys come first */
 } GbmAggregation;
 
 #endif

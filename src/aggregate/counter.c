@@ -20,9 +20,9 @@ struct GbmCounter
 	GbmPendingCounter *pending;
 	const GbmFilter *filter;
 	int ninputs;
-	GbmAxisSource **axes;   /* by input, for those that are grouped by */
-	GbmFilter **conditions; /* by input, for those that are a FILTER */
-	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
+	GbmAxisSource **axes;       /* by input, for those that are grouped by */
+	GbmFilter **conditions;     /* by input, for those that are a FILTER */
+	GbmMeasureSource *measures; /* by accumulator */
 	uint32 max_cells;
 	GbmWindow range; /* that is being absorbed */
 };
@@ -80,15 +80,17 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 
 	GbmCounter *counter = palloc(sizeof(GbmCounter));
 
-	*counter = (GbmCounter){.groups = groups,
-	                        .reader = cursor->reader,
-	                        .visibility = gbm_visibility_create(heap, cursor->reader->snapshot),
-	                        .pending = gbm_pending_counter_create(groups, cursor, inputs, econtext),
-	                        .filter = cursor->selection.filter,
-	                        .ninputs = list_length(inputs),
-	                        .axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
-	                        .conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
-	                        .max_cells = gbm_pass_max_cells(aggregation)};
+	*counter =
+		(GbmCounter){.groups = groups,
+	                 .reader = cursor->reader,
+	                 .visibility = gbm_visibility_create(heap, cursor->reader->snapshot),
+	                 .pending = gbm_pending_counter_create(groups, cursor, inputs, econtext),
+	                 .filter = cursor->selection.filter,
+	                 .ninputs = list_length(inputs),
+	                 .axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
+	                 .conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
+	                 .measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
+	                 .max_cells = gbm_pass_max_cells(aggregation)};
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
 		if (!bind_axis(counter, inputs, aggregation->keys[key].input, econtext))

@@ -344,13 +344,14 @@ bool
 gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
-	GbmState states[GBM_MAX_ACCUMULATORS];
 	bool is_first = true;
 
 	ensure_sorted(groups);
 	if (TupIsNull(groups->current))
 		return false;
-	memset(states, 0, aggregation->naccumulators * sizeof(GbmState));
+
+	GbmState *states = palloc0(aggregation->naccumulators * sizeof(GbmState));
+
 	do
 	{
 		merge_current_row(groups, states, is_first);

@@ -65,9 +65,8 @@ needs_more(Node *node, void *argument)
 	if (result->aggregation.noutputs == GBM_MAX_OUTPUTS)
 		return !decline(matcher, GBM_REASON_TOO_LARGE, NULL);
 
-	GbmAggregateOutput *output = &result->aggregation.outputs[result->aggregation.noutputs++];
+	GbmAggregateOutput *output = gbm_matcher_add_output(matcher, node);
 
-	result->outputs = lappend(result->outputs, node);
 	if (IsA(node, Aggref))
 		return !match_aggregate(matcher, (Aggref *) node, output);
 
@@ -94,11 +93,10 @@ match_keys(GbmMatcher *matcher)
 		if (!OidIsValid(clause->sortop) || (matcher->root->parse->groupingSets != NIL &&
 		                                    list_member(matcher->result->outputs, expr)))
 			return decline(matcher, GBM_REASON_UNSERVED_KEY, expr);
-		aggregation->outputs[aggregation->noutputs++] =
+		*gbm_matcher_add_output(matcher, expr) =
 			(GbmAggregateOutput){.yields = GBM_YIELDS_KEY, .source = aggregation->nkeys};
 		aggregation->keys[aggregation->nkeys++] = gbm_matcher_sorted_input(
 			matcher, gbm_before_grouping(matcher->root, expr), clause->sortop);
-		matcher->result->outputs = lappend(matcher->result->outputs, expr);
 	}
 	return true;
 }

@@ -10,6 +10,26 @@
 #include "aggregate/matcher.h"
 #include "scan/pushdown.h"
 
+/* An array doubles whenever its length reaches a power of two. */
+static void *
+with_room_for_one(void *items, int count, Size item_bytes)
+{
+	if (count == 0)
+		return palloc(item_bytes);
+	return (count & (count - 1)) == 0 ? repalloc(items, 2 * item_bytes * count) : items;
+}
+
+GbmAggregateOutput *
+gbm_matcher_add_output(GbmMatcher *matcher, Node *expr)
+{
+	GbmAggregation *aggregation = &matcher->result->aggregation;
+
+	matcher->result->outputs = lappend(matcher->result->outputs, expr);
+	aggregation->outputs =
+		with_room_for_one(aggregation->outputs, aggregation->noutputs, sizeof(GbmAggregateOutput));
+	return memset(&aggregation->outputs[aggregation->noutputs++], 0, sizeof(GbmAggregateOutput));
+}
+
 static int
 add_input(GbmMatcher *matcher, Node *expr)
 {
@@ -53,6 +73,8 @@ gbm_matcher_add_accumulator(GbmMatcher *matcher, GbmAccumulatorKind kind, Node *
 		matcher->overflowed = true;
 		return 0;
 	}
+	aggregation->accumulators = with_room_for_one(aggregation->accumulators,
+	                                              aggregation->naccumulators, sizeof(accumulator));
 	aggregation->accumulators[aggregation->naccumulators] = accumulator;
 	return aggregation->naccumulators++;
 }

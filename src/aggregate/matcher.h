@@ -26,6 +26,9 @@ typedef struct GbmMatcher
 	bool overflowed; /* more accumulators were asked for than there is room for */
 } GbmMatcher;
 
+/* Appends an output of all zeros.  The pointer lasts until the next one is appended. */
+extern GbmAggregateOutput *gbm_matcher_add_output(GbmMatcher *matcher, Node *expr);
+
 /* Makes the expression one of the inputs, if it is not one yet. */
 extern GbmSortedInput gbm_matcher_sorted_input(GbmMatcher *matcher, Node *expr, Oid sort_operator);
 

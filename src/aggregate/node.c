@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "libpq/pqformat.h"
 #include "nodes/makefuncs.h"
 
 #include "compat.h"
@@ -30,15 +31,35 @@ static const CustomExecMethods exec_methods;
 List *
 gbm_aggregation_store(const GbmAggregation *aggregation, GbmAggregateStage stage)
 {
-	Size nbytes =
-		offsetof(GbmAggregation, outputs) + aggregation->noutputs * sizeof(GbmAggregateOutput);
-	bytea *bytes = palloc(VARHDRSZ + nbytes);
+	GbmAggregation fixed = *aggregation;
+	StringInfoData bytes;
 
-	SET_VARSIZE(bytes, VARHDRSZ + nbytes);
-	memcpy(VARDATA(bytes), aggregation, nbytes);
-	memcpy(VARDATA(bytes) + offsetof(GbmAggregation, stage), &stage, sizeof(stage));
-	return list_make1(
-		makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false));
+	fixed.stage = stage;
+	fixed.accumulators = NULL;
+	fixed.outputs = NULL;
+	pq_begintypsend(&bytes);
+	appendBinaryStringInfoNT(&bytes, (const char *) &fixed, sizeof(fixed));
+	appendBinaryStringInfoNT(&bytes, (const char *) aggregation->outputs,
+	                         aggregation->noutputs * (int) sizeof(GbmAggregateOutput));
+	if (aggregation->naccumulators > 0)
+		appendBinaryStringInfoNT(&bytes, (const char *) aggregation->accumulators,
+		                         aggregation->naccumulators * (int) sizeof(GbmAccumulator));
+	return list_make1(makeConst(BYTEAOID, -1, InvalidOid, -1,
+	                            PointerGetDatum(pq_endtypsend(&bytes)), false, false));
+}
+
+/* The arrays are copied, since a bytea does not align them. */
+static void
+load_aggregation(GbmAggregation *aggregation, const char *bytes)
+{
+	memcpy(aggregation, bytes, sizeof(GbmAggregation));
+
+	Size outputs_bytes = aggregation->noutputs * sizeof(GbmAggregateOutput);
+	Size nbytes = outputs_bytes + aggregation->naccumulators * sizeof(GbmAccumulator);
+	char *arrays = memcpy(palloc(nbytes), bytes + sizeof(GbmAggregation), nbytes);
+
+	aggregation->outputs = (GbmAggregateOutput *) arrays;
+	aggregation->accumulators = (GbmAccumulator *) (arrays + outputs_bytes);
 }
 
 static Node *
@@ -49,7 +70,7 @@ create_state(CustomScan *scan)
 
 	NodeSetTag(node, T_CustomScanState);
 	node->base.methods = &exec_methods;
-	memcpy(&node->aggregation, VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ);
+	load_aggregation(&node->aggregation, VARDATA(bytes));
 	return (Node *) node;
 }
 

@@ -61,6 +61,7 @@ gbm_list_passes(const GbmGroups *groups)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
 	int last_filter = GBM_NO_INPUT;
+	GbmPass *pass = palloc(sizeof(GbmPass) + aggregation->naccumulators * sizeof(int));
 	List *passes = NIL;
 
 	for (int i = 0; i < aggregation->naccumulators; i++)
@@ -69,13 +70,15 @@ gbm_list_passes(const GbmGroups *groups)
 	{
 		for (int i = 0; i < groups->ngroupings; i++)
 		{
-			GbmPass pass = {.grouping = &groups->groupings[i], .filter = filter};
+			*pass = (GbmPass){.grouping = &groups->groupings[i], .filter = filter};
+			choose_accumulators(aggregation, pass, true);
+			pass->nmeasures = pass->naccumulators;
+			choose_accumulators(aggregation, pass, false);
 
-			choose_accumulators(aggregation, &pass, true);
-			pass.nmeasures = pass.naccumulators;
-			choose_accumulators(aggregation, &pass, false);
-			if (is_needed(aggregation, &pass))
-				passes = lappend(passes, memcpy(palloc(sizeof(pass)), &pass, sizeof(pass)));
+			Size nbytes = sizeof(GbmPass) + pass->naccumulators * sizeof(int);
+
+			if (is_needed(aggregation, pass))
+				passes = lappend(passes, memcpy(palloc(nbytes), pass, nbytes));
 		}
 	}
 	return passes;

@@ -35,7 +35,7 @@ typedef struct GbmPass
 	/* The accumulators that it feeds.  The first nmeasures of them need a measure. */
 	int naccumulators;
 	int nmeasures;
-	int accumulators[GBM_MAX_ACCUMULATORS];
+	int accumulators[FLEXIBLE_ARRAY_MEMBER];
 } GbmPass;
 
 /* Cells of a request, to which one pass adds the rows of one or more segments. */
