@@ -13,7 +13,7 @@
 #define GBM_MAX_SET_KEYS ((int) GBM_MAX_AXES - 1) /* one axis is left for count(DISTINCT) */
 #define GBM_MAX_KEYS 31
 #define GBM_MAX_SETS 64
-#define GBM_MAX_ACCUMULATORS ((int) GBM_MAX_MEASURES)
+#define GBM_MAX_ACCUMULATORS 32
 #define GBM_MAX_OUTPUTS 96
 #define GBM_NO_INPUT (-1)
 

@@ -15,6 +15,7 @@
 #include <stdbool.h>
 
 #include "engine/format.h"
+#include "engine/term.h"
 
 #define GBM_NONE UINT32_MAX /* in place of an index */
 
@@ -22,9 +23,12 @@
 #define GBM_MAX_PROGRAM_NODES 4096u
 #define GBM_MAX_MASKS 64u /* of one window */
 #define GBM_MAX_AXES 5u
-#define GBM_MAX_MEASURES 32u
+#define GBM_MAX_MEASURES 1024u /* of one task */
 #define GBM_MAX_CELLS (1u << 22)
-#define GBM_MAX_SUMMARIES (GBM_MAX_CELLS * GBM_MAX_MEASURES)
+#define GBM_MAX_SUMMARIES (1u << 27)
+#define GBM_MAX_ROW_CODES 64u
+#define GBM_MAX_MAP_KEYS (1u << 30)
+#define GBM_MAX_MAP_BYTES (1u << 30) /* gbm_map_bytes() of all of a request's maps together */
 #define GBM_MAX_RESULT_ROWS (1u << 22)
 
 /*
@@ -47,13 +51,56 @@ typedef struct GbmHeapWindow
 	uint32_t nmask_tasks;
 } GbmHeapWindow;
 
-/* One column of one segment. */
+/*
+ * One column of one segment.  It is stored, or it is computed by a value program (term.h) from
+ * stored columns of the segment.  A computed column serves wherever a sliced one does.  Its code is
+ * the program's value, read as unsigned, and it is NULL where that is NULL or not below ncodes.
+ */
 typedef struct GbmColumn
 {
 	uint64_t ncodes;  /* codes are below this; 0 if no row has one */
 	uint32_t bitmaps; /* in blobs[]; that entry gives the encoding */
 	uint32_t keys;    /* in blobs[]: a dictionary for GBM_MEASURE_SUM to go through, or GBM_NONE */
+
+	/* A stored column has no terms.  A computed one has GBM_NONE for its bitmaps and keys. */
+	uint32_t first_term; /* in terms[] */
+	uint32_t nterms;
 } GbmColumn;
+
+/*
+ * A map holds some of the keys from 0 to nkeys - 1, each with a code or NULL.  It belongs to no
+ * segment.  It has the entries that are sent with it, and one for each match of the tasks that fill
+ * it.  A task that fills a mask or a map may read only maps whose ntasks is 0.
+ *
+ * A key that is entered more than once gets any one of its codes.  If a task of the result reads
+ * such a map, itself or through its source, the engine makes counts[repeat_cell] other than zero.
+ * It leaves that cell alone if no key repeats.
+ */
+typedef struct GbmMap
+{
+	uint64_t ncodes;      /* codes are below this; 0 for a plain set, whose codes are all NULL */
+	uint32_t nkeys;       /* up to GBM_MAX_MAP_KEYS */
+	uint32_t repeat_cell; /* in the result's counts[]; or GBM_NONE, as it must be for rows */
+	uint32_t first_entry; /* in entries[], in any order */
+	uint32_t nentries;
+
+	/* Every task that fills the map lies in this stretch of tasks[]. */
+	uint32_t first_task;
+	uint32_t ntasks;
+} GbmMap;
+
+typedef struct GbmMapEntry
+{
+	uint64_t key;  /* below the map's nkeys */
+	uint64_t code; /* below its ncodes, or GBM_NULL_CODE */
+} GbmMapEntry;
+
+/* The most memory that an engine takes for a map, beyond a few words. */
+static inline uint64_t
+gbm_map_bytes(const GbmMap *map)
+{
+	return map->nkeys / 8 + (map->ncodes > 0 ? map->nkeys * (uint64_t) sizeof(uint64_t) : 0);
+}
 
 /* Inclusive.  A leaf's ranges ascend, do not overlap, and stay below the column's ncodes. */
 typedef struct GbmCodeRange
@@ -73,7 +120,14 @@ typedef enum GbmOp
 	GBM_OP_CODES,  /* the row has a code in one of the ranges; false for a NULL row */
 	GBM_OP_NULLS,  /* the row is NULL in the column */
 	GBM_OP_BLOCKS, /* the row's heap block is in the window's block set */
-	GBM_OP_MASK    /* the row's TID is in one of the window's masks */
+	GBM_OP_MASK,   /* the row's TID is in one of the window's masks */
+
+	/*
+	 * A map holds the row's code as a key.  False for a NULL row.  The column is not
+	 * GBM_ENCODING_ELEMENTS.  This is quickest for a stored column, or one computed by a lone
+	 * GBM_TERM_CODE.  Under an AND, put the leaf that drops most rows first.
+	 */
+	GBM_OP_MAPPED
 } GbmOp;
 
 /* Nodes stand in prefix order: a node's children follow it, each with its own subtree. */
@@ -81,8 +135,8 @@ typedef struct GbmNode
 {
 	uint32_t op;          /* GbmOp */
 	uint32_t size;        /* nodes in this subtree, itself included */
-	uint32_t operand;     /* CODES and NULLS: in columns[].  MASK: the mask's number */
-	uint32_t first_range; /* CODES: in ranges[] */
+	uint32_t operand;     /* CODES, NULLS and MAPPED: in columns[].  MASK: the mask's number */
+	uint32_t first_range; /* CODES: in ranges[].  MAPPED: in maps[] */
 	uint32_t nranges;     /* CODES: at least 1 */
 } GbmNode;
 
@@ -96,7 +150,7 @@ typedef struct GbmAxis
 {
 	uint32_t column;     /* in columns[] */
 	uint32_t first_edge; /* in edges[], or GBM_NONE */
-	uint32_t nbuckets;   /* unused by GBM_OUTPUT_ROWS */
+	uint32_t nbuckets;   /* like the edges, unused by GBM_OUTPUT_ROWS and GBM_SINK_MAP */
 } GbmAxis;
 
 /* What a measure must fill in besides its count.  The other fields stay as they were. */
@@ -111,18 +165,27 @@ typedef struct GbmMeasure
 	uint32_t flags;  /* GBM_MEASURE_* */
 } GbmMeasure;
 
-/* Where a task's matches go.  Only a task for the result has axes, measures and cells. */
+/* Where a task's matches go.  Only a task for the result has measures and cells. */
 typedef enum GbmSink
 {
 	GBM_SINK_RESULT = 0,
 	GBM_SINK_MASK, /* into a mask of its window; its own program reads no mask */
 	GBM_SINK_KEPT, /* to the tasks that name it as their source */
-	GBM_SINK_NONE  /* the task is left out, and its blobs need not be at hand */
+
+	/*
+	 * Into a map.  The column of its first axis gives each match's key, and a match is skipped if
+	 * that is NULL or not below nkeys.  The column of its second axis, which it has unless the map
+	 * is a plain set, gives the code, and has no more codes than the map.
+	 */
+	GBM_SINK_MAP,
+
+	GBM_SINK_NONE /* the task is left out, and its blobs need not be at hand */
 } GbmSink;
 
 /*
- * One program over one segment.  What a task leaves in a mask or keeps lasts until the end of the
- * request.  An engine runs such a task before those that read it, and may run it more than once.
+ * One program over one segment.  What a task leaves in a mask or map, or keeps, lasts until the end
+ * of the request.  An engine runs such a task before those that read it, and may run it more than
+ * once.
  */
 typedef struct GbmTask
 {
@@ -143,7 +206,7 @@ typedef struct GbmTask
 	uint32_t source;
 
 	uint32_t sink;          /* GbmSink */
-	uint32_t mask;          /* GBM_SINK_MASK: its number in the window */
+	uint32_t mask;          /* GBM_SINK_MASK: its number in the window.  GBM_SINK_MAP: in maps[] */
 	uint32_t first_axis;    /* in axes[] */
 	uint32_t naxes;         /* up to GBM_MAX_AXES for cells; row_codes for rows */
 	uint32_t first_measure; /* in measures[] */
@@ -175,6 +238,9 @@ typedef enum GbmOutput
 #define GBM_REQUEST_ARRAYS(X)                                                                      \
 	X(blobs, GbmBlobInfo, check_blob)                                                              \
 	X(windows, GbmHeapWindow, check_window)                                                        \
+	X(entries, GbmMapEntry, checked_with_task)                                                     \
+	X(maps, GbmMap, check_map)                                                                     \
+	X(terms, GbmTerm, checked_with_task)                                                           \
 	X(columns, GbmColumn, check_column)                                                            \
 	X(nodes, GbmNode, checked_with_task)                                                           \
 	X(ranges, GbmCodeRange, checked_with_task)                                                     \
@@ -198,7 +264,7 @@ typedef struct GbmRequestHeader
 {
 	uint32_t output;     /* GbmOutput */
 	uint32_t capacity;   /* the result's rows, or its cells */
-	uint32_t row_codes;  /* with each row: up to GBM_MAX_AXES + GBM_MAX_MEASURES; 0 for cells */
+	uint32_t row_codes;  /* with each row: up to GBM_MAX_ROW_CODES; 0 for cells */
 	uint32_t nsummaries; /* of all cells together; 0 for rows */
 	GBM_REQUEST_ARRAYS(GBM_ARRAY_LENGTH)
 } GbmRequestHeader;
@@ -270,7 +336,12 @@ extern "C"
 	extern void gbm_task_visit_blobs(const GbmRequest *request, const GbmTask *task,
 	                                 GbmVisitor visit, void *argument);
 
-	/* Visits the tasks whose matches it reads: its source, and those that fill its masks. */
+	/* Visits the maps that the task itself reads, some of them more than once. */
+	extern void gbm_task_visit_maps(const GbmRequest *request, const GbmTask *task,
+	                                GbmVisitor visit, void *argument);
+
+	/* Visits the tasks whose matches it reads: its source, and those that fill its masks and maps.
+	 */
 	extern void gbm_task_visit_inputs(const GbmRequest *request, const GbmTask *task,
 	                                  GbmVisitor visit, void *argument);
 

@@ -5,13 +5,7 @@
 #include "engine/request.h"
 
 #include "engine/check.h"
-
-/* Does [first, first + count) lie within an array of this length?  An empty part always does. */
-static bool
-fits(uint32_t first, uint32_t count, uint32_t length)
-{
-	return count == 0 || (uint64_t) first + count <= length;
-}
+#include "engine/program_check.h"
 
 static bool
 is_blob(const GbmRequest *request, uint32_t blob, GbmBlobKind kind)
@@ -26,7 +20,7 @@ check_header(const GbmRequestHeader *header)
 	{
 		if (header->capacity > GBM_MAX_RESULT_ROWS)
 			return "request has room for too many rows";
-		if (header->row_codes > GBM_MAX_AXES + GBM_MAX_MEASURES || header->nsummaries != 0)
+		if (header->row_codes > GBM_MAX_ROW_CODES || header->nsummaries != 0)
 			return "request for rows has too many codes or summaries";
 		return NULL;
 	}
@@ -56,18 +50,69 @@ check_window(const GbmRequest *request, const GbmHeapWindow *window)
 {
 	if (window->end_block < window->first_block)
 		return "window ends before it starts";
-	if (!fits(window->first_block_word, window->nblock_words, request->header.nblock_words))
+	if (!gbm_part_fits(window->first_block_word, window->nblock_words,
+	                   request->header.nblock_words))
 		return "window's block set is not in the request";
 	if (window->nmasks > GBM_MAX_MASKS)
 		return "window has too many masks";
-	if (!fits(window->first_mask_task, window->nmask_tasks, request->header.ntasks))
+	if (!gbm_part_fits(window->first_mask_task, window->nmask_tasks, request->header.ntasks))
 		return "window's tasks are not in the request";
+	return NULL;
+}
+
+static const char *
+check_map(const GbmRequest *request, const GbmMap *map)
+{
+	const GbmRequestHeader *header = &request->header;
+
+	if (map->nkeys > GBM_MAX_MAP_KEYS)
+		return "map has too many keys";
+	if (map->repeat_cell != GBM_NONE &&
+	    (header->output != GBM_OUTPUT_CELLS || map->repeat_cell >= header->capacity))
+		return "map's cell is not in the result";
+	if (!gbm_part_fits(map->first_task, map->ntasks, header->ntasks))
+		return "map's tasks are not in the request";
+	if (!gbm_part_fits(map->first_entry, map->nentries, header->nentries))
+		return "map's entries are not in the request";
+	for (uint32_t i = 0; i < map->nentries; i++)
+	{
+		const GbmMapEntry *entry = &request->entries[map->first_entry + i];
+
+		if (entry->key >= map->nkeys ||
+		    (entry->code >= map->ncodes && entry->code != GBM_NULL_CODE))
+			return "map's entry passes its last key or code";
+	}
+	return NULL;
+}
+
+static const char *
+check_size_of_maps(const GbmRequest *request)
+{
+	uint64_t nbytes = 0;
+
+	for (uint32_t i = 0; i < request->header.nmaps && nbytes <= GBM_MAX_MAP_BYTES; i++)
+		nbytes += gbm_map_bytes(&request->maps[i]);
+	return nbytes <= GBM_MAX_MAP_BYTES ? NULL : "request's maps are too large";
+}
+
+/* The terms themselves are checked with each task that reads the column. */
+static const char *
+check_computed_column(const GbmRequest *request, const GbmColumn *column)
+{
+	if (column->bitmaps != GBM_NONE || column->keys != GBM_NONE)
+		return "column is both stored and computed";
+	if (column->nterms > GBM_MAX_TERMS)
+		return "column has too many terms";
+	if (!gbm_part_fits(column->first_term, column->nterms, request->header.nterms))
+		return "column's terms are not in the request";
 	return NULL;
 }
 
 static const char *
 check_column(const GbmRequest *request, const GbmColumn *column)
 {
+	if (column->nterms > 0)
+		return check_computed_column(request, column);
 	if (!is_blob(request, column->bitmaps, GBM_BLOB_BITMAPS) ||
 	    request->blobs[column->bitmaps].encoding == 0)
 		return "column has no bitmap set";
@@ -84,96 +129,6 @@ check_column(const GbmRequest *request, const GbmColumn *column)
 	return NULL;
 }
 
-/* Axes and measures need a column that has one code a row. */
-static const char *
-check_operand(const GbmRequest *request, const GbmTask *task, uint32_t column, bool single_valued)
-{
-	if (column >= request->header.ncolumns)
-		return "task names a column that is not in the request";
-
-	const GbmBlobInfo *set = &request->blobs[request->columns[column].bitmaps];
-
-	if (set->nrows != task->nrows)
-		return "task names a column of another segment";
-	if (single_valued && set->encoding == GBM_ENCODING_ELEMENTS)
-		return "axis or measure is over elements";
-	return NULL;
-}
-
-static const char *
-check_ranges(const GbmRequest *request, const GbmNode *node)
-{
-	if (node->nranges == 0 || !fits(node->first_range, node->nranges, request->header.nranges))
-		return "leaf's ranges are not in the request";
-
-	const GbmCodeRange *ranges = &request->ranges[node->first_range];
-
-	for (uint32_t i = 0; i < node->nranges; i++)
-	{
-		if (ranges[i].last < ranges[i].first || (i > 0 && ranges[i].first <= ranges[i - 1].last))
-			return "leaf's ranges are out of order";
-	}
-	if (ranges[node->nranges - 1].last >= request->columns[node->operand].ncodes)
-		return "leaf's ranges pass the last code";
-	return NULL;
-}
-
-static const char *
-check_leaf(const GbmRequest *request, const GbmTask *task, const GbmNode *node)
-{
-	const char *fault = NULL;
-
-	switch (node->op)
-	{
-		case GBM_OP_TRUE:
-		case GBM_OP_FALSE:
-		case GBM_OP_BLOCKS:
-			break;
-		case GBM_OP_NULLS:
-		case GBM_OP_CODES:
-			fault = check_operand(request, task, node->operand, false);
-			if (fault == NULL && node->op == GBM_OP_CODES)
-				fault = check_ranges(request, node);
-			break;
-		case GBM_OP_MASK:
-			if (node->operand >= request->windows[task->window].nmasks)
-				return "leaf names a mask that is not in the window";
-			if (task->sink == GBM_SINK_MASK)
-				return "task fills a mask and reads a mask";
-			break;
-		default:
-			return "node has an unknown operation";
-	}
-	return node->size == 1 ? fault : "leaf has children";
-}
-
-/* The subtree may take up to "room" nodes. */
-static const char *
-check_node(const GbmRequest *request, const GbmTask *task, const GbmNode *node, uint32_t room,
-           uint32_t depth)
-{
-	if (depth > GBM_MAX_PROGRAM_DEPTH)
-		return "program is too deep";
-	if (node->size == 0 || node->size > room || node->size > GBM_MAX_PROGRAM_NODES)
-		return "node has an invalid size";
-	if (node->op != GBM_OP_AND && node->op != GBM_OP_OR && node->op != GBM_OP_NOT)
-		return check_leaf(request, task, node);
-	if (node->size == 1)
-		return "operator has no children";
-
-	for (uint32_t child = 1; child < node->size; child += node[child].size)
-	{
-		const char *fault = check_node(request, task, &node[child], node->size - child, depth + 1);
-
-		if (fault != NULL)
-			return fault;
-		if (node->op == GBM_OP_NOT && child > 1)
-			return "negation has several children";
-	}
-	return NULL;
-}
-
-/* Edges may repeat or pass the last code, which only leaves some buckets empty. */
 static const char *
 check_buckets(const GbmRequest *request, const GbmAxis *axis)
 {
@@ -183,14 +138,9 @@ check_buckets(const GbmRequest *request, const GbmAxis *axis)
 			return "axis has not one bucket for each code";
 		return NULL;
 	}
-	if (axis->nbuckets < 2 || !fits(axis->first_edge, axis->nbuckets - 2, request->header.nedges))
+	if (axis->nbuckets < 2)
 		return "axis's edges are not in the request";
-	for (uint32_t i = 1; i < axis->nbuckets - 2; i++)
-	{
-		if (request->edges[axis->first_edge + i] < request->edges[axis->first_edge + i - 1])
-			return "axis's edges are out of order";
-	}
-	return NULL;
+	return gbm_edges_check(request, axis->first_edge, axis->nbuckets - 2);
 }
 
 static const char *
@@ -200,12 +150,12 @@ check_axes(const GbmRequest *request, const GbmTask *task)
 	bool cells = header->output == GBM_OUTPUT_CELLS;
 	uint64_t ncells = 1;
 
-	if (!fits(task->first_axis, task->naxes, header->naxes))
+	if (!gbm_part_fits(task->first_axis, task->naxes, header->naxes))
 		return "task's axes are not in the request";
 	for (uint32_t i = 0; i < task->naxes && ncells <= GBM_MAX_CELLS; i++)
 	{
 		const GbmAxis *axis = &request->axes[task->first_axis + i];
-		const char *fault = check_operand(request, task, axis->column, true);
+		const char *fault = gbm_operand_check(request, task, axis->column);
 
 		if (fault == NULL && cells)
 		{
@@ -228,7 +178,7 @@ check_measures(const GbmRequest *request, const GbmTask *task)
 	const GbmRequestHeader *header = &request->header;
 	const char *fault = NULL;
 
-	if (!fits(task->first_measure, task->nmeasures, header->nmeasures))
+	if (!gbm_part_fits(task->first_measure, task->nmeasures, header->nmeasures))
 		return "task's measures are not in the request";
 	for (uint32_t i = 0; i < task->nmeasures && fault == NULL; i++)
 	{
@@ -236,7 +186,7 @@ check_measures(const GbmRequest *request, const GbmTask *task)
 
 		if (measure->flags & ~(GBM_MEASURE_SUM | GBM_MEASURE_MIN | GBM_MEASURE_MAX))
 			return "measure has unknown flags";
-		fault = check_operand(request, task, measure->column, true);
+		fault = gbm_operand_check(request, task, measure->column);
 	}
 	return fault;
 }
@@ -289,12 +239,40 @@ check_result(const GbmRequest *request, const GbmTask *task)
 }
 
 static const char *
+check_map_filler(const GbmRequest *request, const GbmTask *task)
+{
+	if (task->mask >= request->header.nmaps)
+		return "task fills a map that is not in the request";
+
+	const GbmMap *map = &request->maps[task->mask];
+
+	if ((uint32_t) (task - request->tasks) - map->first_task >= map->ntasks)
+		return "task fills a map but is not listed by it";
+	if (task->naxes != (map->ncodes > 0 ? 2 : 1) || task->nmeasures != 0)
+		return "task has the wrong number of axes or measures";
+	if (!gbm_part_fits(task->first_axis, task->naxes, request->header.naxes))
+		return "task's axes are not in the request";
+
+	const GbmAxis *axes = &request->axes[task->first_axis];
+	const char *fault = gbm_operand_check(request, task, axes[0].column);
+
+	if (fault != NULL || map->ncodes == 0)
+		return fault;
+	fault = gbm_operand_check(request, task, axes[1].column);
+	if (fault == NULL && request->columns[axes[1].column].ncodes > map->ncodes)
+		return "task fills a map from a column that has more codes";
+	return fault;
+}
+
+static const char *
 check_sink(const GbmRequest *request, const GbmTask *task)
 {
 	const GbmHeapWindow *window = &request->windows[task->window];
 
 	if (task->sink == GBM_SINK_RESULT)
 		return check_result(request, task);
+	if (task->sink == GBM_SINK_MAP)
+		return check_map_filler(request, task);
 	if (task->sink != GBM_SINK_MASK && task->sink != GBM_SINK_KEPT)
 		return "task has an unknown sink";
 	if (task->naxes != 0 || task->nmeasures != 0)
@@ -318,10 +296,7 @@ check_task(const GbmRequest *request, const GbmTask *task)
 		return fault;
 	if (task->window >= header->nwindows)
 		return "task's window is not in the request";
-	if (task->program >= header->nnodes)
-		return "task's program is not in the request";
-	fault = check_node(request, task, &request->nodes[task->program],
-	                   header->nnodes - task->program, 1);
+	fault = gbm_program_check(request, task);
 	if (fault != NULL)
 		return fault;
 	if (task->row_map == GBM_NONE && gbm_task_needs_row_map(request, task))
@@ -340,5 +315,5 @@ gbm_request_check(const GbmRequest *request)
 		fault = check(request, &request->name[i]);
 
 	GBM_REQUEST_ARRAYS(CHECK_ARRAY)
-	return fault;
+	return fault != NULL ? fault : check_size_of_maps(request);
 }

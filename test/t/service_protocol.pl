@@ -62,7 +62,7 @@ sub count_request
 	my (%field) = @_;
 	my $nrows = $field{nrows} // 31;
 	my @shape = (2, 1, 0, 0);
-	my @lengths = (1, 1, 0, 1, (0) x 5, $field{ntasks} // 1);
+	my @lengths = (1, 1, (0) x 4, 1, (0) x 5, $field{ntasks} // 1);
 	my @segment = ($nrows, 0, 0, 31, NONE, $field{dead} // 0);
 	return pack('L* x![Q]', @shape, @lengths)
 	  . pack('Q3 L4', 7, $field{id} // 1, 12, 1, $nrows, 1, 0)

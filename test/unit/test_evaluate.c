@@ -201,13 +201,13 @@ test_groups(const Loaded *loaded, Random *random)
 	Query query = begin(loaded, GBM_OUTPUT_CELLS);
 
 	query_add_range(&query, FEW_SLICED, 3, 5);
-	for (uint32_t i = 0; i < GBM_MAX_MEASURES; i++)
-		query_add_measure(&query, i % 8 == MANY_ELEMENTS ? WIDEST : i % 8, 7 - i / 4, i % 3 == 0);
+	for (uint32_t i = 0; i < 32; i++)
+		query_add_measure(&query, i % 8 == MANY_ELEMENTS ? WIDEST : i % 8, 7 - i / 4 % 8, i % 3 == 0);
 	finish(loaded, &query, "the most measures");
 
 	query = begin(loaded, GBM_OUTPUT_ROWS);
 	query_add_range(&query, MANY_SLICED, 0, 5000);
-	for (uint32_t i = 0; i < GBM_MAX_AXES + GBM_MAX_MEASURES; i++)
+	for (uint32_t i = 0; i < GBM_MAX_ROW_CODES; i++)
 		query_add_axis(&query, random, i % 8 == MANY_ELEMENTS ? WIDEST : i % 8, GBM_NONE);
 	finish(loaded, &query, "the most codes a row");
 	end_test("few and many groups, the most measures, and the most codes a row");

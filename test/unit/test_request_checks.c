@@ -45,7 +45,7 @@ static const Parts valid = {
                .source = GBM_NONE, CELLS},
               {SEGMENT, .dead = 1, .program = 1, .source = GBM_NONE, .sink = GBM_SINK_KEPT},
               {SEGMENT, .dead = GBM_NONE, .source = 3}},
-	.columns = {{5, 2, 3}, {2, 4, GBM_NONE}},
+	.columns = {{5, 2, 3, 0, 0}, {2, 4, GBM_NONE, 0, 0}},
 	.nodes = {{GBM_OP_TRUE, 1, 0, 0, 0},
               {GBM_OP_AND, 6, 0, 0, 0},
               {GBM_OP_CODES, 1, 0, 0, 2},
@@ -96,7 +96,7 @@ test_header_and_columns(void)
 	EXPECT("codes or summaries", header->nsummaries = GBM_MAX_SUMMARIES + 1);
 	EXPECT("codes or summaries", header->output = GBM_OUTPUT_ROWS);
 	EXPECT("codes or summaries", header->output = GBM_OUTPUT_ROWS, header->nsummaries = 0,
-	       header->row_codes = GBM_MAX_AXES + GBM_MAX_MEASURES + 1);
+	       header->row_codes = GBM_MAX_ROW_CODES + 1);
 	EXPECT("too many rows", header->output = GBM_OUTPUT_ROWS,
 	       header->capacity = GBM_MAX_RESULT_ROWS + 1);
 	EXPECT("ends before", parts.windows[0].first_block = 11);
@@ -199,7 +199,7 @@ test_nodes(void)
 	GbmNode *nodes = parts.nodes;
 
 	EXPECT("unknown operation", nodes[2].op = 0);
-	EXPECT("unknown operation", nodes[2].op = GBM_OP_MASK + 1);
+	EXPECT("unknown operation", nodes[2].op = GBM_OP_MAPPED + 1);
 	EXPECT("invalid size", nodes[2].size = 0);
 	EXPECT("invalid size", nodes[1].size = 8);
 	EXPECT("invalid size", nodes[3].size = 5);

@@ -102,6 +102,7 @@ gbm_program_filter(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
 	{
 		case GBM_OP_TRUE:
 			break;
+		case GBM_OP_MAPPED:
 		case GBM_OP_FALSE:
 			gbm_tile_clear(rows);
 			break;
