@@ -9,6 +9,10 @@
  * It is for the backend to prove that nothing wraps where that would matter.  A code is unsigned,
  * so a program for a signed quantity ends by subtracting a lower bound.
  *
+ * A float is its bits, made to order as unsigned integers: a positive float's sign bit is flipped,
+ * and all bits of a negative one.  A single has the low 32 bits of a value.  Floats round to the
+ * nearest, as IEEE 754 says, and every NaN that a term makes is the positive quiet one.
+ *
  * The functions here are shared by C and CUDA, so that both engines compute the same bits.
  */
 #ifndef GBM_TERM_H
@@ -16,6 +20,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define GBM_SHARED_FUNCTION __host__ __device__ inline
@@ -40,15 +45,18 @@ typedef enum GbmTermOp
 	GBM_TERM_BITS,   /* x >> constant, unsigned, cut to its low "operand" bits: 1 to 63 */
 
 	/*
-	 * Part of a float in fixed point.  x is its bits made to order as integers: a positive float's
-	 * sign bit is flipped, and all bits of a negative one.  The value is the whole part of its
+	 * Part of a float in fixed point: the whole part of its
 	 * magnitude over 2^constant, cut to the low "operand" bits (1 to 63), with the float's sign.
 	 * The constant is signed, and within GBM_MAX_FIXED_EXPONENT of 0.  Parts that cover all bits
 	 * of some floats add up to their exact sum.  Infinities and NaNs count as ordinary numbers
 	 * that have the highest exponent.
 	 */
 	GBM_TERM_FIXED_DOUBLE,
-	GBM_TERM_FIXED_SINGLE, /* of the low 32 bits of x */
+	GBM_TERM_FIXED_SINGLE,
+
+	GBM_TERM_INTEGER_TO_DOUBLE, /* signed */
+	GBM_TERM_SINGLE_TO_DOUBLE,
+	GBM_TERM_DOUBLE_TO_SINGLE,
 
 	/* These two search "constant" ascending edges, from edges[operand].  They compare unsigned. */
 	GBM_TERM_BUCKET, /* the number of edges at or below x */
@@ -60,7 +68,11 @@ typedef enum GbmTermOp
 	GBM_TERM_ADD,
 	GBM_TERM_SUBTRACT, /* a - b */
 	GBM_TERM_MULTIPLY,
-	GBM_TERM_COMPARE, /* signed: 0 if a < b, 1 if a = b, 2 if a > b */
+	GBM_TERM_COMPARE,   /* signed: 0 if a < b, 1 if a = b, 2 if a > b */
+	GBM_TERM_FLOAT_ADD, /* these four, of doubles */
+	GBM_TERM_FLOAT_SUBTRACT,
+	GBM_TERM_FLOAT_MULTIPLY,
+	GBM_TERM_FLOAT_DIVIDE,
 
 	/* These take a and b, and give one of them or NULL. */
 	GBM_TERM_COALESCE, /* a, or b if a is NULL */
@@ -131,6 +143,78 @@ gbm_term_fixed(uint64_t x, bool is_double, int32_t unit_exponent, uint32_t width
 	if (shift > -64 && shift < 64)
 		part = gbm_term_bits(shift >= 0 ? mantissa << shift : mantissa >> -shift, 0, width);
 	return is_negative ? 0 - part : part;
+}
+
+GBM_SHARED_FUNCTION double
+gbm_double_of_value(uint64_t x)
+{
+	uint64_t bits = x >> 63 ? x ^ UINT64_C(1) << 63 : ~x;
+	double number;
+
+	memcpy(&number, &bits, sizeof(number));
+	return number;
+}
+
+GBM_SHARED_FUNCTION float
+gbm_single_of_value(uint64_t x)
+{
+	uint32_t bits = (uint32_t) (x >> 31 & 1 ? x ^ UINT64_C(1) << 31 : ~x);
+	float number;
+
+	memcpy(&number, &bits, sizeof(number));
+	return number;
+}
+
+GBM_SHARED_FUNCTION uint64_t
+gbm_value_of_double(double number)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &number, sizeof(bits));
+	if (bits << 1 > UINT64_C(0x7FF0000000000000) << 1)
+		bits = UINT64_C(0x7FF8000000000000);
+	return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
+}
+
+GBM_SHARED_FUNCTION uint64_t
+gbm_value_of_single(float number)
+{
+	uint32_t bits;
+
+	memcpy(&bits, &number, sizeof(bits));
+	if (bits << 1 > 0x7F800000u << 1)
+		bits = 0x7FC00000u;
+	return bits >> 31 ? ~bits : bits | 1u << 31;
+}
+
+/* For the three terms that convert x to a double or a single. */
+GBM_SHARED_FUNCTION uint64_t
+gbm_term_convert(uint32_t op, uint64_t x)
+{
+	if (op == GBM_TERM_DOUBLE_TO_SINGLE)
+		return gbm_value_of_single((float) gbm_double_of_value(x));
+	return gbm_value_of_double(op == GBM_TERM_SINGLE_TO_DOUBLE ? (double) gbm_single_of_value(x)
+	                                                           : (double) (int64_t) x);
+}
+
+/* For the four terms of arithmetic on doubles. */
+GBM_SHARED_FUNCTION uint64_t
+gbm_term_float(uint32_t op, uint64_t a, uint64_t b)
+{
+	double left = gbm_double_of_value(a);
+	double right = gbm_double_of_value(b);
+
+	switch (op)
+	{
+		case GBM_TERM_FLOAT_ADD:
+			return gbm_value_of_double(left + right);
+		case GBM_TERM_FLOAT_SUBTRACT:
+			return gbm_value_of_double(left - right);
+		case GBM_TERM_FLOAT_MULTIPLY:
+			return gbm_value_of_double(left * right);
+		default:
+			return gbm_value_of_double(left / right);
+	}
 }
 
 #endif
