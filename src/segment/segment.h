@@ -7,6 +7,38 @@
 
 #include "storage/blob.h"
 
+typedef enum GbmScalingState
+{
+	GBM_SCALING_UNTRIED = 0, /* not a numeric column, or one written in format 1 */
+	GBM_SCALING_DECLINED,    /* too many values would be strays, so the dictionary holds images */
+	GBM_SCALING_USED
+} GbmScalingState;
+
+/*
+ * How one segment gives 64-bit keys to a numeric column.  A usual value is integer / 10^scale, and
+ * is shown with min_display + tag decimals.  Its key is
+ *
+ *		GBM_SCALED_ZERO_KEY + integer * 2^tag_bits + tag
+ *
+ * Any other value is a stray: NaN, an infinity, or one with too many digits.  A stray gets a key
+ * that no usual value can have, in its place in the order: one beyond the usual integers, or one
+ * with a tag above max_display - min_display.
+ */
+typedef struct GbmScaling
+{
+	GbmScalingState state;
+	uint8 scale;
+	uint8 tag_bits;
+	uint8 min_display;
+	uint8 max_display;
+	int64 min_integer; /* of the usual values; both are 0 if every row is NULL */
+	int64 max_integer;
+	uint32 nstrays;     /* distinct ones, those of dead rows included */
+	uint32 image_bytes; /* of the usual values of all rows, which a merge needs room for */
+} GbmScaling;
+
+#define GBM_SCALED_ZERO_KEY (UINT64CONST(1) << 63)
+
 typedef struct GbmSegmentColumn
 {
 	GbmEncoding encoding;
@@ -25,6 +57,9 @@ typedef struct GbmSegmentColumn
 	uint64 max_key;
 	uint32 ndistinct; /* keys, those of dead rows included */
 	uint32 nentries;  /* no fewer than the bits set in an array column's bitmaps; else nrows */
+
+	GbmScaling scaling;
+	GbmBlob strays; /* absent unless scaling.nstrays > 0 */
 } GbmSegmentColumn;
 
 typedef struct GbmSegment
@@ -45,6 +80,12 @@ static inline uint64
 gbm_column_value_count(const GbmSegmentColumn *column)
 {
 	return column->ncodes - (column->encoding == GBM_ENCODING_ELEMENTS);
+}
+
+static inline bool
+gbm_column_is_scaled(const GbmSegmentColumn *column)
+{
+	return column->scaling.state == GBM_SCALING_USED;
 }
 
 static inline uint32
