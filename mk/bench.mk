@@ -5,7 +5,7 @@ bench_options = $(call option,ROWS,rows) $(call option,SYSTEMS,systems) \
 	$(call option,TABLES,tables) $(call option,SECTIONS,sections) \
 	$(call option,RESULTS,results) $(call option,SECONDS,seconds) $(ARGS)
 
-build/plain/generate: build/plain/test/bench/generate.o
+build/plain/generate: $(patsubst %.c,build/plain/%.o,$(wildcard test/bench/generate/*.c))
 	$(call link,$(CC),-lm)
 
 .PHONY: demo bench bench-planner bench-report
@@ -13,7 +13,9 @@ demo:
 	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages build
 	+@$(run_module) bench.demo $(call option,ROWS,rows)
 
-bench-planner: SECTIONS = planner
+bench-planner: SECTIONS = slowdown,planner
+bench-planner: TABLES = bench,star,visits,shops
+bench-planner: ROWS = 3M
 bench bench-planner:
 	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages build
 	+@$(run_module) bench.run $(bench_options)

@@ -1,7 +1,8 @@
 # Static checks.  "make format" mends what the formatters would complain of.
 
 c_files = $(shell find src cuda test -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
-plain_files = $(engine_sources) $(service_sources) $(filter-out test/modules/%,$(wildcard test/*/*.c))
+plain_files = $(engine_sources) $(service_sources) \
+	$(filter-out test/modules/%,$(wildcard test/*/*.c test/bench/*/*.c))
 perl_files = $(wildcard test/*/*.pl test/*/*.pm)
 ruff = $(python_tools)/bin/ruff --config test/ruff.toml
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import re
 import subprocess
 import time
 from typing import Any, NamedTuple, Protocol
@@ -92,7 +93,7 @@ class Postgres:
 
     def query(self, sql: str) -> Reply:
         rows, ms = self._execute(sql)
-        return Reply(sorted(row.replace(":00+00", ":00") for row in rows), ms)
+        return Reply(sorted(re.sub(r"(?<=:\d\d)\+00", "", row) for row in rows), ms)
 
     def value(self, sql: str) -> str:
         return self._execute(sql).rows[0]
@@ -100,6 +101,12 @@ class Postgres:
     def explain(self, sql: str, analyze: bool = False) -> str:
         options = "ANALYZE, TIMING OFF, COSTS OFF" if analyze else "COSTS OFF"
         return "\n".join(self._execute(f"EXPLAIN ({options}) {sql}").rows)
+
+
+def as_postgres_prints(row: str) -> str:
+    """Respells the booleans and whole floating-point numbers in a row of DuckDB's."""
+    words = {"true": "t", "false": "f"}
+    return "|".join(words.get(field, field.removesuffix(".0")) for field in row.split("|"))
 
 
 class DuckDB:
@@ -131,6 +138,7 @@ class DuckDB:
         print(f"{sql};\n.print {self.END}", file=self.process.stdin, flush=True)
         for line in self.process.stdout:
             if line.startswith(self.END):
-                return Reply(sorted(rows), (time.perf_counter() - started) * 1000)
+                ms = (time.perf_counter() - started) * 1000
+                return Reply(sorted(map(as_postgres_prints, rows)), ms)
             rows.append(line.rstrip("\n"))
         raise QueryError("\n".join(rows))

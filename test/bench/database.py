@@ -14,7 +14,7 @@ from harness.sandbox import CHECKOUT, JOBS, Sandbox
 from harness.server import Server
 
 from bench.clients import Postgres, QueryError
-from bench.workloads import System, Workload
+from bench.workloads import System, Table, Workload
 
 CHUNK_ROWS = 250_000
 GENERATOR = "build/plain/generate"
@@ -46,6 +46,16 @@ def chunks(first: int, count: int, size: int = CHUNK_ROWS) -> list[tuple[int, in
     return [(start, min(size, end - start)) for start in range(first, end, size)]
 
 
+def show_indexes_statement(table: str, method: str | None) -> str:
+    shown = "true" if method is None else "false"
+    if method:
+        shown = f"indexrelid::regclass::text LIKE '{table}\\_{method}%'"
+    return (
+        f"UPDATE pg_index SET indisvalid = {shown}, indisready = {shown} "
+        f"WHERE indrelid = '{table}'::regclass AND NOT indisprimary"
+    )
+
+
 class Database:
     def __init__(self, sandbox: Sandbox, rows: int, simulate_gpu: bool = False) -> None:
         sandbox.install(GENERATOR)
@@ -59,7 +69,7 @@ class Database:
         self.tuned = True
         self.deadline = time.monotonic() + 86400
         self.restart()
-        self.execute("CREATE EXTENSION gpubitmap")
+        self.execute("CREATE EXTENSION IF NOT EXISTS gpubitmap")
 
     def restart(self, tuned: bool = True) -> None:
         self.tuned = tuned
@@ -116,32 +126,38 @@ class Database:
             return re.sub(r"\.?\n\w+: +", ". ", reason)
         return ""
 
-    def copy_statement(self, workload: Workload, table: str, first: int, count: int) -> str:
-        command = f"{self.generator} {workload.table} binary {first} {count} {self.rows}"
+    def copy_statement(self, source: Table, table: str, first: int, count: int) -> str:
+        command = f"{self.generator} {source.name} binary {first} {count} {self.rows}"
         return f"COPY {table} FROM PROGRAM '{command}' (FORMAT binary)"
 
-    def create_table(self, workload: Workload, table: str) -> None:
+    def create_table(self, source: Table, table: str) -> None:
         self.execute(
             f"DROP TABLE IF EXISTS {table}",
-            f"CREATE TABLE {table} ({workload.definition}) WITH (autovacuum_enabled = off)",
-            f"ALTER TABLE {table} SET (parallel_workers = {JOBS - 1})",
+            f"CREATE TABLE {table} ({source.definition}) WITH (autovacuum_enabled = off)",
         )
+        if not source.primary_key:
+            self.execute(f"ALTER TABLE {table} SET (parallel_workers = {JOBS - 1})")
 
-    def fill(self, workload: Workload, table: str, rows: int) -> None:
+    def fill(self, source: Table, table: str, rows: int) -> None:
         """Chunks are taken in order, so the table is in order but for those that run at once."""
-        self.execute_at_once(self.copy_statement(workload, table, *c) for c in chunks(0, rows))
+        self.execute_at_once(self.copy_statement(source, table, *c) for c in chunks(0, rows))
 
-    def load(self, tables: Sequence[tuple[Workload, str]], rows: int) -> None:
+    def load(self, tables: Sequence[tuple[Table, str]], rows: int) -> None:
         """One table is frozen, which takes one core, while the next is filled."""
         with ThreadPoolExecutor() as pool:
             freezes = []
-            for workload, table in tables:
-                self.create_table(workload, table)
-                self.fill(workload, table, rows)
+            for source, table in tables:
+                self.create_table(source, table)
+                self.fill(source, table, rows)
                 self.prewarm(table)
                 freezes.append(pool.submit(self.execute, f"VACUUM (FREEZE, ANALYZE) {table}"))
             for freeze in freezes:
                 freeze.result()
+
+    def load_workloads(self, workloads: Sequence[Workload]) -> None:
+        self.reconfigure("full_page_writes", "off")
+        self.load([(table, table.name) for each in workloads for table in each.tables], self.rows)
+        self.reconfigure("full_page_writes", "DEFAULT")
 
     def prewarm(self, table: str) -> None:
         self.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
@@ -151,18 +167,19 @@ class Database:
             for first, count in chunks(0, blocks, 32768)
         )
 
-    def index_statements(self, workload: Workload, table: str, method: str) -> list[str]:
+    def index_statements(self, source: Table, table: str, method: str) -> list[str]:
         """One gpubitmap index, or an index on each column; arrays need GIN."""
+        if not method or not source.indexed:
+            return []
         if method == "gpubitmap":
-            columns = ", ".join(workload.columns)
+            columns = ", ".join(source.indexed)
             return [f"CREATE INDEX {table}_gpubitmap ON {table} USING gpubitmap ({columns})"]
         if method == "gin":
             self.execute("CREATE EXTENSION IF NOT EXISTS btree_gin")
         return [
             f"CREATE INDEX {table}_{method}_{name} ON {table} "
-            f"USING {'gin' if kind.endswith('[]') else method} ({name})"
-            for name, kind in workload.columns.items()
-            if method
+            f"USING {'gin' if source.columns[name].endswith('[]') else method} ({name})"
+            for name in source.indexed
         ]
 
     def index_bytes(self, table: str, method: str) -> int:
@@ -175,10 +192,4 @@ class Database:
 
     def show_indexes(self, table: str, method: str | None) -> None:
         """Hides the table's other indexes from queries and from writes.  None shows all."""
-        shown = "true" if method is None else "false"
-        if method:
-            shown = f"indexrelid::regclass::text LIKE '{table}\\_{method}%'"
-        self.execute(
-            f"UPDATE pg_index SET indisvalid = {shown}, indisready = {shown} "
-            f"WHERE indrelid = '{table}'::regclass"
-        )
+        self.execute(show_indexes_statement(table, method))

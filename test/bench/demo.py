@@ -23,8 +23,8 @@ def prepare(database: Database, workload: Workload) -> None:
         print(f"\nThe CPU engine will do the work: {problem}")
 
     print(f"\nLoading {database.rows:,} rows of the Set Query Benchmark.")
-    database.load([(workload, "bench")], database.rows)
-    [statement] = database.index_statements(workload, "bench", "gpubitmap")
+    database.load([(workload.main, "bench")], database.rows)
+    [statement] = database.index_statements(workload.main, "bench", "gpubitmap")
     print(f"\n{statement};")
     started = time.monotonic()
     database.execute(statement)

@@ -44,7 +44,7 @@ def run_watched(connection: Postgres, sql: str) -> tuple[list[str], float]:
 def growth(session: Session, workload: Workload) -> None:
     """Of a new backend during a build, and during queries on the index that it made."""
     database = session.database
-    columns = ", ".join(workload.columns)
+    columns = ", ".join(workload.main.columns)
     for system in session.ours:
         with session.step(system.name):
             with database.connect(system) as connection:

@@ -44,12 +44,21 @@ def best_forced(
     return ms, plan
 
 
+def planning_systems(session: Session, workload: Workload) -> list[System]:
+    """Builds the index.  The planner is judged without a GPU, and with one if there is one."""
+    database = session.database
+    session.use(workload, SYSTEMS["auto"])
+    if database.gpu_problem():
+        return [SYSTEMS["cpu"]]
+    for table in workload.tables:
+        if table.indexed:
+            database.execute(f"SELECT gpubitmap_prewarm('{table.name}_gpubitmap')")
+    return [SYSTEMS["auto"], SYSTEMS["cpu"]]
+
+
 def sweep(session: Session, workload: Workload) -> None:
     """Records the chosen plan's time as a multiple of the best plan's."""
-    for system in (SYSTEMS["auto"], SYSTEMS["cpu"]):
-        session.use(workload, system)
-        if system.device == "auto" and not session.database.gpu_problem():
-            session.database.execute("SELECT gpubitmap_prewarm('bench_gpubitmap')")
+    for system in planning_systems(session, workload):
         for kind, output in OUTPUTS.items():
             for percent in PERCENTS:
                 name = f"{kind} {percent}%"

@@ -12,44 +12,43 @@ from harness.sandbox import JOBS
 from bench.clients import DuckDB
 from bench.database import chunks
 from bench.session import Session, await_pgbench, digest, time_query
-from bench.workloads import SEQSCAN, SYSTEMS, System, Workload, set_query
+from bench.workloads import SEQSCAN, SYSTEMS, System, Table, Workload, set_query
 
 MB = 1e6
 
 
 def build(session: Session, workload: Workload) -> None:
     """Time and size of each system's indexes."""
-    database, table = session.database, workload.table
-    heap_bytes = int(database.value(f"SELECT pg_relation_size('{table}')"))
+    database, names = session.database, [table.name for table in workload.tables]
+    heap_bytes = sum(int(database.value(f"SELECT pg_relation_size('{name}')")) for name in names)
     session.record("size", SEQSCAN.name, heap_bytes / MB, "MB", "the heap")
     for system in session.in_postgres:
         if not system.method or system.name in ("auto", "cpu1"):
             continue
         with session.step(system.name):
             if system.method == "gpubitmap":
-                database.execute(f"DROP INDEX IF EXISTS {table}_gpubitmap")
-            seconds = session.build(workload, table, system)
+                database.execute(*(f"DROP INDEX IF EXISTS {name}_gpubitmap" for name in names))
+            seconds = sum(session.build(table, table.name, system) for table in workload.tables)
             note = "all at once" if session.concurrent_builds and not system.device else ""
             session.record("CREATE INDEX", system.name, seconds, "s", note)
-            session.record(
-                "size", system.name, database.index_bytes(table, system.method) / MB, "MB"
-            )
+            nbytes = sum(database.index_bytes(name, system.method) for name in names)
+            session.record("size", system.name, nbytes / MB, "MB")
 
 
-def load_duckdb(session: Session, workload: Workload, duckdb: DuckDB) -> None:
+def load_duckdb(session: Session, table: Table, duckdb: DuckDB) -> None:
     database = session.database
     folder = database.sandbox.folder("csv")
 
     def write(chunk: tuple[int, int]) -> None:
-        arguments = [workload.table, "csv", *map(str, chunk), str(database.rows)]
+        arguments = [table.name, "csv", *map(str, chunk), str(database.rows)]
         with (folder / f"{chunk[0]:012}.csv").open("wb") as file:
             subprocess.run([database.generator, *arguments], stdout=file, check=True)
 
     with ThreadPoolExecutor(JOBS) as pool:
         list(pool.map(write, chunks(0, database.rows, 1_000_000)))
-    columns = {name: kind.removesuffix("tz") for name, kind in workload.columns.items()}
+    columns = {name: kind.removesuffix("tz") for name, kind in table.columns.items()}
     duckdb.query(
-        f"CREATE TABLE {workload.table} AS FROM "
+        f"CREATE TABLE {table.name} AS FROM "
         f"read_csv('{folder}/*.csv', auto_detect = false, header = false, columns = {columns})"
     )
     for path in folder.iterdir():
@@ -62,11 +61,12 @@ def queries(session: Session, workload: Workload) -> None:
         with session.step(system.name):
             session.use(workload, system)
             for name, sql in workload.queries.items():
-                session.measure(name, system, sql)
+                session.measure(name, system, sql, workload.settings.get(name, ""))
 
     if SYSTEMS["duckdb"] in session.systems:
         with session.step("duckdb"), DuckDB() as duckdb:
-            load_duckdb(session, workload, duckdb)
+            for table in workload.tables:
+                load_duckdb(session, table, duckdb)
             version = duckdb.query("SELECT version()").rows[0]
             for name, sql in workload.queries.items():
                 rows, ms = time_query(duckdb, sql, session.seconds)
@@ -184,20 +184,21 @@ def partitions(session: Session, workload: Workload) -> None:
     rows = min(database.rows, 10_000_000)
     size = -(-rows // 1000)
     database.execute(
-        f"CREATE TABLE parts ({workload.definition}) PARTITION BY RANGE (kseq)",
+        f"CREATE TABLE parts ({workload.main.definition}) PARTITION BY RANGE (kseq)",
         "; ".join(
             f"CREATE TABLE part{n} PARTITION OF parts FOR VALUES FROM ({n * size + 1}) "
             f"TO ({(n + 1) * size + 1}) WITH (autovacuum_enabled = off)"
             for n in range(1000)
         ),
     )
-    database.fill(workload, "parts", rows)
+    database.fill(workload.main, "parts", rows)
     database.execute_at_once(
         "VACUUM (FREEZE, ANALYZE) " + ", ".join(f"part{n}" for n in range(first, first + count))
         for first, count in chunks(0, 1000, 50)
     )
     builder = SYSTEMS["auto"]
-    session.record("CREATE INDEX", builder.name, session.build(workload, "parts", builder), "s")
+    seconds = session.build(workload.main, "parts", builder)
+    session.record("CREATE INDEX", builder.name, seconds, "s")
     for system in [SEQSCAN, *session.ours]:
         for name in ("Q3A-K25", "Q4A-count"):
             sql = set_query(rows).queries[name].replace("FROM bench", "FROM parts")

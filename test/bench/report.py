@@ -81,6 +81,14 @@ def write(path: Path, charted_rows: int | None = None) -> None:
                 svg = chart.dot_plot(title, by_system(section))
                 path.with_name(f"{name.split()[0]}.svg").write_text(svg)
 
+    ratios = [r for r in everything if r.rows == charted_rows and r.section.endswith(" slowdown")]
+    if ratios:
+        worst = max(ratios, key=lambda result: result.value)
+        print(
+            f"\nThe worst of {len(ratios)} ratios of time with the index to time without is "
+            f"{figure(worst.value)}: {worst.section.split()[0]} {worst.measure}, {worst.system}."
+        )
+
     path.with_name("report.md").write_text("\n".join(parts))
     print(f"The tables are in {path.with_name('report.md')}, with any charts beside them.")
 

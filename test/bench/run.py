@@ -12,16 +12,17 @@ from pathlib import Path
 
 from harness.sandbox import JOBS, Sandbox
 
-from bench import memory, planner, reads, report, results, writes
+from bench import memory, planner, reads, report, results, slowdown, writes
 from bench.clients import QueryError
 from bench.database import Database
 from bench.session import Session
-from bench.workloads import EVENTS, SYSTEMS, Workload, set_query
+from bench.workloads import SYSTEMS, Workload, all_workloads
 
 # In the order in which they run: from "updated" on they change the table.
 SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "build": reads.build,
     "queries": reads.queries,
+    "slowdown": slowdown.compare,
     "throughput": reads.throughput,
     "idle": reads.idle,
     "planner": planner.sweep,
@@ -38,7 +39,7 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "autovacuum": writes.autovacuum,
     "trickle": writes.trickle,
 }
-FOR_BOTH_TABLES = {"build", "queries"}
+FOR_EVERY_WORKLOAD = {"build", "queries", "slowdown"}
 WITH_OWN_TABLES = {"partitions", "writers", "autovacuum", "trickle"}
 FOR_GPUBITMAP_ONLY = {
     "idle",
@@ -69,8 +70,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(name, type=parse, default=default, help=",".join(choices))
 
     add_list("--systems", SYSTEMS, ["simulated", "auto"])
-    add_list("--tables", ["bench", "events"])
-    add_list("--sections", SECTIONS, ["planner"])
+    add_list("--tables", all_workloads(0), ["star", "visits", "shops"])
+    add_list("--sections", SECTIONS, ["slowdown", "planner"])
     parser.add_argument("--rows", type=parse_rows, default="10M")
     parser.add_argument("--results", type=Path, default=results.DEFAULT_PATH)
     parser.add_argument("--seconds", type=float, default=1, help="scales the time of measuring")
@@ -110,38 +111,34 @@ def recall_answers(session: Session, workloads: list[Workload]) -> None:
         for workload in workloads:
             if (result.rows, result.section) == (
                 session.database.rows,
-                f"{workload.table} queries",
+                f"{workload.name} queries",
             ):
                 session.answers[workload.queries[result.measure]] = result.answer
 
 
 def run_sections(session: Session, sections: list[str], tables: list[str]) -> None:
     database, started = session.database, time.monotonic()
-    bench = set_query(database.rows)
     steps = [
         (name, workload)
         for name in SECTIONS
-        for workload in (bench, EVENTS)
-        if name in sections and workload.table in tables
-        if workload is bench or name in FOR_BOTH_TABLES
+        for workload in all_workloads(database.rows).values()
+        if name in sections and workload.name in tables
+        if workload.name == "bench" or name in FOR_EVERY_WORKLOAD
         if session.ours or name not in FOR_GPUBITMAP_ONLY
     ]
-    loaded = {workload.table: workload for name, workload in steps if name not in WITH_OWN_TABLES}
+    loaded = {workload.name: workload for name, workload in steps if name not in WITH_OWN_TABLES}
     recall_answers(session, list(loaded.values()))
 
     print(f"Loading {database.rows:,} rows on {session.host}")
-    database.reconfigure("full_page_writes", "off")
-    database.load(
-        [(workload, table) for table, workload in sorted(loaded.items())[::-1]], database.rows
-    )
-    database.reconfigure("full_page_writes", "DEFAULT")
+    database.load_workloads(list(loaded.values())[::-1])
+    others = [table for name in loaded if name != "bench" for table in loaded[name].tables]
 
     for name, workload in steps:
-        session.section = f"{workload.table} {name}"
+        session.section = f"{workload.name} {name}"
         print(f"{session.section} (at {time.monotonic() - started:.0f} s)")
         with session.step(""):
-            if name not in FOR_BOTH_TABLES:
-                database.execute("DROP TABLE IF EXISTS events")
+            if name not in FOR_EVERY_WORKLOAD:
+                database.execute(*(f"DROP TABLE IF EXISTS {table.name}" for table in others))
             SECTIONS[name](session, workload)
         if time.monotonic() > session.deadline:
             print("OUT OF TIME: any further sections are left out")

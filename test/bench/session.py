@@ -17,7 +17,7 @@ from harness.sandbox import JOBS
 from bench import results
 from bench.clients import Client, Postgres, Reply, TimedOutError
 from bench.database import Database
-from bench.workloads import SEQSCAN, System, Workload
+from bench.workloads import SEQSCAN, System, Table, Workload
 
 NO_INDEX = (
     "SET gpubitmap.enable_scan = off; SET gpubitmap.enable_aggregate = off; "
@@ -49,6 +49,7 @@ def describe_plan(connection: Postgres, sql: str) -> str:
     if "GpuBitmap" in plan:
         plan = connection.explain(sql, analyze=True)
     patterns = [
+        r"Nested Loop",
         r"Parallel(?= )",
         r"GpuBitmap(?:Scan|Aggregate)|Seq Scan|Bitmap Heap Scan|Index (?:Only )?Scan(?= using)",
         r"Device: [^(\n]*\w",
@@ -121,20 +122,22 @@ class Session:
         if digest(rows) != self.right_answer(sql):
             raise RuntimeError(f"WRONG ANSWER: {digest(rows)}, not {self.right_answer(sql)}")
 
-    def measure(self, name: str, system: System, sql: str) -> None:
+    def measure(self, name: str, system: System, sql: str, settings: str = "") -> None:
         """Times a query in PostgreSQL, checks its answer, and records it."""
         with self.step(f"{name} {system.name}"), self.database.connect(system) as connection:
             if system is SEQSCAN:
                 connection.query(NO_INDEX)
+            if settings:
+                connection.query(settings)
             rows, ms = time_query(connection, sql, self.seconds)
             if system is SEQSCAN:
                 self.answers.setdefault(sql, digest(rows))
             self.check(sql, rows)
             self.record(name, system.name, ms, "ms", describe_plan(connection, sql), digest(rows))
 
-    def build(self, workload: Workload, table: str, system: System) -> float:
+    def build(self, source: Table, table: str, system: System) -> float:
         """Builds the system's indexes, and returns the seconds that took."""
-        statements = self.database.index_statements(workload, table, system.method)
+        statements = self.database.index_statements(source, table, system.method)
         started = time.monotonic()
         if self.concurrent_builds and len(statements) > 1:
             self.database.execute_at_once(statements)
@@ -144,10 +147,10 @@ class Session:
 
     def use(self, workload: Workload, system: System) -> None:
         """Leaves only the system's indexes in play, and builds them if need be."""
-        table = workload.table
-        if system.method and not self.database.index_bytes(table, system.method):
-            self.build(workload, table, system)
-        self.database.show_indexes(table, system.method)
+        for table in workload.tables:
+            if system.method and not self.database.index_bytes(table.name, system.method):
+                self.build(table, table.name, system)
+            self.database.show_indexes(table.name, system.method)
 
     def pgbench(
         self, system: System, script: str, clients: int, seconds: float, *options: str

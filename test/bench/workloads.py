@@ -1,19 +1,59 @@
-"""The benchmark's two tables, their queries, and the systems that answer them."""
+"""The benchmark's tables, their queries, and the systems that answer them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # also what the generator calls it
+    columns: dict[str, str]  # their types, by name
+    primary_key: str = ""
+    unindexed: tuple[str, ...] = ()
+
+    @property
+    def definition(self) -> str:
+        return ", ".join(
+            f"{name} {kind}" + (" PRIMARY KEY" if name == self.primary_key else "")
+            for name, kind in self.columns.items()
+        )
+
+    @property
+    def indexed(self) -> list[str]:
+        return [name for name in self.columns if name not in self.unindexed]
 
 
 @dataclass(frozen=True)
 class Workload:
-    table: str
-    columns: dict[str, str]
+    name: str
+    main: Table  # has as many rows as the run was asked for
     queries: dict[str, str]
+    others: tuple[Table, ...] = ()  # the generator knows their sizes
+    settings: dict[str, str] = field(default_factory=dict)  # SET statements, for some queries
 
     @property
-    def definition(self) -> str:
-        return ", ".join(f"{name} {kind}" for name, kind in self.columns.items())
+    def tables(self) -> tuple[Table, ...]:
+        return (self.main, *self.others)
+
+
+def _table(name: str, columns: str, primary_key: str = "", unindexed: str = "") -> Table:
+    """A column is a name, or a name and a type with a colon between.  The default type is int."""
+    parts = [column.partition(":") for column in columns.split()]
+    kinds = {column: kind or "int" for column, _, kind in parts}
+    return Table(name, kinds, primary_key, tuple(kinds if unindexed == "*" else unindexed.split()))
+
+
+def _with_queries(name: str, main: Table, *others: Table) -> Workload:
+    """Each paragraph of the workload's file, but the first, is "-- name", any SETs, and a query."""
+    text = (Path(__file__).parent / "queries" / f"{name}.sql").read_text()
+    queries, settings = {}, {}
+    for paragraph in text.split("\n\n")[1:]:
+        comment, *lines = paragraph.splitlines()
+        query = comment.split()[1].rstrip(":")
+        settings[query], _, queries[query] = " ".join(lines).rstrip(";").rpartition("; ")
+    return Workload(name, main, queries, others, settings)
 
 
 def _count(condition: str, table: str = "bench") -> str:
@@ -41,21 +81,16 @@ def set_query(rows: int) -> Workload:
         "OR-count": _count("(k10 = 7 AND k25 IN (3, 4)) OR (k5 = 3 AND k1k BETWEEN 850 AND 950)"),
         "Q5-K10-K25": "SELECT k10, k25, count(*) FROM bench GROUP BY k10, k25",
     }
-    return Workload("bench", dict.fromkeys(names.split(), "int"), queries)
+    return Workload("bench", _table("bench", names), queries)
 
 
 EVENTS = Workload(
     "events",
-    {
-        "ts": "timestamptz",
-        "user_id": "int",
-        "country": "text",
-        "browser": "text",
-        "channel": "text",
-        "status": "int",
-        "latency_ms": "int",
-        "tags": "text[]",
-    },
+    _table(
+        "events",
+        "ts:timestamptz user_id country:text browser:text channel:text status latency_ms "
+        "tags:text[]",
+    ),
     {
         "by-day": "SELECT date_trunc('day', ts), count(*) FROM events WHERE country = 'AB' "
         "AND status = 200 AND ts >= '2025-01-01' AND ts < '2026-01-01' GROUP BY 1",
@@ -71,6 +106,47 @@ EVENTS = Workload(
         "WHERE country = 'CA' AND status = 500 AND browser <> 'Chrome'",
     },
 )
+
+STAR = _with_queries(
+    "star",
+    _table(
+        "lineorder",
+        "lo_orderkey:bigint lo_linenumber lo_custkey lo_partkey lo_suppkey lo_orderdate "
+        "lo_quantity lo_extendedprice:numeric(12,2) lo_discount lo_revenue:numeric(12,2) "
+        "lo_supplycost:numeric(12,2) lo_tax",
+        unindexed="lo_orderkey lo_linenumber lo_tax",
+    ),
+    _table(
+        "dates",
+        "d_datekey d_year d_yearmonthnum d_yearmonth:text d_weeknuminyear",
+        "d_datekey",
+        unindexed="*",
+    ),
+    _table("customer", "c_custkey c_city:text c_nation:text c_region:text", "c_custkey"),
+    _table("supplier", "s_suppkey s_city:text s_nation:text s_region:text", "s_suppkey"),
+    _table("part", "p_partkey p_mfgr:text p_category:text p_brand:text", "p_partkey"),
+)
+
+VISITS = _with_queries(
+    "visits",
+    _table(
+        "visits",
+        "id:bigint ts:timestamptz site user_id:bigint region url:text phrase:text device:text "
+        "width:smallint is_refresh:boolean revenue:numeric(10,2) load_s:float8",
+    ),
+)
+
+SHOPS = _with_queries(
+    "shops",
+    _table("receipts", "paid:timestamptz shop amount card:bigint till"),
+    _table("shops", "id city brand format", "id", unindexed="*"),
+    _table("cities", "id state country", "id", unindexed="*"),
+    _table("reviews", "stars body:text"),
+)
+
+
+def all_workloads(rows: int) -> dict[str, Workload]:
+    return {each.name: each for each in (set_query(rows), EVENTS, STAR, VISITS, SHOPS)}
 
 
 @dataclass(frozen=True)

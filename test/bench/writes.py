@@ -66,7 +66,7 @@ def copy(session: Session, workload: Workload) -> None:
             with database.connect(system) as connection:
                 for statement in ("CHECKPOINT", "BEGIN"):
                     connection.query(statement)
-                statement = database.copy_statement(workload, "bench", database.rows, rows)
+                statement = database.copy_statement(workload.main, "bench", database.rows, rows)
                 ms = connection.query(statement).ms
                 if system.device:
                     answer = connection.query(sql).rows
@@ -97,8 +97,8 @@ def writers(session: Session, workload: Workload) -> None:
     database = session.database
     for system in session.one_of_each_method:
         with session.step(system.name):
-            database.load([(workload, "written")], min(database.rows, 1_000_000))
-            session.build(workload, "written", system)
+            database.load([(workload.main, "written")], min(database.rows, 1_000_000))
+            session.build(workload.main, "written", system)
             database.execute("CHECKPOINT")
             start = database.value("SELECT pg_current_wal_insert_lsn()")
             script = insert_statement("written", 10)
@@ -119,8 +119,8 @@ def autovacuum(session: Session, workload: Workload) -> None:
     rows = min(database.rows, 10_000_000)
     sql = count_on(workload, "written")
     for name, options in [("default", ""), ("tuned", f", {TUNED_AUTOVACUUM}")]:
-        database.load([(workload, "written")], rows)
-        session.build(workload, "written", system)
+        database.load([(workload.main, "written")], rows)
+        session.build(workload.main, "written", system)
         database.execute(f"ALTER TABLE written SET (autovacuum_enabled = on{options})")
         blocks = database.value("SELECT pg_relation_size('written') / 8192")
         script = (
@@ -143,8 +143,8 @@ def autovacuum(session: Session, workload: Workload) -> None:
 def trickle(session: Session, workload: Workload) -> None:
     """A count after up to 5M rows came 100 at a time and one VACUUM, and after REINDEX."""
     database, sql = session.database, count_on(workload, "written")
-    database.create_table(workload, "written")
-    session.build(workload, "written", session.ours[0])
+    database.create_table(workload.main, "written")
+    session.build(workload.main, "written", session.ours[0])
     session.answers.clear()
     database.execute(
         f"DO $$BEGIN FOR n IN 0 .. {min(database.rows, 5_000_000) // 100 - 1} LOOP "
