@@ -49,9 +49,11 @@ FROM unnest(ARRAY[
     'NOT (''c'' = ANY (tags))', 'tags IS NULL', 'tags @> ''{b}'' AND NOT tags && ''{c}'' OR flags = 1'
 ]) condition;
 
--- Five-minute buckets, for the hours that the filter leaves.
+-- Five-minute buckets, for the hours that the filter leaves.  Fetching so few rows costs as little.
+SET gpubitmap.enable_scan = off;
 SELECT served($$SELECT floor(extract(epoch FROM ts) / 300) * 300, count(*) FROM events
     WHERE ts BETWEEN '2024-11-03' AND '2024-11-04' GROUP BY 1$$);
+RESET gpubitmap.enable_scan;
 
 -- Values of dead rows raise no error: an expression that can fail is left to the live rows.
 INSERT INTO events (ts, browser, amount) VALUES ('294276-12-31 12:00 UTC', 'Zz', -2147483648);

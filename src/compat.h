@@ -170,6 +170,7 @@ typedef RelFileNode GbmLocator;
 #include "access/relscan.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "rewrite/rewriteManip.h"
 #include "storage/bufmgr.h"
@@ -207,6 +208,17 @@ gbm_custom_scan_ensure_heap_slot(CustomScanState *state)
 	                      RelationGetDescr(state->ss.ss_currentRelation), &TTSOpsBufferHeapTuple);
 	ExecAssignScanProjectionInfo(&state->ss);
 	plan_state->qual = ExecInitQual(plan_state->plan->qual, plan_state);
+#endif
+}
+
+/* From 16 the sort for count(DISTINCT) is a node with a cost.  Before, the aggregate hides it. */
+static inline bool
+gbm_planner_costs_distinct_sort(void)
+{
+#if PG_VERSION_NUM >= 160000
+	return enable_presorted_aggregate;
+#else
+	return false;
 #endif
 }
 

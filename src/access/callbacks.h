@@ -1,6 +1,6 @@
 /*
  * callbacks.h
- *	  The access method's callbacks that write or validate.  scan.h has those that read.
+ *	  The access method's callbacks that write, estimate or validate.  scan.h has those that read.
  */
 #ifndef GBM_CALLBACKS_H
 #define GBM_CALLBACKS_H
@@ -10,6 +10,11 @@
 /* build.c */
 extern IndexBuildResult *gbm_build(Relation heap, Relation index, struct IndexInfo *info);
 extern void gbm_build_empty(Relation index);
+
+/* cost.c */
+extern void gbm_cost_estimate(struct PlannerInfo *root, struct IndexPath *path, double loop_count,
+                              Cost *startup_cost, Cost *total_cost, Selectivity *selectivity,
+                              double *correlation, double *pages);
 
 /* insert.c */
 extern bool gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relation heap,

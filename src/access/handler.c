@@ -10,7 +10,6 @@
 #include "access/callbacks.h"
 #include "access/scan.h"
 #include "aggregate/hook.h"
-#include "scan/cost.h"
 #include "scan/hook.h"
 #include "scan/reason_log.h"
 #include "segment/key.h"

@@ -6,29 +6,39 @@
 
 #include <math.h>
 
-#include "access/table.h"
-#include "access/visibilitymap.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
+#include "compat.h"
 #include "aggregate/pass.h"
-#include "parser/parsetree.h"
 #include "aggregate/input_path.h"
 #include "aggregate/bucket_count.h"
+#include "scan/engine_cost.h"
 #include "scan/path.h"
+#include "scan/unsettled.h"
 
-/* In steps of cpu_operator_cost, as in cost.c */
+/* In steps of cpu_operator_cost, as in scan/cost.h */
 #define CELL_STEPS 0.5
 #define FULL_CELL_STEPS 20.0
 #define FUNCTION_CELL_STEPS 15.0
-#define HEAP_ROW_STEPS 1.0 /* for each grouping */
+#define HEAP_ROW_STEPS 4.0 /* for each grouping */
+#define DISTINCT_VALUE_STEPS 300.0
+#define SORTED_ROW_STEPS 30.0
 
 /* Finding the matches on some of the heap's pages reads bitmaps for this many times as many. */
 #define HEAP_PAGE_SPREAD 10
 
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32
+
+/* Of one grouping, over all segments. */
+typedef struct Cells
+{
+	double nall;
+	double nfilled;    /* that have a row */
+	double nheap_rows; /* in segments with too many cells, which are not counted above */
+} Cells;
 
 typedef struct Estimate
 {
@@ -39,6 +49,7 @@ typedef struct Estimate
 	GbmBucketCounts *buckets; /* by input, for time buckets */
 	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
 	GbmEngineWork filter_work;
+	GbmClustering clustering;
 	double nrows;
 	double ngroupings;
 	double heap_share; /* of the rows, those in segments with too many cells */
@@ -89,25 +100,6 @@ filter_conditions(const GbmAggregation *aggregation, List *inputs)
 	return conditions;
 }
 
-/* The share of a time column's span that the scan's own clauses on it leave. */
-static Selectivity
-span_share(const GbmPushdown *pushdown, GbmColumnRef ref)
-{
-	List *clauses = NIL;
-	ListCell *clause;
-	ListCell *cell;
-
-	forboth (clause, pushdown->clauses, cell, pushdown->predicates)
-	{
-		const GbmPredicate *predicate = lfirst(cell);
-
-		if (predicate != NULL && predicate->kind == GBM_PREDICATE_COMPARE &&
-		    predicate->ref.index == ref.index && predicate->ref.column == ref.column)
-			clauses = lappend(clauses, lfirst(clause));
-	}
-	return clauselist_selectivity(pushdown->root, clauses, 0, JOIN_INNER, NULL);
-}
-
 /* With one for NULL. */
 static double
 segment_buckets(const Estimate *estimate, int segment, int input)
@@ -119,49 +111,113 @@ segment_buckets(const Estimate *estimate, int segment, int input)
 	return (double) estimate->view->segments[segment].columns[axis->ref.column].ncodes + 1;
 }
 
-/* Adds the passes of one grouping, which groups by these inputs. */
-static void
-add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool with_measures)
+/* Of those, the most that rows can fall into: without a dictionary, a code may have no row. */
+static double
+filled_buckets(const Estimate *estimate, int segment, int input)
 {
-	const GbmView *view = estimate->view;
+	const GbmSegment *stored = &estimate->view->segments[segment];
+	double nbuckets = segment_buckets(estimate, segment, input);
+
+	return Min(nbuckets, stored->columns[estimate->axes[input].ref.column].ndistinct + 1.0);
+}
+
+static Cells
+count_cells(const Estimate *estimate, const int *inputs, int naxes)
+{
 	uint32 max_cells = gbm_pass_max_cells(estimate->aggregation);
-	GbmEngineWork work = estimate->filter_work;
-	double cell_steps = FULL_CELL_STEPS;
-	double ncells = 0;
-	double nheap_rows = 0;
+	Cells cells = {0};
+
+	for (int i = 0; i < estimate->view->nsegments; i++)
+	{
+		double nall = 1;
+		double nfilled = 1;
+
+		for (int axis = 0; axis < naxes; axis++)
+		{
+			nall *= segment_buckets(estimate, i, inputs[axis]);
+			nfilled *= filled_buckets(estimate, i, inputs[axis]);
+		}
+		if (nall > max_cells)
+			cells.nheap_rows += estimate->view->segments[i].nrows;
+		else
+		{
+			cells.nall += nall;
+			cells.nfilled += nfilled;
+		}
+	}
+	cells.nfilled = Min(cells.nfilled, estimate->nrows);
+	return cells;
+}
+
+/* The average length of a column's values, as far as its dictionaries show it. */
+static double
+value_bytes(const GbmView *view, int column)
+{
+	double nbytes = 0;
+	double nvalues = 1;
 
 	for (int i = 0; i < view->nsegments; i++)
 	{
-		double cells = 1;
-
-		for (int axis = 0; axis < naxes; axis++)
-			cells *= segment_buckets(estimate, i, inputs[axis]);
-		if (cells > max_cells)
-			nheap_rows += view->segments[i].nrows;
-		else
-			ncells += cells;
+		nbytes += (double) view->segments[i].columns[column].dictionary.nbytes;
+		nvalues += view->segments[i].columns[column].ndistinct;
 	}
-	for (int axis = 0; axis < naxes; axis++)
+	return nbytes / nvalues;
+}
+
+/* Adds the passes of one grouping, which groups by these inputs.  Returns its filled cells. */
+static double
+add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool with_measures)
+{
+	const GbmView *view = estimate->view;
+	RelOptInfo *rel = estimate->pushdown->rel;
+	GbmEngineWork work = estimate->filter_work;
+	Cells cells = count_cells(estimate, inputs, naxes);
+	double cell_steps = FULL_CELL_STEPS;
+	double nbytes = 0;
+
+	for (int i = 0; i < naxes; i++)
 	{
-		work.nbytes += gbm_column_bytes(view, estimate->axes[inputs[axis]].ref.column);
-		cell_steps +=
-			estimate->axes[inputs[axis]].kind == GBM_AXIS_FUNCTION ? FUNCTION_CELL_STEPS : 0;
+		const GbmAxisSource *axis = &estimate->axes[inputs[i]];
+
+		nbytes += gbm_column_bytes(view, axis->ref.column);
+		cell_steps += axis->kind == GBM_AXIS_FUNCTION ? FUNCTION_CELL_STEPS : 0;
+		gbm_cost_add_long_values(&estimate->cost, rel, npasses * cells.nfilled,
+		                         value_bytes(view, axis->ref.column));
 	}
 	for (int i = 0; with_measures && i < estimate->aggregation->naccumulators; i++)
 	{
 		if (estimate->measures[i].flag != 0)
-			work.nbytes += gbm_column_bytes(view, estimate->measures[i].column) / npasses;
+			nbytes += gbm_column_bytes(view, estimate->measures[i].column) / npasses;
 	}
-	if (ncells > FEW_CELLS * view->nsegments)
+
+	/* An engine reads those columns only where there are matches. */
+	work.nbytes += nbytes * gbm_clustered_heap_share(&estimate->clustering);
+	if (cells.nall > FEW_CELLS * view->nsegments)
 		work.ndecoded_rows += estimate->nrows;
 	for (int pass = 0; pass < npasses; pass++)
 		gbm_cost_add_request(&estimate->cost, &work);
 
-	estimate->cost.shared += cpu_operator_cost * npasses *
-	                         (ncells * CELL_STEPS + Min(ncells, estimate->nrows) * cell_steps);
+	estimate->cost.shared +=
+		cpu_operator_cost * npasses * (cells.nall * CELL_STEPS + cells.nfilled * cell_steps);
 	estimate->heap_share =
-		Max(estimate->heap_share, Min(1, nheap_rows / Max(1, estimate->pushdown->rel->tuples)));
+		Max(estimate->heap_share, Min(1, cells.nheap_rows / Max(1, rel->tuples)));
 	estimate->ngroupings++;
+	return cells.nfilled;
+}
+
+/*
+ * The leader hashes and sorts every distinct value of a count(DISTINCT).  Their number comes from
+ * the directory, because ANALYZE can put it many times too low.  PostgreSQL sorts all the rows
+ * instead, and where the planner does not charge it for that, it is taken off here.
+ */
+static void
+add_distinct_values(Estimate *estimate, double nvalues)
+{
+	double steps = nvalues * DISTINCT_VALUE_STEPS;
+
+	if (!gbm_planner_costs_distinct_sort())
+		steps -= estimate->nrows * SORTED_ROW_STEPS;
+	estimate->cost.setup += cpu_operator_cost * Max(0, steps);
 }
 
 static void
@@ -181,25 +237,13 @@ add_set(Estimate *estimate, uint32 set)
 	{
 		inputs[naxes] = aggregation->accumulators[i].argument.input;
 		if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
-			add_grouping(estimate, inputs, naxes + 1, 1, false);
+			add_distinct_values(estimate, add_grouping(estimate, inputs, naxes + 1, 1, false));
 	}
-}
-
-/* From the map itself, since pg_class.relallvisible is only as recent as the last VACUUM. */
-static double
-not_all_visible_share(PlannerInfo *root, const RelOptInfo *rel)
-{
-	Relation heap = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-	BlockNumber nvisible;
-
-	visibilitymap_count(heap, &nvisible, NULL);
-	table_close(heap, NoLock);
-	return rel->pages > nvisible ? 1 - (double) nvisible / rel->pages : 0;
 }
 
 /* Returns the rows that come from the heap. */
 static double
-estimate_cost(Estimate *estimate, double not_all_visible, double *nbuckets, int ninputs)
+estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int ninputs)
 {
 	GbmPushdown *pushdown = estimate->pushdown;
 	GbmPlannedIndex *driver = linitial(pushdown->indexes);
@@ -212,37 +256,39 @@ estimate_cost(Estimate *estimate, double not_all_visible, double *nbuckets, int 
 
 		if (axis->kind != GBM_AXIS_TIME_BUCKET)
 			continue;
-		estimate->buckets[input] = gbm_count_buckets(driver->index->relation, estimate->view,
-		                                             axis->bucket, span_share(pushdown, axis->ref));
+		estimate->buckets[input] =
+			gbm_count_buckets(driver->index->relation, estimate->view, axis->bucket,
+		                      gbm_column_selectivity(pushdown, axis->ref));
 		nbuckets[input] = estimate->buckets[input].in_table;
 	}
 
-	gbm_cost_add_views(&estimate->cost, pushdown);
+	estimate->clustering = gbm_clustering(pushdown);
+	gbm_cost_add_preparation(&estimate->cost, pushdown);
 	gbm_work_add_predicates(&estimate->filter_work, pushdown, pushdown->predicates);
+	estimate->filter_work.nbytes *=
+		gbm_clustered_segment_share(&estimate->clustering, estimate->view);
 
-	/* A pass reads one condition's bitmaps, and a function is swept for the first pass only. */
 	GbmEngineWork rows_work = estimate->filter_work;
 	GbmEngineWork conditions_work = {0};
 
+	/* A pass reads the bitmaps of one condition. */
 	gbm_work_add_predicates(&conditions_work, pushdown, pushdown->conditions);
-	gbm_cost_add_request(
-		&estimate->cost,
-		&(GbmEngineWork){.nswept_values = rows_work.nswept_values + conditions_work.nswept_values});
-	rows_work.nswept_values = estimate->filter_work.nswept_values = 0;
 	estimate->filter_work.nbytes +=
 		conditions_work.nbytes / (1 + list_length(pushdown->conditions));
 	for (int set = 0; set < estimate->aggregation->nsets; set++)
 		add_set(estimate, estimate->aggregation->sets[set]);
 
-	double share = Max(not_all_visible, estimate->heap_share);
-	double nfetched = estimate->nrows * share;
+	double share = Max(unsettled_share, estimate->heap_share);
+	GbmFetches fetches = {
+		.nrows = estimate->nrows * share, .heap_share = share, .clustering = estimate->clustering};
 
 	rows_work.nbytes *= Min(1, share * HEAP_PAGE_SPREAD);
 	rows_work.ndecoded_rows *= Min(1, share * HEAP_PAGE_SPREAD);
 	gbm_cost_add_request(&estimate->cost, &rows_work);
-	gbm_cost_add_fetches(&estimate->cost, pushdown, nfetched, share, 1);
-	estimate->cost.shared += cpu_operator_cost * nfetched * HEAP_ROW_STEPS * estimate->ngroupings;
-	return nfetched;
+	gbm_cost_add_fetches(&estimate->cost, pushdown->root, pushdown->rel, &fetches);
+	estimate->cost.shared +=
+		cpu_operator_cost * fetches.nrows * HEAP_ROW_STEPS * estimate->ngroupings;
+	return fetches.nrows;
 }
 
 bool
@@ -253,7 +299,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 	List *conditions = filter_conditions(aggregation, inputs);
 	int ninputs = list_length(inputs);
 	PathTarget *target = create_empty_pathtarget();
-	double not_all_visible = -1;
+	double unsettled_share = -1;
 	ListCell *cell;
 
 	target->exprs = inputs;
@@ -272,10 +318,10 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		if (estimate.pushdown == NULL ||
 		    list_member_int(estimate.pushdown->roles, GBM_CLAUSE_FILTER))
 			continue;
-		if (not_all_visible < 0)
-			not_all_visible = not_all_visible_share(root, rel);
+		if (unsettled_share < 0)
+			unsettled_share = gbm_unsettled_share(root, rel);
 
-		double nrows = estimate_cost(&estimate, not_all_visible, nbuckets, ninputs);
+		double nrows = estimate_cost(&estimate, unsettled_share, nbuckets, ninputs);
 		Path *serial = gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, false);
 
 		if (estimate.heap_share > 0.5 || isinf(serial->total_cost) ||

@@ -1,43 +1,45 @@
 /*
  * cost.h
- *	  What engines and heap fetches cost, in the planner's units.
+ *	  The cost of a scan, in the planner's units: its heap fetches, and how workers share it.
+ *
+ * Work is counted in steps of cpu_operator_cost.  A step stands for about 4 ns, which is what it
+ * comes to in a sequential scan of cached rows.  "make bench-planner" checks the choices.
  */
 #ifndef GBM_COST_H
 #define GBM_COST_H
 
-#include "scan/pushdown.h"
-
-/* What an engine has to do for one request over the whole table. */
-typedef struct GbmEngineWork
-{
-	double nbytes;        /* of bitmaps */
-	double ndecoded_rows; /* rows that it handles one by one */
-	double nswept_values; /* that the backend gives to a function first */
-} GbmEngineWork;
+#include "scan/clustering.h"
 
 typedef struct GbmCost
 {
 	Cost setup;       /* paid in full by each parallel participant */
 	Cost shared;      /* divided among them */
 	Cost first_touch; /* added to that in a new process, which has yet to map the pages */
-	Cost disk;
-	double npages; /* of the heap and the indexes, to choose the number of workers */
+	Cost disk;        /* not divided, as in PostgreSQL's own scans */
+	double npages;    /* of the heap and the indexes, to choose the number of workers */
 } GbmCost;
 
-/* The size of a column's bitmaps. */
-extern double gbm_column_bytes(const GbmView *view, int column);
+/* The rows that one scan reads from the heap. */
+typedef struct GbmFetches
+{
+	double nrows;
+	double
+		heap_share; /* of the table's pages, those that the scan has to read if a match is there */
+	GbmClustering clustering;
+	double nloops; /* how often the scan runs, if more than once */
+} GbmFetches;
 
-/* Adds the work of evaluating these predicates, of which some may be NULL. */
-extern void gbm_work_add_predicates(GbmEngineWork *work, const GbmPushdown *pushdown,
-                                    List *predicates);
+extern void gbm_cost_add_fetches(GbmCost *cost, PlannerInfo *root, RelOptInfo *rel,
+                                 const GbmFetches *fetches);
 
-/* Adds the cost of fixing views, and of one request on the engine that "auto" would choose. */
-extern void gbm_cost_add_views(GbmCost *cost, const GbmPushdown *pushdown);
-extern void gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work);
+/* How many processes would share a sequential scan of the table.  At least 1. */
+extern double gbm_sequential_participants(RelOptInfo *rel);
 
-/* Adds the cost of fetching rows that lie scattered over the given share of the heap. */
-extern void gbm_cost_add_fetches(GbmCost *cost, const GbmPushdown *pushdown, double nrows,
-                                 double heap_share, double loop_count);
+/*
+ * What to add to the cost of a plan whose busiest process has this much work, besides the disk's.
+ * Zero unless that takes longer than a parallel sequential scan of the table.
+ */
+extern Cost gbm_cost_handicap(RelOptInfo *rel, Cost work, Cost disk);
 
 /* Beyond this many, starting another worker takes longer than it saves. */
 extern int gbm_cost_useful_workers(const GbmCost *cost);
@@ -47,10 +49,5 @@ extern Cost gbm_cost_of_workers(int nworkers);
 
 /* Sets the total cost, and divides the rows, according to path->parallel_workers. */
 extern void gbm_cost_apply(const GbmCost *cost, Path *path);
-
-/* amcostestimate: the cost of PostgreSQL's own Bitmap Index Scan. */
-extern void gbm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
-                              Cost *startup_cost, Cost *total_cost, Selectivity *selectivity,
-                              double *correlation, double *pages);
 
 #endif

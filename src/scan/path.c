@@ -4,14 +4,19 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 
+#include "scan/engine_cost.h"
 #include "scan/node.h"
 #include "scan/path.h"
+#include "scan/repeats.h"
 #include "query/request/cursor.h"
 
 static const CustomPathMethods path_methods;
@@ -62,50 +67,63 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	return path;
 }
 
-/* How often a parameterised scan will run, as far as can be told before the joins are planned. */
+/* The average bytes, in one row, of the columns that the clauses read. */
 static double
-loop_count(PlannerInfo *root, const ParamPathInfo *parameters)
+value_bytes(const GbmPushdown *pushdown, List *clauses)
 {
-	double count = 0;
-	int relid = -1;
+	const RelOptInfo *rel = pushdown->rel;
+	Oid table = planner_rt_fetch(rel->relid, pushdown->root)->relid;
+	Bitmapset *columns = NULL;
+	double nbytes = 0;
 
-	while (parameters != NULL && (relid = bms_next_member(parameters->ppi_req_outer, relid)) >= 0)
-	{
-		const RelOptInfo *outer =
-			relid < root->simple_rel_array_size ? root->simple_rel_array[relid] : NULL;
+	pull_varattnos((Node *) extract_actual_clauses(clauses, false), rel->relid, &columns);
+	for (int i = -FirstLowInvalidHeapAttributeNumber; (i = bms_next_member(columns, i)) >= 0;)
+		nbytes += get_attavgwidth(table, (AttrNumber) (i + FirstLowInvalidHeapAttributeNumber));
+	return nbytes;
+}
 
-		if (outer != NULL && outer->rows > 0 && (count == 0 || outer->rows < count))
-			count = outer->rows;
-	}
-	return Max(1, count);
+/* Returns the part of the cost that comes before the first row. */
+static Cost
+estimate_cost(const GbmPushdown *pushdown, double nrows, GbmCost *cost)
+{
+	RelOptInfo *rel = pushdown->rel;
+	List *filters = gbm_pushdown_clauses(pushdown, GBM_CLAUSE_FILTER);
+	GbmFetches fetches = {.nrows = gbm_pushed_rows(pushdown),
+	                      .heap_share = 1,
+	                      .clustering = gbm_clustering(pushdown),
+	                      .nloops = gbm_expected_loops(pushdown->root, pushdown->parameters)};
+	GbmEngineWork work = {0};
+	QualCost filter;
+
+	gbm_work_add_predicates(&work, pushdown, pushdown->predicates);
+	work.nbytes *= gbm_clustered_segment_share(&fetches.clustering,
+	                                           gbm_planned_index_view(linitial(pushdown->indexes)));
+	gbm_cost_add_preparation(cost, pushdown);
+	gbm_cost_add_request(cost, &work);
+	cost_qual_eval(&filter, filters, pushdown->root);
+	cost->setup += filter.startup + rel->reltarget->cost.startup;
+
+	Cost startup = cost->setup + cost->shared * Min(1, GBM_SMALL_WINDOW_ROWS / fetches.nrows);
+
+	gbm_cost_add_fetches(cost, pushdown->root, rel, &fetches);
+	gbm_cost_add_long_values(cost, rel, fetches.nrows, value_bytes(pushdown, filters));
+	cost->shared += filter.per_tuple * fetches.nrows + rel->reltarget->cost.per_tuple * nrows;
+	return startup;
 }
 
 static void
 add_paths_of(const GbmPushdown *pushdown)
 {
 	RelOptInfo *rel = pushdown->rel;
-	double nfetched = gbm_pushed_rows(pushdown);
 	double nrows = pushdown->parameters ? pushdown->parameters->ppi_rows : rel->rows;
-	GbmEngineWork work = {0};
 	GbmCost cost = {0};
-	QualCost filter;
-
-	gbm_work_add_predicates(&work, pushdown, pushdown->predicates);
-	gbm_cost_add_views(&cost, pushdown);
-	gbm_cost_add_request(&cost, &work);
-
-	Cost startup = cost.setup + cost.shared * Min(1, GBM_SMALL_WINDOW_ROWS / nfetched);
-
-	gbm_cost_add_fetches(&cost, pushdown, nfetched, 1,
-	                     loop_count(pushdown->root, pushdown->parameters));
-	cost_qual_eval(&filter, gbm_pushdown_clauses(pushdown, GBM_CLAUSE_FILTER), pushdown->root);
-	cost.setup += filter.startup + rel->reltarget->cost.startup;
-	cost.shared += filter.per_tuple * nfetched + rel->reltarget->cost.per_tuple * nrows;
-
+	Cost startup = estimate_cost(pushdown, nrows, &cost);
+	double factor = gbm_repeat_factor(pushdown->root, rel, pushdown->parameters, &cost);
 	Path *serial = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, false);
 	Path *parallel = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, true);
 
-	serial->startup_cost = startup + filter.startup;
+	serial->startup_cost = startup * factor;
+	serial->total_cost *= factor;
 	if (parallel != NULL)
 	{
 		/* Partitions share one Gather, whose cost cannot be told from here. */

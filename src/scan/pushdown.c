@@ -19,7 +19,7 @@
 
 /*
  * A function is pushed if it has this few distinct values to look at, or not many more than there
- * would be rows to filter.
+ * would be rows to filter.  A long value counts as several short ones, in a row too.
  */
 #define FEW_SWEPT_VALUES 10000
 #define SWEPT_VALUES_PER_ROW 2
@@ -86,28 +86,37 @@ gbm_pushed_rows(const GbmPushdown *pushdown)
 	                                                          (int) rel->relid, JOIN_INNER, NULL));
 }
 
-double
-gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *predicate)
+static void
+add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *predicate)
 {
-	double nvalues = 0;
 	ListCell *cell;
 
 	foreach (cell, predicate->children)
-		nvalues += gbm_swept_values(pushdown, lfirst(cell));
+		add_sweeps(sweep, pushdown, lfirst(cell));
 	if (predicate->kind != GBM_PREDICATE_FUNCTION)
-		return nvalues;
+		return;
 
 	const GbmView *view = gbm_planned_index_view(list_nth(pushdown->indexes, predicate->ref.index));
 
 	for (int i = 0; i < view->nsegments; i++)
 	{
 		const GbmSegmentColumn *column = &view->segments[i].columns[predicate->ref.column];
+		double ncodes = (double) column->ncodes;
 
-		if (column->dictionary.nbytes == 0 && column->ncodes > GBM_MAX_SWEPT_CODES)
-			return INFINITY;
-		nvalues += (double) column->ncodes;
+		sweep->nvalues +=
+			column->dictionary.nbytes == 0 && ncodes > GBM_MAX_SWEPT_CODES ? INFINITY : ncodes;
+		sweep->long_bytes +=
+			Max(0, (double) column->dictionary.nbytes - ncodes * GBM_SHORT_VALUE_BYTES);
 	}
-	return nvalues;
+}
+
+GbmSweep
+gbm_sweep_of(const GbmPushdown *pushdown, const GbmPredicate *predicate)
+{
+	GbmSweep sweep = {0};
+
+	add_sweeps(&sweep, pushdown, predicate);
+	return sweep;
 }
 
 static void
@@ -168,12 +177,14 @@ drop_costly_sweeps(GbmPushdown *pushdown)
 	for (int i = 0; i < list_length(pushdown->clauses); i++)
 	{
 		GbmPredicate *predicate = list_nth(pushdown->predicates, i);
-		double nvalues = predicate ? gbm_swept_values(pushdown, predicate) : 0;
+		GbmSweep sweep = predicate ? gbm_sweep_of(pushdown, predicate) : (GbmSweep){0};
+		double extra = sweep.long_bytes / GBM_SHORT_VALUE_BYTES;
 
-		if (nvalues <= FEW_SWEPT_VALUES)
+		if (sweep.nvalues + extra <= FEW_SWEPT_VALUES)
 			continue;
 		lfirst_int(list_nth_cell(pushdown->roles, i)) = GBM_CLAUSE_FILTER;
-		if (nvalues <= gbm_pushed_rows(pushdown) * SWEPT_VALUES_PER_ROW)
+		if (sweep.nvalues + extra <=
+		    gbm_pushed_rows(pushdown) * (SWEPT_VALUES_PER_ROW + extra / sweep.nvalues))
 			lfirst_int(list_nth_cell(pushdown->roles, i)) = GBM_CLAUSE_PUSHED;
 		else
 			lfirst(list_nth_cell(pushdown->predicates, i)) = NULL;

@@ -55,7 +55,16 @@ extern List *gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole rol
 /* The rows that the driver and the pushed clauses let through. */
 extern double gbm_pushed_rows(const GbmPushdown *pushdown);
 
-/* How many values the predicate's functions would be evaluated on.  Infinite if too many. */
-extern double gbm_swept_values(const GbmPushdown *pushdown, const GbmPredicate *predicate);
+/* A function takes about as long on any value of up to this length. */
+#define GBM_SHORT_VALUE_BYTES 32
+
+/* The values in the dictionaries that a predicate's functions would be evaluated on. */
+typedef struct GbmSweep
+{
+	double nvalues;    /* infinite if there are too many */
+	double long_bytes; /* by how much they are longer than short ones, in all */
+} GbmSweep;
+
+extern GbmSweep gbm_sweep_of(const GbmPushdown *pushdown, const GbmPredicate *predicate);
 
 #endif

@@ -1,0 +1,95 @@
+-- Where the index would be slower the planner must pass it over, and must take it where it is not.
+-- The tables are small enough for ANALYZE to read whole, so the estimates never vary.
+SET gpubitmap.device = cpu;
+SET max_parallel_workers_per_gather = 0;
+
+-- How a query reads one table, and whether a nested loop repeats that.
+CREATE FUNCTION reads(query text, tab text) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+    scan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    scan := jsonb_path_query_first(plan, 'strict $.** ? (@."Relation Name" == $tab)',
+        jsonb_build_object('tab', tab));
+    RETURN concat_ws(', ',
+        CASE WHEN plan::text ~ 'GpuBitmapAggregate' THEN 'GpuBitmapAggregate' END,
+        CASE WHEN scan::text ~ '"(Index|Recheck) Cond": "[^"]*\w\.\w' THEN 'repeated' END,
+        CASE WHEN (scan -> 'Parallel Aware')::boolean THEN 'parallel' END,
+        coalesce(scan ->> 'Custom Plan Provider', scan ->> 'Node Type'));
+END $$;
+
+CREATE TABLE cities (id int PRIMARY KEY, state int);
+CREATE TABLE shops (id int PRIMARY KEY, city int, brand int, format int);
+CREATE TABLE receipts (paid int, shop int, amount int, card bigint)
+    WITH (autovacuum_enabled = off, fillfactor = 20);
+INSERT INTO cities SELECT i, i % 10 FROM generate_series(0, 99) i;
+INSERT INTO shops SELECT i, i % 100, i % 20, i % 10 FROM generate_series(1, 2000) i;
+INSERT INTO receipts SELECT i, 1 + abs(hashint4(i)) % 2000, i % 97, i * 7919 % 24000
+    FROM generate_series(1, 30000) i;
+CREATE INDEX ON receipts USING gpubitmap (paid, shop, amount, card);
+VACUUM (FREEZE, ANALYZE) cities, shops, receipts;
+
+-- A scan is repeated only if that would still be quicker with as many outer rows as there may be.
+CREATE TABLE joins (shops text, really text);
+INSERT INTO joins VALUES
+    ('shops WHERE id IN (7, 8)', 'few'),
+    ('shops WHERE id = 7 OR id = 8', 'few'),
+    ('shops WHERE id BETWEEN 7 AND 8 AND city % 2 = 0', 'few'),
+    ('unnest(ARRAY[7, 8]) id', 'few'),
+    ('(SELECT id FROM shops ORDER BY city LIMIT 2) s', 'few'),
+    ('shops WHERE id % 2 = 0 AND city % 2 = 0', 'many'),
+    ('shops WHERE brand = 1 AND format = 1 AND city IN (1, 21, 41, 61, 81)', 'many'),
+    ('shops JOIN cities c (city) USING (city) WHERE state % 1 = 0 AND id <= 150', 'many'),
+    ('(SELECT max(id) AS id FROM shops GROUP BY id / 2 HAVING sum(id) % 2 = 1) s', 'many');
+\set join 'format(''SELECT sum(amount) FROM receipts JOIN (SELECT id FROM %s) o ON id = shop'', shops)'
+SELECT really, reads(:join, 'receipts'), shops FROM joins;
+
+-- Likewise for PostgreSQL's own scan of the index.
+SET gpubitmap.enable_scan = off;
+SELECT really, reads(:join, 'receipts'), shops FROM joins;
+RESET gpubitmap.enable_scan;
+
+-- A join that cannot be hashed or merged repeats some scan whatever the plan.
+SELECT reads('SELECT sum(amount) FROM receipts JOIN shops ON paid BETWEEN id AND id + 1
+    WHERE id % 2 = 0 AND city % 2 = 0', 'receipts');
+
+-- A sweep pays where it saves looking at values, and long ones have to be copied first.
+CREATE TABLE reviews (stars int, title text, body text, form text) WITH (autovacuum_enabled = off);
+INSERT INTO reviews SELECT i % 500, 't' || i, repeat(md5(i::text), 30), repeat(md5((i % 9)::text), 9)
+    FROM generate_series(1, 3000) i;
+CREATE INDEX ON reviews USING gpubitmap (stars, title, body, form);
+VACUUM (FREEZE, ANALYZE) reviews;
+SELECT reads('SELECT count(*) FROM reviews WHERE ' || clause, 'reviews'), clause
+FROM unnest(ARRAY[
+    $$title LIKE '%abc%'$$,
+    $$form LIKE '%abc%'$$,
+    $$body LIKE '%abc%'$$,
+    $$body LIKE '%abc%' AND stars = 1$$]) clause;
+
+-- Each distinct value of a count costs far more than sorting a row does.
+SELECT reads(format('SELECT count(DISTINCT %s) FROM receipts', name), 'receipts'), name
+FROM unnest(ARRAY['amount', 'card']) name;
+
+-- A serializable transaction reads every match from the heap, unless its snapshot is safe.
+\set count 'SELECT reads(''SELECT count(*) FROM receipts WHERE amount > 1'', ''receipts'')'
+:count;
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+:count;
+COMMIT;
+BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY DEFERRABLE;
+:count;
+COMMIT;
+
+-- A thirtieth of the time lies on as many of the pages, but a thirtieth of the shops on most.
+SET random_page_cost = 10;
+SELECT reads('SELECT max(card + amount) FROM receipts WHERE ' || clause, 'receipts'), clause
+FROM unnest(ARRAY['paid > 29000', 'shop > 1933']) clause;
+RESET random_page_cost;
+
+-- One process is not left to fetch from most pages while workers could share them.
+SET max_parallel_workers_per_gather = 8;
+SET parallel_setup_cost = 0;
+ALTER TABLE receipts SET (parallel_workers = 8);
+SELECT reads('SELECT amount, card FROM receipts WHERE shop > 1600', 'receipts');

@@ -1,0 +1,194 @@
+/*
+ * engine_cost.c
+ *	  Prices views, sweeps of dictionaries, and requests to either engine.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+
+#include "scan/engine_cost.h"
+#include "service/client/dispatch.h"
+
+#define VIEW_STEPS 1500.0
+#define SEGMENT_STEPS 250.0
+#define PENDING_BYTES_PER_STEP 6.0
+
+/* For a short value.  Each further byte has to be copied from the dictionary, and looked at. */
+#define SWEPT_VALUE_STEPS 15.0
+#define COPIED_BYTE_STEPS 0.125
+#define EXAMINED_BYTE_STEPS 0.5
+
+#define CPU_BYTES_PER_STEP 16.0
+#define CPU_DECODED_ROW_STEPS 0.75
+
+#define GPU_REQUEST_STEPS 25000.0
+#define GPU_BYTES_PER_STEP 6000.0
+#define GPU_DECODED_ROW_STEPS 0.005
+
+static const GbmView *
+view_of(const GbmPushdown *pushdown, int index)
+{
+	return gbm_planned_index_view(list_nth(pushdown->indexes, index));
+}
+
+static double
+bytes_in_encoding(const GbmView *view, int column, bool sliced)
+{
+	double nbytes = 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		const GbmSegmentColumn *stored = &view->segments[i].columns[column];
+
+		if ((stored->encoding == GBM_ENCODING_SLICED) == sliced)
+			nbytes += (double) stored->bitmaps.nbytes;
+	}
+	return nbytes;
+}
+
+double
+gbm_column_bytes(const GbmView *view, int column)
+{
+	return bytes_in_encoding(view, column, true) + bytes_in_encoding(view, column, false);
+}
+
+double
+gbm_clause_bytes(const GbmView *view, int column, Selectivity selectivity)
+{
+	return bytes_in_encoding(view, column, true) +
+	       bytes_in_encoding(view, column, false) * Min(selectivity, 1 - selectivity);
+}
+
+/* A column's slices are read once for all its leaves; of equality bitmaps, those that match. */
+static void
+add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredicate *predicate,
+              uint32 *columns_read)
+{
+	ListCell *cell;
+
+	foreach (cell, predicate->children)
+		add_predicate(work, pushdown, lfirst(cell), columns_read);
+	if (predicate->kind <= GBM_PREDICATE_CONSTANT)
+		return;
+
+	GbmColumnRef ref = predicate->ref;
+	const GbmView *view = view_of(pushdown, ref.index);
+	double equality_bytes = bytes_in_encoding(view, ref.column, false);
+
+	if (predicate->kind != GBM_PREDICATE_IS_NULL && !(columns_read[ref.index] & (1u << ref.column)))
+	{
+		work->nbytes += bytes_in_encoding(view, ref.column, true);
+		columns_read[ref.index] |= 1u << ref.column;
+	}
+	if (equality_bytes == 0 && ref.index == 0)
+		return;
+
+	Selectivity share = clause_selectivity(pushdown->root, predicate->clause,
+	                                       (int) pushdown->rel->relid, JOIN_INNER, NULL);
+
+	work->nbytes += equality_bytes * Min(share, 1 - share);
+	if (ref.index != 0)
+		work->ndecoded_rows += pushdown->rel->tuples * (share + 0.1);
+}
+
+void
+gbm_work_add_predicates(GbmEngineWork *work, const GbmPushdown *pushdown, List *predicates)
+{
+	uint32 columns_read[GBM_MAX_SCOPE_INDEXES] = {0};
+	ListCell *cell;
+
+	foreach (cell, predicates)
+	{
+		if (lfirst(cell) != NULL)
+			add_predicate(work, pushdown, lfirst(cell), columns_read);
+	}
+}
+
+Cost
+gbm_cost_of_view(const GbmView *view)
+{
+	return cpu_operator_cost * (VIEW_STEPS + SEGMENT_STEPS * view->nsegments +
+	                            (double) view->pending_bytes / PENDING_BYTES_PER_STEP);
+}
+
+/* A sequential scan need give a function only the rows that pass the clauses without one. */
+static double
+rows_reaching_functions(const GbmPushdown *pushdown)
+{
+	List *others = NIL;
+	ListCell *clause;
+	ListCell *predicate;
+
+	forboth (clause, pushdown->clauses, predicate, pushdown->predicates)
+	{
+		if (lfirst(predicate) == NULL || gbm_sweep_of(pushdown, lfirst(predicate)).nvalues == 0)
+			others = lappend(others, lfirst(clause));
+	}
+	return pushdown->rel->tuples * clauselist_selectivity(pushdown->root, others,
+	                                                      (int) pushdown->rel->relid, JOIN_INNER,
+	                                                      NULL);
+}
+
+/*
+ * The planner prices a function alike for values of any length, so a sequential scan is not charged
+ * for long ones.  To compare fairly, a sweep is charged only for the long values that it examines
+ * beyond those of one participant in that scan.
+ */
+static Cost
+sweep_cost(const GbmPushdown *pushdown, const GbmPredicate *predicate)
+{
+	GbmSweep sweep = gbm_sweep_of(pushdown, predicate);
+	double steps = sweep.nvalues * SWEPT_VALUE_STEPS + sweep.long_bytes * COPIED_BYTE_STEPS;
+
+	if (sweep.long_bytes > 0)
+	{
+		double nrows =
+			rows_reaching_functions(pushdown) / gbm_sequential_participants(pushdown->rel);
+
+		steps += sweep.long_bytes * EXAMINED_BYTE_STEPS * Max(0, 1 - nrows / sweep.nvalues);
+	}
+	return cpu_operator_cost * steps;
+}
+
+/* Workers do not share a sweep: each makes its own. */
+void
+gbm_cost_add_preparation(GbmCost *cost, const GbmPushdown *pushdown)
+{
+	ListCell *cell;
+
+	for (int i = 0; i < pushdown->scope.nindexes; i++)
+		cost->setup += gbm_cost_of_view(view_of(pushdown, i));
+	foreach (cell, list_concat_copy(pushdown->predicates, pushdown->conditions))
+	{
+		if (lfirst(cell) != NULL)
+			cost->setup += sweep_cost(pushdown, lfirst(cell));
+	}
+}
+
+/* As for a sweep, only what goes beyond one participant's share of a sequential scan is charged. */
+void
+gbm_cost_add_long_values(GbmCost *cost, RelOptInfo *rel, double nvalues, double value_bytes)
+{
+	if (value_bytes > GBM_SHORT_VALUE_BYTES)
+		cost->shared += cpu_operator_cost * EXAMINED_BYTE_STEPS * nvalues *
+		                (value_bytes - GBM_SHORT_VALUE_BYTES) *
+		                (1 - 1 / gbm_sequential_participants(rel));
+}
+
+void
+gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work)
+{
+	double on_cpu = work->nbytes / CPU_BYTES_PER_STEP + work->ndecoded_rows * CPU_DECODED_ROW_STEPS;
+	double on_gpu = GPU_REQUEST_STEPS + work->nbytes / GPU_BYTES_PER_STEP +
+	                work->ndecoded_rows * GPU_DECODED_ROW_STEPS;
+
+	if (on_gpu < on_cpu && gbm_dispatch_expects_gpu())
+		cost->setup += cpu_operator_cost * on_gpu;
+	else
+	{
+		cost->shared += cpu_operator_cost * on_cpu;
+		cost->first_touch += cpu_operator_cost * work->nbytes / CPU_BYTES_PER_STEP;
+		cost->npages += work->nbytes / BLCKSZ;
+	}
+}
