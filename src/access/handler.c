@@ -15,6 +15,7 @@
 #include "segment/key.h"
 #include "segment/options.h"
 #include "service/client/settings.h"
+#include "storage/derived.h"
 #include "storage/test_point.h"
 #include "visibility/settings.h"
 
@@ -27,6 +28,7 @@ _PG_init(void)
 {
 	gbm_options_init();
 	gbm_test_point_init();
+	gbm_derived_init();
 	gbm_service_define_settings();
 	gbm_visibility_init();
 	gbm_scan_init();
