@@ -62,11 +62,14 @@ SELECT agrees('SELECT k, count(*) FROM surprise GROUP BY k', 'aggregate');
 SELECT scan_count('SELECT k, count(*) FROM surprise GROUP BY k', 'Heap Fetches');
 RESET work_mem;
 
--- One changed row costs the matches on its page, and nothing if there is none.
+-- One changed row costs no fetch.  Without verdicts it costs the matches on its page, if any.
 DELETE FROM t WHERE id = 35000;
+SELECT scan_count('SELECT count(*) FROM t WHERE a = 0', 'Heap Fetches');
+SET gpubitmap.enable_verdicts = off;
 SELECT scan_count('SELECT count(*) FROM t WHERE a = 0', 'Heap Fetches') BETWEEN 10 AND 20 AS one_page;
 SELECT scan_count('SELECT count(*) FROM t WHERE id < 30000', 'Heap Fetches');
 SELECT agrees('SELECT count(*), sum(id) FROM t WHERE a = 0', 'aggregate');
+RESET gpubitmap.enable_verdicts;
 
 -- SERIALIZABLE reads every match, unless its snapshot is safe.
 BEGIN ISOLATION LEVEL SERIALIZABLE;

@@ -34,6 +34,7 @@ enum class Op : uint8_t
 	RANGE,    /* has a code in a range */
 	CODE_SET, /* has a code whose bit is set in a table */
 	BOUNDS,   /* has a code in one of a table's ranges, each a first and a last code */
+	LISTED,   /* has one of a table's ascending positions */
 	BLOCKS,   /* is on a heap block in the window's set */
 	MASK      /* has a TID that is in a mask */
 };
@@ -59,7 +60,7 @@ struct TableTest
 {
 	Slices column;
 	uint64_t first; /* in tables[] */
-	uint32_t count; /* CODE_SET: of words.  BOUNDS: of ranges */
+	uint32_t count; /* CODE_SET: of words.  BOUNDS: of ranges.  LISTED: of positions */
 };
 
 /* Bit i of the set's word w is block first_block + 64 w + i. */

@@ -58,6 +58,20 @@ rows_in_bounds(const uint64_t *bounds, const TableTest &test, uint32_t quad, Qua
 	return rows_passing(test.column, quad, rows, is_inside);
 }
 
+__device__ Quad
+rows_listed(const uint64_t *positions, uint32_t count, uint32_t quad, Quad rows)
+{
+	uint32_t first = quad * QUAD_ROWS;
+	Quad found = 0;
+
+	if (rows == 0)
+		return 0;
+	for (uint32_t i = first_failing(0, count, [=](uint32_t p) { return positions[p] < first; });
+	     i < count && positions[i] < first + QUAD_ROWS; i++)
+		found |= Quad(1) << (uint32_t(positions[i]) - first);
+	return found;
+}
+
 /* Says which of the rows pass a test.  Its answer for other rows means nothing. */
 __device__ Quad
 run_test(const Batch &batch, const Task &task, const Step &step, uint32_t quad, Quad rows)
@@ -77,6 +91,8 @@ run_test(const Batch &batch, const Task &task, const Step &step, uint32_t quad, 
 			return rows_in_code_set(batch.tables + step.table.first, step.table, quad, rows);
 		case Op::BOUNDS:
 			return rows_in_bounds(batch.tables + step.table.first, step.table, quad, rows);
+		case Op::LISTED:
+			return rows_listed(batch.tables + step.table.first, step.table.count, quad, rows);
 		case Op::BLOCKS:
 			return rows_in_block_set(batch, step.blocks, task.row_map, quad, rows);
 		case Op::MASK:

@@ -35,6 +35,7 @@ public:
 
 	void keep(const GbmNode *node, bool negate);
 	void keep_bitmap(const Quad *bitmap, bool negate);
+	void keep_unlisted(const uint32_t *positions, uint32_t count);
 	void keep_canvas(uint64_t first_word);
 
 private:
@@ -114,6 +115,16 @@ void
 Compiler::keep_canvas(uint64_t first_word)
 {
 	add(Op::CANVAS, 0).canvas_word = first_word;
+}
+
+void
+Compiler::keep_unlisted(const uint32_t *positions, uint32_t count)
+{
+	Step &step = add(Op::LISTED, RUNS_LAST);
+
+	step.table = {Slices{}, plan.tables.size(), count};
+	step.negate = true;
+	plan.tables.insert(plan.tables.end(), positions, positions + count);
 }
 
 void
@@ -354,6 +365,10 @@ compile_program(const Source &source, const GbmTask &task, Plan &plan)
 	compiler.keep(source.request.nodes + task.program, false);
 	if (task.dead != GBM_NONE)
 		compiler.keep_bitmap(source.blob(task.dead).slices.nulls, true);
+	if (task.hidden != GBM_NONE)
+		compiler.keep_bitmap(source.blob(task.hidden).slices.nulls, true);
+	if (task.nhidden > 0)
+		compiler.keep_unlisted(source.request.positions + task.first_hidden, task.nhidden);
 	order_tests(plan.steps, first_step);
 }
 

@@ -83,7 +83,8 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 	*counter =
 		(GbmCounter){.groups = groups,
 	                 .reader = cursor->reader,
-	                 .visibility = gbm_visibility_create(heap, cursor->reader->snapshot),
+	                 .visibility = gbm_visibility_create(heap, cursor->reader->snapshot,
+	                                                     &cursor->reader->counts->visibility),
 	                 .pending = gbm_pending_counter_create(groups, cursor, inputs, econtext),
 	                 .filter = cursor->selection.filter,
 	                 .ninputs = list_length(inputs),

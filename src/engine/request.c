@@ -119,6 +119,7 @@ gbm_task_visit_blobs(const GbmRequest *request, const GbmTask *task, GbmVisitor 
 	walk_blob(&walk, task->row_map);
 	walk_task(&walk, task);
 	walk_blob(&walk, task->dead);
+	walk_blob(&walk, task->hidden);
 }
 
 void

@@ -3,8 +3,8 @@
  *	  What an engine is asked to evaluate, and the shape of its answer.
  *
  * A request is a list of tasks, each over one segment.  The segments may belong to any indexes and
- * tables.  A task's matches are the positions that lie in its window, are not dead, and satisfy its
- * program.  They go into the result, or stay in the engine for other tasks to read.
+ * tables.  A task's matches are the positions that lie in its window, are neither dead nor hidden,
+ * and satisfy its program.  They go into the result, or stay in the engine for other tasks to read.
  *
  * The parts of a request are flat arrays of structs without pointers or padding, linked by index,
  * so the same bytes serve in a backend, on the wire and on the GPU.
@@ -213,6 +213,11 @@ typedef struct GbmTask
 	uint32_t nmeasures;     /* up to GBM_MAX_MEASURES for cells; 0 for rows */
 	uint32_t first_cell;    /* in the result's counts[]; tasks may share cells */
 	uint32_t first_summary; /* in its summaries[]: nmeasures for each cell in turn */
+
+	/* The rows that the snapshot does not see: those of a bitmap, and a few more. */
+	uint32_t hidden;       /* in blobs[]: a set of one bitmap; or GBM_NONE */
+	uint32_t first_hidden; /* in positions[]: strictly ascending, and below nrows */
+	uint32_t nhidden;
 } GbmTask;
 
 typedef enum GbmOutput
@@ -248,6 +253,7 @@ typedef enum GbmOutput
 	X(edges, uint64_t, checked_with_task)                                                          \
 	X(measures, GbmMeasure, checked_with_task)                                                     \
 	X(block_words, uint64_t, checked_with_task)                                                    \
+	X(positions, uint32_t, checked_with_task)                                                      \
 	X(tasks, GbmTask, check_task)
 
 #define GBM_ARRAY_LENGTH(name, type, check) uint32_t n##name;

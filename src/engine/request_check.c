@@ -191,6 +191,34 @@ check_measures(const GbmRequest *request, const GbmTask *task)
 	return fault;
 }
 
+static bool
+is_optional_bitmap(const GbmRequest *request, const GbmTask *task, uint32_t blob)
+{
+	return blob == GBM_NONE ||
+	       (is_blob(request, blob, GBM_BLOB_BITMAPS) && request->blobs[blob].nbitmaps == 1 &&
+	        request->blobs[blob].nrows == task->nrows);
+}
+
+static const char *
+check_hidden(const GbmRequest *request, const GbmTask *task)
+{
+	uint32_t least = 0;
+
+	if (!is_optional_bitmap(request, task, task->hidden))
+		return "task has an invalid bitmap of hidden rows";
+	if (!gbm_part_fits(task->first_hidden, task->nhidden, request->header.npositions))
+		return "task's hidden rows are not in the request";
+	for (uint32_t i = 0; i < task->nhidden; i++)
+	{
+		uint32_t position = request->positions[task->first_hidden + i];
+
+		if (position < least || position >= task->nrows)
+			return "task's hidden rows are out of order or past its last row";
+		least = position + 1;
+	}
+	return NULL;
+}
+
 static const char *
 check_segment(const GbmRequest *request, const GbmTask *task)
 {
@@ -203,11 +231,9 @@ check_segment(const GbmRequest *request, const GbmTask *task)
 	if (task->row_map != GBM_NONE && (!is_blob(request, task->row_map, GBM_BLOB_ROW_MAP) ||
 	                                  request->blobs[task->row_map].nrows != task->nrows))
 		return "task has an invalid row map";
-	if (task->dead != GBM_NONE && (!is_blob(request, task->dead, GBM_BLOB_BITMAPS) ||
-	                               request->blobs[task->dead].nbitmaps != 1 ||
-	                               request->blobs[task->dead].nrows != task->nrows))
+	if (!is_optional_bitmap(request, task, task->dead))
 		return "task has an invalid dead bitmap";
-	return NULL;
+	return check_hidden(request, task);
 }
 
 static const char *

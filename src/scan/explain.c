@@ -12,6 +12,15 @@
 #include "compat.h"
 #include "scan/explain.h"
 
+static void
+add_visibility_counts(GbmVisibilityCounts *sum, const GbmVisibilityCounts *part)
+{
+	sum->nsettled_pages += part->nsettled_pages;
+	sum->njudged_pages += part->njudged_pages;
+	sum->nunsettled_pages += part->nunsettled_pages;
+	sum->nhidden_rows = Max(sum->nhidden_rows, part->nhidden_rows);
+}
+
 void
 gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part)
 {
@@ -19,6 +28,7 @@ gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part)
 	sum->read.nsegments = Max(sum->read.nsegments, part->read.nsegments);
 	sum->read.npending_rows = Max(sum->read.npending_rows, part->read.npending_rows);
 	sum->read.nrestarts += part->read.nrestarts;
+	add_visibility_counts(&sum->read.visibility, &part->read.visibility);
 	sum->nheap_fetches += part->nheap_fetches;
 	sum->nremoved_by_recheck += part->nremoved_by_recheck;
 }
@@ -47,12 +57,21 @@ explain_device(const GbmUsage *usage, ExplainState *es)
 	ExplainPropertyText("CPU Reason", usage->cpu_reason, es);
 }
 
-/* Text leaves out the counts that are nearly always zero. */
+/* Text leaves out the counts that are often zero. */
 static void
 explain_rare_count(const char *label, uint64 count, ExplainState *es)
 {
 	if (count > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger(label, NULL, count, es);
+}
+
+static void
+explain_visibility(const GbmVisibilityCounts *counts, ExplainState *es)
+{
+	explain_rare_count("Settled Pages", counts->nsettled_pages, es);
+	explain_rare_count("Judged Pages", counts->njudged_pages, es);
+	explain_rare_count("Unsettled Pages", counts->nunsettled_pages, es);
+	explain_rare_count("Hidden Rows", counts->nhidden_rows, es);
 }
 
 void
@@ -86,6 +105,7 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScan
 	ExplainPropertyUInteger("Engine Calls", NULL, counts->read.usage.ncalls, es);
 	if (es->timing)
 		ExplainPropertyFloat("Engine Time", "ms", counts->read.usage.engine_ms, 3, es);
+	explain_visibility(&counts->read.visibility, es);
 	ExplainPropertyUInteger("Heap Fetches", NULL, counts->nheap_fetches, es);
 	explain_rare_count("Rows Removed by Index Recheck", counts->nremoved_by_recheck, es);
 	explain_rare_count("Restarts", counts->read.nrestarts, es);

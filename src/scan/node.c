@@ -129,6 +129,7 @@ prepare_first_run(ScanNode *node)
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap scan", ALLOCSET_DEFAULT_SIZES);
 	gbm_heap_fetch_init(&node->fetch, node->base.ss.ss_currentRelation,
 	                    node->scope.indexes[0]->relation, estate->es_snapshot);
+	node->counts.read.visibility.are_wanted = estate->es_instrument != 0;
 	node->reader = gbm_reader_create(&node->scope, estate->es_snapshot, &node->counts.read);
 	MemoryContextSwitchTo(caller);
 }

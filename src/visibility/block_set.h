@@ -5,8 +5,7 @@
 #ifndef GBM_BLOCK_SET_H
 #define GBM_BLOCK_SET_H
 
-#include "storage/block.h"
-#include "utils/relcache.h"
+#include "segment/segment.h"
 
 /* The blocks from first up to, and without, end. */
 typedef struct GbmWindow
@@ -27,6 +26,12 @@ gbm_window_is_empty(GbmWindow window)
 	return window.first >= window.end;
 }
 
+static inline GbmWindow
+gbm_segment_blocks(const GbmSegment *segment)
+{
+	return (GbmWindow){segment->first_block, segment->last_block + 1};
+}
+
 typedef struct GbmBlockSet
 {
 	MemoryContext context;
@@ -41,11 +46,11 @@ extern void gbm_block_set_reset(GbmBlockSet *set, GbmWindow range);
 /* Blocks outside the set's range are ignored. */
 extern void gbm_block_set_add(GbmBlockSet *set, GbmWindow blocks);
 
+/* Adds block first + i for each bit i.  Some bits are set, and their blocks lie in the range. */
+extern void gbm_block_set_add_bits(GbmBlockSet *set, BlockNumber first, uint32 bits);
+
 extern bool gbm_block_set_contains(const GbmBlockSet *set, BlockNumber block);
 extern bool gbm_block_set_has_any(const GbmBlockSet *set, GbmWindow blocks);
 extern bool gbm_block_set_has_all(const GbmBlockSet *set, GbmWindow blocks);
-
-/* Adds the blocks of the range that the heap's visibility map does not call all-visible. */
-extern void gbm_block_set_add_not_all_visible(GbmBlockSet *set, Relation heap);
 
 #endif

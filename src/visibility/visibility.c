@@ -5,12 +5,32 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
 #include "storage/test_point.h"
+#include "visibility/changed_pages.h"
+#include "visibility/judge.h"
+#include "visibility/ledger.h"
+#include "visibility/verdicts.h"
 #include "visibility/visibility.h"
+
+#define RECENT_PAGES 128
+
+/* One attempt to classify the pages of a range. */
+typedef struct Survey
+{
+	GbmPageWalk walk; /* first, so that its callback can find the rest */
+	GbmVisibility *visibility;
+	uint64 nsettled;
+	uint64 nunsettled;
+	uint32 max_judged;
+	BlockNumber *listed; /* the unsettled pages, unless they are more than that */
+	uint32 nlisted;
+} Survey;
 
 /*
  * A serializable transaction must take a predicate lock on each row, unless its snapshot is safe.
@@ -25,24 +45,162 @@ gbm_can_skip_heap(void)
 }
 
 GbmVisibility *
-gbm_visibility_create(Relation heap, Snapshot snapshot)
+gbm_visibility_create(Relation heap, Snapshot snapshot, GbmVisibilityCounts *counts)
 {
-	GbmVisibility *visibility = palloc0(sizeof(GbmVisibility));
+	GbmVisibility *visibility = palloc(sizeof(GbmVisibility));
 
-	visibility->heap = heap;
-	visibility->snapshot = snapshot;
+	*visibility = (GbmVisibility){.heap = heap, .snapshot = snapshot, .counts = counts};
 	visibility->context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap visibility", ALLOCSET_DEFAULT_SIZES);
 	return visibility;
 }
 
 static void
-begin_range(GbmVisibility *visibility, GbmWindow range)
+begin_range(GbmVisibility *visibility, const GbmView *driver, GbmWindow range)
 {
 	MemoryContextReset(visibility->context);
-	visibility->heap_blocks = (GbmBlockSet){.context = visibility->context};
+	*visibility = (GbmVisibility){.heap = visibility->heap,
+	                              .snapshot = visibility->snapshot,
+	                              .counts = visibility->counts,
+	                              .context = visibility->context,
+	                              .heap_blocks = {.context = visibility->context},
+	                              .driver = driver};
 	gbm_block_set_reset(&visibility->heap_blocks, range);
-	visibility->nheap_tids = 0;
+}
+
+static void
+allocate_hidden(GbmVisibility *visibility)
+{
+	visibility->hidden = palloc0(visibility->driver->nsegments * sizeof(GbmHiddenRows));
+}
+
+/* Hides what the verdicts of these ascending pages lack.  False if the view has expired. */
+static bool
+hide_pages(GbmVisibility *visibility, const GbmSettledPage *pages, uint32 npages)
+{
+	const GbmView *driver = visibility->driver;
+
+	if (visibility->hidden == NULL)
+		allocate_hidden(visibility);
+	for (int number = 0; number < driver->nsegments && npages > 0; number++)
+	{
+		const GbmSegment *segment = &driver->segments[number];
+		GbmHider hider;
+
+		gbm_hider_begin(&hider, &visibility->hidden[number], driver->index, segment);
+		for (uint32 i = 0; i < npages && pages[i].block <= segment->last_block; i++)
+		{
+			if (!gbm_hider_add(&hider, &pages[i]))
+				return false;
+		}
+		gbm_hider_flush(&hider);
+	}
+	return true;
+}
+
+static bool
+stop_at_once(GbmPageWalk *walk pg_attribute_unused(), BlockNumber first pg_attribute_unused(),
+             uint32 bits pg_attribute_unused())
+{
+	return false;
+}
+
+/* Lists the pages for judging while they are few, and from then on leaves them all to the heap. */
+static bool
+note_unsettled(GbmPageWalk *walk, BlockNumber first, uint32 bits)
+{
+	Survey *survey = (Survey *) walk;
+	GbmVisibility *visibility = survey->visibility;
+
+	survey->nunsettled += pg_popcount32(bits);
+	if (survey->nunsettled <= survey->max_judged)
+	{
+		for (; bits != 0; bits &= bits - 1)
+			survey->listed[survey->nlisted++] = first + pg_rightmost_one_pos32(bits);
+		return true;
+	}
+	while (survey->nlisted > 0)
+		gbm_block_set_add_bits(&visibility->heap_blocks, survey->listed[--survey->nlisted], 1);
+	gbm_block_set_add_bits(&visibility->heap_blocks, first, bits);
+	return true;
+}
+
+/*
+ * A base that rests on a round which the snapshot does not cover may hide rows that the snapshot
+ * sees.  Their pages are then unsettled for it, and only the heap can answer for those.
+ */
+static bool
+covers_all_bases(const GbmVisibility *visibility)
+{
+	for (int i = 0; visibility->hidden != NULL && i < visibility->driver->nsegments; i++)
+	{
+		if (visibility->hidden[i].base_round > visibility->verdicts.round)
+			return gbm_test_point("base_cover");
+	}
+	return true;
+}
+
+/* False if the view has expired. */
+static bool
+take_ledger(Survey *survey)
+{
+	GbmVisibility *visibility = survey->visibility;
+
+	allocate_hidden(visibility);
+
+	GbmLedgerOutcome outcome = gbm_ledger_read(&visibility->verdicts, visibility->driver,
+	                                           survey->walk.range, visibility->hidden);
+
+	if (outcome == GBM_LEDGER_READ)
+		survey->walk.verdicts = &visibility->verdicts;
+	else
+		visibility->hidden = NULL;
+	gbm_test_point("ledger_read");
+	return outcome != GBM_LEDGER_VIEW_EXPIRED;
+}
+
+static bool
+judge_listed(const Survey *survey)
+{
+	GbmVisibility *visibility = survey->visibility;
+
+	visibility->judged = palloc0(survey->nlisted * sizeof(GbmSettledPage));
+	visibility->njudged = survey->nlisted;
+	for (uint32 i = 0; i < survey->nlisted; i++)
+	{
+		GbmSettledPage *page = &visibility->judged[i];
+
+		CHECK_FOR_INTERRUPTS();
+		page->block = survey->listed[i];
+		(void) gbm_judge_page(visibility->heap, page->block, visibility->snapshot, NULL,
+		                      &page->verdict);
+	}
+	return hide_pages(visibility, visibility->judged, visibility->njudged);
+}
+
+/*
+ * The ledger is read before the map and the settled pages are.  So if it hides a row that the
+ * snapshot sees, the change that made it do so shows in both.  False if the view has expired.
+ */
+static bool
+classify_pages(Survey *survey)
+{
+	GbmVisibility *visibility = survey->visibility;
+
+	survey->walk.visit = stop_at_once;
+	if (gbm_walk_changed_pages(&survey->walk))
+		return true;
+
+	visibility->has_verdicts =
+		gbm_verdicts_open(&visibility->verdicts, visibility->heap, visibility->snapshot);
+	if (visibility->has_verdicts && visibility->verdicts.round > 0 && !take_ledger(survey))
+		return false;
+	if (visibility->has_verdicts && covers_all_bases(visibility))
+		survey->max_judged = GBM_MAX_JUDGED_PAGES;
+
+	survey->walk.visit = note_unsettled;
+	gbm_walk_changed_pages(&survey->walk);
+	return survey->nlisted == 0 || judge_listed(survey);
 }
 
 /* Has a bulk delete finished on any index since its view was fixed? */
@@ -57,23 +215,50 @@ saw_vacuum(GbmView *const *views, int nviews)
 	return false;
 }
 
+static void
+add_counts(const Survey *survey)
+{
+	const GbmVisibility *visibility = survey->visibility;
+	GbmVisibilityCounts *counts = visibility->counts;
+	uint64 nhidden = 0;
+
+	for (int i = 0; visibility->hidden != NULL && i < visibility->driver->nsegments; i++)
+		nhidden += visibility->hidden[i].nbase_rows + visibility->hidden[i].nchanges;
+	counts->nhidden_rows = Max(counts->nhidden_rows, nhidden);
+	counts->nsettled_pages += survey->nsettled;
+	counts->njudged_pages += survey->nlisted;
+	counts->nunsettled_pages += survey->nunsettled - survey->nlisted;
+}
+
 /*
  * A page's all-visible bit says something of a view's TIDs only if no bulk delete finished between
  * fixing the view and reading the bit.  Otherwise the view may hold a TID that VACUUM has removed.
  */
-bool
+GbmVisibilityOutcome
 gbm_visibility_fix(GbmVisibility *visibility, GbmView *const *views, int nviews, GbmWindow range)
 {
-	begin_range(visibility, range);
-	gbm_block_set_add_not_all_visible(&visibility->heap_blocks, visibility->heap);
+	BlockNumber listed[GBM_MAX_JUDGED_PAGES];
+	Survey survey = {.walk = {.heap = visibility->heap, .range = range},
+	                 .visibility = visibility,
+	                 .listed = listed};
+
+	if (visibility->counts->are_wanted)
+		survey.walk.nsettled = &survey.nsettled;
+	begin_range(visibility, views[0], range);
+
+	MemoryContext caller = MemoryContextSwitchTo(visibility->context);
+	bool is_classified = classify_pages(&survey);
+
+	MemoryContextSwitchTo(caller);
 	gbm_test_point("map_copied");
-	if (!gbm_test_point("counter_check") && saw_vacuum(views, nviews))
+	if (!is_classified || (!gbm_test_point("counter_check") && saw_vacuum(views, nviews)))
 	{
 		gbm_visibility_leave_blocks(visibility, range);
-		return false;
+		return is_classified ? GBM_VISIBILITY_SAW_VACUUM : GBM_VISIBILITY_VIEW_EXPIRED;
 	}
 	gbm_test_point("counter_checked");
-	return true;
+	add_counts(&survey);
+	return GBM_VISIBILITY_FIXED;
 }
 
 void
@@ -82,27 +267,108 @@ gbm_visibility_leave_blocks(GbmVisibility *visibility, GbmWindow blocks)
 	gbm_block_set_add(&visibility->heap_blocks, blocks);
 }
 
+/* Keeps the engine from counting rows that the heap will yield.  False if the view has expired. */
+static bool
+hide_heap_tids(GbmVisibility *visibility)
+{
+	GbmSettledPage *pages = palloc(visibility->nheap_tids * sizeof(GbmSettledPage));
+	uint32 npages = 0;
+
+	for (uint32 i = 0; i < visibility->nheap_tids; i++)
+	{
+		GbmTid tid = visibility->heap_tids[i];
+		uint32 bit = GBM_TID_OFFSET(tid) - 1;
+
+		if (npages == 0 || pages[npages - 1].block != GBM_TID_BLOCK(tid))
+		{
+			pages[npages] = (GbmSettledPage){.block = GBM_TID_BLOCK(tid)};
+			memset(&pages[npages++].verdict, 0xFF, sizeof(GbmVerdict));
+		}
+		if (bit < MaxHeapTuplesPerPage)
+			pages[npages - 1].verdict.words[bit / 64] &= ~(UINT64CONST(1) << bit % 64);
+	}
+
+	bool is_hidden = hide_pages(visibility, pages, npages);
+
+	pfree(pages);
+	return is_hidden;
+}
+
 void
 gbm_visibility_leave_rows(GbmVisibility *visibility, const GbmTid *tids, uint32 ntids,
                           bool may_be_in_segments)
 {
-	GbmTid *kept = MemoryContextAlloc(visibility->context, ntids * sizeof(GbmTid));
+	if (ntids == 0)
+		return;
+
+	MemoryContext caller = MemoryContextSwitchTo(visibility->context);
+	GbmTid *kept = palloc(ntids * sizeof(GbmTid));
 
 	for (uint32 i = 0; i < ntids; i++)
 	{
-		BlockNumber block = GBM_TID_BLOCK(tids[i]);
-
-		if (may_be_in_segments)
-			gbm_visibility_leave_blocks(visibility, (GbmWindow){block, block + 1});
-		else if (gbm_visibility_answers_for(visibility, block))
+		if (gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(tids[i])))
 			kept[visibility->nheap_tids++] = tids[i];
 	}
 	visibility->heap_tids = kept;
+	if (may_be_in_segments && !hide_heap_tids(visibility))
+	{
+		/* Any later view can find the rows of their pages. */
+		while (visibility->nheap_tids > 0)
+			gbm_block_set_add_bits(&visibility->heap_blocks,
+			                       GBM_TID_BLOCK(kept[--visibility->nheap_tids]), 1);
+	}
+	MemoryContextSwitchTo(caller);
 }
 
-/* Every page that is answered for is all-visible. */
+static int
+compare_blocks(const void *a, const void *b)
+{
+	BlockNumber first = ((const GbmSettledPage *) a)->block;
+	BlockNumber second = ((const GbmSettledPage *) b)->block;
+
+	return (first > second) - (first < second);
+}
+
+/* A page that was all-visible, or that has lost its verdict since the survey, is simply read. */
+static void
+find_verdict(const GbmVisibility *visibility, BlockNumber block, GbmSettledPage *page)
+{
+	const GbmSettledPage *judged = NULL;
+
+	page->block = block;
+	if (visibility->njudged > 0)
+		judged =
+			bsearch(page, visibility->judged, visibility->njudged, sizeof(*page), compare_blocks);
+	if (judged != NULL)
+		*page = *judged;
+	else if (!gbm_verdicts_look_up(&visibility->verdicts, block, page) ||
+	         page->round > visibility->verdicts.round)
+	{
+		(void) gbm_judge_page(visibility->heap, block, visibility->snapshot, NULL, &page->verdict);
+		visibility->counts->njudged_pages++;
+	}
+	page->block = block;
+}
+
 bool
 gbm_visibility_sees(GbmVisibility *visibility, GbmTid tid)
 {
-	return gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(tid));
+	BlockNumber block = GBM_TID_BLOCK(tid);
+
+	/* Without verdicts, only all-visible pages are answered for. */
+	if (!visibility->has_verdicts)
+		return true;
+	if (visibility->recent == NULL)
+	{
+		visibility->recent =
+			MemoryContextAlloc(visibility->context, RECENT_PAGES * sizeof(GbmSettledPage));
+		for (int i = 0; i < RECENT_PAGES; i++)
+			visibility->recent[i].block = InvalidBlockNumber;
+	}
+
+	GbmSettledPage *page = &visibility->recent[block % RECENT_PAGES];
+
+	if (page->block != block)
+		find_verdict(visibility, block, page);
+	return gbm_verdict_has(&page->verdict, GBM_TID_OFFSET(tid));
 }

@@ -27,8 +27,10 @@
 #include "visibility/attempt.h"
 #include "visibility/follower.h"
 #include "visibility/launcher.h"
+#include "visibility/ledger.h"
 #include "visibility/round.h"
 #include "visibility/settings.h"
+#include "visibility/verdicts.h"
 
 /* The nap doubles, up to the longest, while no WAL is written. */
 #define SHORTEST_NAP_MS 4
@@ -157,6 +159,18 @@ run_round(void *argument)
 }
 
 static void
+refresh_ledgers(void *argument)
+{
+	Chore *chore = argument;
+
+	chore->verdicts.round = gbm_verdicts_newest_round(&chore->verdicts);
+	if (chore->verdicts.round == 0 || !open_heap(chore))
+		return;
+	gbm_ledgers_refresh(chore->heap, &chore->verdicts, !chore->result.published);
+	relation_close(chore->heap, NoLock);
+}
+
+static void
 run_in_transaction(void (*work)(void *argument), Chore *chore)
 {
 	StartTransactionCommand();
@@ -164,10 +178,13 @@ run_in_transaction(void (*work)(void *argument), Chore *chore)
 	CommitTransactionCommand();
 }
 
+/* Ledgers need the catalogs, and so a transaction other than the round's. */
 static void
-tend_table(Chore *chore)
+tend_table(Chore *chore, bool takes_census)
 {
 	run_in_transaction(run_round, chore);
+	if (chore->result.published || takes_census)
+		run_in_transaction(refresh_ledgers, chore);
 }
 
 /* Lists the tables that queries have lately asked about: all, or those with pages to judge. */
@@ -241,7 +258,7 @@ work_once(Chore *chores)
 
 	for (int i = 0; i < nchores && (i == 0 || !should_leave()); i++)
 	{
-		tend_table(&chores[i]);
+		tend_table(&chores[i], takes_census);
 		has_more |= chores[i].result.has_more;
 	}
 	return has_more;

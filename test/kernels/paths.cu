@@ -62,7 +62,9 @@ std::vector<Case>
 step_cases()
 {
 	Filter deep = comb(DOZENS, 3, 2);
+	Query hiding = {equals(FLAG, 1)};
 
+	hiding.hidden_period = 97;
 	for (uint32_t depth = 1; depth < GBM_MAX_PROGRAM_DEPTH; depth++)
 		deep = node(GBM_OP_OR, {deep, equals(MANY, depth)});
 	return {{"dense bitmaps", Op::ANY, Sink::COUNT, {between(FEW, 1, 2)}},
@@ -86,6 +88,7 @@ step_cases()
 	        {"the deepest program", Op::EXCEPT, Sink::COUNT, {deep}},
 	        {"a table of codes", Op::CODE_SET, Sink::COUNT, {comb(NARROW, 900, 101, 70)}},
 	        {"a table of ranges", Op::BOUNDS, Sink::COUNT, {comb(WIDE, 100000, 20000001, 7000001)}},
+	        {"hidden positions", Op::LISTED, Sink::COUNT, hiding},
 	        {"a block set",
 	         Op::BLOCKS,
 	         Sink::COUNT,

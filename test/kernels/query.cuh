@@ -53,8 +53,9 @@ struct Query
 	uint32_t row_capacity = 0; /* asks for rows, unless it is 0 */
 	uint32_t first_block = 0;
 	uint32_t end_block = UINT32_MAX;
-	bool keeps_matches =
-		false; /* a task keeps the filter's matches, and another starts from them */
+	bool keeps_matches = uint32_t hidden_period =
+		0; /* unless 0, every so many positions are listed as hidden */
+	false; /* a task keeps the filter's matches, and another starts from them */
 };
 
 class Answer
@@ -224,7 +225,11 @@ private:
 		task.last_block = GBM_TID_BLOCK(table.tid_of(first_row + task.nrows - 1));
 		task.max_offset = Table::BLOCK_ROWS * (table.gap_period > 0 ? 2 : 1);
 		task.row_map = table.row_map_blob(segment);
-		task.dead = task.source = GBM_NONE;
+		task.dead = task.source = task.hidden = GBM_NONE;
+		task.first_hidden = uint32_t(positions.size());
+		for (uint32_t p = 0; query.hidden_period > 0 && p < task.nrows; p += query.hidden_period)
+			positions.push_back(p);
+		task.nhidden = uint32_t(positions.size()) - task.first_hidden;
 		task.program = uint32_t(nodes.size());
 		task.sink = sink;
 		add_nodes(segment, filter);

@@ -62,13 +62,13 @@ sub count_request
 	my (%field) = @_;
 	my $nrows = $field{nrows} // 31;
 	my @shape = (2, 1, 0, 0);
-	my @lengths = (1, 1, (0) x 4, 1, (0) x 5, $field{ntasks} // 1);
+	my @lengths = (1, 1, (0) x 4, 1, (0) x 6, $field{ntasks} // 1);
 	my @segment = ($nrows, 0, 0, 31, NONE, $field{dead} // 0);
 	return pack('L* x![Q]', @shape, @lengths)
 	  . pack('Q3 L4', 7, $field{id} // 1, 12, 1, $nrows, 1, 0)
 	  . pack('L8', 0, 10, (0) x 6)
 	  . pack('L5 x![Q]', $field{op} // 1, 1, 0, 0, 0)
-	  . pack('L* x![Q]', @segment, 0, 0, $field{source} // NONE, (0) x 6, $field{cell} // 0, 0);
+	  . pack('L* x![Q]', @segment, 0, 0, $field{source} // NONE, (0) x 6, $field{cell} // 0, 0, NONE, 0, 0);
 }
 
 my $socket = connection();

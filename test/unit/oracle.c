@@ -204,12 +204,15 @@ run_task(Oracle *oracle, uint32_t number)
 	bool *rows = satisfying_rows(oracle, segment, &request->nodes[task->program]);
 
 	oracle->matches[number] = rows;
+	for (uint32_t i = 0; i < task->nhidden; i++)
+		rows[request->positions[task->first_hidden + i]] = false;
 	for (uint32_t row = 0; row < task->nrows; row++)
 	{
 		uint32_t block = GBM_TID_BLOCK(segment->tids[row]);
 
 		rows[row] &= block >= window->first_block && block < window->end_block &&
 		             !(task->dead != GBM_NONE && segment->dead[row]) &&
+		             !(task->hidden != GBM_NONE && segment->hidden[row]) &&
 		             (task->source == GBM_NONE || oracle->matches[task->source][row]);
 		if (!rows[row] || task->sink != GBM_SINK_RESULT)
 			continue;

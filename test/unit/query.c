@@ -87,6 +87,26 @@ query_add_task(Query *query, const Segment *segment, uint32_t mask)
 	return task;
 }
 
+void
+query_hide_random_positions(Query *query, Random *random, uint32_t rarity)
+{
+	GbmTask *task = query_latest_task(query);
+	uint32_t *listed = must_allocate(task->nrows, sizeof(uint32_t));
+	uint32_t position = random_one_in(random, 4) ? 0 : random_below(random, rarity);
+
+	while (position < task->nrows - 1)
+	{
+		listed[task->nhidden++] = position;
+		position += 1 + (random_one_in(random, 3) ? 0 : random_below(random, 2 * rarity));
+	}
+	if (task->nhidden == 0 || random_one_in(random, 2))
+		listed[task->nhidden++] = task->nrows - 1;
+	task->first_hidden = query->request.header.npositions;
+	memcpy(EXTEND(query, uint32_t, positions, task->nhidden), listed,
+	       task->nhidden * sizeof(uint32_t));
+	free(listed);
+}
+
 GbmTask *
 query_latest_task(Query *query)
 {

@@ -34,6 +34,9 @@ extern GbmTask *query_add_task(Query *query, const Segment *segment, uint32_t ma
 extern GbmTask *query_latest_task(Query *query);
 extern const Segment *query_latest_segment(const Query *query);
 
+/* Lists about one position in so many as hidden: alone and in runs, and often the last. */
+extern void query_hide_random_positions(Query *query, Random *random, uint32_t rarity);
+
 /* Nodes go in prefix order.  Close an operator after its children. */
 extern uint32_t query_add_node(Query *query, GbmOp op, uint32_t operand);
 extern void query_close_node(Query *query, uint32_t node);

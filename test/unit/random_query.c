@@ -7,6 +7,19 @@
 #define MAX_RANDOM_CELLS 40000u
 #define MAX_MASKED_BLOCKS (1u << 20)
 
+static GbmTask *
+add_random_task(Query *query, Random *random, const Segment *segment, uint32_t mask)
+{
+	static const uint32_t rarities[] = {1, 8, 100, 100, 5000};
+	GbmTask *task = query_add_task(query, segment, mask);
+
+	if (random_one_in(random, 3))
+		task->hidden = segment->hidden_bitmap;
+	if (random_one_in(random, 3))
+		query_hide_random_positions(query, random, RANDOM_PICK(random, rarities));
+	return task;
+}
+
 static void
 add_random_leaf(Query *query, Random *random, uint32_t nmasks)
 {
@@ -141,7 +154,7 @@ fill_random_window(Query *query, Random *random, uint32_t mask_rarity)
 	{
 		const Segment *segment = &sample->segments[random_below(random, sample->nsegments)];
 
-		query_add_task(query, segment, random_below(random, nmasks));
+		add_random_task(query, random, segment, random_below(random, nmasks));
 		add_random_program(query, random, 0, 2);
 	}
 	return nmasks;
@@ -181,7 +194,7 @@ add_random_chain(Query *query, Random *random, const Segment *segment, uint32_t 
 
 	if (!random_one_in(random, 4))
 	{
-		query_add_task(query, segment, GBM_NONE)->sink = GBM_SINK_KEPT;
+		add_random_task(query, random, segment, GBM_NONE)->sink = GBM_SINK_KEPT;
 		add_random_program(query, random, nmasks, 1 + random_below(random, 3));
 		drop_needless_row_map(query);
 	}
@@ -191,7 +204,7 @@ add_random_chain(Query *query, Random *random, const Segment *segment, uint32_t 
 			random_one_in(random, 6) ? GBM_NONE : random_source(query, random, segment);
 		uint32_t naxes = rows ? row_codes : random_below(random, 3);
 
-		query_add_task(query, segment, GBM_NONE)->source = source;
+		add_random_task(query, random, segment, GBM_NONE)->source = source;
 		if (random_one_in(random, 3))
 			query_add_node(query, GBM_OP_TRUE, 0);
 		else
@@ -238,7 +251,7 @@ random_query(const Sample *sample, Random *random)
 
 	for (uint32_t i = 0; i < sample->nsegments; i++)
 	{
-		query_add_task(&query, &sample->segments[i], GBM_NONE);
+		add_random_task(&query, random, &sample->segments[i], GBM_NONE);
 		add_random_program(&query, random, nmasks, depth);
 		add_random_output(&query, random, naxes, nmeasures);
 		drop_needless_row_map(&query);

@@ -209,7 +209,7 @@ sample_add_segment(Sample *sample, Random *random, Layout layout, uint32_t first
 
 	segment->tids = random_tids(random, layout, first_block, nrows);
 	segment->dead = random_flags(random, dead, nrows);
-	*task = (GbmTask){.nrows = nrows, .dead = GBM_NONE, .mask = GBM_NONE};
+	*task = (GbmTask){.nrows = nrows, .dead = GBM_NONE, .mask = GBM_NONE, .hidden = GBM_NONE};
 	task->first_block = GBM_TID_BLOCK(segment->tids[0]);
 	task->last_block = GBM_TID_BLOCK(segment->tids[nrows - 1]);
 	for (uint32_t row = 0; row < nrows; row++)
@@ -223,6 +223,10 @@ sample_add_segment(Sample *sample, Random *random, Layout layout, uint32_t first
 		task->dead =
 			add_blob(sample, random, naive_bitmap(segment->dead, nrows),
 		             (GbmBlobInfo){.kind = GBM_BLOB_BITMAPS, .nrows = nrows, .nbitmaps = 1});
+	segment->hidden = random_flags(random, RANDOM_PICK(random, deaths), nrows);
+	segment->hidden_bitmap =
+		add_blob(sample, random, naive_bitmap(segment->hidden, nrows),
+	             (GbmBlobInfo){.kind = GBM_BLOB_BITMAPS, .nrows = nrows, .nbitmaps = 1});
 	return segment;
 }
 
@@ -294,6 +298,7 @@ sample_free(Sample *sample)
 			free_codes(&segment->columns[column].codes);
 		free(segment->tids);
 		free(segment->dead);
+		free(segment->hidden);
 	}
 	for (uint32_t i = 0; i < sample->nblobs; i++)
 		free(sample->blobs[i].data);

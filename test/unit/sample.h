@@ -49,7 +49,7 @@ typedef enum Layout
 
 #define MAX_SAMPLE_COLUMNS 8
 #define MAX_SAMPLE_SEGMENTS 6
-#define MAX_SAMPLE_BLOBS (MAX_SAMPLE_SEGMENTS * (2 + 2 * MAX_SAMPLE_COLUMNS))
+#define MAX_SAMPLE_BLOBS (MAX_SAMPLE_SEGMENTS * (3 + 2 * MAX_SAMPLE_COLUMNS))
 
 typedef struct Column
 {
@@ -64,6 +64,8 @@ typedef struct Segment
 	GbmTask task; /* nrows up to dead are filled in */
 	GbmTid *tids;
 	bool *dead;
+	bool *hidden;
+	uint32_t hidden_bitmap; /* in blobs[]; a task names it only if a query says so */
 	uint32_t ncolumns;
 	Column columns[MAX_SAMPLE_COLUMNS];
 } Segment;

@@ -202,7 +202,8 @@ test_groups(const Loaded *loaded, Random *random)
 
 	query_add_range(&query, FEW_SLICED, 3, 5);
 	for (uint32_t i = 0; i < 32; i++)
-		query_add_measure(&query, i % 8 == MANY_ELEMENTS ? WIDEST : i % 8, 7 - i / 4 % 8, i % 3 == 0);
+		query_add_measure(&query, i % 8 == MANY_ELEMENTS ? WIDEST : i % 8, 7 - i / 4 % 8,
+		                  i % 3 == 0);
 	finish(loaded, &query, "the most measures");
 
 	query = begin(loaded, GBM_OUTPUT_ROWS);
@@ -331,7 +332,8 @@ test_largest_segment(void)
 	sample.blobs[0] = naive_encode(&entries);
 	sample.infos[0] = (GbmBlobInfo){{1, 1}, sample.blobs[0].size, GBM_BLOB_BITMAPS, entries.nrows,
 	                                101,    entries.encoding};
-	sample.segments[0].task = (GbmTask){entries.nrows, 0, 99999, 291, GBM_NONE, GBM_NONE};
+	sample.segments[0].task =
+		(GbmTask){entries.nrows, 0, 99999, 291, GBM_NONE, GBM_NONE, .hidden = GBM_NONE};
 	sample.segments[0].columns[0].shape.ncodes = entries.ncodes;
 	expect(engine->encode(engine, &host.base, &entries) == GBM_OK &&
 	           host.output.size == sample.blobs[0].size &&

@@ -15,7 +15,7 @@ typedef struct Parts
 	GBM_REQUEST_ARRAYS(ARRAY)
 } Parts;
 
-#define SEGMENT .nrows = 100, .last_block = 9, .max_offset = 60
+#define SEGMENT .nrows = 100, .last_block = 9, .max_offset = 60, .hidden = GBM_NONE
 #define CELLS .naxes = 2, .nmeasures = 1
 
 static const Parts valid = {
@@ -31,7 +31,9 @@ static const Parts valid = {
                .naxes = 2,
                .nedges = 2,
                .nmeasures = 1,
-               .nblock_words = 1},
+               .nblock_words = 1,
+               .npositions = 4},
+	.positions = {0, 99, 99, 100},
 	.windows = {{.end_block = 10, .nblock_words = 1, .nmasks = 1, .nmask_tasks = 1}},
 	.blobs = {{{0, 0}, 32, GBM_BLOB_ROW_MAP, 100, 0, 0},
               {{0, 1}, 8, GBM_BLOB_BITMAPS, 100, 1, 0},
@@ -134,6 +136,14 @@ test_tasks(void)
 	EXPECT("dead bitmap", task->dead = 0);
 	EXPECT("dead bitmap", task->dead = 2);
 	EXPECT("dead bitmap", parts.blobs[1].nrows = 99);
+	EXPECT(NULL, task->hidden = 1);
+	EXPECT("bitmap of hidden rows", task->hidden = 2);
+	EXPECT("bitmap of hidden rows", task->hidden = 6);
+	EXPECT(NULL, task->nhidden = 2);
+	EXPECT("hidden rows are out of order", task->nhidden = 3);
+	EXPECT("past its last row", (task->first_hidden = 3, task->nhidden = 1));
+	EXPECT("hidden rows are not in", task->nhidden = 5);
+	EXPECT("hidden rows are not in", (task->first_hidden = UINT32_MAX, task->nhidden = 2));
 	EXPECT("program is not in", task->program = 8);
 	EXPECT("window is not in", task->window = 1);
 

@@ -17,6 +17,8 @@ typedef struct TaskRun
 {
 	GbmStep *program;
 	GbmSetReader dead;
+	GbmSetReader hidden;
+	uint32_t npassed;      /* of its hidden positions */
 	GbmCells *cells;       /* once it has matches, for GBM_OUTPUT_CELLS */
 	GbmSetReader *readers; /* likewise, for each axis of GBM_OUTPUT_ROWS */
 } TaskRun;
@@ -94,6 +96,38 @@ list_rows(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	result->nrows += nrows;
 }
 
+static GbmTile
+subtract_bitmap(GbmEvaluation *ev, uint32_t blob, GbmSetReader *reader, GbmTile rows)
+{
+	if (rows.ngroups == 0 || blob == GBM_NONE)
+		return rows;
+	gbm_set_reader_filter(ev, reader, rows, false);
+	return gbm_tile_trim(ev, rows);
+}
+
+static GbmTile
+subtract_listed(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
+{
+	const GbmTask *task = ev->task;
+
+	if (rows.ngroups == 0 || run->npassed == task->nhidden)
+		return rows;
+
+	const uint32_t *positions = ev->request->positions + task->first_hidden;
+	uint32_t next = run->npassed;
+
+	for (; next < task->nhidden && positions[next] / GBM_GROUP_BITS < gbm_tile_end(rows); next++)
+	{
+		uint32_t group = positions[next] / GBM_GROUP_BITS;
+
+		if (group >= rows.first)
+			rows.groups[group - rows.first] &= ~(1u << positions[next] % GBM_GROUP_BITS);
+	}
+	gbm_cpu_work(&ev->call, next - run->npassed);
+	run->npassed = next;
+	return gbm_tile_trim(ev, rows);
+}
+
 /* The rows are those of one tile that lie in the window. */
 static void
 evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
@@ -105,11 +139,9 @@ evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	}
 	if (rows.ngroups > 0)
 		rows = gbm_program_filter(ev, run->program, rows);
-	if (rows.ngroups > 0 && ev->task->dead != GBM_NONE)
-	{
-		gbm_set_reader_filter(ev, &run->dead, rows, false);
-		rows = gbm_tile_trim(ev, rows);
-	}
+	rows = subtract_bitmap(ev, ev->task->dead, &run->dead, rows);
+	rows = subtract_bitmap(ev, ev->task->hidden, &run->hidden, rows);
+	rows = subtract_listed(ev, run, rows);
 	if (rows.ngroups == 0)
 		return;
 
@@ -157,7 +189,8 @@ evaluate_blocks(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, ui
 	ev->spare_bytes = SPARE_BYTES;
 
 	TaskRun run = {.program = gbm_program_prepare(ev),
-	               .dead = gbm_set_reader_of_first(task->dead, 1)};
+	               .dead = gbm_set_reader_of_first(task->dead, 1),
+	               .hidden = gbm_set_reader_of_first(task->hidden, 1)};
 	GbmTile tile = gbm_tile_take(ev, (GbmTile){0});
 
 	for (; ev->tile_first < ev->end_group && !ev->result->overflowed;

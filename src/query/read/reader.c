@@ -66,11 +66,16 @@ renew_views(GbmReader *reader)
 void
 gbm_reader_fix_visibility(GbmReader *reader, GbmVisibility *visibility, GbmWindow range)
 {
-	for (int tries = 1;
-	     !gbm_visibility_fix(visibility, reader->views, reader->scope->nindexes, range) &&
-	     tries < VISIBILITY_TRIES;
-	     tries++)
+	for (int tries = 1;; tries++)
+	{
+		GbmVisibilityOutcome outcome =
+			gbm_visibility_fix(visibility, reader->views, reader->scope->nindexes, range);
+
+		gbm_reader_check(reader, reader->views[0], outcome != GBM_VISIBILITY_VIEW_EXPIRED);
+		if (outcome != GBM_VISIBILITY_SAW_VACUUM || tries == VISIBILITY_TRIES)
+			return;
 		renew_views(reader);
+	}
 }
 
 static void

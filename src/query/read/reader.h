@@ -19,6 +19,7 @@ typedef struct GbmReadCounts
 	uint64 nsegments;     /* in the views, at most */
 	uint64 npending_rows; /* the same */
 	uint64 nrestarts;
+	GbmVisibilityCounts visibility;
 } GbmReadCounts;
 
 typedef struct GbmReader

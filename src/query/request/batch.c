@@ -141,9 +141,18 @@ gbm_batch_add(GbmBatch *batch, int segment, uint32 source)
 		(GbmWindow){Min(batch->span.first, blocks.first), Max(batch->span.end, blocks.end)};
 	if (batch->programs.masks != NIL)
 		parts->cpu_bytes += parts->segment->nrows * parts->share * MASK_BYTES_PER_ROW;
-	return gbm_parts_task(parts, batch->window, program, source,
-	                      parts->header.output == GBM_OUTPUT_ROWS || by_block == GBM_MAYBE ||
-	                          batch->programs.masks != NIL || parts->share < 1);
+
+	GbmTask *task =
+		gbm_parts_task(parts, batch->window, program, source,
+	                   parts->header.output == GBM_OUTPUT_ROWS || by_block == GBM_MAYBE ||
+	                       batch->programs.masks != NIL || parts->share < 1);
+	const GbmVisibility *visibility = batch->selection.visibility;
+
+	/* A source has left out the hidden rows already, and the heap decides for itself. */
+	if (visibility != NULL && visibility->hidden != NULL && source == GBM_NONE &&
+	    !batch->selection.wants_heap_blocks)
+		gbm_parts_hide(parts, task, &visibility->hidden[segment]);
+	return task;
 }
 
 static void

@@ -47,10 +47,4 @@ extern GbmTask *gbm_batch_add(GbmBatch *batch, int segment, uint32 source);
 /* Adds the tasks by which other indexes fill the batch's masks, and completes its window. */
 extern void gbm_batch_finish(GbmBatch *batch);
 
-static inline GbmWindow
-gbm_segment_blocks(const GbmSegment *segment)
-{
-	return (GbmWindow){segment->first_block, segment->last_block + 1};
-}
-
 #endif

@@ -20,7 +20,8 @@ typedef struct Source
 {
 	GbmReader *reader;
 	const GbmView *view;
-	const GbmBlob *blob;
+	const GbmBlob *blob; /* if it is stored */
+	const GbmDerived *derived;
 } Source;
 
 uint32
@@ -39,6 +40,11 @@ read_blob(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *de
 	GbmRequestParts *parts = (GbmRequestParts *) caller;
 	const Source *source = GBM_PART_ITEM(parts->sources, Source, blob);
 
+	if (source->derived != NULL)
+	{
+		memcpy(destination, (const char *) source->derived->bytes + offset, nbytes);
+		return true;
+	}
 	return gbm_reader_check(
 		source->reader, source->view,
 		gbm_blob_read(source->view->index, source->blob, offset, nbytes, destination));
@@ -106,7 +112,7 @@ gbm_parts_enter(GbmRequestParts *parts, GbmReader *reader, int index, int segmen
 	parts->index = index;
 	parts->segment_number = segment;
 	parts->segment = &reader->views[index]->segments[segment];
-	parts->row_map = parts->dead = GBM_NONE;
+	parts->row_map = parts->dead = parts->hidden = parts->first_hidden = GBM_NONE;
 	for (int i = 0; i < INDEX_MAX_KEYS; i++)
 		parts->segment_columns[i] = GBM_NONE;
 }
@@ -114,8 +120,18 @@ gbm_parts_enter(GbmRequestParts *parts, GbmReader *reader, int index, int segmen
 static uint32
 add_blob(GbmRequestParts *parts, const GbmBlob *blob, GbmBlobInfo info)
 {
-	Source source = {parts->reader, parts->reader->views[parts->index], blob};
+	Source source = {parts->reader, parts->reader->views[parts->index], blob, NULL};
 
+	gbm_part_append(&parts->sources, &source, sizeof(source), 1);
+	return gbm_part_append(&parts->blobs, &info, sizeof(info), 1);
+}
+
+uint32
+gbm_parts_add_derived(GbmRequestParts *parts, const GbmDerived *blob, GbmBlobInfo info)
+{
+	Source source = {.derived = blob};
+
+	Assert(info.nbytes <= blob->nbytes);
 	gbm_part_append(&parts->sources, &source, sizeof(source), 1);
 	return gbm_part_append(&parts->blobs, &info, sizeof(info), 1);
 }
@@ -184,7 +200,42 @@ gbm_parts_task(GbmRequestParts *parts, uint32 window, uint32 program, uint32 sou
 	                                    .window = window,
 	                                    .program = program,
 	                                    .source = source,
-	                                    .sink = GBM_SINK_RESULT});
+	                                    .sink = GBM_SINK_RESULT,
+	                                    .hidden = GBM_NONE});
+}
+
+static uint32
+append_positions(GbmRequestParts *parts, const GbmHiddenRows *rows)
+{
+	uint32 first = GBM_PART_COUNT(parts->positions, uint32);
+	int nbytes = (int) (rows->nchanges * sizeof(uint32));
+
+	enlargeStringInfo(&parts->positions, nbytes);
+	parts->positions.len += nbytes;
+
+	uint32 *positions = GBM_PART_ITEM(parts->positions, uint32, first);
+
+	for (uint32 i = 0; i < rows->nchanges; i++)
+		positions[i] = rows->changes[i].position;
+	return first;
+}
+
+void
+gbm_parts_hide(GbmRequestParts *parts, GbmTask *task, const GbmHiddenRows *rows)
+{
+	if (rows->base != NULL)
+	{
+		GbmBlobInfo info = gbm_hidden_base_info(rows, parts->segment);
+
+		if (parts->hidden == GBM_NONE)
+			parts->hidden = gbm_parts_add_derived(parts, rows->base, info);
+		parts->cpu_bytes += (double) info.nbytes * parts->share;
+	}
+	if (parts->first_hidden == GBM_NONE)
+		parts->first_hidden = append_positions(parts, rows);
+	task->hidden = parts->hidden;
+	task->first_hidden = parts->first_hidden;
+	task->nhidden = rows->nchanges;
 }
 
 GbmTask *

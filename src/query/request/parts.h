@@ -1,6 +1,6 @@
 /*
  * parts.h
- *	  The growing arrays of a request, and the stored blobs that it names.
+ *	  The growing arrays of a request, and the blobs that it names.
  *
  * A request may hold the tasks of several readers, and lives within one attempt of each.
  */
@@ -21,7 +21,7 @@ typedef struct GbmRequestParts
 	double nrows;            /* of all tasks, within their windows */
 
 	GBM_REQUEST_ARRAYS(GBM_ARRAY_BUFFER)
-	StringInfoData sources; /* where each of the blobs is stored */
+	StringInfoData sources; /* where each of the blobs is to be read */
 	List *readers;          /* whose segments it has */
 
 	/* The segment that is being added, and what the request already holds of it */
@@ -33,6 +33,8 @@ typedef struct GbmRequestParts
 	uint32 segment_columns[INDEX_MAX_KEYS];
 	uint32 row_map;
 	uint32 dead;
+	uint32 hidden;
+	uint32 first_hidden;
 } GbmRequestParts;
 
 #define GBM_PART_COUNT(part, type) ((uint32) ((part).len / sizeof(type)))
@@ -63,6 +65,10 @@ extern void gbm_parts_enter(GbmRequestParts *parts, GbmReader *reader, int index
  */
 extern uint32 gbm_parts_column(GbmRequestParts *parts, int column, double fraction);
 
+/* Adds to blobs[] the first info.nbytes of a derived blob, which must outlast the request. */
+extern uint32 gbm_parts_add_derived(GbmRequestParts *parts, const GbmDerived *blob,
+                                    GbmBlobInfo info);
+
 /* Gives that column its dictionary of keys, if it has one. */
 extern void gbm_parts_add_keys(GbmRequestParts *parts, int column);
 
@@ -73,7 +79,10 @@ extern void gbm_parts_add_keys(GbmRequestParts *parts, int column);
 extern GbmTask *gbm_parts_task(GbmRequestParts *parts, uint32 window, uint32 program, uint32 source,
                                bool needs_row_map);
 
-/* Likewise appends a task with the same matches as the latest. */
+/* Has a task subtract the current segment's hidden rows, which are the same for all its tasks. */
+extern void gbm_parts_hide(GbmRequestParts *parts, GbmTask *task, const GbmHiddenRows *rows);
+
+/* Appends a task with the same matches as the latest. */
 extern GbmTask *gbm_parts_repeat_task(GbmRequestParts *parts);
 
 /*

@@ -1,0 +1,405 @@
+/*
+ * ledger.c
+ *	  Reads a ledger, adds later rounds and new segments to it, and decides when to make new bases.
+ *
+ * A ledger is a derived blob: a header, an entry for each segment, and then each entry's changes.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "segment/options.h"
+#include "storage/meta.h"
+#include "storage/test_point.h"
+#include "visibility/attempt.h"
+#include "visibility/ledger.h"
+#include "visibility/verdicts.h"
+
+#define LISTED_PAGES 256
+
+/*
+ * Each query pays a little for every change that it sends, and one query pays for uploading a new
+ * base.  So a base is made once the changes sent since the last one have cost as much as that.  A
+ * query, which would have to make the base too, leaves it to the worker for a while longer.
+ * Changes that come in bulk, or that are the last for now, are not kept waiting.
+ */
+#define FEW_CHANGES 512
+#define MANY_CHANGES 8192
+#define BASE_PRICE_IN_CHANGES 100000
+#define QUERY_RELUCTANCE 2
+
+/* While a segment's rows are gathered, this many are folded at once, to bound the memory. */
+#define GATHERED_CHANGES (256 * 1024)
+
+/* A segment with fewer rows than this for each block of its span is searched block by block. */
+#define SPARSE_ROWS_PER_BLOCK 0.25
+
+typedef struct Entry
+{
+	GbmBlobId segment; /* the id of its row map, which VACUUM leaves alone */
+	GbmBlobId base;    /* if it has rows */
+	uint32 nbase_rows;
+	GbmRound base_round;
+	uint32 first_change;
+	uint32 nchanges;
+	uint64 rent; /* changes sent to engines since the base was made */
+} Entry;
+
+typedef struct Ledger
+{
+	uint64 epoch;
+	GbmRound through;
+	uint32 nentries;
+	Entry entries[FLEXIBLE_ARRAY_MEMBER];
+} Ledger;
+
+typedef enum Role
+{
+	QUERY,
+	WORKER,
+	WORKER_AT_LEISURE
+} Role;
+
+/* What an update knows of one of the view's segments, beside its hidden rows. */
+typedef struct Account
+{
+	bool is_known;
+	const GbmDerived *shared_base; /* as found */
+	uint64 rent;
+} Account;
+
+typedef struct Update
+{
+	const GbmVerdicts *verdicts;
+	const GbmView *view;
+	Role role;
+	GbmHiddenRows *rows;
+	Account *accounts;
+
+	GbmBlobId id;
+	const GbmDerived *found; /* or NULL */
+	GbmRound through;        /* of the segments that are known */
+	bool has_changed;
+} Update;
+
+static const GbmChange *
+changes_of(const Ledger *ledger)
+{
+	return (const GbmChange *) (ledger->entries + ledger->nentries);
+}
+
+/* Segments keep their order, so the search starts after the last one found. */
+static const Entry *
+find_entry(const Ledger *ledger, const GbmSegment *segment, uint32 *next)
+{
+	for (uint32 i = 0; i < ledger->nentries; i++)
+	{
+		uint32 place = (*next + i) % ledger->nentries;
+
+		if (gbm_same_id(ledger->entries[place].segment, gbm_blob_id(&segment->row_map)))
+		{
+			*next = place + 1;
+			return &ledger->entries[place];
+		}
+	}
+	return NULL;
+}
+
+/* A segment whose base has been evicted stays unknown. */
+static void
+take_entries(Update *update, const Ledger *ledger)
+{
+	uint64 nqueries = update->found->nuses + (update->role == QUERY);
+	uint32 next = 0;
+
+	update->through = ledger->through;
+	for (int i = 0; i < update->view->nsegments; i++)
+	{
+		const Entry *entry = find_entry(ledger, &update->view->segments[i], &next);
+		const GbmDerived *base = NULL;
+
+		if (entry == NULL ||
+		    (entry->nbase_rows > 0 && (base = gbm_derived_find(entry->base)) == NULL))
+			continue;
+		update->rows[i] = (GbmHiddenRows){.base = base,
+		                                  .nbase_rows = entry->nbase_rows,
+		                                  .base_round = entry->base_round,
+		                                  .changes = changes_of(ledger) + entry->first_change,
+		                                  .nchanges = entry->nchanges};
+		update->accounts[i] = (Account){true, base, entry->rent + nqueries * entry->nchanges};
+	}
+}
+
+/* Adds to a segment's rows what the rounds after one, and up to update->through, have hidden. */
+static GbmLedgerOutcome
+add_rounds(Update *update, int number, GbmRound after)
+{
+	const GbmSegment *segment = &update->view->segments[number];
+	GbmWindow blocks = gbm_segment_blocks(segment);
+	bool is_sparse =
+		after == 0 && segment->nrows < SPARSE_ROWS_PER_BLOCK * (blocks.end - blocks.first);
+	GbmSettledPage pages[LISTED_PAGES];
+	GbmHider hider;
+
+	gbm_hider_begin(&hider, &update->rows[number], update->view->index, segment);
+	while (!gbm_window_is_empty(blocks))
+	{
+		uint32 npages = is_sparse ? 1 : LISTED_PAGES;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!gbm_verdicts_list(update->verdicts, after, update->through, &blocks, pages, &npages))
+			return GBM_LEDGER_UNAVAILABLE;
+		for (uint32 i = 0; i < npages; i++)
+		{
+			if (!gbm_hider_add(&hider, &pages[i]))
+				return GBM_LEDGER_VIEW_EXPIRED;
+		}
+		if (hider.nfound >= GATHERED_CHANGES)
+		{
+			gbm_hider_flush(&hider);
+			gbm_hidden_rows_fold(hider.rows, segment);
+			pfree((void *) hider.rows->changes);
+		}
+		if (!gbm_block_finder_seek(&hider.finder,
+		                           gbm_window_is_empty(blocks) ? InvalidBlockNumber : blocks.first))
+			return GBM_LEDGER_VIEW_EXPIRED;
+		blocks.first = hider.finder.block;
+	}
+	gbm_hider_flush(&hider);
+	if (hider.found != NULL)
+		pfree(hider.found);
+	return GBM_LEDGER_READ;
+}
+
+static bool
+base_is_due(const Update *update, int number, uint32 nchanges_before)
+{
+	uint32 nchanges = update->rows[number].nchanges;
+	uint32 factor = update->role == QUERY ? QUERY_RELUCTANCE : 1;
+
+	return nchanges > FEW_CHANGES &&
+	       (nchanges > nchanges_before + FEW_CHANGES || update->role == WORKER_AT_LEISURE ||
+	        nchanges > MANY_CHANGES * factor ||
+	        update->accounts[number].rent > (uint64) BASE_PRICE_IN_CHANGES * factor);
+}
+
+static void
+fold_if_due(Update *update, int number, uint32 nchanges_before)
+{
+	GbmHiddenRows *rows = &update->rows[number];
+
+	if (!base_is_due(update, number, nchanges_before))
+		return;
+	gbm_hidden_rows_fold(rows, &update->view->segments[number]);
+	update->accounts[number].rent = 0;
+	update->has_changed = true;
+}
+
+static bool
+is_wanted_and_unknown(const Update *update, int number, GbmWindow range)
+{
+	return !update->accounts[number].is_known &&
+	       !gbm_window_is_empty(
+			   gbm_window_overlap(gbm_segment_blocks(&update->view->segments[number]), range));
+}
+
+static GbmLedgerOutcome
+bring_up_to_date(Update *update, GbmWindow range)
+{
+	GbmRound after = update->through;
+	bool has_new_segment = false;
+
+	for (int i = 0; i < update->view->nsegments; i++)
+		has_new_segment |= is_wanted_and_unknown(update, i, range);
+
+	/*
+	 * A row can reach a segment before the WAL record of its insertion has been followed.  Its page
+	 * may then still have an older verdict, which lacks the row and would hide it for good.
+	 */
+	if (has_new_segment && !gbm_test_point("segment_follow") &&
+	    !gbm_verdicts_follow_to_end(update->verdicts))
+		return GBM_LEDGER_UNAVAILABLE;
+	if (has_new_segment || after < update->verdicts->round)
+	{
+		update->through = gbm_verdicts_newest_round(update->verdicts);
+		update->has_changed = true;
+	}
+	if (update->through < update->verdicts->round)
+		return GBM_LEDGER_UNAVAILABLE;
+
+	for (int i = 0; i < update->view->nsegments; i++)
+	{
+		bool is_new = is_wanted_and_unknown(update, i, range);
+		uint32 nchanges_before = update->rows[i].nchanges;
+		GbmLedgerOutcome outcome = GBM_LEDGER_READ;
+
+		if (is_new || (update->accounts[i].is_known && after < update->through))
+			outcome = add_rounds(update, i, is_new ? 0 : after);
+		if (outcome != GBM_LEDGER_READ)
+			return outcome;
+		update->accounts[i].is_known |= is_new;
+		fold_if_due(update, i, nchanges_before);
+	}
+	return GBM_LEDGER_READ;
+}
+
+static const GbmDerived *
+write_ledger(const Update *update)
+{
+	uint32 nentries = 0;
+	Size nchanges = 0;
+
+	for (int i = 0; i < update->view->nsegments; i++)
+	{
+		nentries += update->accounts[i].is_known;
+		nchanges += update->rows[i].nchanges;
+	}
+
+	Size nbytes = sizeof(Ledger) + nentries * sizeof(Entry) + nchanges * sizeof(GbmChange);
+	Ledger *ledger = palloc_extended(nbytes, MCXT_ALLOC_HUGE);
+	GbmChange *changes = (GbmChange *) (ledger->entries + nentries);
+	uint32 first_change = 0;
+
+	*ledger = (Ledger){.epoch = update->verdicts->epoch, .through = update->through};
+	for (int i = 0; i < update->view->nsegments; i++)
+	{
+		const GbmHiddenRows *rows = &update->rows[i];
+
+		if (!update->accounts[i].is_known)
+			continue;
+		ledger->entries[ledger->nentries++] =
+			(Entry){.segment = gbm_blob_id(&update->view->segments[i].row_map),
+		            .base = rows->base != NULL ? rows->base->id : (GbmBlobId){0},
+		            .nbase_rows = rows->nbase_rows,
+		            .base_round = rows->base_round,
+		            .first_change = first_change,
+		            .nchanges = rows->nchanges,
+		            .rent = update->accounts[i].rent};
+		if (rows->nchanges > 0)
+			memcpy(changes + first_change, rows->changes, rows->nchanges * sizeof(GbmChange));
+		first_change += rows->nchanges;
+	}
+	return gbm_derived_wrap(update->id, ledger, nbytes);
+}
+
+/* Forgets the bases of a ledger that another ledger, which may be NULL, does not have. */
+static void
+forget_bases(const GbmDerived *dropped, const GbmDerived *kept)
+{
+	const Ledger *ledger = dropped->bytes;
+	const Ledger *other = kept != NULL ? kept->bytes : NULL;
+
+	for (const Entry *entry = ledger->entries; entry < ledger->entries + ledger->nentries; entry++)
+	{
+		bool is_needless = entry->nbase_rows > 0;
+
+		for (uint32 i = 0; is_needless && other != NULL && i < other->nentries; i++)
+			is_needless = !gbm_same_id(other->entries[i].base, entry->base);
+		if (is_needless)
+			gbm_derived_forget(entry->base);
+	}
+}
+
+/* A base that finds no room is simply missed by the next reader, which makes its own. */
+static void
+share_ledger(void *argument)
+{
+	Update *update = argument;
+	const GbmDerived *ledger = write_ledger(update);
+
+	for (int i = 0; i < update->view->nsegments; i++)
+	{
+		if (update->rows[i].base != update->accounts[i].shared_base)
+			(void) gbm_derived_share(update->rows[i].base, NULL);
+	}
+	if (!gbm_derived_share(ledger, update->found))
+		forget_bases(ledger, update->found);
+	else if (update->found != NULL)
+		forget_bases(update->found, ledger);
+}
+
+/* An outdated view or epoch would replace the entries that everybody else needs. */
+static bool
+is_worth_sharing(const Update *update)
+{
+	GbmMeta meta;
+
+	if (!update->has_changed || gbm_verdicts_newest_round(update->verdicts) == 0)
+		return false;
+	gbm_meta_read(update->view->index, &meta);
+	return gbm_same_id(meta.directory_id, update->view->directory_id);
+}
+
+static GbmLedgerOutcome
+run_update(Update *update, GbmWindow range)
+{
+	Oid name[] = {MyDatabaseId, RelationGetRelid(update->view->index)};
+
+	update->accounts = palloc0(update->view->nsegments * sizeof(Account));
+	update->id = gbm_derived_id(GBM_DERIVE_LEDGER, name, sizeof(name));
+	update->found = gbm_derived_find(update->id);
+	if (update->found != NULL &&
+	    ((const Ledger *) update->found->bytes)->epoch == update->verdicts->epoch)
+		take_entries(update, update->found->bytes);
+
+	GbmLedgerOutcome outcome = bring_up_to_date(update, range);
+
+	if (outcome == GBM_LEDGER_READ && is_worth_sharing(update))
+		(void) gbm_attempt(share_ledger, update);
+	return outcome;
+}
+
+GbmLedgerOutcome
+gbm_ledger_read(const GbmVerdicts *verdicts, const GbmView *view, GbmWindow range,
+                GbmHiddenRows *rows)
+{
+	Update update = {.verdicts = verdicts, .view = view, .role = QUERY, .rows = rows};
+	GbmLedgerOutcome outcome = run_update(&update, range);
+
+	for (int i = 0; i < view->nsegments && update.through > verdicts->round; i++)
+		gbm_hidden_rows_go_back(&rows[i], verdicts->round);
+	return outcome;
+}
+
+static void
+refresh_index(Relation index, const GbmVerdicts *verdicts, bool is_quiet)
+{
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap ledger", ALLOCSET_DEFAULT_SIZES));
+	Update update = {.verdicts = verdicts,
+	                 .view = gbm_view_fix(index, false),
+	                 .role = is_quiet ? WORKER_AT_LEISURE : WORKER};
+
+	update.rows = palloc0(update.view->nsegments * sizeof(GbmHiddenRows));
+	(void) run_update(&update, (GbmWindow){0, InvalidBlockNumber});
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+}
+
+void
+gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_quiet)
+{
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(heap))
+	{
+		Oid oid = lfirst_oid(cell);
+
+		if (!ConditionalLockRelationOid(oid, AccessShareLock))
+			continue;
+
+		Relation index = try_relation_open(oid, NoLock);
+
+		if (index != NULL)
+		{
+			if (index->rd_indam->amoptions == gbm_options_parse && index->rd_index->indisvalid)
+				refresh_index(index, verdicts, is_quiet);
+			relation_close(index, NoLock);
+		}
+		UnlockRelationOid(oid, AccessShareLock);
+	}
+}
