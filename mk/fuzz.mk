@@ -7,7 +7,8 @@ fuzzers := $(patsubst %.c,build/fuzz/%,$(wildcard test/fuzz/*.c))
 fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(engine_sources) $(protocol_sources))
 
 # The unit tests' makers of valid cases, in which the fuzzer should not look for coverage.
-case_objects := $(patsubst %,build/fuzz/test/unit/%.o,damage host naive query random_query sample)
+case_objects := $(patsubst %,build/fuzz/test/unit/%.o,\
+	damage host naive query query_value random_query random_value sample)
 $(case_objects): FUZZ_FLAGS = -O2 -fsanitize=address
 
 # The directory's codec is server code, so its target alone needs PostgreSQL's headers.

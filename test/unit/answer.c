@@ -47,26 +47,83 @@ unload_sample(Loaded *loaded)
 	}
 }
 
+static void describe_program(const Query *query, const GbmNode *nodes, int indent);
+
+/* Ends the line, and lists a computed column's terms below it. */
 static void
-describe_program(const Query *query, const GbmNode *nodes)
+describe_column(const Query *query, uint32_t number, int indent)
 {
-	static const char *const names[] = {"",    "TRUE",  "FALSE", "AND",    "OR",
-	                                    "NOT", "CODES", "NULLS", "BLOCKS", "MASK"};
+	static const char *const names[] = {"",
+	                                    "CODE",
+	                                    "KEY",
+	                                    "CONSTANT",
+	                                    "NULL",
+	                                    "DIVIDE",
+	                                    "BITS",
+	                                    "FIXED_DOUBLE",
+	                                    "FIXED_SINGLE",
+	                                    "INTEGER_TO_DOUBLE",
+	                                    "SINGLE_TO_DOUBLE",
+	                                    "DOUBLE_TO_SINGLE",
+	                                    "BUCKET",
+	                                    "FIND",
+	                                    "LOOK_UP",
+	                                    "ADD",
+	                                    "SUBTRACT",
+	                                    "MULTIPLY",
+	                                    "COMPARE",
+	                                    "FLOAT_ADD",
+	                                    "FLOAT_SUBTRACT",
+	                                    "FLOAT_MULTIPLY",
+	                                    "FLOAT_DIVIDE",
+	                                    "COALESCE",
+	                                    "NULL_IF",
+	                                    "CHOOSE"};
+	const GbmColumn *column = &query->request.columns[number];
+
+	_Static_assert(LENGTH_OF(names) == GBM_TERM_CHOOSE + 1, "each term has a name");
+	if (column->nterms == 0)
+		printf(" (%s)\n", describe_shape(query->columns[number]->shape));
+	else
+		printf(" (computed, %" PRIu64 " codes)\n", column->ncodes);
+	for (uint32_t i = 0; i < column->nterms && i < MAX_DESCRIBED_NODES; i++)
+	{
+		const GbmTerm *term = &query->request.terms[column->first_term + i];
+
+		printf("# %*s%s %u %" PRId64, indent + 2, "", names[term->op], term->operand,
+		       (int64_t) term->constant);
+		if (term->op == GBM_TERM_CODE || term->op == GBM_TERM_KEY)
+			describe_column(query, term->operand, indent);
+		else
+			printf("\n");
+		if (term->op == GBM_TERM_CHOOSE)
+			describe_program(query, &query->request.nodes[term->operand], indent + 4);
+	}
+}
+
+static void
+describe_program(const Query *query, const GbmNode *nodes, int indent)
+{
+	static const char *const names[] = {"",      "TRUE",  "FALSE",  "AND",  "OR",    "NOT",
+	                                    "CODES", "NULLS", "BLOCKS", "MASK", "MAPPED"};
 
 	for (uint32_t i = 0; i < nodes->size && i < MAX_DESCRIBED_NODES; i++)
 	{
 		const GbmNode *node = &nodes[i];
 
-		printf("#     %s, size %u", names[node->op], node->size);
+		printf("# %*s%s, size %u", indent, "", names[node->op], node->size);
 		if (node->op == GBM_OP_MASK)
 			printf(", mask %u", node->operand);
-		if (node->op == GBM_OP_CODES || node->op == GBM_OP_NULLS)
-			printf(" (%s)", describe_shape(query->columns[node->operand]->shape));
+		if (node->op == GBM_OP_MAPPED)
+			printf(", map %u", node->first_range);
 		if (node->op == GBM_OP_CODES)
 			printf(", %u ranges from %" PRIu64 "..%" PRIu64, node->nranges,
 			       query->request.ranges[node->first_range].first,
 			       query->request.ranges[node->first_range].last);
-		printf("\n");
+		if (node->op == GBM_OP_CODES || node->op == GBM_OP_NULLS || node->op == GBM_OP_MAPPED)
+			describe_column(query, node->operand, indent);
+		else
+			printf("\n");
 	}
 }
 
@@ -84,21 +141,21 @@ describe_task(const Query *query, const GbmTask *task)
 	note("    window %u: blocks %u..%u, %u masks, %u block words from block %u", task->window,
 	     window->first_block, window->end_block, window->nmasks, window->nblock_words,
 	     window->first_set_block);
-	describe_program(query, &request->nodes[task->program]);
+	describe_program(query, &request->nodes[task->program], 4);
 	for (uint32_t i = 0; i < task->naxes; i++)
 	{
 		const GbmAxis *axis = &request->axes[task->first_axis + i];
 
-		note("    axis: %u buckets, first edge %d (%s)", axis->nbuckets, (int) axis->first_edge,
-		     describe_shape(query->columns[axis->column]->shape));
+		printf("#     axis: %u buckets, first edge %d", axis->nbuckets, (int) axis->first_edge);
+		describe_column(query, axis->column, 4);
 	}
-	for (uint32_t i = 0; i < task->nmeasures; i++)
+	for (uint32_t i = 0; i < task->nmeasures && i < MAX_DESCRIBED_NODES; i++)
 	{
 		const GbmMeasure *measure = &request->measures[task->first_measure + i];
 
-		note("    measure: flags %u, keys %d (%s)", measure->flags,
-		     (int) request->columns[measure->column].keys,
-		     describe_shape(query->columns[measure->column]->shape));
+		printf("#     measure: flags %u, keys %d", measure->flags,
+		       (int) request->columns[measure->column].keys);
+		describe_column(query, measure->column, 4);
 	}
 }
 
@@ -109,6 +166,14 @@ describe_query(const Query *query)
 
 	note("  %s, capacity %u, %u tasks", header->output == GBM_OUTPUT_ROWS ? "rows" : "cells",
 	     header->capacity, header->ntasks);
+	for (uint32_t i = 0; i < header->nmaps; i++)
+	{
+		const GbmMap *map = &query->request.maps[i];
+
+		note("  map: %u keys, %" PRIu64 " codes, %u entries, %u tasks from %u, repeat cell %d",
+		     map->nkeys, map->ncodes, map->nentries, map->ntasks, map->first_task,
+		     (int) map->repeat_cell);
+	}
 	for (uint32_t i = 0; i < header->ntasks && i < MAX_SAMPLE_SEGMENTS; i++)
 		describe_task(query, &query->request.tasks[i]);
 }
@@ -169,6 +234,19 @@ evaluate_in_pieces(GbmEngine *engine, GbmHost *host, const GbmRequest *whole, Gb
 	return fault;
 }
 
+/* An engine may report a repeat as any number but zero. */
+static void
+normalize_repeats(const GbmRequest *request, GbmResult *result)
+{
+	for (uint32_t i = 0; i < request->header.nmaps; i++)
+	{
+		uint32_t cell = request->maps[i].repeat_cell;
+
+		if (cell != GBM_NONE)
+			result->counts[cell] = result->counts[cell] != 0;
+	}
+}
+
 static const char *
 fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
          const GbmResult *expected, bool in_pieces)
@@ -188,11 +266,12 @@ fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
 		fault = evaluate_in_pieces(engine, &host.base, &request, &result);
 	else if (engine->evaluate(engine, &host.base, &request, &result) != GBM_OK)
 		fault = engine->message;
+	normalize_repeats(&request, &result);
 	if (fault == NULL)
 		fault = oracle_compare(&request.header, expected, &result);
 	if (fault == NULL && host.held_bytes != 0)
 		fault = "memory was not released";
-	if (fault == NULL && !suite.on_gpu && host.peak_bytes > GBM_EVALUATE_BYTES)
+	if (fault == NULL && !suite.on_gpu && host.peak_bytes > evaluation_bytes(&request))
 		fault = "too much memory was allocated";
 	result_free(&result);
 	return fault;

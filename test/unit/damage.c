@@ -53,7 +53,7 @@ evaluate_damaged(const GbmRequest *request, const Bytes *blobs)
 
 		require(status == GBM_OK || status == GBM_CORRUPT, "damage is reported as such");
 		require(host.held_bytes == 0, "memory is released");
-		require(host.peak_bytes <= GBM_EVALUATE_BYTES, "memory is bounded");
+		require(host.peak_bytes <= evaluation_bytes(request), "memory is bounded");
 		if (status == GBM_OK && !result.overflowed)
 			require_usable_rows(request, &result);
 		noticed |= status == GBM_CORRUPT;

@@ -8,13 +8,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "naive_term.h"
+
+typedef struct Entry
+{
+	bool is_present;
+	uint64_t code;
+} Entry;
+
 typedef struct Oracle
 {
 	const Query *query;
 	uint32_t window; /* of the current task */
 	bool *matches[MAX_QUERY_TASKS];
+	Entry **maps;        /* [nmaps][nkeys] */
+	uint64_t **computed; /* [ncolumns][nrows], from when a task first wants them */
 	GbmResult result;
 } Oracle;
+
+static bool *satisfying_rows(const Oracle *oracle, const Segment *segment, const GbmNode *node);
 
 /* How many of some ascending numbers, which lie "stride" apart, are at most the value. */
 static uint32_t
@@ -34,16 +46,117 @@ count_at_most(const uint64_t *numbers, uint32_t count, size_t stride, uint64_t v
 	return low;
 }
 
-static void
-mark_column(const Query *query, const GbmNode *node, bool *rows)
+static Entry
+look_up(const Oracle *oracle, uint32_t map, uint64_t key)
 {
-	const GbmCodes *codes = &query->columns[node->operand]->codes;
+	return key < oracle->query->request.maps[map].nkeys ? oracle->maps[map][key] : (Entry){0};
+}
 
-	for (uint32_t i = 0; i < codes->nentries; i++)
+static void
+enter(Oracle *oracle, uint32_t number, uint64_t key, uint64_t code)
+{
+	const GbmMap *map = &oracle->query->request.maps[number];
+
+	if (look_up(oracle, number, key).is_present && map->repeat_cell != GBM_NONE)
+		oracle->result.counts[map->repeat_cell] = 1;
+	if (key < map->nkeys)
+		oracle->maps[number][key] = (Entry){true, code};
+}
+
+static Value
+read_column(const Query *query, const GbmTerm *term, uint32_t row)
+{
+	const Column *column = query->columns[term->operand];
+	uint64_t code = column->codes.codes[row];
+
+	if (code == GBM_NULL_CODE)
+		return NULL_VALUE;
+	if (term->op == GBM_TERM_KEY)
+		code = ((const uint64_t *) query->sample->blobs[column->keys].data)[code];
+	return (Value){.bits = code + term->constant};
+}
+
+/* Replaces a, or for a term of one operand b, which is then the same array. */
+static void
+apply_term(const Oracle *oracle, const Segment *segment, const GbmTerm *term, Value *a,
+           const Value *b)
+{
+	const GbmRequest *request = &oracle->query->request;
+	bool *chosen = NULL;
+
+	if (term->op == GBM_TERM_CHOOSE)
+		chosen = satisfying_rows(oracle, segment, &request->nodes[term->operand]);
+	for (uint32_t row = 0; row < segment->task.nrows; row++)
 	{
-		uint64_t code = codes->codes[i];
+		if (term->op == GBM_TERM_CODE || term->op == GBM_TERM_KEY)
+			a[row] = read_column(oracle->query, term, row);
+		else if (chosen != NULL)
+			a[row] = chosen[row] ? b[row] : a[row];
+		else if (term->op == GBM_TERM_LOOK_UP)
+		{
+			Entry entry = look_up(oracle, term->operand, b[row].bits);
+
+			a[row] = (Value){b[row].is_null || !entry.is_present || entry.code == GBM_NULL_CODE,
+			                 entry.code};
+		}
+		else
+			a[row] = naive_term(request, term, a[row], b[row]);
+	}
+	free(chosen);
+}
+
+static uint64_t *
+compute(const Oracle *oracle, const Segment *segment, const GbmColumn *column)
+{
+	const GbmTerm *terms = &oracle->query->request.terms[column->first_term];
+	size_t nrows = segment->task.nrows;
+	Value *stack = must_allocate(GBM_MAX_VALUE_DEPTH * nrows, sizeof(Value));
+	uint64_t *codes = must_allocate(nrows, sizeof(uint64_t));
+	size_t depth = 0;
+
+	for (const GbmTerm *term = terms; term < terms + column->nterms; term++)
+	{
+		uint32_t arity = gbm_term_arity(term->op);
+		Value *a = stack + (depth - arity) * nrows;
+
+		apply_term(oracle, segment, term, a, arity == 2 ? a + nrows : a);
+		depth = depth - arity + 1;
+	}
+	for (size_t row = 0; row < nrows; row++)
+		codes[row] = stack[row].is_null || stack[row].bits >= column->ncodes ? GBM_NULL_CODE
+		                                                                     : stack[row].bits;
+	free(stack);
+	return codes;
+}
+
+static const uint64_t *
+codes_of(const Oracle *oracle, const Segment *segment, uint32_t number)
+{
+	const GbmColumn *column = &oracle->query->request.columns[number];
+
+	if (column->nterms == 0)
+		return oracle->query->columns[number]->codes.codes;
+	if (oracle->computed[number] == NULL)
+		oracle->computed[number] = compute(oracle, segment, column);
+	return oracle->computed[number];
+}
+
+static void
+mark_column(const Oracle *oracle, const Segment *segment, const GbmNode *node, bool *rows)
+{
+	const Query *query = oracle->query;
+	const GbmCodes *stored = &query->columns[node->operand]->codes;
+	const uint64_t *codes = codes_of(oracle, segment, node->operand);
+	uint32_t nentries =
+		stored->encoding == GBM_ENCODING_ELEMENTS ? stored->nentries : segment->task.nrows;
+
+	for (uint32_t i = 0; i < nentries; i++)
+	{
+		uint64_t code = codes[i];
 		bool passes = code == GBM_NULL_CODE;
 
+		if (node->op == GBM_OP_MAPPED)
+			passes = look_up(oracle, node->first_range, code).is_present;
 		if (node->op == GBM_OP_CODES)
 		{
 			const GbmCodeRange *ranges = &query->request.ranges[node->first_range];
@@ -51,7 +164,7 @@ mark_column(const Query *query, const GbmNode *node, bool *rows)
 
 			passes = count > 0 && code <= ranges[count - 1].last;
 		}
-		rows[codes->positions != NULL ? codes->positions[i] : i] |= passes;
+		rows[stored->positions != NULL ? stored->positions[i] : i] |= passes;
 	}
 }
 
@@ -94,8 +207,8 @@ satisfying_rows(const Oracle *oracle, const Segment *segment, const GbmNode *nod
 	uint32_t nrows = segment->task.nrows;
 	bool *rows = must_allocate(nrows, sizeof(bool));
 
-	if (node->op == GBM_OP_CODES || node->op == GBM_OP_NULLS)
-		mark_column(oracle->query, node, rows);
+	if (node->op == GBM_OP_CODES || node->op == GBM_OP_NULLS || node->op == GBM_OP_MAPPED)
+		mark_column(oracle, segment, node, rows);
 	else if (node->op == GBM_OP_MASK)
 		mark_mask(oracle, segment, node->operand, rows);
 	else
@@ -122,6 +235,16 @@ satisfying_rows(const Oracle *oracle, const Segment *segment, const GbmNode *nod
 	return rows;
 }
 
+/* The row's code in one of the task's axes. */
+static uint64_t
+axis_code(const Oracle *oracle, const GbmTask *task, uint32_t axis, uint32_t row)
+{
+	const Query *query = oracle->query;
+
+	return codes_of(oracle, query->segments[task - query->request.tasks],
+	                query->request.axes[task->first_axis + axis].column)[row];
+}
+
 static void
 add_row(Oracle *oracle, const GbmTask *task, uint32_t row, GbmTid tid)
 {
@@ -135,19 +258,14 @@ add_row(Oracle *oracle, const GbmTask *task, uint32_t row, GbmTid tid)
 		return;
 	}
 	for (uint32_t i = 0; i < naxes; i++)
-	{
-		const Column *column = oracle->query->columns[request->axes[task->first_axis + i].column];
-
-		result->codes[result->nrows * naxes + i] = column->codes.codes[row];
-	}
+		result->codes[result->nrows * naxes + i] = axis_code(oracle, task, i, row);
 	result->tids[result->nrows++] = tid;
 }
 
 static void
-summarize(const Query *query, const GbmMeasure *measure, uint32_t row, GbmSummary *summary)
+summarize(const Query *query, const GbmMeasure *measure, uint64_t code, GbmSummary *summary)
 {
 	uint32_t keys = query->request.columns[measure->column].keys;
-	uint64_t code = query->columns[measure->column]->codes.codes[row];
 
 	if (code == GBM_NULL_CODE)
 		return;
@@ -176,7 +294,7 @@ add_to_cell(Oracle *oracle, const GbmTask *task, uint32_t row)
 	for (uint32_t i = 0; i < task->naxes; i++)
 	{
 		const GbmAxis *axis = &request->axes[task->first_axis + i];
-		uint64_t bucket = oracle->query->columns[axis->column]->codes.codes[row];
+		uint64_t bucket = axis_code(oracle, task, i, row);
 
 		if (bucket == GBM_NULL_CODE)
 			bucket = axis->nbuckets - 1;
@@ -187,8 +305,13 @@ add_to_cell(Oracle *oracle, const GbmTask *task, uint32_t row)
 	}
 	oracle->result.counts[task->first_cell + cell]++;
 	for (uint32_t i = 0; i < nmeasures; i++)
-		summarize(oracle->query, &request->measures[task->first_measure + i], row,
+	{
+		const GbmMeasure *measure = &request->measures[task->first_measure + i];
+		const Segment *segment = oracle->query->segments[task - request->tasks];
+
+		summarize(oracle->query, measure, codes_of(oracle, segment, measure->column)[row],
 		          &oracle->result.summaries[task->first_summary + cell * nmeasures + i]);
+	}
 }
 
 static void
@@ -214,6 +337,9 @@ run_task(Oracle *oracle, uint32_t number)
 		             !(task->dead != GBM_NONE && segment->dead[row]) &&
 		             !(task->hidden != GBM_NONE && segment->hidden[row]) &&
 		             (task->source == GBM_NONE || oracle->matches[task->source][row]);
+		if (rows[row] && task->sink == GBM_SINK_MAP)
+			enter(oracle, task->mask, axis_code(oracle, task, 0, row),
+			      task->naxes > 1 ? axis_code(oracle, task, 1, row) : GBM_NULL_CODE);
 		if (!rows[row] || task->sink != GBM_SINK_RESULT)
 			continue;
 		if (request->header.output == GBM_OUTPUT_ROWS)
@@ -223,13 +349,29 @@ run_task(Oracle *oracle, uint32_t number)
 	}
 }
 
+static void
+start_map(Oracle *oracle, uint32_t number)
+{
+	const GbmRequest *request = &oracle->query->request;
+	const GbmMap *map = &request->maps[number];
+
+	oracle->maps[number] = must_allocate(map->nkeys, sizeof(Entry));
+	for (uint32_t i = map->first_entry; i < map->first_entry + map->nentries; i++)
+		enter(oracle, number, request->entries[i].key, request->entries[i].code);
+}
+
 GbmResult
 oracle_evaluate(const Query *query)
 {
-	static const GbmSink order[] = {GBM_SINK_MASK, GBM_SINK_KEPT, GBM_SINK_RESULT};
+	static const GbmSink order[] = {GBM_SINK_MASK, GBM_SINK_MAP, GBM_SINK_KEPT, GBM_SINK_RESULT};
 	const GbmRequestHeader *header = &query->request.header;
-	Oracle oracle = {.query = query, .result = result_allocate(header)};
+	Oracle oracle = {.query = query,
+	                 .maps = must_allocate(header->nmaps, sizeof(Entry *)),
+	                 .computed = must_allocate(header->ncolumns, sizeof(uint64_t *)),
+	                 .result = result_allocate(header)};
 
+	for (uint32_t i = 0; i < header->nmaps; i++)
+		start_map(&oracle, i);
 	for (uint32_t step = 0; step < LENGTH_OF(order); step++)
 	{
 		for (uint32_t i = 0; i < header->ntasks; i++)
@@ -240,6 +382,12 @@ oracle_evaluate(const Query *query)
 	}
 	for (uint32_t i = 0; i < header->ntasks; i++)
 		free(oracle.matches[i]);
+	for (uint32_t i = 0; i < header->nmaps; i++)
+		free(oracle.maps[i]);
+	for (uint32_t i = 0; i < header->ncolumns; i++)
+		free(oracle.computed[i]);
+	free((void *) oracle.maps);
+	free((void *) oracle.computed);
 	return oracle.result;
 }
 

@@ -7,14 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Makes room for n more items, and gives the first of them. */
-#define EXTEND(query, type, array, count)                                                          \
-	((query)->request.array =                                                                      \
-	     must_resize(QUERY_EDIT(query, type, array),                                               \
-	                 ((query)->request.header.n##array + (count)) * sizeof(type)),                 \
-	 (query)->request.header.n##array += (count),                                                  \
-	 QUERY_EDIT(query, type, array) + (query)->request.header.n##array - (count))
-
 Query
 query_begin(const Sample *sample, GbmOutput output)
 {
@@ -31,6 +23,11 @@ query_begin(const Sample *sample, GbmOutput output)
 void
 query_free(Query *query)
 {
+	for (uint32_t i = 0; i < query->request.header.ncolumns; i++)
+	{
+		if (query->columns[i]->bitmaps == GBM_NONE)
+			free((void *) query->columns[i]);
+	}
 	query->request.blobs = NULL; /* they are the sample's */
 	GBM_REQUEST_ARRAYS(FREE_ARRAY)
 	free((void *) query->columns);
@@ -39,7 +36,7 @@ query_free(Query *query)
 GbmHeapWindow *
 query_add_window(Query *query)
 {
-	GbmHeapWindow *window = EXTEND(query, GbmHeapWindow, windows, 1);
+	GbmHeapWindow *window = QUERY_EXTEND(query, GbmHeapWindow, windows, 1);
 
 	*window = (GbmHeapWindow){.first_block = UINT32_MAX,
 	                          .first_block_word = query->request.header.nblock_words,
@@ -67,7 +64,7 @@ query_add_task(Query *query, const Segment *segment, uint32_t mask)
 {
 	GbmRequestHeader *header = &query->request.header;
 	GbmHeapWindow *window = query_latest_window(query);
-	GbmTask *task = EXTEND(query, GbmTask, tasks, 1);
+	GbmTask *task = QUERY_EXTEND(query, GbmTask, tasks, 1);
 
 	query->segments[header->ntasks - 1] = segment;
 	*task = segment->task;
@@ -102,7 +99,7 @@ query_hide_random_positions(Query *query, Random *random, uint32_t rarity)
 	if (task->nhidden == 0 || random_one_in(random, 2))
 		listed[task->nhidden++] = task->nrows - 1;
 	task->first_hidden = query->request.header.npositions;
-	memcpy(EXTEND(query, uint32_t, positions, task->nhidden), listed,
+	memcpy(QUERY_EXTEND(query, uint32_t, positions, task->nhidden), listed,
 	       task->nhidden * sizeof(uint32_t));
 	free(listed);
 }
@@ -119,25 +116,39 @@ query_latest_segment(const Query *query)
 	return query->segments[query->request.header.ntasks - 1];
 }
 
-static uint32_t
-add_column(Query *query, uint32_t number, bool with_keys)
+const Column *
+query_column(const Query *query, uint32_t number)
 {
-	const Column *column = &query_latest_segment(query)->columns[number];
+	return number & COMPUTED ? query->columns[number & ~COMPUTED]
+	                         : &query_latest_segment(query)->columns[number];
+}
+
+uint32_t
+query_add_entry(Query *query, GbmColumn item, const Column *column)
+{
 	uint32_t entry = query->request.header.ncolumns;
 
-	*EXTEND(query, GbmColumn, columns, 1) =
-		(GbmColumn){column->shape.ncodes, column->bitmaps, with_keys ? column->keys : GBM_NONE};
+	*QUERY_EXTEND(query, GbmColumn, columns, 1) = item;
 	query->columns = must_resize((void *) query->columns, (entry + 1) * sizeof(Column *));
 	query->columns[entry] = column;
 	return entry;
 }
 
 uint32_t
+query_add_column(Query *query, uint32_t number, bool with_keys)
+{
+	const Column *column = query_column(query, number);
+	GbmColumn item = {column->shape.ncodes, column->bitmaps, with_keys ? column->keys : GBM_NONE};
+
+	return number & COMPUTED ? number & ~COMPUTED : query_add_entry(query, item, column);
+}
+
+uint32_t
 query_add_node(Query *query, GbmOp op, uint32_t operand)
 {
-	if (op == GBM_OP_CODES || op == GBM_OP_NULLS)
-		operand = add_column(query, operand, false);
-	*EXTEND(query, GbmNode, nodes, 1) = (GbmNode){op, 1, operand, 0, 0};
+	if (op == GBM_OP_CODES || op == GBM_OP_NULLS || op == GBM_OP_MAPPED)
+		operand = query_add_column(query, operand, false);
+	*QUERY_EXTEND(query, GbmNode, nodes, 1) = (GbmNode){op, 1, operand, 0, 0};
 	return query->request.header.nnodes - 1;
 }
 
@@ -154,7 +165,8 @@ add_leaf(Query *query, uint32_t column, const GbmCodeRange *ranges, uint32_t nra
 
 	QUERY_EDIT(query, GbmNode, nodes)[node].first_range = query->request.header.nranges;
 	QUERY_EDIT(query, GbmNode, nodes)[node].nranges = nranges;
-	memcpy(EXTEND(query, GbmCodeRange, ranges, nranges), ranges, nranges * sizeof(GbmCodeRange));
+	memcpy(QUERY_EXTEND(query, GbmCodeRange, ranges, nranges), ranges,
+	       nranges * sizeof(GbmCodeRange));
 }
 
 void
@@ -180,7 +192,9 @@ random_cuts(Random *random, const GbmCodes *column, uint32_t count)
 	{
 		uint64_t code = GBM_NULL_CODE;
 
-		if (column->nentries > 0 && !random_one_in(random, 4))
+		if (column->codes == NULL)
+			code = random_magnitude(random, random_one_in(random, 2) ? 300 : column->ncodes);
+		else if (column->nentries > 0 && !random_one_in(random, 4))
 			code = column->codes[random_below(random, column->nentries)];
 		if (random_one_in(random, 4))
 			code += (uint64_t) random_below(random, 3) - 1;
@@ -195,8 +209,7 @@ random_cuts(Random *random, const GbmCodes *column, uint32_t count)
 void
 query_add_random_ranges(Query *query, Random *random, uint32_t column, uint32_t nranges)
 {
-	uint64_t *cuts =
-		random_cuts(random, &query_latest_segment(query)->columns[column].codes, 2 * nranges);
+	uint64_t *cuts = random_cuts(random, &query_column(query, column)->codes, 2 * nranges);
 	GbmCodeRange *ranges = must_allocate(nranges, sizeof(GbmCodeRange));
 	uint32_t single_rarity = 1 + random_below(random, 4);
 	uint32_t count = 0;
@@ -216,8 +229,8 @@ query_add_random_ranges(Query *query, Random *random, uint32_t column, uint32_t 
 void
 query_add_axis(Query *query, Random *random, uint32_t column, uint32_t nedges)
 {
-	const GbmCodes *codes = &query_latest_segment(query)->columns[column].codes;
-	GbmAxis axis = {add_column(query, column, false), GBM_NONE, (uint32_t) codes->ncodes + 1};
+	const GbmCodes *codes = &query_column(query, column)->codes;
+	GbmAxis axis = {query_add_column(query, column, false), GBM_NONE, (uint32_t) codes->ncodes + 1};
 
 	if (nedges != GBM_NONE)
 	{
@@ -227,19 +240,19 @@ query_add_axis(Query *query, Random *random, uint32_t column, uint32_t nedges)
 			cuts[nedges - 1] = codes->ncodes;
 		axis.first_edge = query->request.header.nedges;
 		axis.nbuckets = nedges + 2;
-		memcpy(EXTEND(query, uint64_t, edges, nedges), cuts, nedges * sizeof(uint64_t));
+		memcpy(QUERY_EXTEND(query, uint64_t, edges, nedges), cuts, nedges * sizeof(uint64_t));
 		free(cuts);
 	}
-	*EXTEND(query, GbmAxis, axes, 1) = axis;
+	*QUERY_EXTEND(query, GbmAxis, axes, 1) = axis;
 	query_latest_task(query)->naxes++;
 }
 
 void
 query_add_measure(Query *query, uint32_t column, uint32_t flags, bool with_keys)
 {
-	GbmMeasure measure = {add_column(query, column, with_keys), flags};
+	GbmMeasure measure = {query_add_column(query, column, with_keys), flags};
 
-	*EXTEND(query, GbmMeasure, measures, 1) = measure;
+	*QUERY_EXTEND(query, GbmMeasure, measures, 1) = measure;
 	query_latest_task(query)->nmeasures++;
 }
 
@@ -247,7 +260,7 @@ uint64_t *
 query_add_block_words(Query *query, uint32_t nwords)
 {
 	query_latest_window(query)->nblock_words += nwords;
-	return EXTEND(query, uint64_t, block_words, nwords);
+	return QUERY_EXTEND(query, uint64_t, block_words, nwords);
 }
 
 void
@@ -277,6 +290,7 @@ query_finish(Query *query, bool shared_cells)
 		if (task->first_summary + ncells * task->nmeasures > header->nsummaries)
 			header->nsummaries = task->first_summary + ncells * task->nmeasures;
 	}
+	query_ask_for_repeats(query);
 }
 
 GbmResult

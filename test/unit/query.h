@@ -16,7 +16,20 @@ typedef struct Query
 	GbmRequest request;
 	const Segment *segments[MAX_QUERY_TASKS]; /* of each task */
 	const Column **columns;                   /* of each entry of request.columns[] */
+	bool computes; /* a random query draws computed columns and maps too */
 } Query;
+
+/*
+ * The functions below take a column by its number in the latest task's segment, or as it came from
+ * query_add_computed(), which marks it with this bit.
+ */
+#define COMPUTED 0x80000000u
+
+typedef struct Terms
+{
+	uint32_t count;
+	GbmTerm items[GBM_MAX_TERMS];
+} Terms;
 
 /* It starts with one window. */
 extern Query query_begin(const Sample *sample, GbmOutput output);
@@ -37,10 +50,26 @@ extern const Segment *query_latest_segment(const Query *query);
 /* Lists about one position in so many as hidden: alone and in runs, and often the last. */
 extern void query_hide_random_positions(Query *query, Random *random, uint32_t rarity);
 
+/* A computed column has a shape, but neither codes nor blobs. */
+extern const Column *query_column(const Query *query, uint32_t column);
+
+/* These two return a place in request.columns[], as a term wants it. */
+extern uint32_t query_add_column(Query *query, uint32_t column, bool with_keys);
+extern uint32_t query_add_entry(Query *query, GbmColumn item, const Column *column);
+
+extern void terms_add(Terms *terms, GbmTermOp op, uint32_t operand, uint64_t constant);
+extern uint32_t query_add_computed(Query *query, const Terms *terms, uint64_t ncodes);
+
+/* Entries and tasks go to the latest map. */
+extern uint32_t query_add_map(Query *query, uint32_t nkeys, uint64_t ncodes);
+extern void query_send_entry(Query *query, uint64_t key, uint64_t code);
+extern void query_add_map_task(Query *query, const Segment *segment);
+
 /* Nodes go in prefix order.  Close an operator after its children. */
 extern uint32_t query_add_node(Query *query, GbmOp op, uint32_t operand);
 extern void query_close_node(Query *query, uint32_t node);
 extern void query_add_range(Query *query, uint32_t column, uint64_t first, uint64_t last);
+extern void query_add_mapped(Query *query, uint32_t column, uint32_t map);
 
 /* Adds a leaf of at most so many ranges. */
 extern void query_add_random_ranges(Query *query, Random *random, uint32_t column,
@@ -56,16 +85,31 @@ extern uint64_t *query_add_block_words(Query *query, uint32_t nwords);
 /* Gives the tasks their cells, and sizes the result to suit them. */
 extern void query_finish(Query *query, bool shared_cells);
 
+/* Its last step: gives a cell to each map whose repeats an engine must report. */
+extern void query_ask_for_repeats(Query *query);
+
 /*
  * Rows get room for every row of every task.  A chained query has several windows, tasks that keep
  * their matches, and tasks of unlike shapes that start from those.  So has one random query in
- * four.
+ * four.  A computing query is either kind, with computed columns and maps.
  */
 extern Query random_query(const Sample *sample, Random *random);
 extern Query random_chained_query(const Sample *sample, Random *random);
+extern Query random_computing_query(const Sample *sample, Random *random);
 
 /* Changes an array of a query. */
 #define QUERY_EDIT(query, type, array) ((type *) (query)->request.array)
+
+/* Makes room for so many more items, and gives the first of them. */
+#define QUERY_EXTEND(query, type, array, count)                                                    \
+	((query)->request.array =                                                                      \
+	     must_resize(QUERY_EDIT(query, type, array),                                               \
+	                 ((query)->request.header.n##array + (count)) * sizeof(type)),                 \
+	 (query)->request.header.n##array += (count),                                                  \
+	 QUERY_EDIT(query, type, array) + (query)->request.header.n##array - (count))
+
+/* The most that the CPU engine may allocate for the request. */
+extern uint64_t evaluation_bytes(const GbmRequest *request);
 
 /* A zeroed result of the request's capacity. */
 extern GbmResult result_allocate(const GbmRequestHeader *header);

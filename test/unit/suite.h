@@ -63,10 +63,16 @@ extern void expect_result(const Loaded *loaded, const Query *query, const GbmRes
 /* The same for the oracle's result.  Returns its count of rows. */
 extern uint32_t expect_answer(const Loaded *loaded, const Query *query, const char *label);
 
+/* The same for some queries that are drawn over a new sample. */
+extern void expect_random_answers(Random *random, uint32_t nrows, uint32_t nsegments,
+                                  uint32_t nqueries,
+                                  Query (*draw)(const Sample *sample, Random *random));
+
 /* The tests that any engine must pass. */
 extern void test_encode(void);
 extern void test_rank(void);
 extern void test_evaluate(void);
+extern void test_values(void);
 
 /* Those of the formats, and of the CPU engine's own promises. */
 extern void test_formats(void);

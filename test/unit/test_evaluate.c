@@ -11,7 +11,7 @@
 
 #define TILE_ROWS (31u * 4096)
 
-static void
+void
 expect_random_answers(Random *random, uint32_t nrows, uint32_t nsegments, uint32_t nqueries,
                       Query (*draw)(const Sample *sample, Random *random))
 {
