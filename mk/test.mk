@@ -53,17 +53,22 @@ test-kernels:
 test-stress: test-packages
 	+@$(run_tests) $(or $(T),stress)
 
-# The long form of a random test: from a new seed, for DURATION seconds, on the service's ENGINE.
+# The long form of a random test, from a new seed and on the service's ENGINE.  Its arguments are
+# the test, the variable that gives its length, and the seconds that it is expected to take.
 define run_long
-+@seed=$(or $(SEED),$$(shuf -i 1-999999999 -n 1)) duration=$(or $(DURATION),$(2)); \
-	echo "SEED=$$seed DURATION=$$duration"; \
-	SEED=$$seed DURATION=$$duration TEST_TIMEOUT=$(or $(TEST_TIMEOUT),$$((duration + 1200))) KEEP=1 \
++@seed=$(or $(SEED),$$(shuf -i 1-999999999 -n 1)); echo "SEED=$$seed $(2)"; \
+	SEED=$$seed $(2) TEST_TIMEOUT=$(or $(TEST_TIMEOUT),$$(($(3) + 1200))) KEEP=1 \
 	$(run_tests) --engine $(or $(ENGINE),cpu) $(1)
 endef
 
-.PHONY: test-differential
+.PHONY: test-differential test-live
+test-differential: DURATION ?= 600
 test-differential: test-packages
-	$(call run_long,differential_rounds,600)
+	$(call run_long,differential_rounds,DURATION=$(DURATION),$(DURATION))
+
+test-live: COMPARISONS ?= 100000
+test-live: test-packages
+	$(call run_long,live_tables,COMPARISONS=$(COMPARISONS),$(COMPARISONS) / 100)
 
 bench-kernels: $(kernel_benchmarks)
 	@set -e; for program in $^; do $$program $(ARGS); done

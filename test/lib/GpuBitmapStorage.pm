@@ -14,7 +14,7 @@ use Test::More;
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
   create_table add_rows space_of answers_well
-  start_client start_pgbench finish end_client hold_test_points await_test_point
+  start_command start_client start_pgbench finish end_client hold_test_points await_test_point
 );
 
 my $QUERY = 'SELECT id FROM t WHERE a = 3 AND b <> 2';
@@ -57,13 +57,14 @@ sub answers_well
 	return matches_seqscan($node, $QUERY, $name, %options);
 }
 
-sub _start
+# start_command(program, argument, ...): a client for finish().
+sub start_command
 {
-	my ($command) = @_;
+	my @command = @_;
 	my $client = { output => '' };
 
 	$client->{harness} =
-	  IPC::Run::start($command, '<', \undef, '>', \$client->{output}, '2>&1');
+	  IPC::Run::start(\@command, '<', \undef, '>', \$client->{output}, '2>&1');
 	return $client;
 }
 
@@ -71,12 +72,10 @@ sub _start
 sub start_client
 {
 	my ($node, $name, @statements) = @_;
-	my $client = _start(
-		[
-			'psql', '-XAtq', '-v', 'ON_ERROR_STOP=1', '-v', 'VERBOSITY=verbose',
-			'-d', $node->connstr('postgres') . " application_name=$name",
-			map { ('-c', $_) } @statements
-		]);
+	my $client = start_command(
+		'psql', '-XAtq', '-v', 'ON_ERROR_STOP=1', '-v', 'VERBOSITY=verbose',
+		'-d', $node->connstr('postgres') . " application_name=$name",
+		map { ('-c', $_) } @statements);
 
 	$client->{name} = $name;
 	return $client;
@@ -90,7 +89,7 @@ sub start_pgbench
 
 	unlink $file;
 	append_to_file($file, $script);
-	return _start([ 'pgbench', '-n', '-f', $file, @options, $node->connstr('postgres') ]);
+	return start_command('pgbench', '-n', '-f', $file, @options, $node->connstr('postgres'));
 }
 
 # finish(client): waits for it, and returns what it printed.
