@@ -53,9 +53,8 @@ struct Query
 	uint32_t row_capacity = 0; /* asks for rows, unless it is 0 */
 	uint32_t first_block = 0;
 	uint32_t end_block = UINT32_MAX;
-	bool keeps_matches = uint32_t hidden_period =
-		0; /* unless 0, every so many positions are listed as hidden */
-	false; /* a task keeps the filter's matches, and another starts from them */
+	bool keeps_matches = false; /* one task keeps the filter's matches for another */
+	uint32_t hidden_period = 0; /* unless 0, every so many positions are listed as hidden */
 };
 
 class Answer
