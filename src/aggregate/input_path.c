@@ -15,6 +15,7 @@
 #include "aggregate/input_path.h"
 #include "aggregate/bucket_count.h"
 #include "scan/engine_cost.h"
+#include "query/match/reasons.h"
 #include "scan/path.h"
 #include "scan/unsettled.h"
 
@@ -56,19 +57,19 @@ typedef struct Estimate
 	GbmCost cost;
 } Estimate;
 
-static bool
-match_driver(Estimate *estimate, GbmPlannedIndex *driver, List *inputs)
+/* Returns the first input that the driver cannot serve, or NULL. */
+static Node *
+match_driver(Estimate *estimate, const GbmScope *driver, List *inputs)
 {
 	const GbmAggregation *aggregation = estimate->aggregation;
-	GbmScope scope = {(int) driver->info->rel->relid, 1, {driver->index}};
 
 	memset(estimate->axes, 0, list_length(inputs) * sizeof(GbmAxisSource));
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
 		int input = aggregation->keys[key].input;
 
-		if (!gbm_axis_match(&scope, list_nth(inputs, input), &estimate->axes[input]))
-			return false;
+		if (!gbm_axis_match(driver, list_nth(inputs, input), &estimate->axes[input]))
+			return list_nth(inputs, input);
 	}
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
@@ -78,12 +79,12 @@ match_driver(Estimate *estimate, GbmPlannedIndex *driver, List *inputs)
 		if (gbm_asks(accumulator, GBM_ASKS_COUNT))
 			continue;
 		if (gbm_asks(accumulator, GBM_ASKS_AXIS)
-		        ? !gbm_axis_match(&scope, list_nth(inputs, input), &estimate->axes[input])
-		        : !gbm_measure_match(&scope, accumulator, list_nth(inputs, input),
+		        ? !gbm_axis_match(driver, list_nth(inputs, input), &estimate->axes[input])
+		        : !gbm_measure_match(driver, accumulator, list_nth(inputs, input),
 		                             &estimate->measures[i]))
-			return false;
+			return list_nth(inputs, input);
 	}
-	return true;
+	return NULL;
 }
 
 static List *
@@ -291,12 +292,32 @@ estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int 
 	return fetches.nrows;
 }
 
+/* Can this driver, helped by the other indexes, answer all the inputs and the whole WHERE clause?
+ */
+static bool
+try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List *indexes,
+           List *inputs)
+{
+	RelOptInfo *rel = driver->info->rel;
+	GbmScope scope = {(int) rel->relid, 1, {driver->index}};
+	Node *unserved = match_driver(estimate, &scope, inputs);
+
+	if (unserved != NULL)
+	{
+		gbm_decline_unmatched(root, rel, &scope, unserved);
+		return false;
+	}
+	estimate->pushdown = gbm_push_down(root, NULL, driver, indexes,
+	                                   filter_conditions(estimate->aggregation, inputs));
+	return estimate->pushdown != NULL &&
+	       !list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER);
+}
+
 bool
 gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation *aggregation,
                         List *inputs, GbmAggregateScan *scan)
 {
 	List *indexes = gbm_planned_indexes_open(rel);
-	List *conditions = filter_conditions(aggregation, inputs);
 	int ninputs = list_length(inputs);
 	PathTarget *target = create_empty_pathtarget();
 	double unsettled_share = -1;
@@ -312,11 +333,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		                     .buckets = palloc0(ninputs * sizeof(GbmBucketCounts))};
 		double *nbuckets = palloc0(ninputs * sizeof(double));
 
-		if (!match_driver(&estimate, lfirst(cell), inputs))
-			continue;
-		estimate.pushdown = gbm_push_down(root, NULL, lfirst(cell), indexes, conditions);
-		if (estimate.pushdown == NULL ||
-		    list_member_int(estimate.pushdown->roles, GBM_CLAUSE_FILTER))
+		if (!try_driver(&estimate, root, lfirst(cell), indexes, inputs))
 			continue;
 		if (unsettled_share < 0)
 			unsettled_share = gbm_unsettled_share(root, rel);
@@ -324,13 +341,18 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		double nrows = estimate_cost(&estimate, unsettled_share, nbuckets, ninputs);
 		Path *serial = gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, false);
 
-		if (estimate.heap_share > 0.5 || isinf(serial->total_cost) ||
-		    (scan->serial != NULL && scan->serial->total_cost <= serial->total_cost))
-			continue;
-		*scan = (GbmAggregateScan){
-			serial, gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, true),
-			nbuckets};
+		if (estimate.heap_share > 0.5 || isinf(serial->total_cost))
+			gbm_decline(root, rel, &estimate.pushdown->scope,
+			            isinf(serial->total_cost) ? GBM_REASON_LONG_SWEEP
+			                                      : GBM_REASON_TOO_MANY_GROUPS,
+			            NULL);
+		else if (scan->serial == NULL || serial->total_cost < scan->serial->total_cost)
+			*scan = (GbmAggregateScan){
+				serial, gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, true),
+				nbuckets};
 	}
+	if (indexes == NIL)
+		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);
 	gbm_planned_indexes_close(indexes);
 	return scan->serial != NULL;
 }

@@ -22,6 +22,7 @@
 #include "parser/parsetree.h"
 #include "aggregate/path.h"
 #include "aggregate/input_path.h"
+#include "query/match/reasons.h"
 #include "scan/path.h"
 
 typedef struct Scans
@@ -95,8 +96,12 @@ collect_scans(Scans *scans, RelOptInfo *rel, List *inputs)
 		}
 		return true;
 	}
-	if (!gbm_rel_is_scannable(rel, rte) ||
-	    !gbm_plan_aggregate_scan(root, rel, &scans->matched->aggregation, inputs, &scan))
+	if (!gbm_rel_is_scannable(rel, rte))
+	{
+		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);
+		return false;
+	}
+	if (!gbm_plan_aggregate_scan(root, rel, &scans->matched->aggregation, inputs, &scan))
 		return false;
 
 	scans->serial = lappend(scans->serial, scan.serial);
@@ -228,6 +233,21 @@ make_path(const Scans *scans, RelOptInfo *output_rel, Path *child, GbmAggregateS
 	return path;
 }
 
+static void
+add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel, double ngroups,
+                  double nentries)
+{
+	Path *partial = make_path(scans, output_rel, append_scans(scans, table, true),
+	                          GBM_STAGE_PARTIAL, ngroups, nentries);
+	double ngathered = nentries * (partial->parallel_workers + 1);
+	GatherPath *gather =
+		create_gather_path(scans->root, output_rel, partial, partial->pathtarget, NULL, &ngathered);
+
+	gather->path.total_cost += gbm_cost_of_workers(partial->parallel_workers);
+	add_path(output_rel,
+	         make_path(scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
+}
+
 void
 gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output_rel,
                         const GbmMatchedAggregation *matched)
@@ -245,7 +265,10 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output
 	                ngroups * matched->aggregation.naccumulators * sizeof(GbmState);
 
 	if (nbytes > (double) get_hash_memory_limit())
+	{
+		gbm_decline(root, table, NULL, GBM_REASON_TOO_MANY_GROUPS, NULL);
 		return;
+	}
 
 	bool is_safe = table->consider_parallel && is_parallel_safe(root, (Node *) matched->inputs);
 	Path *serial = make_path(&scans, output_rel, append_scans(&scans, table, false),
@@ -253,18 +276,9 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output
 
 	serial->parallel_safe &= is_safe;
 	add_path(output_rel, serial);
-	if (!is_safe || scans.parallel == NIL || (scans.not_parallel != NIL && !enable_parallel_append))
-		return;
-
-	Path *partial = make_path(&scans, output_rel, append_scans(&scans, table, true),
-	                          GBM_STAGE_PARTIAL, ngroups, nentries);
-	double ngathered = nentries * (partial->parallel_workers + 1);
-	GatherPath *gather =
-		create_gather_path(root, output_rel, partial, partial->pathtarget, NULL, &ngathered);
-
-	gather->path.total_cost += gbm_cost_of_workers(partial->parallel_workers);
-	add_path(output_rel,
-	         make_path(&scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
+	if (is_safe && scans.parallel != NIL && (scans.not_parallel == NIL || enable_parallel_append))
+		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
+	gbm_decline_if_outbid(root, table, output_rel, &path_methods);
 }
 
 static Plan *

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "scan/engine_cost.h"
+#include "query/match/reasons.h"
 #include "scan/node.h"
 #include "scan/path.h"
 #include "scan/repeats.h"
@@ -134,6 +135,7 @@ add_paths_of(const GbmPushdown *pushdown)
 		add_partial_path(rel, parallel);
 	}
 	add_path(rel, serial);
+	gbm_decline_if_outbid(pushdown->root, rel, rel, &path_methods);
 }
 
 /* Does the scan gain from its parameters, or if it has none, from its driver? */

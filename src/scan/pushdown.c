@@ -187,7 +187,11 @@ drop_costly_sweeps(GbmPushdown *pushdown)
 		    gbm_pushed_rows(pushdown) * (SWEPT_VALUES_PER_ROW + extra / sweep.nvalues))
 			lfirst_int(list_nth_cell(pushdown->roles, i)) = GBM_CLAUSE_PUSHED;
 		else
+		{
 			lfirst(list_nth_cell(pushdown->predicates, i)) = NULL;
+			decline(pushdown, GBM_REASON_LONG_SWEEP,
+			        list_nth_node(RestrictInfo, pushdown->clauses, i)->clause);
+		}
 	}
 }
 

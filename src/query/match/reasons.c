@@ -114,6 +114,20 @@ gbm_decline_unmatched(PlannerInfo *root, const RelOptInfo *table, const GbmScope
 		            expr);
 }
 
+void
+gbm_decline_if_outbid(PlannerInfo *root, const RelOptInfo *table, const RelOptInfo *rel,
+                      const struct CustomPathMethods *methods)
+{
+	ListCell *cell;
+
+	foreach (cell, rel->pathlist)
+	{
+		if (IsA(lfirst(cell), CustomPath) && ((CustomPath *) lfirst(cell))->methods == methods)
+			return;
+	}
+	gbm_decline(root, table, NULL, GBM_REASON_NOT_CHEAPER, NULL);
+}
+
 List *
 gbm_reasons_of(PlannerInfo *root)
 {

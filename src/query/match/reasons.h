@@ -29,7 +29,6 @@
 	X(GBM_REASON_UNSERVED_KEY, "the key cannot be sorted, or is listed twice")                     \
 	X(GBM_REASON_NOT_GROUPED, "the column is neither grouped nor aggregated")                      \
 	X(GBM_REASON_UNSORTED_SETS, "this version of PostgreSQL would not sort the grouping sets")     \
-	X(GBM_REASON_NEEDS_HEAP, "the condition must be tested on the heap's rows")                    \
 	X(GBM_REASON_NO_INDEX, "it has no gpubitmap index that holds all of its rows")                 \
 	X(GBM_REASON_TOO_MANY_GROUPS, "the groups would not fit in work_mem")
 
@@ -58,6 +57,10 @@ extern void gbm_decline(PlannerInfo *root, const RelOptInfo *table, const GbmSco
  */
 extern void gbm_decline_unmatched(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope,
                                   Node *expr);
+
+/* After paths with these methods were offered for a relation: records it if none is left. */
+extern void gbm_decline_if_outbid(PlannerInfo *root, const RelOptInfo *table, const RelOptInfo *rel,
+                                  const struct CustomPathMethods *methods);
 
 /* What has been recorded so far in planning this statement, as a list of GbmReason, with repeats.
  */
