@@ -92,8 +92,13 @@ typedef struct GbmCodes
 #define GBM_ENCODE_BYTES_PER_ENTRY 4
 #define GBM_ENCODE_BYTES_PER_EQUALITY_CODE 8
 
-/* The most that it allocates to evaluate any request. */
-#define GBM_EVALUATE_BYTES (10u << 20)
+/*
+ * The most that it allocates to evaluate a request: a fixed part, more if any column is computed,
+ * and for each map gbm_map_bytes() and a little.
+ */
+#define GBM_EVALUATE_BYTES (12u << 20)
+#define GBM_COMPUTE_BYTES (8u << 20)
+#define GBM_EXTRA_BYTES_PER_MAP 128
 
 #define GBM_MESSAGE_BYTES 256
 

@@ -102,9 +102,9 @@ query_ask_for_repeats(Query *query)
 uint64_t
 evaluation_bytes(const GbmRequest *request)
 {
-	uint64_t nbytes = GBM_EVALUATE_BYTES;
+	uint64_t nbytes = GBM_EVALUATE_BYTES + (request->header.nterms > 0 ? GBM_COMPUTE_BYTES : 0);
 
 	for (uint32_t i = 0; i < request->header.nmaps; i++)
-		nbytes += gbm_map_bytes(&request->maps[i]);
+		nbytes += gbm_map_bytes(&request->maps[i]) + GBM_EXTRA_BYTES_PER_MAP;
 	return nbytes;
 }

@@ -324,5 +324,5 @@ random_computing_query(const Sample *sample, Random *random)
 Query
 random_query(const Sample *sample, Random *random)
 {
-	return draw_query(sample, random, false);
+	return draw_query(sample, random, random_one_in(random, 3));
 }

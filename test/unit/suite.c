@@ -175,8 +175,7 @@ main(int argc, char **argv)
 	test_encode();
 	test_rank();
 	test_evaluate();
-	if (suite.on_gpu || getenv("GBM_TEST_VALUES") != NULL)
-		test_values();
+	test_values();
 	if (!suite.on_gpu)
 	{
 		test_formats();

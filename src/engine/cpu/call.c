@@ -10,9 +10,9 @@
 #define CACHE_LINE_BYTES 64
 
 static void
-release_all(GbmCpuCall *call, GbmLifetime lifetime)
+release(GbmCpuCall *call, GbmLifetime lifetime, void *mark)
 {
-	while (call->allocations[lifetime] != NULL)
+	while (call->allocations[lifetime] != mark)
 	{
 		void **link = call->allocations[lifetime];
 
@@ -35,8 +35,8 @@ gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host, void (*body)(voi
 	if (setjmp(call->exit) == 0)
 		body(argument);
 
-	release_all(call, GBM_FOR_PHASE);
-	release_all(call, GBM_FOR_CALL);
+	release(call, GBM_FOR_PHASE, NULL);
+	release(call, GBM_FOR_CALL, NULL);
 	return call->status;
 }
 
@@ -71,7 +71,13 @@ gbm_cpu_allocate_zeroed(GbmCpuCall *call, GbmLifetime lifetime, size_t nbytes)
 void
 gbm_cpu_end_phase(GbmCpuCall *call)
 {
-	release_all(call, GBM_FOR_PHASE);
+	release(call, GBM_FOR_PHASE, NULL);
+}
+
+void
+gbm_cpu_release_since(GbmCpuCall *call, void *mark)
+{
+	release(call, GBM_FOR_PHASE, mark);
 }
 
 void

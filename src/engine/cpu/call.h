@@ -46,6 +46,15 @@ extern void *gbm_cpu_allocate(GbmCpuCall *call, GbmLifetime lifetime, size_t nby
 extern void *gbm_cpu_allocate_zeroed(GbmCpuCall *call, GbmLifetime lifetime, size_t nbytes);
 extern void gbm_cpu_end_phase(GbmCpuCall *call);
 
+/* Releases what has been allocated for the phase since the mark was taken. */
+extern void gbm_cpu_release_since(GbmCpuCall *call, void *mark);
+
+static inline void *
+gbm_cpu_phase_mark(const GbmCpuCall *call)
+{
+	return call->allocations[GBM_FOR_PHASE];
+}
+
 extern void gbm_cpu_check(GbmCpuCall *call);
 
 /* Accounts for work done. */

@@ -8,6 +8,7 @@
  */
 #include "engine/cpu/cells.h"
 
+#include "engine/cpu/decoder.h"
 #include "engine/cpu/measure.h"
 #include "engine/cpu/split.h"
 
@@ -16,8 +17,7 @@
 
 typedef struct Axis
 {
-	GbmSetReader reader;
-	uint64_t ncodes;
+	GbmColumnReader reader;
 	GbmEdges edges;
 	uint32_t nbuckets;
 	uint32_t stride;  /* in cells */
@@ -46,7 +46,7 @@ struct GbmCells
 static uint64_t
 buckets_per_tile(const GbmEvaluation *ev, const Axis *axis)
 {
-	const GbmBlobInfo *set = &ev->request->blobs[axis->reader.blob];
+	const GbmBlobInfo *set = &ev->request->blobs[axis->reader.set.blob];
 	uint64_t nwords = set->nbytes / sizeof(uint32_t);
 
 	if (set->encoding == GBM_ENCODING_SLICED)
@@ -73,7 +73,7 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 		if (!gbm_measurer_takes_slices(ev, &cells->measurers[i]))
 			return 0;
 
-		uint32_t nbitmaps = 1 + gbm_set_reader_slice_count(ev, &cells->measurers[i].reader);
+		uint32_t nbitmaps = 1 + gbm_set_reader_slice_count(ev, &cells->measurers[i].reader.set);
 
 		nheld += nbitmaps;
 		passes_per_piece += nbitmaps;
@@ -81,13 +81,18 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 	for (uint32_t i = 0; i < cells->naxes; i++)
 	{
 		const Axis *axis = &cells->axes[i];
+
+		if (gbm_is_computed(axis->reader.column))
+			return 0;
+
 		uint64_t nbuckets = buckets_per_tile(ev, axis);
 		uint64_t pieces_per_bucket = 1;
 
 		/* Below the slices that tell the buckets apart, an edge sheds a piece at every slice. */
-		if (axis->edges.codes != NULL && gbm_set_reader_is_sliced(ev, &axis->reader))
-			pieces_per_bucket += axis->reader.nbitmaps -
-			                     GBM_MIN(gbm_slice_count(axis->nbuckets), axis->reader.nbitmaps);
+		if (axis->edges.codes != NULL && gbm_set_reader_is_sliced(ev, &axis->reader.set))
+			pieces_per_bucket +=
+				axis->reader.set.nbitmaps -
+				GBM_MIN(gbm_slice_count(axis->nbuckets), axis->reader.set.nbitmaps);
 		npasses += 3 * nbuckets * pieces_per_bucket;
 		npieces *= i == 0 ? nbuckets * pieces_per_bucket : nbuckets;
 		nheld += i == 0 ? 0 : axis->nbuckets;
@@ -98,7 +103,6 @@ estimate_passes(const GbmEvaluation *ev, const GbmCells *cells)
 static void
 prepare_axes(GbmEvaluation *ev, GbmCells *cells)
 {
-	static const uint64_t no_edges[1];
 	const GbmRequest *request = ev->request;
 	uint32_t stride = 1;
 	uint32_t largest = 0;
@@ -106,18 +110,16 @@ prepare_axes(GbmEvaluation *ev, GbmCells *cells)
 	for (uint32_t i = cells->naxes; i-- > 0;)
 	{
 		const GbmAxis *given = &request->axes[ev->task->first_axis + i];
-		const GbmColumn *column = &request->columns[given->column];
 
 		cells->axes[i] = (Axis){
-			.reader = gbm_set_reader_of_column(ev, column),
-			.ncodes = column->ncodes,
+			.reader = gbm_column_reader(ev, given->column),
 			.edges = {.count = GBM_MAX(given->nbuckets, 2) - 2},
 			.nbuckets = given->nbuckets,
 			.stride = stride,
 		};
 		if (given->first_edge != GBM_NONE)
-			cells->axes[i].edges.codes =
-				given->nbuckets > 2 ? &request->edges[given->first_edge] : no_edges;
+			cells->axes[i].edges =
+				gbm_edges_of_request(request, given->first_edge, given->nbuckets - 2);
 		stride *= given->nbuckets;
 	}
 	for (uint32_t i = 1; i < cells->naxes; i++)
@@ -155,8 +157,9 @@ gbm_cells_prepare(GbmEvaluation *ev)
 static void
 split_by_axis(GbmEvaluation *ev, Axis *axis, GbmTile rows, GbmBucketVisitor visit, void *argument)
 {
-	GbmSplit split = {&axis->reader,      axis->ncodes, axis->edges,
-	                  axis->nbuckets - 1, visit,        argument};
+	GbmSplit split = {
+		&axis->reader.set, axis->reader.column->ncodes, axis->edges, axis->nbuckets - 1, visit,
+		argument};
 
 	gbm_split(ev, &split, rows);
 }
@@ -252,7 +255,7 @@ add_by_splitting(GbmEvaluation *ev, GbmCells *cells, GbmTile rows)
 		split_by_axis(ev, axis, rows, hold_bucket, axis);
 	}
 	for (uint32_t i = 0; i < cells->nmeasures; i++)
-		gbm_slices_begin(ev, &cells->slices[i], &cells->measurers[i].reader, rows);
+		gbm_slices_begin(ev, &cells->slices[i], &cells->measurers[i].reader.set, rows);
 
 	split_by_axis(ev, &cells->axes[0], rows, stream_bucket, cells);
 
@@ -274,7 +277,7 @@ decode_axis(GbmEvaluation *ev, Axis *axis, GbmTile rows, uint32_t *row_cells)
 	uint32_t buckets[GBM_DECODED_ROWS];
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &axis->reader, axis->ncodes, rows);
+	gbm_decoder_begin(ev, &decoder, &axis->reader, rows);
 	while (gbm_decoder_next(ev, &decoder))
 	{
 		uint32_t *out = row_cells + decoder.first;

@@ -1,6 +1,6 @@
 /*
  * column.h
- *	  Reading several bitmaps of one set, and turning them back into codes.
+ *	  Reading several bitmaps of one set, and a column's slices.
  */
 #ifndef GBM_CPU_COLUMN_H
 #define GBM_CPU_COLUMN_H
@@ -58,29 +58,6 @@ extern void gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices);
 extern const uint32_t *gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap,
                                       GbmTile part);
 
-#define GBM_DECODED_GROUPS 32u
-#define GBM_DECODED_ROWS (32u * GBM_DECODED_GROUPS)
-
-/* Gives the codes of a tile's rows, a batch at a time.  The reader must have the whole set. */
-typedef struct GbmDecoder
-{
-	GbmTile batch;  /* the caller may clear its rows, and overwrite the codes */
-	uint32_t first; /* how many rows the earlier batches had */
-	uint32_t count;
-	uint64_t codes[GBM_DECODED_ROWS]; /* below the column's ncodes, or GBM_NULL_CODE */
-
-	GbmTile rows;
-	uint64_t ncodes;
-	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column has slices */
-	GbmSlices slices;
-} GbmDecoder;
-
-extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmSetReader *reader,
-                              uint64_t ncodes, GbmTile rows);
-
-/* Call this until it returns false, which ends the decoding. */
-extern bool gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder);
-
 static inline bool
 gbm_set_reader_is_sliced(const GbmEvaluation *ev, const GbmSetReader *reader)
 {
@@ -104,10 +81,33 @@ gbm_set_reader_slice_count(const GbmEvaluation *ev, const GbmSetReader *reader)
 	return gbm_set_reader_is_sliced(ev, reader) ? nbitmaps : gbm_slice_count(nbitmaps);
 }
 
-static inline GbmSetReader
-gbm_set_reader_of_column(const GbmEvaluation *ev, const GbmColumn *column)
+typedef struct GbmTermState GbmTermState;
+
+/* One reader's place in a column. */
+typedef struct GbmColumnReader
 {
-	return gbm_set_reader_of_first(column->bitmaps, ev->request->blobs[column->bitmaps].nbitmaps);
+	const GbmColumn *column;
+	GbmSetReader set;    /* a stored column's whole set */
+	GbmTermState *terms; /* for a computed column, if there is memory to spare */
+} GbmColumnReader;
+
+static inline bool
+gbm_is_computed(const GbmColumn *column)
+{
+	return column->nterms > 0;
+}
+
+/* For columns[number] of the request.  It reads and allocates nothing. */
+static inline GbmColumnReader
+gbm_column_reader(const GbmEvaluation *ev, uint32_t number)
+{
+	const GbmColumn *column = &ev->request->columns[number];
+	GbmColumnReader reader = {.column = column};
+
+	if (!gbm_is_computed(column))
+		reader.set =
+			gbm_set_reader_of_first(column->bitmaps, ev->request->blobs[column->bitmaps].nbitmaps);
+	return reader;
 }
 
 #endif

@@ -3,10 +3,11 @@
  *	  Takes a request through its tasks, and each task through its tiles.
  */
 #include "engine/cpu/cells.h"
-#include "engine/cpu/column.h"
+#include "engine/cpu/decoder.h"
 #include "engine/cpu/engine.h"
 #include "engine/cpu/heap.h"
 #include "engine/cpu/locate.h"
+#include "engine/cpu/map.h"
 #include "engine/cpu/program.h"
 
 /* What GbmEvaluation.spare_bytes starts at. */
@@ -18,9 +19,9 @@ typedef struct TaskRun
 	GbmStep *program;
 	GbmSetReader dead;
 	GbmSetReader hidden;
-	uint32_t npassed;      /* of its hidden positions */
-	GbmCells *cells;       /* once it has matches, for GBM_OUTPUT_CELLS */
-	GbmSetReader *readers; /* likewise, for each axis of GBM_OUTPUT_ROWS */
+	uint32_t npassed;         /* of its hidden positions */
+	GbmCells *cells;          /* once it has matches, for GBM_OUTPUT_CELLS */
+	GbmColumnReader *readers; /* likewise, for each axis of GBM_OUTPUT_ROWS or GBM_SINK_MAP */
 } TaskRun;
 
 static uint32_t
@@ -48,10 +49,43 @@ choose_tile_groups(const GbmRequest *request)
 	return GBM_MIN(round_up_to_vectors(ngroups), limit);
 }
 
-static const GbmColumn *
-axis_column(const GbmEvaluation *ev, uint32_t axis)
+static GbmColumnReader *
+axis_reader(GbmEvaluation *ev, TaskRun *run, uint32_t axis)
 {
-	return &ev->request->columns[ev->request->axes[ev->task->first_axis + axis].column];
+	const GbmTask *task = ev->task;
+
+	if (run->readers == NULL)
+	{
+		run->readers =
+			gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, task->naxes * sizeof(GbmColumnReader));
+		for (uint32_t i = 0; i < task->naxes; i++)
+			run->readers[i] = gbm_column_reader(ev, ev->request->axes[task->first_axis + i].column);
+	}
+	return &run->readers[axis];
+}
+
+static void
+fill_map(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
+{
+	GbmMapTable *table = gbm_map_get(ev, ev->task->mask);
+	uint32_t nkeys = table->map->nkeys;
+	uint32_t *keys = gbm_row_array(ev, GBM_ROW_CELLS);
+	GbmDecoder decoder;
+
+	gbm_decoder_begin(ev, &decoder, axis_reader(ev, run, 0), rows);
+	while (gbm_decoder_next(ev, &decoder))
+	{
+		for (uint32_t i = 0; i < decoder.count; i++)
+			keys[decoder.first + i] = (uint32_t) GBM_MIN(decoder.codes[i], nkeys);
+	}
+	if (ev->task->naxes == 1)
+	{
+		gbm_map_enter(ev, table, keys, NULL, decoder.first);
+		return;
+	}
+	gbm_decoder_begin(ev, &decoder, axis_reader(ev, run, 1), rows);
+	while (gbm_decoder_next(ev, &decoder))
+		gbm_map_enter(ev, table, keys + decoder.first, decoder.codes, decoder.count);
 }
 
 static void
@@ -60,17 +94,11 @@ list_codes(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	size_t naxes = ev->task->naxes;
 	GbmDecoder decoder;
 
-	if (run->readers == NULL)
-	{
-		run->readers = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, naxes * sizeof(GbmSetReader));
-		for (uint32_t axis = 0; axis < naxes; axis++)
-			run->readers[axis] = gbm_set_reader_of_column(ev, axis_column(ev, axis));
-	}
 	for (uint32_t axis = 0; axis < naxes; axis++)
 	{
 		uint64_t *codes = ev->result->codes + ev->result->nrows * naxes + axis;
 
-		gbm_decoder_begin(ev, &decoder, &run->readers[axis], axis_column(ev, axis)->ncodes, rows);
+		gbm_decoder_begin(ev, &decoder, axis_reader(ev, run, axis), rows);
 		while (gbm_decoder_next(ev, &decoder))
 		{
 			for (size_t i = 0; i < decoder.count; i++)
@@ -147,6 +175,8 @@ evaluate_tile(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 
 	if (ev->task->sink == GBM_SINK_MASK)
 		gbm_heap_scatter(ev, ev->task->mask, rows);
+	else if (ev->task->sink == GBM_SINK_MAP)
+		fill_map(ev, run, rows);
 	else if (ev->task->sink == GBM_SINK_KEPT)
 	{
 		/* A task that reads masks comes here twice for a tile in which one run of blocks ends. */
@@ -188,7 +218,8 @@ evaluate_blocks(GbmEvaluation *ev, const GbmTask *task, uint32_t first_block, ui
 	ev->end_group = round_up_to_vectors(GBM_GROUP_COUNT(end));
 	ev->spare_bytes = SPARE_BYTES;
 
-	TaskRun run = {.program = gbm_program_prepare(ev),
+	void *steps = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, gbm_program_bytes(ev, task->program));
+	TaskRun run = {.program = gbm_program_prepare(ev, task->program, steps),
 	               .dead = gbm_set_reader_of_first(task->dead, 1),
 	               .hidden = gbm_set_reader_of_first(task->hidden, 1)};
 	GbmTile tile = gbm_tile_take(ev, (GbmTile){0});
@@ -237,12 +268,33 @@ evaluate_masked_task(GbmEvaluation *ev, const GbmTask *task, uint64_t masks)
 	}
 }
 
+static void evaluate_task(GbmEvaluation *ev, const GbmTask *task);
+
+/* Runs the tasks that fill a map, unless they have run.  They read no map that has any. */
+static void
+complete_map(uint32_t number, void *argument)
+{
+	GbmEvaluation *ev = argument;
+	GbmMapTable *table = gbm_map_get(ev, number);
+
+	for (uint32_t i = 0; i < table->map->ntasks && !table->is_filled; i++)
+	{
+		const GbmTask *input = &ev->request->tasks[table->map->first_task + i];
+
+		if (input->sink == GBM_SINK_MAP && input->mask == number)
+			evaluate_task(ev, input);
+		gbm_cpu_work(&ev->call, 1);
+	}
+	table->is_filled = true;
+}
+
 static void
 evaluate_task(GbmEvaluation *ev, const GbmTask *task)
 {
 	const GbmHeapWindow *window = &ev->request->windows[task->window];
 	uint64_t masks = gbm_task_masks_read(ev->request, task);
 
+	gbm_task_visit_maps(ev->request, task, complete_map, ev);
 	if (masks != 0)
 		evaluate_masked_task(ev, task, masks);
 	else
@@ -308,6 +360,11 @@ gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const Gb
 	ev.tile_groups = choose_tile_groups(request);
 	ev.free_tiles = NULL;
 	memset(ev.row_arrays, 0, sizeof(ev.row_arrays));
+	ev.row_keys = NULL;
+	ev.free_values = NULL;
+	ev.maps = NULL;
+	ev.kept_dictionary = GBM_NONE;
+	ev.kept_keys = NULL;
 	ev.page_heads = NULL;
 	ev.masks = (GbmMasks){0};
 	ev.kept_task = GBM_NONE;

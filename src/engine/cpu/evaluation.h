@@ -43,6 +43,8 @@ typedef struct GbmMasks
 	uint32_t *words; /* [nmasks][nblocks][block_words] */
 } GbmMasks;
 
+typedef struct GbmMapTable GbmMapTable;
+
 typedef struct GbmEvaluation
 {
 	GbmCpuCall call;
@@ -53,8 +55,15 @@ typedef struct GbmEvaluation
 	uint32_t tile_groups; /* the size of tile buffers */
 	void *free_tiles;     /* each starts with a link to the next */
 	uint32_t *row_arrays[GBM_ROW_ARRAYS];
-	uint32_t *page_heads; /* for measure.c */
+	uint64_t *row_keys; /* as long as those */
+	void *free_values;  /* buffers of value.c, linked like the tiles */
 	GbmMasks masks;
+	GbmMapTable *maps; /* [nmaps], once one is wanted */
+
+	/* For keys.c. */
+	uint32_t kept_dictionary; /* a blob, or GBM_NONE */
+	uint64_t *kept_keys;
+	uint32_t *page_heads;
 
 	/* The matches of the latest task that kept them, as expanded groups. */
 	uint32_t kept_task; /* or GBM_NONE */

@@ -1,9 +1,11 @@
 /*
  * leaf.c
- *	  GBM_OP_CODES: keeping the rows that have a code in one of some ranges.
+ *	  The leaves that test a column: GBM_OP_CODES, GBM_OP_NULLS and GBM_OP_MAPPED.
  */
 #include "engine/cpu/leaf.h"
 
+#include "engine/cpu/decoder.h"
+#include "engine/cpu/map.h"
 #include "engine/cpu/split.h"
 
 /* More bitmaps than this are read once through, into a span, instead of piece by piece. */
@@ -41,25 +43,25 @@ allocate_span(GbmEvaluation *ev, GbmLeaf *leaf)
 	}
 
 	/* With a span, the reader needs no cursors. */
-	leaf->reader.opened = leaf->span.groups != NULL;
+	leaf->reader.set.opened = leaf->span.groups != NULL;
 }
 
 static void
 filter_equality(GbmEvaluation *ev, GbmLeaf *leaf, GbmTile rows)
 {
-	if (leaf->reader.nbitmaps == 1)
+	if (leaf->reader.set.nbitmaps == 1)
 	{
-		gbm_set_reader_filter(ev, &leaf->reader, rows, true);
+		gbm_set_reader_filter(ev, &leaf->reader.set, rows, true);
 		return;
 	}
-	if (!leaf->reader.opened && leaf->reader.nbitmaps > MAX_CURSOR_BITMAPS)
+	if (!leaf->reader.set.opened && leaf->reader.set.nbitmaps > MAX_CURSOR_BITMAPS)
 		allocate_span(ev, leaf);
 
 	if (leaf->span.groups == NULL)
 	{
 		GbmTile buffer = gbm_tile_take(ev, rows);
 
-		paint_all(ev, &leaf->reader, buffer);
+		paint_all(ev, &leaf->reader.set, buffer);
 		gbm_tile_keep(ev, rows, buffer.groups, true);
 		gbm_tile_give(ev, buffer);
 		return;
@@ -68,7 +70,7 @@ filter_equality(GbmEvaluation *ev, GbmLeaf *leaf, GbmTile rows)
 	{
 		leaf->span.first = ev->tile_first;
 		leaf->span.ngroups = GBM_MIN(leaf->span_capacity, ev->end_group - ev->tile_first);
-		paint_all(ev, &leaf->reader, leaf->span);
+		paint_all(ev, &leaf->reader.set, leaf->span);
 	}
 	gbm_tile_keep(ev, rows, gbm_tile_at(leaf->span, rows), true);
 }
@@ -130,7 +132,7 @@ sift(const GbmLeaf *leaf, const GbmEdges *edges, GbmDecoder *decoder, uint32_t *
 static void
 keep_places(GbmTile rows, const uint32_t *places, uint32_t count)
 {
-	uint64_t flags[GBM_DECODED_ROWS / 32 + 1] = {0};
+	uint64_t flags[GBM_DECODED_ROWS / 32 + 2] = {0};
 	uint32_t place = 0;
 
 	for (uint32_t i = 0; i < count; i++)
@@ -157,25 +159,25 @@ keep_places(GbmTile rows, const uint32_t *places, uint32_t count)
 
 /* Looks up each row's code among the ranges. */
 static void
-filter_decoded(GbmEvaluation *ev, GbmLeaf *leaf, const GbmSplit *split, GbmTile rows)
+filter_decoded(GbmEvaluation *ev, GbmLeaf *leaf, const GbmEdges *edges, GbmTile rows)
 {
 	uint32_t places[GBM_DECODED_ROWS] = {0};
 	uint32_t buckets[GBM_DECODED_ROWS];
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &leaf->reader, split->ncodes, rows);
+	gbm_decoder_begin(ev, &decoder, &leaf->reader, rows);
 	if (leaf->sieve == NULL)
-		make_sieve(ev, leaf, split->edges.ranges, split->edges.count / 2);
+		make_sieve(ev, leaf, edges->ranges, edges->count / 2);
 
 	while (gbm_decoder_next(ev, &decoder))
 	{
-		uint32_t count = sift(leaf, &split->edges, &decoder, places);
+		uint32_t count = sift(leaf, edges, &decoder, places);
 
 		if (leaf->sieve == NULL || leaf->sieve_shift > 0)
 		{
 			uint32_t nsifted = count;
 
-			gbm_buckets_of(&split->edges, decoder.codes, nsifted, buckets);
+			gbm_buckets_of(edges, decoder.codes, nsifted, buckets);
 			count = 0;
 			for (uint32_t i = 0; i < nsifted; i++)
 			{
@@ -197,27 +199,28 @@ accept_rows(GbmEvaluation *ev, uint32_t bucket, GbmTile rows, void *argument)
 }
 
 static void
-filter_sliced(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, GbmTile rows)
+filter_sliced(GbmEvaluation *ev, GbmLeaf *leaf, const GbmEdges *edges, GbmTile rows)
 {
+	uint32_t nranges = edges->count / 2;
 	GbmTile accepted;
 	GbmSplit split = {
-		.reader = &leaf->reader,
-		.ncodes = ev->request->columns[node->operand].ncodes,
-		.edges = {.count = 2 * node->nranges, .ranges = &ev->request->ranges[node->first_range]},
+		.reader = &leaf->reader.set,
+		.ncodes = leaf->reader.column->ncodes,
+		.edges = *edges,
 		.null_bucket = GBM_NONE,
 		.visit = accept_rows,
 		.argument = &accepted,
 	};
 
 	/* Each range costs a pass for each slice that it does not share with its neighbours. */
-	uint32_t nshared = gbm_slice_count(node->nranges);
-	uint64_t npasses = (uint64_t) node->nranges * (leaf->reader.nbitmaps - nshared + 1);
+	uint32_t nshared = gbm_slice_count(nranges);
+	uint64_t npasses = (uint64_t) nranges * (leaf->reader.set.nbitmaps - nshared + 1);
 
-	if (node->nranges > 2 &&
+	if (nranges > 2 &&
 	    npasses * rows.ngroups > (uint64_t) ev->simd->groups_per_decoded_row *
 	                                 (ev->simd->count(rows.groups, rows.ngroups) + rows.ngroups))
 	{
-		filter_decoded(ev, leaf, &split, rows);
+		filter_decoded(ev, leaf, edges, rows);
 		return;
 	}
 	accepted = gbm_tile_take(ev, rows);
@@ -227,20 +230,63 @@ filter_sliced(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, GbmTile row
 	gbm_tile_give(ev, accepted);
 }
 
+static void
+filter_ranges(GbmEvaluation *ev, GbmLeaf *leaf, const GbmCodeRange *ranges, uint32_t nranges,
+              GbmTile rows)
+{
+	GbmSetReader *set = &leaf->reader.set;
+	GbmEdges edges = {.count = 2 * nranges, .ranges = ranges};
+
+	if (gbm_is_computed(leaf->reader.column))
+		filter_decoded(ev, leaf, &edges, rows);
+	else if (gbm_set_reader_is_sliced(ev, set))
+		filter_sliced(ev, leaf, &edges, rows);
+	else
+	{
+		if (set->ranges == NULL)
+			*set = gbm_set_reader_of_codes(set->blob, ranges, nranges);
+		filter_equality(ev, leaf, rows);
+	}
+}
+
+/* Keeps the rows whose codes the map holds, or with no map those that are NULL. */
+static void
+filter_each_code(GbmEvaluation *ev, GbmLeaf *leaf, const GbmMapTable *map, GbmTile rows)
+{
+	uint32_t places[GBM_DECODED_ROWS] = {0};
+	GbmDecoder decoder;
+
+	gbm_decoder_begin(ev, &decoder, &leaf->reader, rows);
+	while (gbm_decoder_next(ev, &decoder))
+	{
+		uint32_t count = 0;
+
+		for (uint32_t i = 0; i < decoder.count; i++)
+		{
+			uint64_t code = decoder.codes[i];
+
+			places[count] = i;
+			count += map != NULL ? gbm_map_holds(map, code) : code == GBM_NULL_CODE;
+		}
+		keep_places(decoder.batch, places, count);
+	}
+}
+
 void
 gbm_leaf_filter(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, GbmTile rows)
 {
-	const GbmColumn *column = &ev->request->columns[node->operand];
+	if (leaf->reader.column == NULL)
+		leaf->reader = gbm_column_reader(ev, node->operand);
 
-	if (ev->request->blobs[column->bitmaps].encoding == GBM_ENCODING_SLICED)
+	if (node->op == GBM_OP_CODES)
+		filter_ranges(ev, leaf, &ev->request->ranges[node->first_range], node->nranges, rows);
+	else if (node->op == GBM_OP_MAPPED)
+		filter_each_code(ev, leaf, gbm_map_get(ev, node->first_range), rows);
+	else if (gbm_is_computed(leaf->reader.column))
+		filter_each_code(ev, leaf, NULL, rows);
+	else
 	{
-		if (leaf->reader.nbitmaps == 0)
-			leaf->reader = gbm_set_reader_of_column(ev, column);
-		filter_sliced(ev, node, leaf, rows);
-		return;
+		leaf->reader.set.nbitmaps = GBM_NULL_BITMAP + 1;
+		gbm_set_reader_filter(ev, &leaf->reader.set, rows, true);
 	}
-	if (leaf->reader.nbitmaps == 0)
-		leaf->reader = gbm_set_reader_of_codes(
-			column->bitmaps, &ev->request->ranges[node->first_range], node->nranges);
-	filter_equality(ev, leaf, rows);
 }

@@ -1,6 +1,6 @@
 /*
  * leaf.h
- *	  GBM_OP_CODES: keeping the rows that have a code in one of some ranges.
+ *	  The leaves that test a column: GBM_OP_CODES, GBM_OP_NULLS and GBM_OP_MAPPED.
  */
 #ifndef GBM_CPU_LEAF_H
 #define GBM_CPU_LEAF_H
@@ -10,7 +10,7 @@
 /* What a leaf keeps between tiles.  It starts zeroed. */
 typedef struct GbmLeaf
 {
-	GbmSetReader reader;
+	GbmColumnReader reader; /* with only some of the set's bitmaps, if those are enough */
 
 	/* Equality: the OR of very many bitmaps, made for many tiles at once. */
 	GbmTile span;

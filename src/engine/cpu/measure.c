@@ -4,11 +4,9 @@
  */
 #include "engine/cpu/measure.h"
 
+#include "engine/cpu/decoder.h"
+#include "engine/cpu/keys.h"
 #include "engine/cpu/split.h"
-
-/* A dictionary is read in pages of this many keys. */
-#define PAGE_KEYS 1024u
-#define MAX_PAGES (GBM_MAX_SEGMENT_ROWS / PAGE_KEYS)
 
 void
 gbm_measurer_init(GbmEvaluation *ev, GbmMeasurer *measurer, uint32_t number)
@@ -18,18 +16,19 @@ gbm_measurer_init(GbmEvaluation *ev, GbmMeasurer *measurer, uint32_t number)
 	const GbmColumn *column = &request->columns[measure->column];
 	size_t first_summary = ev->task->first_summary;
 
-	measurer->column = column;
 	measurer->flags = measure->flags;
 	measurer->sums_keys = (measure->flags & GBM_MEASURE_SUM) && column->keys != GBM_NONE;
-	measurer->reader = measure->flags == 0 ? gbm_set_reader_of_first(column->bitmaps, 1)
-	                                       : gbm_set_reader_of_column(ev, column);
+	measurer->reader = gbm_column_reader(ev, measure->column);
+	if (measure->flags == 0)
+		measurer->reader.set.nbitmaps = GBM_NULL_BITMAP + 1;
 	measurer->summaries = &ev->result->summaries[first_summary + number];
 }
 
 bool
 gbm_measurer_takes_slices(const GbmEvaluation *ev, const GbmMeasurer *measurer)
 {
-	return gbm_set_reader_has_slices(ev, &measurer->reader) && !measurer->sums_keys;
+	return !gbm_is_computed(measurer->reader.column) &&
+	       gbm_set_reader_has_slices(ev, &measurer->reader.set) && !measurer->sums_keys;
 }
 
 static inline GbmSummary *
@@ -116,9 +115,10 @@ gbm_measure_by_slices(GbmEvaluation *ev, const GbmMeasurer *measurer, GbmSlices 
 		add_to_sum(summary, UINT64_C(1) << i,
 		           count_in(ev, slices, GBM_FIRST_CODE_BITMAP + i, rows, nrows));
 	if (measurer->flags & GBM_MEASURE_MIN)
-		raise_extreme(ev, slices, measurer->column->ncodes, rows, true, &summary->min_complement);
+		raise_extreme(ev, slices, measurer->reader.column->ncodes, rows, true,
+		              &summary->min_complement);
 	if (measurer->flags & GBM_MEASURE_MAX)
-		raise_extreme(ev, slices, measurer->column->ncodes, rows, false, &summary->max);
+		raise_extreme(ev, slices, measurer->reader.column->ncodes, rows, false, &summary->max);
 }
 
 static void
@@ -129,7 +129,7 @@ measure_code(GbmEvaluation *ev, uint32_t code, GbmTile rows, void *argument)
 	uint64_t value = code;
 
 	if (measurer->sums_keys)
-		gbm_evaluation_read(ev, measurer->column->keys, code * sizeof(value), sizeof(value),
+		gbm_evaluation_read(ev, measurer->reader.column->keys, code * sizeof(value), sizeof(value),
 		                    &value);
 	measurer->summaries->count += nrows;
 	if (measurer->flags & GBM_MEASURE_SUM)
@@ -141,21 +141,22 @@ void
 gbm_measure_single_cell(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, uint32_t nrows)
 {
 	const uint64_t passes_per_code = 4;
-	uint64_t ncodes = measurer->column->ncodes;
+	uint64_t ncodes = measurer->reader.column->ncodes;
 
 	if (gbm_measurer_takes_slices(ev, measurer))
 	{
 		GbmSlices slices;
 
-		gbm_slices_begin(ev, &slices, &measurer->reader, rows);
+		gbm_slices_begin(ev, &slices, &measurer->reader.set, rows);
 		gbm_measure_by_slices(ev, measurer, &slices, rows, nrows, 0);
 		gbm_slices_end(ev, &slices);
 	}
-	else if (ncodes > 0 && ncodes * passes_per_code * rows.ngroups <=
-	                           (uint64_t) ev->simd->groups_per_decoded_row * (nrows + rows.ngroups))
+	else if (!gbm_is_computed(measurer->reader.column) && ncodes > 0 &&
+	         ncodes * passes_per_code * rows.ngroups <=
+	             (uint64_t) ev->simd->groups_per_decoded_row * (nrows + rows.ngroups))
 	{
 		GbmSplit split = {
-			.reader = &measurer->reader,
+			.reader = &measurer->reader.set,
 			.ncodes = ncodes,
 			.edges = {.count = (uint32_t) ncodes - 1},
 			.null_bucket = GBM_NONE,
@@ -169,51 +170,16 @@ gbm_measure_single_cell(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, 
 		gbm_measure_by_rows(ev, measurer, rows, NULL);
 }
 
-/* Adds the keys of rows that are chained through next[], and all have codes on one page. */
-static void
-sum_page(GbmEvaluation *ev, const GbmMeasurer *measurer, uint32_t row, const uint32_t *next,
-         const uint32_t *codes, const uint32_t *cells)
-{
-	uint64_t keys[PAGE_KEYS];
-	uint32_t first = codes[row];
-	uint32_t count = 1;
-
-	if (next[row] != GBM_NONE)
-	{
-		first -= first % PAGE_KEYS;
-		count = (uint32_t) GBM_MIN(measurer->column->ncodes - first, PAGE_KEYS);
-	}
-	gbm_evaluation_read(ev, measurer->column->keys, first * sizeof(uint64_t),
-	                    count * sizeof(uint64_t), keys);
-	for (; row != GBM_NONE; row = next[row])
-		add_to_sum(summary_of(ev, measurer, cells ? cells[row] : 0), keys[codes[row] - first], 1);
-}
-
-/* Chains the rows by the page of their key, so that no page is read twice for one tile. */
 static void
 sum_keys(GbmEvaluation *ev, const GbmMeasurer *measurer, const uint32_t *codes, uint32_t nrows,
          const uint32_t *cells)
 {
-	uint32_t npages = (uint32_t) ((measurer->column->ncodes + PAGE_KEYS - 1) / PAGE_KEYS);
-	uint32_t *next = gbm_row_array(ev, GBM_ROW_SCRATCH);
-
-	if (ev->page_heads == NULL)
-		ev->page_heads = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, MAX_PAGES * sizeof(uint32_t));
-
-	uint32_t *heads = memset(ev->page_heads, 0xFF, npages * sizeof(uint32_t));
-
+	if (ev->row_keys == NULL)
+		ev->row_keys =
+			gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, sizeof(uint64_t) * 32 * ev->tile_groups);
+	gbm_keys_read(ev, measurer->reader.column, codes, nrows, 0, ev->row_keys);
 	for (uint32_t row = 0; row < nrows; row++)
-	{
-		if (codes[row] == GBM_NONE)
-			continue;
-		next[row] = heads[codes[row] / PAGE_KEYS];
-		heads[codes[row] / PAGE_KEYS] = row;
-	}
-	for (uint32_t page = 0; page < npages; page++)
-	{
-		if (heads[page] != GBM_NONE)
-			sum_page(ev, measurer, heads[page], next, codes, cells);
-	}
+		add_to_sum(summary_of(ev, measurer, cells ? cells[row] : 0), ev->row_keys[row], 1);
 }
 
 /* A count needs no codes. */
@@ -221,7 +187,8 @@ static void
 count_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, const uint32_t *cells)
 {
 	GbmTile buffer = gbm_tile_take(ev, rows);
-	const uint32_t *nulls = gbm_set_reader_expand(ev, &measurer->reader, GBM_NULL_BITMAP, buffer);
+	const uint32_t *nulls =
+		gbm_set_reader_expand(ev, &measurer->reader.set, GBM_NULL_BITMAP, buffer);
 	GbmRowWalk walk = {.tile = rows};
 
 	while (gbm_walk_next(&walk))
@@ -233,7 +200,7 @@ count_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, const uint
 void
 gbm_measure_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, const uint32_t *cells)
 {
-	if (measurer->flags == 0)
+	if (measurer->flags == 0 && !gbm_is_computed(measurer->reader.column))
 	{
 		count_by_rows(ev, measurer, rows, cells);
 		return;
@@ -243,7 +210,7 @@ gbm_measure_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, cons
 	uint32_t *codes = fixed.sums_keys ? gbm_row_array(ev, GBM_ROW_CODES) : NULL;
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &measurer->reader, fixed.column->ncodes, rows);
+	gbm_decoder_begin(ev, &decoder, &measurer->reader, rows);
 	while (gbm_decoder_next(ev, &decoder))
 	{
 		for (uint32_t i = 0, row = decoder.first; i < decoder.count; i++, row++)

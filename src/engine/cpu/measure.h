@@ -9,11 +9,10 @@
 
 typedef struct GbmMeasurer
 {
-	const GbmColumn *column;
 	uint32_t flags;
 	bool sums_keys;
-	GbmSetReader reader;   /* of the whole set; but with no flags, of the NULL bitmap alone */
-	GbmSummary *summaries; /* the measure's, in the task's first cell */
+	GbmColumnReader reader; /* with no flags, it reads a stored column's NULL bitmap alone */
+	GbmSummary *summaries;  /* the measure's, in the task's first cell */
 } GbmMeasurer;
 
 /* For the current task's measure of this number. */

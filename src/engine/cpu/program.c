@@ -1,6 +1,6 @@
 /*
  * program.c
- *	  Running the current task's program over tiles.
+ *	  Running a program over the current task's tiles.
  *
  * Each node is given only the rows whose fate still depends on it, trimmed, and clears those that
  * fail it.  So an operand is read only over the part of a tile where it can matter.
@@ -18,21 +18,23 @@ struct GbmStep
 	GbmLeaf leaf;
 };
 
-GbmStep *
-gbm_program_prepare(GbmEvaluation *ev)
+size_t
+gbm_program_bytes(const GbmEvaluation *ev, uint32_t root)
 {
-	const GbmNode *nodes = &ev->request->nodes[ev->task->program];
-	GbmStep *steps =
-		gbm_cpu_allocate_zeroed(&ev->call, GBM_FOR_PHASE, nodes->size * sizeof(GbmStep));
+	return ev->request->nodes[root].size * sizeof(GbmStep);
+}
+
+GbmStep *
+gbm_program_prepare(GbmEvaluation *ev, uint32_t root, void *memory)
+{
+	const GbmNode *nodes = &ev->request->nodes[root];
+	GbmStep *steps = memset(memory, 0, gbm_program_bytes(ev, root));
 
 	for (uint32_t i = 0; i < nodes->size; i++)
 	{
 		GbmStep **link = &steps[i].first_child;
 
 		steps[i].node = &nodes[i];
-		if (nodes[i].op == GBM_OP_NULLS)
-			steps[i].leaf.reader =
-				gbm_set_reader_of_first(ev->request->columns[nodes[i].operand].bitmaps, 1);
 		for (uint32_t child = i + 1; child < i + nodes[i].size; child += nodes[child].size)
 		{
 			*link = &steps[child];
@@ -102,7 +104,6 @@ gbm_program_filter(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
 	{
 		case GBM_OP_TRUE:
 			break;
-		case GBM_OP_MAPPED:
 		case GBM_OP_FALSE:
 			gbm_tile_clear(rows);
 			break;
@@ -114,10 +115,9 @@ gbm_program_filter(GbmEvaluation *ev, GbmStep *step, GbmTile rows)
 		case GBM_OP_NOT:
 			return filter_negated(ev, step->first_child, rows);
 		case GBM_OP_CODES:
-			gbm_leaf_filter(ev, step->node, &step->leaf, rows);
-			break;
 		case GBM_OP_NULLS:
-			gbm_set_reader_filter(ev, &step->leaf.reader, rows, true);
+		case GBM_OP_MAPPED:
+			gbm_leaf_filter(ev, step->node, &step->leaf, rows);
 			break;
 		case GBM_OP_BLOCKS:
 			gbm_heap_filter_blocks(ev, rows);

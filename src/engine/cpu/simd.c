@@ -1,6 +1,6 @@
 /*
  * simd.c
- *	  Compiles the loops of cpu_simd_loops.h for each level, and tells which levels can run.
+ *	  Compiles the loops of simd_loops.h for each level, and tells which levels can run.
  *
  * Only single functions are compiled for wider vectors, so the library runs on any processor.
  */

@@ -37,6 +37,9 @@ typedef struct GbmSimd
 	uint32_t (*count)(const uint32_t *a, uint32_t ngroups);
 	uint32_t (*count_both)(const uint32_t *a, const uint32_t *b, uint32_t ngroups);
 
+	/* The most groups, in whole GBM_VECTOR_GROUPS, whose bits are at most limit.  Counts those. */
+	uint32_t (*count_up_to)(const uint32_t *a, uint32_t ngroups, uint32_t limit, uint32_t *count);
+
 	/* The groups of zeros at the start, and at the end, in whole GBM_VECTOR_GROUPS. */
 	uint32_t (*leading_zeros)(const uint32_t *a, uint32_t ngroups);
 	uint32_t (*trailing_zeros)(const uint32_t *a, uint32_t ngroups);

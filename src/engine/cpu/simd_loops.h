@@ -2,7 +2,7 @@
  * simd_loops.h
  *	  The loops of GbmSimd, written once in the compiler's vector notation.
  *
- * cpu_simd.c includes this once for each level, having defined:
+ * simd.c includes this once for each level, having defined:
  *
  *	LEVEL(name)				a name private to the level
  *	TARGET					the attribute that enables its instructions
@@ -86,6 +86,29 @@ LEVEL(count_both)(const uint32_t *a, const uint32_t *b, uint32_t ngroups)
 	for (size_t i = 0; i < ngroups; i += LANES)
 		counts += LEVEL(popcount)(AT(a + i) & AT(b + i));
 	return LEVEL(sum)(counts);
+}
+
+static TARGET uint32_t
+LEVEL(count_up_to)(const uint32_t *a, uint32_t ngroups, uint32_t limit, uint32_t *count)
+{
+	uint32_t total = 0;
+	uint32_t end = 0;
+
+	for (; end < ngroups; end += GBM_VECTOR_GROUPS)
+	{
+		Vector counts = {0};
+
+		for (size_t i = 0; i < GBM_VECTOR_GROUPS; i += LANES)
+			counts += LEVEL(popcount)(AT(a + end + i));
+
+		uint32_t next = total + LEVEL(sum)(counts);
+
+		if (next > limit)
+			break;
+		total = next;
+	}
+	*count = total;
+	return end;
 }
 
 static inline TARGET bool
@@ -276,6 +299,7 @@ static const GbmSimd LEVEL(loops) = {
 	.split = LEVEL(split),
 	.count = LEVEL(count),
 	.count_both = LEVEL(count_both),
+	.count_up_to = LEVEL(count_up_to),
 	.leading_zeros = LEVEL(leading_zeros),
 	.trailing_zeros = LEVEL(trailing_zeros),
 	.skip = LEVEL(skip),

@@ -19,6 +19,14 @@ typedef struct GbmEdges
 	/* With neither, the edges are 1, 2, 3 and so on, and each code is its own bucket. */
 } GbmEdges;
 
+static inline GbmEdges
+gbm_edges_of_request(const GbmRequest *request, uint32_t first, uint32_t count)
+{
+	static const uint64_t no_edges[1];
+
+	return (GbmEdges){.count = count, .codes = count > 0 ? &request->edges[first] : no_edges};
+}
+
 /* Takes some of a bucket's rows, at least one, and may overwrite them. */
 typedef void (*GbmBucketVisitor)(GbmEvaluation *ev, uint32_t bucket, GbmTile rows, void *argument);
 

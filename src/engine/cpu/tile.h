@@ -73,6 +73,21 @@ gbm_tile_trim(GbmEvaluation *ev, GbmTile tile)
 	return tile;
 }
 
+/*
+ * The view from the first rows of a tile, with as many as fit in max_rows, which is at least 512.
+ * Sets *nrows to their number, which is 0 only if the tile has no row.
+ */
+static inline GbmTile
+gbm_tile_front(GbmEvaluation *ev, GbmTile tile, uint32_t max_rows, uint32_t *nrows)
+{
+	uint32_t leading = ev->simd->leading_zeros(tile.groups, tile.ngroups);
+
+	tile.groups += leading;
+	tile.first += leading;
+	tile.ngroups = ev->simd->count_up_to(tile.groups, tile.ngroups - leading, max_rows, nrows);
+	return tile;
+}
+
 /* Visits a tile's rows in order.  Start it as {.tile = tile}. */
 typedef struct GbmRowWalk
 {

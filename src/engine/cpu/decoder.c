@@ -1,0 +1,174 @@
+/*
+ * decoder.c
+ *	  Listing the codes that a tile's rows have in a column, whether it is stored or computed.
+ */
+#include "engine/cpu/decoder.h"
+
+static void
+label_rows(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitmap, void *argument)
+{
+	GbmDecoder *decoder = argument;
+
+	gbm_wah_cursor_label(ev, blob, cursor, decoder->rows, bitmap, decoder->labels);
+}
+
+void
+gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *column, GbmTile rows)
+{
+	GbmSetReader *reader = &column->set;
+
+	decoder->batch = (GbmTile){rows.groups, rows.first, 0};
+	decoder->first = 0;
+	decoder->count = 0;
+	decoder->rows = rows;
+	decoder->reader = column;
+	decoder->codes = decoder->buffer;
+	decoder->labels = NULL;
+	decoder->piece = decoder->batch;
+	decoder->piece_codes = NULL;
+	if (gbm_is_computed(column->column))
+		return;
+
+	if (gbm_set_reader_has_slices(ev, reader))
+	{
+		gbm_slices_begin(ev, &decoder->slices, reader, rows);
+		for (uint32_t i = 0; i <= decoder->slices.nslices; i++)
+			gbm_slices_get(ev, &decoder->slices, i, rows);
+		return;
+	}
+
+	/* Each row gets the number of its bitmap.  A damaged set may have none for it. */
+	decoder->labels = gbm_row_array(ev, GBM_ROW_SCRATCH);
+	for (size_t group = 0; group < rows.ngroups; group++)
+	{
+		if (rows.groups[group] != 0)
+			memset(decoder->labels + 32 * group, 0xFF, 32 * sizeof(uint32_t));
+	}
+	gbm_set_reader_sweep(ev, reader, label_rows, decoder);
+}
+
+/* These two return whether every code is valid. */
+static bool
+decode_labels(GbmDecoder *decoder)
+{
+	const uint32_t *labels =
+		decoder->labels + 32 * (size_t) (decoder->batch.first - decoder->rows.first);
+	GbmRowWalk walk = {.tile = decoder->batch};
+	uint32_t count = 0;
+	bool valid = true;
+
+	/* The subtraction wraps GBM_NULL_BITMAP to GBM_NULL_CODE. */
+	while (gbm_walk_next(&walk))
+	{
+		uint32_t bitmap = labels[32 * walk.group + walk.bit];
+
+		valid &= bitmap != GBM_NONE;
+		decoder->codes[count++] = (uint64_t) bitmap - GBM_FIRST_CODE_BITMAP;
+	}
+	decoder->count = count;
+	return valid;
+}
+
+static uint32_t
+transpose_batch(GbmEvaluation *ev, const GbmDecoder *decoder, uint32_t first_bitmap,
+                uint32_t nbitmaps, uint32_t *numbers)
+{
+	return ev->simd->transpose(decoder->batch.groups, decoder->batch.ngroups,
+	                           decoder->slices.bitmaps + first_bitmap, nbitmaps,
+	                           decoder->batch.first - decoder->rows.first, numbers);
+}
+
+static bool
+decode_slices(GbmEvaluation *ev, GbmDecoder *decoder)
+{
+	uint32_t nslices = decoder->slices.nslices;
+	uint64_t *codes = decoder->codes;
+	uint32_t numbers[GBM_DECODED_ROWS + 32];
+	uint32_t count =
+		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP, GBM_MIN(nslices, 32), numbers);
+	uint32_t last_code = (uint32_t) (decoder->reader->column->ncodes - 1);
+	uint32_t too_large = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+	{
+		codes[i] = numbers[i];
+		too_large |= numbers[i] > last_code;
+	}
+	if (nslices > 32)
+	{
+		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP + 32, nslices - 32, numbers);
+		for (uint32_t i = 0; i < count; i++)
+			codes[i] |= (uint64_t) numbers[i] << 32;
+	}
+	if (decoder->slices.bitmaps[GBM_NULL_BITMAP] != gbm_tile_zeros)
+	{
+		transpose_batch(ev, decoder, GBM_NULL_BITMAP, 1, numbers);
+		for (uint32_t i = 0; i < count; i++)
+			codes[i] |= -(uint64_t) numbers[i];
+	}
+
+	/* The quick test above is right only for codes of 1 to 32 bits. */
+	if (nslices == 0 || nslices > 32)
+	{
+		too_large = 0;
+		for (uint32_t i = 0; i < count; i++)
+			too_large |= codes[i] + 1 > decoder->reader->column->ncodes;
+	}
+	decoder->count = count;
+	return !too_large;
+}
+
+/* The rows after a part of them that starts at their start or after it. */
+static GbmTile
+rows_after(GbmTile rows, GbmTile part)
+{
+	return (GbmTile){part.groups + part.ngroups, gbm_tile_end(part),
+	                 gbm_tile_end(rows) - gbm_tile_end(part)};
+}
+
+static bool
+next_computed(GbmEvaluation *ev, GbmDecoder *decoder)
+{
+	for (;;)
+	{
+		decoder->batch = gbm_tile_front(ev, rows_after(decoder->piece, decoder->batch),
+		                                GBM_DECODED_ROWS, &decoder->count);
+		if (decoder->count > 0)
+			break;
+		if (decoder->piece_codes != NULL)
+			gbm_values_give(ev, decoder->piece_codes);
+
+		uint32_t nrows;
+
+		decoder->piece = gbm_tile_front(ev, rows_after(decoder->rows, decoder->piece),
+		                                gbm_piece_rows(ev), &nrows);
+		if (nrows == 0)
+			return false;
+		decoder->piece_codes = gbm_values_compute(ev, decoder->reader, decoder->piece, nrows);
+		decoder->piece_first = decoder->first;
+		decoder->batch = (GbmTile){decoder->piece.groups, decoder->piece.first, 0};
+	}
+	decoder->codes = decoder->piece_codes + (decoder->first - decoder->piece_first);
+	return true;
+}
+
+bool
+gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder)
+{
+	decoder->first += decoder->count;
+	if (gbm_is_computed(decoder->reader->column))
+		return next_computed(ev, decoder);
+
+	decoder->batch = gbm_tile_front(ev, rows_after(decoder->rows, decoder->batch), GBM_DECODED_ROWS,
+	                                &decoder->count);
+	if (decoder->count == 0)
+	{
+		if (decoder->labels == NULL)
+			gbm_slices_end(ev, &decoder->slices);
+		return false;
+	}
+	if (!(decoder->labels != NULL ? decode_labels(decoder) : decode_slices(ev, decoder)))
+		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
+	gbm_cpu_work(&ev->call, decoder->batch.ngroups + 2 * decoder->count);
+	return true;
+}

@@ -1,0 +1,40 @@
+/*
+ * decoder.h
+ *	  Listing the codes that a tile's rows have in a column, whether it is stored or computed.
+ */
+#ifndef GBM_CPU_DECODER_H
+#define GBM_CPU_DECODER_H
+
+#include "engine/cpu/value.h"
+
+#define GBM_DECODED_ROWS 1024u
+
+/* Gives the codes a batch at a time, in the order of the rows. */
+typedef struct GbmDecoder
+{
+	GbmTile batch;  /* the caller may clear its rows, and overwrite the codes */
+	uint32_t first; /* how many rows the earlier batches had */
+	uint32_t count;
+	uint64_t *codes; /* each below the column's ncodes, or GBM_NULL_CODE */
+
+	GbmColumnReader *reader;
+	GbmTile rows;
+
+	/* For a stored column. */
+	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column has slices */
+	GbmSlices slices;
+	uint64_t buffer[GBM_DECODED_ROWS];
+
+	/* For a computed one: the codes of a piece of the tile, which starts with row piece_first. */
+	GbmTile piece;
+	uint32_t piece_first;
+	uint64_t *piece_codes;
+} GbmDecoder;
+
+extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *reader,
+                              GbmTile rows);
+
+/* Call this until it returns false, which ends the decoding. */
+extern bool gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * value.h
+ *	  Running a computed column's value program over a piece of a tile.
+ */
+#ifndef GBM_CPU_VALUE_H
+#define GBM_CPU_VALUE_H
+
+#include "engine/cpu/column.h"
+
+/* The most rows that are computed at once. */
+static inline uint32_t
+gbm_piece_rows(const GbmEvaluation *ev)
+{
+	return 32 * GBM_MIN(ev->tile_groups, 1024);
+}
+
+/*
+ * The codes of a piece's rows, of which there are nrows, with GBM_NULL_CODE for NULL.  Like a
+ * cursor, the reader only goes forwards.  Give the array back with gbm_values_give().
+ */
+extern uint64_t *gbm_values_compute(GbmEvaluation *ev, GbmColumnReader *reader, GbmTile piece,
+                                    uint32_t nrows);
+extern void gbm_values_give(GbmEvaluation *ev, uint64_t *codes);
+
+#endif
