@@ -151,7 +151,8 @@ apply_event(const Event *event)
 	{
 		while ((table = gbm_tables_next(table)) != NULL)
 		{
-			if (gbm_locator_database(table->locator) == gbm_locator_database(event->locator))
+			if (gbm_locator_database(table->locator) == gbm_locator_database(event->locator) &&
+			    !gbm_test_point("forget_database"))
 				gbm_tables_remove(table);
 		}
 	}
@@ -211,7 +212,6 @@ read_up_to(GbmFollowed followed, GbmWalPosition limit)
 	{
 		CHECK_FOR_INTERRUPTS();
 		read_batch(batch, &reader, followed);
-		gbm_test_point("wal_read");
 		followed = apply_batch(batch);
 	}
 	pfree(batch);

@@ -176,7 +176,7 @@ gbm_horizon_of_snapshot(const GbmEnded *ended)
 		return last_horizon;
 
 	if (!ended->in_recovery && !gbm_test_point("flush_commits"))
-		flush_commits(ended, !has_written);
+		flush_commits(ended, !has_written || gbm_test_point("baseline_from_readers"));
 
 	/* A parallel worker does not know where its leader's last record ends. */
 	if (has_written && !gbm_test_point("flush_own_writes"))

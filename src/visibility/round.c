@@ -207,7 +207,7 @@ finish(const Round *round)
 
 	if (table == NULL)
 		return result;
-	if (table->epoch.ticket == round->ticket)
+	if (table->epoch.ticket == round->ticket || gbm_test_point("only_latest_ticket"))
 	{
 		result.published = publish(round, table);
 		result.has_more = round->nseen < round->nclaimed || round->nclaimed > MAX_PAGES / 2;
