@@ -25,9 +25,10 @@
 
 typedef enum EventKind
 {
-	EVENT_PAGE,    /* a page has changed */
-	EVENT_FILE,    /* a relation's file has been made or truncated */
-	EVENT_DATABASE /* a database's files have been made or removed */
+	EVENT_PAGE,         /* a page has changed */
+	EVENT_FILE,         /* a relation's file has been made or truncated */
+	EVENT_NEW_DATABASE, /* a database's files have been made or moved */
+	EVENT_DROPPED_DATABASE
 } EventKind;
 
 typedef struct Event
@@ -113,8 +114,11 @@ add_events(Batch *batch, XLogReaderState *record)
 			type == XLOG_SMGR_CREATE ? gbm_record_locator((const xl_smgr_create *) data)
 									 : gbm_record_locator((const xl_smgr_truncate *) data);
 	else if (manager == RM_DBASE_ID)
-		gbm_locator_database(add_event(batch, record, EVENT_DATABASE)->locator) =
-			*(const Oid *) data;
+	{
+		EventKind kind = type == XLOG_DBASE_DROP ? EVENT_DROPPED_DATABASE : EVENT_NEW_DATABASE;
+
+		gbm_locator_database(add_event(batch, record, kind)->locator) = *(const Oid *) data;
+	}
 
 	/* A hint bit changes no verdict, and judging a page sets some. */
 	else if (manager != RM_XLOG_ID || type != XLOG_FPI_FOR_HINT)
@@ -142,25 +146,36 @@ read_batch(Batch *batch, GbmWalReader *reader, GbmFollowed start)
 	batch->is_unreadable = outcome == GBM_WAL_UNREADABLE;
 }
 
+/* A table may have been enrolled while the record of its database's creation was still unread. */
+static void
+forget_database(Oid database, bool is_dropped)
+{
+	for (GbmTable *table = NULL; (table = gbm_tables_next(table)) != NULL;)
+	{
+		if (gbm_locator_database(table->locator) != database || gbm_test_point("forget_database"))
+			continue;
+		if (is_dropped)
+			gbm_tables_remove(table);
+		else
+			gbm_table_forget(table);
+	}
+}
+
 static void
 apply_event(const Event *event)
 {
-	GbmTable *table = NULL;
-
-	if (event->kind == EVENT_DATABASE)
+	if (event->kind == EVENT_NEW_DATABASE || event->kind == EVENT_DROPPED_DATABASE)
 	{
-		while ((table = gbm_tables_next(table)) != NULL)
-		{
-			if (gbm_locator_database(table->locator) == gbm_locator_database(event->locator) &&
-			    !gbm_test_point("forget_database"))
-				gbm_tables_remove(table);
-		}
-	}
-	else if ((table = gbm_tables_find(event->locator)) == NULL)
+		forget_database(gbm_locator_database(event->locator),
+		                event->kind == EVENT_DROPPED_DATABASE);
 		return;
-	else if (event->kind == EVENT_PAGE)
+	}
+
+	GbmTable *table = gbm_tables_find(event->locator);
+
+	if (table != NULL && event->kind == EVENT_PAGE)
 		gbm_pages_touch(table, event->block);
-	else
+	else if (table != NULL)
 		gbm_table_forget(table);
 }
 
