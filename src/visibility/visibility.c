@@ -50,8 +50,8 @@ gbm_visibility_create(Relation heap, Snapshot snapshot, GbmVisibilityCounts *cou
 	GbmVisibility *visibility = palloc(sizeof(GbmVisibility));
 
 	*visibility = (GbmVisibility){.heap = heap, .snapshot = snapshot, .counts = counts};
-	visibility->context =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap visibility", ALLOCSET_DEFAULT_SIZES);
+	visibility->context = AllocSetContextCreate(CurrentMemoryContext, "gpubitmap visibility",
+	                                            ALLOCSET_START_SMALL_SIZES);
 	return visibility;
 }
 

@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils;
 use Processes qw(freeze);
 use Test::More;
 
-my $node = new_node('hidden_rows', conf => 'autovacuum = off');
+my $node = new_node('hidden_rows', conf => "autovacuum = off\nenable_bitmapscan = off\ngpubitmap.enable_scan = off");
 my $COUNT = 'SELECT count(*), sum(id) FROM t WHERE a >= 0';
 my $FACETS = 'SELECT a, b, count(*), sum(id), min(note), count(*) FILTER (WHERE b > 4) FROM t '
   . 'WHERE a <> 2 GROUP BY a, b';
@@ -213,8 +213,23 @@ is_exact('without memory for derived blobs');
 is(figures($COUNT)->{'Heap Fetches'}, 0, '... each query derives its own');
 cmp_ok(figures($COUNT)->{Uploaded}, '>', 0, '... and uploads them');
 
+# Each index leaves a base of 26 kB behind, so that the later ones must evict the earlier.
+reconfigure('gpubitmap.derived_memory = 1MB');
+sql('CREATE TABLE halved WITH (autovacuum_enabled = off) AS SELECT g % 2 AS odd FROM generate_series(1, 200000) g');
+
+my $old_snapshot = start_client($node, 'old', 'BEGIN ISOLATION LEVEL REPEATABLE READ', 'SELECT pg_sleep(600)');
+my $HALVED = 'SELECT count(*) FROM halved WHERE odd >= 0';
+my $NEW_INDEX = 'DROP INDEX IF EXISTS hi; CREATE INDEX hi ON halved USING gpubitmap (odd);';
+
+$node->poll_query_until('postgres', "SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+sql('DELETE FROM halved WHERE odd = 1');
+is(sql('SET client_min_messages = warning;' . "$NEW_INDEX $HALVED;" x 45), join("\n", (100_000) x 45),
+	'more bases than fit in memory');
+is_deeply([ @{ figures($HALVED) }{ 'Hidden Rows', 'Uploaded' } ], [ 100_000, 0 ], '... and the last is shared');
+end_client($node, $old_snapshot);
+
 # With a worker, queries and the worker share one ledger.
-reconfigure("gpubitmap.derived_memory = 1MB\ngpubitmap.verdict_worker_threshold = 0");
+reconfigure("gpubitmap.derived_memory = 16MB\ngpubitmap.verdict_worker_threshold = 0");
 ok(eventually(sub { figures($COUNT)->{'Settled Pages'} == sql("SELECT relpages FROM pg_class WHERE relname = 't'") }),
 	'a worker settles the table');
 sql('UPDATE t SET b = -1 WHERE id % 3 = 1');
