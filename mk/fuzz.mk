@@ -12,7 +12,8 @@ case_objects := $(patsubst %,build/fuzz/test/unit/%.o,\
 $(case_objects): FUZZ_FLAGS = -O2 -fsanitize=address
 
 # The directory's codec is server code, so its target alone needs PostgreSQL's headers.
-directory_objects := build/fuzz/test/fuzz/directory.o build/fuzz/src/segment/directory_format.o
+directory_objects := $(patsubst %,build/fuzz/%.o,\
+	test/fuzz/directory src/segment/directory_format src/internals/numeric_layout)
 $(directory_objects) build/lint/plain/test/fuzz/directory.o: \
 	PLAIN_FLAGS += -isystem $(includedir_server) -Wno-ignored-attributes
 build/fuzz/test/fuzz/directory: $(directory_objects)

@@ -10,3 +10,10 @@ CREATE VIEW gpubitmap_verdicts AS SELECT * FROM gpubitmap_verdict_status();
 COMMENT ON VIEW gpubitmap_verdicts IS
 	'shows, for each table, how many changed pages queries need not read';
 GRANT SELECT ON gpubitmap_verdicts TO PUBLIC;
+
+CREATE FUNCTION gpubitmap_scales(index regclass)
+	RETURNS TABLE (segment int, column_name name, storage text, scale int, stray_values bigint)
+	AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION gpubitmap_scales(regclass) IS
+	'tells how each segment stores each numeric column';
+REVOKE ALL ON FUNCTION gpubitmap_scales(regclass) FROM PUBLIC;

@@ -10,6 +10,7 @@
 #include "service/client/dispatch.h"
 #include "miscadmin.h"
 #include "segment/census.h"
+#include "segment/column/dictionary.h"
 #include "segment/maintain/maintenance.h"
 #include "segment/view.h"
 #include "utils/builtins.h"
@@ -32,6 +33,12 @@ static const char *const encoding_names[] = {
 	[GBM_ENCODING_EQUALITY] = "equality",
 	[GBM_ENCODING_SLICED] = "sliced",
 	[GBM_ENCODING_ELEMENTS] = "elements",
+};
+
+static const char *const scaling_names[] = {
+	[GBM_SCALING_UNTRIED] = "format 1",
+	[GBM_SCALING_DECLINED] = "unscaled",
+	[GBM_SCALING_USED] = "scaled",
 };
 
 static void
@@ -72,6 +79,43 @@ gpubitmap_info(PG_FUNCTION_ARGS)
 	for (int number = 0; number < view->nsegments; number++)
 		for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(target.index); column++)
 			describe_column((ReturnSetInfo *) fcinfo->resultinfo, view, number, column);
+	gbm_target_close(&target);
+	PG_RETURN_VOID();
+}
+
+static void
+describe_scaling(ReturnSetInfo *result, const GbmView *view, int number, int column)
+{
+	const GbmSegmentColumn *stored = &view->segments[number].columns[column];
+	bool unscaled = !gbm_column_is_scaled(stored);
+	Datum values[] = {
+		Int32GetDatum(number + 1),
+		NameGetDatum(&TupleDescAttr(RelationGetDescr(view->index), column)->attname),
+		CStringGetTextDatum(scaling_names[stored->scaling.state]),
+		Int32GetDatum(stored->scaling.scale),
+		Int64GetDatum(stored->scaling.nstrays),
+	};
+	bool isnull[lengthof(values)] = {false, false, false, unscaled, unscaled};
+
+	CHECK_FOR_INTERRUPTS();
+	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
+}
+
+PG_FUNCTION_INFO_V1(gpubitmap_scales);
+
+Datum
+gpubitmap_scales(PG_FUNCTION_ARGS)
+{
+	InitMaterializedSRF(fcinfo, 0);
+
+	GbmTarget target = gbm_target_open(PG_GETARG_OID(0), AccessShareLock, GBM_NEEDS_NOTHING);
+	const GbmKeyType *types = gbm_key_types(target.index);
+	const GbmView *view = gbm_view_fix(target.index, false);
+
+	for (int number = 0; number < view->nsegments; number++)
+		for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(target.index); column++)
+			if (types[column].is_scalable)
+				describe_scaling((ReturnSetInfo *) fcinfo->resultinfo, view, number, column);
 	gbm_target_close(&target);
 	PG_RETURN_VOID();
 }
@@ -142,7 +186,7 @@ prewarm_segment(Prewarm *prewarm, const GbmKeyType *types, const GbmSegment *seg
 		offer(prewarm, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column));
 
 		/* Engines read a dictionary only to sum through it. */
-		if (types[column].kind == GBM_KEY_INTEGER && !types[column].is_array &&
+		if (gbm_column_has_keys(&types[column], stored) && !types[column].is_array &&
 		    stored->dictionary.nbytes > 0)
 			offer(prewarm, &stored->dictionary, gbm_segment_keys_info(segment, column));
 	}

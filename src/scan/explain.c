@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/ruleutils.h"
 
 #include "compat.h"
@@ -74,11 +76,32 @@ explain_visibility(const GbmVisibilityCounts *counts, ExplainState *es)
 	explain_rare_count("Hidden Rows", counts->nhidden_rows, es);
 }
 
+static bool
+has_format_1_numerics(Oid index_oid)
+{
+	Relation index = index_open(index_oid, AccessShareLock);
+	const GbmKeyType *types = gbm_key_types(index);
+	const GbmView *view = NULL;
+	bool found = false;
+
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		if (!types[column].is_scalable)
+			continue;
+		view = view ? view : gbm_view_fix(index, false);
+		for (int i = 0; i < view->nsegments; i++)
+			found |= view->segments[i].columns[column].scaling.state == GBM_SCALING_UNTRIED;
+	}
+	index_close(index, NoLock);
+	return found;
+}
+
 void
 gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScanCounts *counts,
                  List *ancestors, ExplainState *es)
 {
 	List *names = NIL;
+	List *outdated = NIL;
 	ListCell *cell;
 
 	foreach (cell, index_oids)
@@ -89,12 +112,16 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScan
 			elog(ERROR, "cache lookup failed for index %u", lfirst_oid(cell));
 		names = lappend(
 			names, (void *) (es->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name));
+		if (has_format_1_numerics(lfirst_oid(cell)))
+			outdated = lappend(outdated, llast(names));
 	}
 	ExplainPropertyList("Indexes", names, es);
 	if (pushed != NIL)
 		ExplainPropertyText(
 			"Index Cond",
 			gbm_explain_expression(state, (Node *) make_ands_explicit(pushed), ancestors, es), es);
+	if (outdated != NIL)
+		ExplainPropertyList("REINDEX Would Help", outdated, es);
 	if (!es->analyze)
 		return;
 

@@ -103,8 +103,7 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 		const GbmSegmentColumn *column = &view->segments[i].columns[predicate->ref.column];
 		double ncodes = (double) column->ncodes;
 
-		sweep->nvalues +=
-			column->dictionary.nbytes == 0 && ncodes > GBM_MAX_SWEPT_CODES ? INFINITY : ncodes;
+		sweep->nvalues += gbm_codes_can_be_swept(column) ? ncodes : INFINITY;
 		sweep->long_bytes +=
 			Max(0, (double) column->dictionary.nbytes - ncodes * GBM_SHORT_VALUE_BYTES);
 	}

@@ -111,6 +111,19 @@ apply_change(Relation index, const GbmChange *change, GbmRuns *freed)
 	return after;
 }
 
+/* An index keeps its old version, which older releases read, until it gets something new. */
+static uint32
+version_needed(Relation index, const List *segments)
+{
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
+	uint32 version = GBM_OLDEST_FORMAT_VERSION;
+	ListCell *cell;
+
+	foreach (cell, segments)
+		version = Max(version, gbm_directory_version_needed(lfirst(cell), ncolumns));
+	return version;
+}
+
 static void
 switch_directory(Relation index, const GbmChange *change, const StringInfoData *bytes,
                  GbmRuns *freed)
@@ -123,6 +136,7 @@ switch_directory(Relation index, const GbmChange *change, const StringInfoData *
 	gbm_test_point("before_publish");
 	gbm_meta_edit_begin(index, &edit);
 	gbm_runs_add(freed, edit.meta->directory_block, gbm_pages_for(edit.meta->directory_bytes));
+	edit.meta->version = Max(edit.meta->version, version_needed(index, change->added));
 	edit.meta->directory_id = id;
 	edit.meta->directory_block = block;
 	edit.meta->directory_bytes = bytes->len;

@@ -2,13 +2,17 @@
  * directory_format.c
  *	  Encodes, decodes and checks the directory.
  *
- * A segment is a StoredSegment, a StoredColumn for each column, the extents of its bundle, and
- * those of its dead bitmap.  The bundle holds the row map, then each dictionary and bitmap set.
+ * A segment is a StoredSegment, a StoredColumn for each column, a StoredScaling for each numeric
+ * column, the extents of its bundle, and those of its dead bitmap.  The bundle holds the row map,
+ * and then each column's strays, dictionary and bitmap set.
+ *
+ * A segment of format 1 is one without a StoredScaling, so a directory may hold both kinds.
  */
 #include "postgres.h"
 
 #include "engine/engine.h"
 #include "segment/directory_format.h"
+#include "storage/meta.h"
 #include "storage/page.h"
 
 typedef struct StoredSegment
@@ -24,8 +28,12 @@ typedef struct StoredSegment
 	BlockNumber first_block;
 	BlockNumber last_block;
 	uint32 max_offset;
-	uint32 from_build;
+	uint32 flags;
 } StoredSegment;
+
+/* The flags are this bit, plus the number of scalings shifted left. */
+#define FROM_BUILD 1u
+#define SCALINGS_SHIFT 1
 
 typedef struct StoredColumn
 {
@@ -40,8 +48,23 @@ typedef struct StoredColumn
 	uint32 nentries;
 } StoredColumn;
 
+typedef struct StoredScaling
+{
+	int64 min_integer;
+	int64 max_integer;
+	uint32 image_bytes;
+	uint32 stray_bytes;
+	uint16 nstrays;
+	uint8 column; /* ascending */
+	uint8 state;
+	uint8 scale;
+	uint8 tag_bits;
+	uint8 min_display;
+	uint8 max_display;
+} StoredScaling;
+
 StaticAssertDecl(sizeof(StoredSegment) == 72 && sizeof(StoredColumn) == 48 &&
-                     sizeof(GbmExtent) == 8,
+                     sizeof(StoredScaling) == 32 && sizeof(GbmExtent) == 8,
                  "the directory's layout belongs to the format version");
 
 static void
@@ -72,6 +95,44 @@ encode_column(StringInfo bytes, const GbmSegmentColumn *column)
 	append(bytes, &stored, sizeof(stored));
 }
 
+static void
+encode_scaling(StringInfo bytes, const GbmSegmentColumn *column, int number)
+{
+	const GbmScaling *scaling = &column->scaling;
+	StoredScaling stored = {
+		.min_integer = scaling->min_integer,
+		.max_integer = scaling->max_integer,
+		.image_bytes = scaling->image_bytes,
+		.stray_bytes = column->strays.nbytes,
+		.nstrays = scaling->nstrays,
+		.column = number,
+		.state = scaling->state,
+		.scale = scaling->scale,
+		.tag_bits = scaling->tag_bits,
+		.min_display = scaling->min_display,
+		.max_display = scaling->max_display,
+	};
+
+	if (scaling->state != GBM_SCALING_UNTRIED)
+		append(bytes, &stored, sizeof(stored));
+}
+
+static uint32
+count_scalings(const GbmSegment *segment, int ncolumns)
+{
+	uint32 count = 0;
+
+	for (int column = 0; column < ncolumns; column++)
+		count += segment->columns[column].scaling.state != GBM_SCALING_UNTRIED;
+	return count;
+}
+
+uint32
+gbm_directory_version_needed(const GbmSegment *segment, int ncolumns)
+{
+	return count_scalings(segment, ncolumns) > 0 ? GBM_FORMAT_VERSION : GBM_OLDEST_FORMAT_VERSION;
+}
+
 void
 gbm_directory_encode(StringInfo bytes, const GbmSegment *segment, int ncolumns)
 {
@@ -90,12 +151,15 @@ gbm_directory_encode(StringInfo bytes, const GbmSegment *segment, int ncolumns)
 		.first_block = segment->first_block,
 		.last_block = segment->last_block,
 		.max_offset = segment->max_offset,
-		.from_build = segment->from_build,
+		.flags = (segment->from_build ? FROM_BUILD : 0) | count_scalings(segment, ncolumns)
+	                                                          << SCALINGS_SHIFT,
 	};
 
 	append(bytes, &stored, sizeof(stored));
 	for (int column = 0; column < ncolumns; column++)
 		encode_column(bytes, &segment->columns[column]);
+	for (int column = 0; column < ncolumns; column++)
+		encode_scaling(bytes, &segment->columns[column], column);
 	append(bytes, bundle->extents, bundle->nextents * sizeof(GbmExtent));
 	append(bytes, dead->extents, dead->nextents * sizeof(GbmExtent));
 }
@@ -104,6 +168,7 @@ static uint64
 stored_bytes(const StoredSegment *stored, int ncolumns)
 {
 	return sizeof(StoredSegment) + ncolumns * sizeof(StoredColumn) +
+	       (uint64) (stored->flags >> SCALINGS_SHIFT) * sizeof(StoredScaling) +
 	       ((uint64) stored->nextents + stored->dead_nextents) * sizeof(GbmExtent);
 }
 
@@ -157,6 +222,40 @@ column_is_sound(const StoredColumn *stored, uint32 nrows)
 	return nvalues == 0 || (!elements && nvalues - 1 == stored->max_key - stored->min_key);
 }
 
+static bool
+scaling_is_sound(const GbmScaling *scaling)
+{
+	int64 limit = gbm_powers_of_ten[GBM_DECIMAL_DIGITS];
+
+	return scaling->scale <= GBM_DECIMAL_DIGITS && scaling->tag_bits <= GBM_MAX_TAG_BITS &&
+	       scaling->min_display <= scaling->max_display &&
+	       scaling->max_display <= GBM_DECIMAL_MAX_DISPLAY &&
+	       scaling->max_display - scaling->min_display < 1 << scaling->tag_bits &&
+	       -limit < scaling->min_integer && scaling->min_integer <= scaling->max_integer &&
+	       scaling->max_integer < limit && gbm_scaling_fits(scaling) &&
+	       scaling->nstrays <= GBM_MAX_STRAYS;
+}
+
+static bool
+scaled_column_is_sound(const GbmSegmentColumn *column)
+{
+	const GbmScaling *scaling = &column->scaling;
+
+	if (!scaling_is_sound(scaling) || column->encoding == GBM_ENCODING_ELEMENTS ||
+	    scaling->image_bytes > column->nentries * GBM_DECIMAL_IMAGE_BYTES ||
+	    scaling->nstrays > column->ndistinct)
+		return false;
+	if (scaling->nstrays > 0 ? column->strays.nbytes <= gbm_strays_images_offset(scaling)
+	                         : column->strays.nbytes > 0)
+		return false;
+	if (column->dictionary.nbytes > 0 &&
+	    column->dictionary.nbytes / sizeof(uint64) < column->ncodes)
+		return false;
+	return column->ncodes == 0 ||
+	       (column->min_key >= gbm_scaled_first_key(scaling) - scaling->nstrays &&
+	        column->max_key <= gbm_scaled_last_key(scaling) + scaling->nstrays);
+}
+
 static GbmBlob
 next_blob(GbmBundle *bundle, uint32 nbytes)
 {
@@ -180,12 +279,41 @@ decode_column(const StoredColumn *stored, GbmBundle *bundle, GbmSegmentColumn *c
 	column->nentries = stored->nentries;
 }
 
+/* The stored scaling is NULL for a column that has none.  False if it cannot be right. */
+static bool
+decode_scaled_column(const StoredColumn *stored_column, const StoredScaling *stored,
+                     GbmBundle *bundle, GbmSegmentColumn *column)
+{
+	column->strays = next_blob(bundle, stored ? stored->stray_bytes : 0);
+	decode_column(stored_column, bundle, column);
+	if (!stored || stored->state != GBM_SCALING_USED)
+	{
+		column->scaling =
+			(GbmScaling){.state = stored ? GBM_SCALING_DECLINED : GBM_SCALING_UNTRIED};
+		return !stored || (stored->state == GBM_SCALING_DECLINED && stored->stray_bytes == 0);
+	}
+	column->scaling = (GbmScaling){
+		.state = GBM_SCALING_USED,
+		.scale = stored->scale,
+		.tag_bits = stored->tag_bits,
+		.min_display = stored->min_display,
+		.max_display = stored->max_display,
+		.min_integer = stored->min_integer,
+		.max_integer = stored->max_integer,
+		.nstrays = stored->nstrays,
+		.image_bytes = stored->image_bytes,
+	};
+	return scaled_column_is_sound(column);
+}
+
 static const char *
 decode_segment(const StoredSegment *stored, int ncolumns, BlockNumber end_block,
                GbmBundle bundles[2], GbmSegment *segment)
 {
 	const StoredColumn *columns = (const StoredColumn *) (stored + 1);
-	const GbmExtent *extents = (const GbmExtent *) (columns + ncolumns);
+	const StoredScaling *next_scaling = (const StoredScaling *) (columns + ncolumns);
+	const StoredScaling *end_scaling = next_scaling + (stored->flags >> SCALINGS_SHIFT);
+	const GbmExtent *extents = (const GbmExtent *) end_scaling;
 
 	if (!segment_is_sound(stored))
 		return "The directory describes an impossible segment.";
@@ -197,15 +325,21 @@ decode_segment(const StoredSegment *stored, int ncolumns, BlockNumber end_block,
 	segment->first_block = stored->first_block;
 	segment->last_block = stored->last_block;
 	segment->max_offset = stored->max_offset;
-	segment->from_build = stored->from_build != 0;
+	segment->from_build = (stored->flags & FROM_BUILD) != 0;
 	segment->row_map = next_blob(&bundles[0], stored->row_map_bytes);
 	segment->dead = next_blob(&bundles[1], stored->dead_bytes);
 	for (int column = 0; column < ncolumns; column++)
 	{
-		if (!column_is_sound(&columns[column], stored->nrows))
+		const StoredScaling *scaling =
+			next_scaling < end_scaling && next_scaling->column == column ? next_scaling++ : NULL;
+
+		if (!column_is_sound(&columns[column], stored->nrows) ||
+		    !decode_scaled_column(&columns[column], scaling, &bundles[0],
+		                          &segment->columns[column]))
 			return "The directory describes an impossible column.";
-		decode_column(&columns[column], &bundles[0], &segment->columns[column]);
 	}
+	if (next_scaling != end_scaling)
+		return "The directory gives a scale to a column that does not exist.";
 
 	if (!extents_are_sound(&bundles[0], end_block) || !extents_are_sound(&bundles[1], end_block))
 		return "The directory lists impossible pages.";

@@ -19,4 +19,7 @@ extern const char *gbm_directory_decode(const char *bytes, size_t nbytes, int nc
                                         BlockNumber end_block, GbmSegment **segments,
                                         int *nsegments);
 
+/* The format version that an index must declare before its directory may list this segment. */
+extern uint32 gbm_directory_version_needed(const GbmSegment *segment, int ncolumns);
+
 #endif

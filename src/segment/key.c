@@ -198,6 +198,7 @@ describe_column(Relation index, int column, GbmKeyType *type)
 	}
 
 	type->kind = orders_by_bytes(type) ? GBM_KEY_BYTES : GBM_KEY_COMPARED;
+	type->is_scalable = !type->is_array && type->compare.fn_oid == F_NUMERIC_CMP;
 	if (type->typbyval)
 		choose_by_value_kind(type);
 }

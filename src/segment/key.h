@@ -37,7 +37,8 @@ typedef struct GbmKeyType
 {
 	GbmKeyKind kind;
 	bool is_array;
-	Oid type; /* of the values as stored: never polymorphic, and a domain's base type */
+	bool is_scalable; /* numeric, which each segment may give 64-bit keys of its own (scaling.h) */
+	Oid type;         /* of the values as stored: never polymorphic, and a domain's base type */
 	int16 typlen;
 	bool typbyval;
 	char typalign;

@@ -5,39 +5,8 @@
 #ifndef GBM_SEGMENT_H
 #define GBM_SEGMENT_H
 
+#include "segment/scaling.h"
 #include "storage/blob.h"
-
-typedef enum GbmScalingState
-{
-	GBM_SCALING_UNTRIED = 0, /* not a numeric column, or one written in format 1 */
-	GBM_SCALING_DECLINED,    /* too many values would be strays, so the dictionary holds images */
-	GBM_SCALING_USED
-} GbmScalingState;
-
-/*
- * How one segment gives 64-bit keys to a numeric column.  A usual value is integer / 10^scale, and
- * is shown with min_display + tag decimals.  Its key is
- *
- *		GBM_SCALED_ZERO_KEY + integer * 2^tag_bits + tag
- *
- * Any other value is a stray: NaN, an infinity, or one with too many digits.  A stray gets a key
- * that no usual value can have, in its place in the order: one beyond the usual integers, or one
- * with a tag above max_display - min_display.
- */
-typedef struct GbmScaling
-{
-	GbmScalingState state;
-	uint8 scale;
-	uint8 tag_bits;
-	uint8 min_display;
-	uint8 max_display;
-	int64 min_integer; /* of the usual values; both are 0 if every row is NULL */
-	int64 max_integer;
-	uint32 nstrays;     /* distinct ones, those of dead rows included */
-	uint32 image_bytes; /* of the usual values of all rows, which a merge needs room for */
-} GbmScaling;
-
-#define GBM_SCALED_ZERO_KEY (UINT64CONST(1) << 63)
 
 typedef struct GbmSegmentColumn
 {
@@ -97,7 +66,7 @@ gbm_segment_live_rows(const GbmSegment *segment)
 /* Young segments change under the merge lock only.  A young segment never grows old. */
 extern bool gbm_segment_is_young(const GbmSegment *segment);
 
-/* How an engine sees a segment's blobs.  The blob must exist; keys need a 64-bit key type. */
+/* How an engine sees a segment's blobs.  The blob must exist; keys must be 64-bit. */
 extern GbmBlobInfo gbm_segment_row_map_info(const GbmSegment *segment);
 extern GbmBlobInfo gbm_segment_dead_info(const GbmSegment *segment);
 extern GbmBlobInfo gbm_segment_bitmaps_info(const GbmSegment *segment, int column);

@@ -86,12 +86,14 @@ lock_checked(Relation index, int mode)
 
 	if (meta->magic != GBM_MAGIC)
 		gbm_corrupted(index, "Block 0 is not a metapage.");
-	if (meta->version != GBM_FORMAT_VERSION)
-		ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-		        errmsg("index \"%s\" has format version %u, but this gpubitmap reads version %u",
-		               RelationGetRelationName(index), meta->version, GBM_FORMAT_VERSION),
-		        errhint("Install the release of gpubitmap that wrote the index, or rebuild the "
-		                "index with REINDEX."));
+	if (meta->version < GBM_OLDEST_FORMAT_VERSION || meta->version > GBM_FORMAT_VERSION)
+		ereport(
+			ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
+			errmsg("index \"%s\" has format version %u, but this gpubitmap reads versions %u to %u",
+		           RelationGetRelationName(index), meta->version, GBM_OLDEST_FORMAT_VERSION,
+		           GBM_FORMAT_VERSION),
+			errhint("Install the release of gpubitmap that wrote the index, or rebuild the "
+		            "index with REINDEX."));
 	if (!gbm_page_is_well_formed(page) || meta->nfree > GBM_MAX_FREE_RUNS ||
 	    gbm_page_payload_bytes(page) != sizeof(GbmMeta) + meta->nfree * sizeof(GbmRun) ||
 	    !EQ_CRC32C(meta->crc, checksum(meta, offsetof(GbmMeta, crc))))

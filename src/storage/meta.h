@@ -12,7 +12,8 @@
 
 #define GBM_META_BLOCK 0
 #define GBM_MAGIC 0x47424D49u
-#define GBM_FORMAT_VERSION 1u
+#define GBM_FORMAT_VERSION 2u
+#define GBM_OLDEST_FORMAT_VERSION 1u
 
 /* Consecutive blocks. */
 typedef struct GbmRun

@@ -1,13 +1,14 @@
 /*
  * directory.c
- *	  Fuzzes the directory's decoder.  Whatever it accepts must be safe to read pages by.
+ *	  Fuzzes the directory's decoder.  Whatever it accepts must be safe to read pages by, and
+ *	  to turn keys into numerics by.
  */
 #include "postgres.h"
 
 #include "segment/directory_format.h"
 #include "storage/page.h"
 
-#define NCOLUMNS 2
+#define NCOLUMNS 4
 #define END_BLOCK 100
 #define MAX_BYTES 4096
 
@@ -38,8 +39,38 @@ encode_sound_directory(StringInfo bytes)
 	GbmBundle bundle = {{1, 2}, 0, 2, extents};
 	GbmBundle dead = {{1, 3}, 12, 1, extents + 2};
 	GbmSegmentColumn columns[NCOLUMNS] = {
-		{GBM_ENCODING_SLICED, 900, {0}, {.nbytes = 9000}, 0, 100, 999, 800, 5000},
-		{GBM_ENCODING_ELEMENTS, 4, {.nbytes = 24}, {.nbytes = 9000}, 7, 1, 9, 3, 7000},
+		{.encoding = GBM_ENCODING_SLICED,
+	     .ncodes = 900,
+	     .bitmaps.nbytes = 4000,
+	     .min_key = 100,
+	     .max_key = 999,
+	     .ndistinct = 800,
+	     .nentries = 5000},
+		{.encoding = GBM_ENCODING_ELEMENTS,
+	     .ncodes = 4,
+	     .dictionary.nbytes = 24,
+	     .bitmaps.nbytes = 9000,
+	     .nnulls = 7,
+	     .min_key = 1,
+	     .max_key = 9,
+	     .ndistinct = 3,
+	     .nentries = 7000},
+		{.encoding = GBM_ENCODING_SLICED,
+	     .ncodes = 402,
+	     .bitmaps.nbytes = 4000,
+	     .min_key = GBM_SCALED_ZERO_KEY - 201,
+	     .max_key = GBM_SCALED_ZERO_KEY + 200,
+	     .ndistinct = 90,
+	     .nentries = 5000,
+	     .scaling = {GBM_SCALING_USED, 2, 2, 1, 2, -50, 50, 3, 30000},
+	     .strays.nbytes = 60},
+		{.encoding = GBM_ENCODING_SLICED,
+	     .ncodes = 2,
+	     .dictionary.nbytes = 40,
+	     .bitmaps.nbytes = 900,
+	     .ndistinct = 2,
+	     .nentries = 5000,
+	     .scaling.state = GBM_SCALING_DECLINED},
 	};
 	GbmSegment segment = {5000, 1, 3, 60, 90, false, {&bundle, 0, 700}, {&dead, 0, 12}, columns};
 
@@ -68,6 +99,36 @@ check_blob(const GbmBlob *blob)
 	}
 }
 
+/* The value of a usual key can be written, and reads back as the same number. */
+static void
+check_key(const GbmScaling *scaling, uint64 key)
+{
+	int64 integer = gbm_scaled_integer(scaling, key);
+	uint8 image[GBM_DECIMAL_IMAGE_BYTES];
+	uint32 nbytes =
+		gbm_decimal_write(integer, scaling->scale, gbm_scaled_display(scaling, key), image);
+	GbmDecimal decimal;
+
+	if (!gbm_scaled_key_is_usual(scaling, key) || !gbm_decimal_read(image, nbytes, &decimal) ||
+	    decimal.decimals > scaling->scale ||
+	    decimal.mantissa * gbm_powers_of_ten[scaling->scale - decimal.decimals] != integer)
+		abort();
+}
+
+static void
+check_scaling(const GbmSegmentColumn *column)
+{
+	const GbmScaling *scaling = &column->scaling;
+
+	check_blob(&column->strays);
+	if (!gbm_column_is_scaled(column))
+		return;
+	check_key(scaling, gbm_scaled_first_key(scaling));
+	check_key(scaling, gbm_scaled_last_key(scaling));
+	if (scaling->nstrays > 0 && gbm_strays_images_offset(scaling) > column->strays.nbytes)
+		abort();
+}
+
 static void
 check_segment(const GbmSegment *segment)
 {
@@ -77,6 +138,7 @@ check_segment(const GbmSegment *segment)
 	{
 		check_blob(&segment->columns[column].dictionary);
 		check_blob(&segment->columns[column].bitmaps);
+		check_scaling(&segment->columns[column]);
 	}
 }
 

@@ -106,7 +106,7 @@ sub with_bit_flipped
 
 # Each is a name, a block, and its new contents.
 my @trials = (
-	[ 'a future format', 0, with_bytes($sound[0], $HEADER + 4, pack 'L', 2) ],
+	[ 'a future format', 0, with_bytes($sound[0], $HEADER + 4, pack 'L', 3) ],
 	[ 'a zeroed metapage', 0, "\0" x $PAGE ],
 	[ 'a bit of the metapage', 0, with_bit_flipped($sound[0], $HEADER + 36) ],
 	[ 'a bit of the directory', $directory, with_bit_flipped($sound[$directory], $HEADER + 80) ],
@@ -155,7 +155,7 @@ for my $number (0 .. $#trials)
 	like(attempt($number, "SELECT gpubitmap_compact('ti')"), $CORRUPTED, "$name: maintenance");
 }
 like(attempt(0, 'INSERT INTO t VALUES (0)'),
-	qr/"ti" has format version 2, but this gpubitmap reads version 1/, 'the versions are named');
+	qr/"ti" has format version 3, but this gpubitmap reads versions 1 to 2/, 'the versions are named');
 is(attempt($_, "REINDEX INDEX ti; SELECT gpubitmap_verify('ti', true)"),
 	'', "$trials[$_][0]: REINDEX cures it")
   for 0 .. $#trials;

@@ -12,6 +12,7 @@
 #include "port/pg_bitutils.h"
 #include "segment/column/reader.h"
 #include "segment/column/dictionary.h"
+#include "segment/column/scaled_values.h"
 #include "segment/image.h"
 #include "storage/page.h"
 #include "utils/memutils.h"
@@ -35,9 +36,12 @@ typedef struct RowCheck
 	uint64 *fingerprints;
 } RowCheck;
 
-/* This calls the comparison function for every kind of key, since queries rely on its order. */
+/*
+ * This calls the comparison function for every kind of key, since queries rely on its order.  Equal
+ * values are in the order of their 64-bit keys, which check_keys() sees to, or else of their bytes.
+ */
 static bool
-values_ascend(GbmKeyType *type, Datum a, Datum b)
+values_ascend(GbmKeyType *type, const GbmSegmentColumn *stored, Datum a, Datum b)
 {
 	CHECK_FOR_INTERRUPTS();
 
@@ -45,32 +49,84 @@ values_ascend(GbmKeyType *type, Datum a, Datum b)
 	GbmImage image_a;
 	GbmImage image_b;
 
-	if (order != 0)
-		return order < 0;
-	if (gbm_key_is_fixed(type))
-		return gbm_key_from_datum(type, a) < gbm_key_from_datum(type, b);
+	if (order != 0 || gbm_column_has_keys(type, stored))
+		return order <= 0;
 	gbm_image_of(type, a, &image_a);
 	gbm_image_of(type, b, &image_b);
 	order = memcmp(image_a.bytes, image_b.bytes, Min(image_a.nbytes, image_b.nbytes));
 	return order != 0 ? order < 0 : image_a.nbytes < image_b.nbytes;
 }
 
+static _Noreturn void
+report_disorder(Relation index, int column)
+{
+	gbm_corrupted(index, "A dictionary of column %d is out of order.", column + 1);
+}
+
 static bool
-check_guide(Relation index, const GbmKeyType *type, const GbmSegmentColumn *stored, int column)
+check_keys(Relation index, const GbmSegmentColumn *stored, int column)
 {
 	uint64 *guide = palloc(gbm_dictionary_guide_count(stored) * sizeof(uint64));
-	bool found = gbm_dictionary_guide(index, stored, guide);
+	uint64 keys[GBM_GUIDE_STRIDE];
+	uint64 previous = 0;
 
-	for (uint32 i = 0; found && i < gbm_dictionary_guide_count(stored); i++)
+	if (!gbm_dictionary_guide(index, stored, guide))
+		return false;
+	for (uint32 first = 0; first < stored->ndistinct; first += GBM_GUIDE_STRIDE)
 	{
-		Datum value;
+		uint32 count = Min(stored->ndistinct - first, GBM_GUIDE_STRIDE);
 
-		found =
-			gbm_dictionary_values(index, type, stored, (i + 1) * GBM_GUIDE_STRIDE - 1, 1, &value);
-		if (found && gbm_key_from_datum(type, value) != guide[i])
+		if (!gbm_dictionary_keys(index, stored, first, count, keys))
+			return false;
+		for (uint32 i = 0; i < count; previous = keys[i++])
+			if (first + i > 0 && keys[i] <= previous)
+				report_disorder(index, column);
+		if (count == GBM_GUIDE_STRIDE && previous != guide[first / GBM_GUIDE_STRIDE])
 			gbm_corrupted(index, "A dictionary of column %d disagrees with its guide.", column + 1);
 	}
 	pfree(guide);
+	return true;
+}
+
+/* Each stray must have a key that is not a usual one, and lie between the keys next to that. */
+static bool
+check_stray(Relation index, GbmKeyType *type, const GbmSegmentColumn *stored, int column,
+            uint64 key)
+{
+	uint64 keys[] = {key - (key > stored->min_key), key, key + (key < stored->max_key)};
+	Datum values[lengthof(keys)];
+
+	if (key < stored->min_key || key > stored->max_key ||
+	    gbm_scaled_key_is_usual(&stored->scaling, key))
+		gbm_corrupted(index, "In column %d, a stray value has an impossible key.", column + 1);
+	if (!gbm_scaled_values(index, stored, keys, lengthof(keys), values))
+		return false;
+	if (!values_ascend(type, stored, values[0], values[1]) ||
+	    !values_ascend(type, stored, values[1], values[2]))
+		report_disorder(index, column);
+	return true;
+}
+
+static bool
+check_strays(const GbmSegmentVerifier *verifier, const GbmSegmentColumn *stored, int column)
+{
+	Relation index = verifier->index;
+	uint64 *keys;
+	bool found = gbm_stray_keys(index, stored, &keys);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap stray", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	for (uint32 i = 0; found && i < stored->scaling.nstrays; i++)
+	{
+		if (i > 0 && keys[i] <= keys[i - 1])
+			report_disorder(index, column);
+		found = check_stray(index, &verifier->types[column], stored, column, keys[i]);
+		MemoryContextReset(context);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	pfree(keys);
 	return found;
 }
 
@@ -97,11 +153,11 @@ check_dictionary(const GbmSegmentVerifier *verifier, const GbmSegmentColumn *sto
 		if (!gbm_dictionary_values(index, type, stored, first, count, values))
 			return false;
 		for (uint32 i = 1; i < count; i++)
-			if (!values_ascend(type, values[i - 1], values[i]))
-				gbm_corrupted(index, "A dictionary of column %d is out of order.", column + 1);
+			if (!values_ascend(type, stored, values[i - 1], values[i]))
+				report_disorder(index, column);
 		MemoryContextReset(CurrentMemoryContext);
 	}
-	return !gbm_key_is_fixed(type) || check_guide(index, type, stored, column);
+	return !gbm_column_has_keys(type, stored) || check_keys(index, stored, column);
 }
 
 /* Resets CurrentMemoryContext. */
@@ -115,7 +171,8 @@ check_blobs(const GbmSegmentVerifier *verifier, const GbmSegment *segment)
 		const GbmSegmentColumn *stored = &segment->columns[column];
 
 		gbm_column_check_type(index, &verifier->types[column], stored, column);
-		if ((stored->dictionary.nbytes > 0 && !check_dictionary(verifier, stored, column)) ||
+		if ((stored->scaling.nstrays > 0 && !check_strays(verifier, stored, column)) ||
+		    (stored->dictionary.nbytes > 0 && !check_dictionary(verifier, stored, column)) ||
 		    !gbm_verify_bitmaps(index, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column)))
 			return false;
 	}

@@ -160,7 +160,7 @@ look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
 		codes->undecided = look_up_keys(&dictionary, &set->undecided_keys);
 		gbm_key_dictionary_end(&dictionary);
 	}
-	else if (lookup->column->dictionary.nbytes == 0 && lookup->nvalues > GBM_MAX_SWEPT_CODES)
+	else if (set->kind == GBM_SET_FUNCTION && !gbm_codes_can_be_swept(lookup->column))
 		gbm_ranges_add(&codes->undecided, 0, lookup->nvalues - 1);
 	else
 	{
@@ -180,11 +180,19 @@ look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
 	}
 }
 
+static bool
+keys_agree(const GbmScaling *a, const GbmScaling *b)
+{
+	return a->state == b->state && a->scale == b->scale && a->tag_bits == b->tag_bits &&
+	       a->min_display == b->min_display && a->max_display == b->max_display &&
+	       a->nstrays == 0 && b->nstrays == 0;
+}
+
 bool
 gbm_codes_agree(const GbmSegmentColumn *a, const GbmSegmentColumn *b)
 {
 	return a->dictionary.nbytes == 0 && b->dictionary.nbytes == 0 && a->ncodes == b->ncodes &&
-	       a->min_key == b->min_key;
+	       a->min_key == b->min_key && keys_agree(&a->scaling, &b->scaling);
 }
 
 const GbmSetCodes *

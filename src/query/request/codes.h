@@ -10,8 +10,16 @@
 #include "query/read/key_dictionary.h"
 #include "query/bind/value_set.h"
 
-/* A function is not tried on more codes than this, unless a dictionary holds as many values. */
 #define GBM_MAX_SWEPT_CODES (1u << 20)
+
+/* May a function be tried on each code?  Not if they are many, and few may stand for a row's value.
+ */
+static inline bool
+gbm_codes_can_be_swept(const GbmSegmentColumn *column)
+{
+	return column->dictionary.nbytes > 0 || gbm_column_is_scaled(column) ||
+	       column->ncodes <= GBM_MAX_SWEPT_CODES;
+}
 
 typedef struct GbmSetCodes
 {

@@ -14,6 +14,15 @@
 /* More bitmaps than this would make wide ranges slow, however small the bitmaps are. */
 #define EQUALITY_MAX_VALUES 4096
 
+/*
+ * A function of a column is tried on each of its codes, and a grouping has a cell for each.  So a
+ * scaled column may have only so many codes for each of its values, and no more than it has rows.
+ * With many values, the size of their dictionary matters more.
+ */
+#define CODES_PER_SCALED_VALUE 8
+#define CODES_PER_SCALED_VALUE_IF_MANY 64
+#define MANY_VALUES 65536
+
 #define GROUPS_PER_SAMPLE 32
 #define MAX_SAMPLES 256
 
@@ -97,6 +106,16 @@ offsets_are_smaller(GbmEncoding encoding, const GbmSegmentColumn *column, uint32
 	       (span + 1 - column->ndistinct) * sizeof(uint32) <= dictionary_bytes;
 }
 
+static bool
+offsets_are_too_sparse(const GbmSegmentColumn *column, uint32 nrows)
+{
+	uint64 ndistinct = column->ndistinct;
+	uint64 max_codes = ndistinct > MANY_VALUES ? ndistinct * CODES_PER_SCALED_VALUE_IF_MANY
+	                                           : Min(ndistinct * CODES_PER_SCALED_VALUE, nrows);
+
+	return gbm_column_is_scaled(column) && column->max_key - column->min_key >= max_codes;
+}
+
 GbmCoding
 gbm_coding_choose(const GbmKeyType *type, int option, const GbmSegmentColumn *column,
                   const GbmEntries *entries)
@@ -108,5 +127,6 @@ gbm_coding_choose(const GbmKeyType *type, int option, const GbmSegmentColumn *co
 	                                                   : (GbmEncoding) option;
 
 	return (GbmCoding){encoding, type->kind == GBM_KEY_INTEGER && column->ndistinct > 0 &&
-	                                 offsets_are_smaller(encoding, column, entries->count)};
+	                                 offsets_are_smaller(encoding, column, entries->count) &&
+	                                 !offsets_are_too_sparse(column, entries->count)};
 }

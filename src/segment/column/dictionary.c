@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "segment/column/dictionary.h"
+#include "segment/column/scaled_values.h"
 #include "segment/image.h"
 #include "storage/page.h"
 
@@ -16,24 +17,35 @@ gbm_dictionary_guide(Relation index, const GbmSegmentColumn *column, uint64 *gui
 	                     gbm_dictionary_guide_count(column) * sizeof(uint64), guide);
 }
 
+bool
+gbm_dictionary_keys(Relation index, const GbmSegmentColumn *column, uint64 first_code, uint32 count,
+                    uint64 *keys)
+{
+	if (column->dictionary.nbytes > 0)
+		return gbm_blob_read(index, &column->dictionary, first_code * sizeof(uint64),
+		                     count * sizeof(uint64), keys);
+	for (uint32 i = 0; i < count; i++)
+		keys[i] = column->min_key + first_code + i;
+	return true;
+}
+
 static bool
-fixed_values(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
+keyed_values(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
              uint64 first_code, uint32 count, Datum *values)
 {
 	uint64 keys[BLCKSZ / sizeof(uint64)];
-	bool stored = column->dictionary.nbytes > 0;
 
-	for (uint32 done = 0; done < count;)
+	for (uint32 done = 0; done < count; done += lengthof(keys))
 	{
 		uint32 part = Min(count - done, lengthof(keys));
 
-		if (stored &&
-		    !gbm_blob_read(index, &column->dictionary, (first_code + done) * sizeof(uint64),
-		                   part * sizeof(uint64), keys))
+		if (!gbm_dictionary_keys(index, column, first_code + done, part, keys))
 			return false;
-		for (uint32 i = 0; i < part; i++, done++)
-			values[done] =
-				gbm_key_to_datum(type, stored ? keys[i] : column->min_key + first_code + done);
+		if (gbm_key_is_fixed(type))
+			for (uint32 i = 0; i < part; i++)
+				values[done + i] = gbm_key_to_datum(type, keys[i]);
+		else if (!gbm_scaled_values(index, column, keys, part, values + done))
+			return false;
 	}
 	return true;
 }
@@ -80,8 +92,8 @@ gbm_dictionary_values(Relation index, const GbmKeyType *type, const GbmSegmentCo
 {
 	if (count == 0)
 		return true;
-	if (gbm_key_is_fixed(type))
-		return fixed_values(index, type, column, first_code, count, values);
+	if (gbm_column_has_keys(type, column))
+		return keyed_values(index, type, column, first_code, count, values);
 
 	size_t starts_bytes = ((size_t) count + 1) * sizeof(uint32);
 	uint32 *starts = palloc(starts_bytes);

@@ -23,6 +23,17 @@ gbm_dictionary_guide_count(const GbmSegmentColumn *column)
 	return gbm_column_value_count(column) / GBM_GUIDE_STRIDE;
 }
 
+/* Are the column's keys in this segment 64-bit? */
+static inline bool
+gbm_column_has_keys(const GbmKeyType *type, const GbmSegmentColumn *column)
+{
+	return gbm_key_is_fixed(type) || (type->is_scalable && gbm_column_is_scaled(column));
+}
+
+/* The 64-bit keys of count consecutive codes. */
+extern bool gbm_dictionary_keys(Relation index, const GbmSegmentColumn *column, uint64 first_code,
+                                uint32 count, uint64 *keys);
+
 /* Reads the whole guide of a stored dictionary of 64-bit keys. */
 extern bool gbm_dictionary_guide(Relation index, const GbmSegmentColumn *column, uint64 *guide);
 

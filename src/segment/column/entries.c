@@ -32,6 +32,16 @@ gbm_entries_prepare(GbmEntries *entries, const GbmKeyType *type, GbmColumnSize s
 	}
 }
 
+void
+gbm_entries_free_images(GbmEntries *entries)
+{
+	pfree(entries->starts);
+	pfree(entries->bytes);
+	entries->nimages = 0;
+	entries->starts = NULL;
+	entries->bytes = NULL;
+}
+
 /* Moves entry i to targets[i]. */
 static void
 scatter(GbmEntries *entries, const uint32 *targets)

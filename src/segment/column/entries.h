@@ -53,6 +53,9 @@ gbm_entries_add_image(GbmEntries *entries, uint32 nbytes)
 	return entries->bytes + start;
 }
 
+/* For when the slots have been given 64-bit keys instead. */
+extern void gbm_entries_free_images(GbmEntries *entries);
+
 /* Puts the entries in the order of their rows' positions.  NULL means that row i is position i. */
 extern void gbm_entries_arrange(GbmEntries *entries, uint32 nrows, const uint32 *positions);
 

@@ -9,6 +9,7 @@
 #include "port/pg_bitutils.h"
 #include "segment/column/reader.h"
 #include "segment/column/dictionary.h"
+#include "segment/column/scaled_values.h"
 #include "storage/page.h"
 
 /* In place of a code while no equality bitmap has claimed the row. */
@@ -42,10 +43,16 @@ gbm_column_add_size(const GbmKeyType *type, const GbmSegment *segment, int colum
 	uint32 nentries = type->is_array ? described->nentries : gbm_segment_live_rows(segment);
 
 	size->nentries += nentries;
-	if (gbm_key_is_fixed(type) || described->dictionary.nbytes == 0)
-		return;
-	size->nimages += Min(nentries, described->ndistinct);
-	size->image_bytes += described->dictionary.nbytes - gbm_dictionary_images_offset(described);
+	if (gbm_column_is_scaled(described))
+	{
+		size->nimages += nentries;
+		size->image_bytes += described->scaling.image_bytes + described->strays.nbytes;
+	}
+	else if (!gbm_key_is_fixed(type) && described->dictionary.nbytes > 0)
+	{
+		size->nimages += Min(nentries, described->ndistinct);
+		size->image_bytes += described->dictionary.nbytes - gbm_dictionary_images_offset(described);
+	}
 }
 
 static void
@@ -302,7 +309,8 @@ gbm_column_check_type(Relation index, const GbmKeyType *type, const GbmSegmentCo
                       int column)
 {
 	if (type->is_array != (stored->encoding == GBM_ENCODING_ELEMENTS) ||
-	    (!gbm_key_is_fixed(type) && gbm_column_value_count(stored) != stored->ndistinct))
+	    (stored->scaling.state != GBM_SCALING_UNTRIED && !type->is_scalable) ||
+	    (!gbm_column_has_keys(type, stored) && gbm_column_value_count(stored) != stored->ndistinct))
 		gbm_corrupted(index, "Column %d is stored in a way that does not suit its type.",
 		              column + 1);
 }
@@ -336,5 +344,8 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 	if (!found)
 		return false;
 	check_codes(&reader);
+	if (gbm_column_is_scaled(described))
+		return codes_to_keys(&reader) &&
+		       gbm_scaled_images(index, described, entries, reader.first_entry);
 	return gbm_key_is_fixed(type) ? codes_to_keys(&reader) : codes_to_images(&reader);
 }

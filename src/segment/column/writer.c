@@ -11,6 +11,7 @@
 #include "segment/options.h"
 #include "segment/column/outliers.h"
 #include "segment/column/ranking.h"
+#include "segment/column/scaler.h"
 
 /* Up to this span of keys, a bit for each possible key counts them faster than a sort would. */
 #define COUNTABLE_SPAN(nentries) (32 * (uint64) (nentries))
@@ -190,7 +191,13 @@ GbmSegmentColumn
 gbm_column_write(GbmColumnWriter *writer, GbmKeyType *type, GbmEntries *entries, uint32 nrows)
 {
 	GbmSegmentColumn column = {.nentries = entries->count};
+	GbmKeyType integers = {.kind = GBM_KEY_INTEGER};
 
+	if (type->is_scalable)
+		column.scaling = gbm_scale_column(type, entries, writer->bundle);
+	if (gbm_column_is_scaled(&column))
+		type = &integers;
+	column.strays = gbm_bundle_end_blob(writer->bundle);
 	column.encoding = code_column(writer, type, entries, &column).encoding;
 	column.dictionary = gbm_bundle_end_blob(writer->bundle);
 	CHECK_FOR_INTERRUPTS();
