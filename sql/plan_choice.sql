@@ -93,3 +93,8 @@ SET max_parallel_workers_per_gather = 8;
 SET parallel_setup_cost = 0;
 ALTER TABLE receipts SET (parallel_workers = 8);
 SELECT reads('SELECT amount, card FROM receipts WHERE shop > 1600', 'receipts');
+
+-- Nor is it left to examine long values, which the planner prices like short ones.
+SET parallel_setup_cost = 5;
+ALTER TABLE reviews SET (parallel_workers = 8);
+SELECT reads($$SELECT title FROM reviews WHERE stars < 100 AND upper(body) LIKE '%ABC%'$$, 'reviews');

@@ -6,6 +6,7 @@
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "utils/selfuncs.h"
 
 #include "access/callbacks.h"
@@ -38,6 +39,46 @@ read_directory(PlannerInfo *root, const IndexPath *path, GbmCost *cost)
 	return nbytes;
 }
 
+/* Adds the cost of the heap scan's filters on long values, for the rows that pass the others. */
+static void
+add_long_filters(PlannerInfo *root, const IndexPath *path, GbmCost *cost)
+{
+	RelOptInfo *rel = path->indexinfo->rel;
+	List *on_long = NIL;
+	ListCell *cell;
+
+	foreach (cell, rel->baserestrictinfo)
+	{
+		if (!is_redundant_with_indexclauses(lfirst(cell), path->indexclauses) &&
+		    gbm_value_bytes(root, rel, list_make1(lfirst(cell))) > GBM_SHORT_VALUE_BYTES)
+			on_long = lappend(on_long, lfirst(cell));
+	}
+	if (on_long == NIL)
+		return;
+
+	Selectivity share =
+		clauselist_selectivity(root, list_difference_ptr(rel->baserestrictinfo, on_long),
+	                           (int) rel->relid, JOIN_INNER, NULL);
+
+	gbm_cost_add_long_values(cost, rel, share * rel->tuples, gbm_value_bytes(root, rel, on_long));
+}
+
+/*
+ * What GpuBitmapScan is charged, and a Bitmap Heap Scan is not, for work that workers could share.
+ * That scan may use other indexes too, but it reads at least the rows that pass every clause.
+ */
+static Cost
+heap_scan_correction(PlannerInfo *root, const IndexPath *path, GbmCost cost)
+{
+	RelOptInfo *rel = path->indexinfo->rel;
+	GbmCost filters = {0};
+
+	add_long_filters(root, path, &filters);
+	gbm_cost_add_fetches(&cost, root, rel, &(GbmFetches){.nrows = rel->rows, .heap_share = 1});
+	return filters.shared +
+	       gbm_cost_handicap(rel, cost.setup + cost.shared + filters.shared, cost.disk);
+}
+
 void
 gbm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *startup_cost,
                   Cost *total_cost, Selectivity *selectivity, double *correlation, double *pages)
@@ -63,12 +104,7 @@ gbm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *s
 
 	/* This is the only place where we can correct the cost of the Bitmap Heap Scan above. */
 	if (path->path.param_info == NULL)
-	{
-		/* It may use other indexes too, but reads at least the rows that pass every clause. */
-		gbm_cost_add_fetches(&cost, root, info->rel,
-		                     &(GbmFetches){.nrows = info->rel->rows, .heap_share = 1});
-		*total_cost += gbm_cost_handicap(info->rel, cost.setup + cost.shared, cost.disk);
-	}
+		*total_cost += heap_scan_correction(root, path, cost);
 	else
 	{
 		/* In a loop it pays for each page only once, and nothing for the risk of more runs. */

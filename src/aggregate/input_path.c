@@ -198,7 +198,8 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 	for (int pass = 0; pass < npasses; pass++)
 		gbm_cost_add_request(&estimate->cost, &work);
 
-	estimate->cost.shared +=
+	/* Workers do not share this: each goes through all the cells, and the leader merges them. */
+	estimate->cost.setup +=
 		cpu_operator_cost * npasses * (cells.nall * CELL_STEPS + cells.nfilled * cell_steps);
 	estimate->heap_share =
 		Max(estimate->heap_share, Min(1, cells.nheap_rows / Max(1, rel->tuples)));

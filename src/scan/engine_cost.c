@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 
 #include "scan/engine_cost.h"
 #include "service/client/dispatch.h"
@@ -164,6 +168,19 @@ gbm_cost_add_preparation(GbmCost *cost, const GbmPushdown *pushdown)
 		if (lfirst(cell) != NULL)
 			cost->setup += sweep_cost(pushdown, lfirst(cell));
 	}
+}
+
+double
+gbm_value_bytes(PlannerInfo *root, const RelOptInfo *rel, List *clauses)
+{
+	Oid table = planner_rt_fetch(rel->relid, root)->relid;
+	Bitmapset *columns = NULL;
+	double nbytes = 0;
+
+	pull_varattnos((Node *) extract_actual_clauses(clauses, false), rel->relid, &columns);
+	for (int i = -FirstLowInvalidHeapAttributeNumber; (i = bms_next_member(columns, i)) >= 0;)
+		nbytes += get_attavgwidth(table, (AttrNumber) (i + FirstLowInvalidHeapAttributeNumber));
+	return nbytes;
 }
 
 /* As for a sweep, only what goes beyond one participant's share of a sequential scan is charged. */

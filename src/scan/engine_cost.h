@@ -31,6 +31,9 @@ extern void gbm_cost_add_preparation(GbmCost *cost, const GbmPushdown *pushdown)
 /* Adds the cost of one request on the engine that "auto" would choose. */
 extern void gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work);
 
+/* The average bytes, in one row, of the table's columns that these RestrictInfos read. */
+extern double gbm_value_bytes(PlannerInfo *root, const RelOptInfo *rel, List *clauses);
+
 /* Adds the cost of giving functions so many values of this average length, if that is long. */
 extern void gbm_cost_add_long_values(GbmCost *cost, RelOptInfo *rel, double nvalues,
                                      double value_bytes);

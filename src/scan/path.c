@@ -4,14 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
-#include "parser/parsetree.h"
-#include "utils/lsyscache.h"
 
 #include "scan/engine_cost.h"
 #include "query/match/reasons.h"
@@ -68,21 +65,6 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	return path;
 }
 
-/* The average bytes, in one row, of the columns that the clauses read. */
-static double
-value_bytes(const GbmPushdown *pushdown, List *clauses)
-{
-	const RelOptInfo *rel = pushdown->rel;
-	Oid table = planner_rt_fetch(rel->relid, pushdown->root)->relid;
-	Bitmapset *columns = NULL;
-	double nbytes = 0;
-
-	pull_varattnos((Node *) extract_actual_clauses(clauses, false), rel->relid, &columns);
-	for (int i = -FirstLowInvalidHeapAttributeNumber; (i = bms_next_member(columns, i)) >= 0;)
-		nbytes += get_attavgwidth(table, (AttrNumber) (i + FirstLowInvalidHeapAttributeNumber));
-	return nbytes;
-}
-
 /* Returns the part of the cost that comes before the first row. */
 static Cost
 estimate_cost(const GbmPushdown *pushdown, double nrows, GbmCost *cost)
@@ -107,7 +89,8 @@ estimate_cost(const GbmPushdown *pushdown, double nrows, GbmCost *cost)
 	Cost startup = cost->setup + cost->shared * Min(1, GBM_SMALL_WINDOW_ROWS / fetches.nrows);
 
 	gbm_cost_add_fetches(cost, pushdown->root, rel, &fetches);
-	gbm_cost_add_long_values(cost, rel, fetches.nrows, value_bytes(pushdown, filters));
+	gbm_cost_add_long_values(cost, rel, fetches.nrows,
+	                         gbm_value_bytes(pushdown->root, rel, filters));
 	cost->shared += filter.per_tuple * fetches.nrows + rel->reltarget->cost.per_tuple * nrows;
 	return startup;
 }
