@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.sandbox import JOBS, Sandbox
 
-from bench import memory, planner, reads, report, results, slowdown, writes
+from bench import live, memory, planner, reads, report, results, slowdown, writes
 from bench.clients import QueryError
 from bench.database import Database
 from bench.session import Session
@@ -34,6 +34,7 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "updated": writes.updated,
     "copy": writes.copy,
     "inserts": writes.inserts,
+    "live": live.measure,
     "partitions": reads.partitions,
     "writers": writes.writers,
     "autovacuum": writes.autovacuum,
@@ -47,6 +48,7 @@ FOR_GPUBITMAP_ONLY = {
     "backend-memory",
     "half-memory",
     "inserts",
+    "live",
     "partitions",
     "autovacuum",
     "trickle",

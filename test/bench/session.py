@@ -109,7 +109,7 @@ class Session:
             rows, self.section, measure, system, round(value, 4), unit, note, answer, self.host
         )
         results.append(self.path, result)
-        print(f"  {measure:22} {system:7} {results.figure(value):>7} {unit} {note}".rstrip())
+        print(f"  {measure:26} {system:7} {results.figure(value):>7} {unit} {note}".rstrip())
 
     def right_answer(self, sql: str) -> str:
         if sql not in self.answers:
