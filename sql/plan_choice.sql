@@ -98,3 +98,24 @@ SELECT reads('SELECT amount, card FROM receipts WHERE shop > 1600', 'receipts');
 SET parallel_setup_cost = 5;
 ALTER TABLE reviews SET (parallel_workers = 8);
 SELECT reads($$SELECT title FROM reviews WHERE stars < 100 AND upper(body) LIKE '%ABC%'$$, 'reviews');
+
+-- Changed pages are priced at less than their reading, if a first query would have them settled.
+SET max_parallel_workers_per_gather = 0;
+SET gpubitmap.verdict_worker_threshold = '1GB';
+UPDATE receipts SET card = card WHERE paid % 10 = 0;
+:count;
+SET gpubitmap.enable_verdicts = off;
+:count;
+RESET gpubitmap.enable_verdicts;
+
+-- Workers help until the pages are settled, and then leave a prepared statement's plan too.
+SET max_parallel_workers_per_gather = 8;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 10;
+PREPARE counting AS SELECT count(*) FROM receipts WHERE amount > 1;
+SELECT reads('EXECUTE counting', 'receipts');
+SET max_parallel_workers_per_gather = 0;
+SELECT count(*) FROM receipts WHERE amount > 1;
+SET max_parallel_workers_per_gather = 8;
+INSERT INTO cities VALUES (100, 0);
+SELECT reads('EXECUTE counting', 'receipts');

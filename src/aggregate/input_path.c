@@ -243,9 +243,29 @@ add_set(Estimate *estimate, uint32 set)
 	}
 }
 
+/* Adds the cost of finding and fetching the matches that are left to the heap, and returns them. */
+static double
+add_heap_reading(Estimate *estimate, GbmEngineWork work, GbmHeapShare unsettled)
+{
+	GbmHeapShare share = {Max(unsettled.now, estimate->heap_share),
+	                      Max(unsettled.lasting, estimate->heap_share)};
+	GbmFetches fetches = {.nrows = estimate->nrows * share.now,
+	                      .heap_share = share.now,
+	                      .clustering = estimate->clustering};
+	GbmCost reading = {.shared = cpu_operator_cost * fetches.nrows * HEAP_ROW_STEPS *
+	                             estimate->ngroupings};
+
+	work.nbytes *= Min(1, share.now * HEAP_PAGE_SPREAD);
+	work.ndecoded_rows *= Min(1, share.now * HEAP_PAGE_SPREAD);
+	gbm_cost_add_request(&reading, &work);
+	gbm_cost_add_fetches(&reading, estimate->pushdown->root, estimate->pushdown->rel, &fetches);
+	gbm_cost_add_unsettled(&estimate->cost, &reading, share);
+	return fetches.nrows;
+}
+
 /* Returns the rows that come from the heap. */
 static double
-estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int ninputs)
+estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int ninputs)
 {
 	GbmPushdown *pushdown = estimate->pushdown;
 	GbmPlannedIndex *driver = linitial(pushdown->indexes);
@@ -280,17 +300,7 @@ estimate_cost(Estimate *estimate, double unsettled_share, double *nbuckets, int 
 	for (int set = 0; set < estimate->aggregation->nsets; set++)
 		add_set(estimate, estimate->aggregation->sets[set]);
 
-	double share = Max(unsettled_share, estimate->heap_share);
-	GbmFetches fetches = {
-		.nrows = estimate->nrows * share, .heap_share = share, .clustering = estimate->clustering};
-
-	rows_work.nbytes *= Min(1, share * HEAP_PAGE_SPREAD);
-	rows_work.ndecoded_rows *= Min(1, share * HEAP_PAGE_SPREAD);
-	gbm_cost_add_request(&estimate->cost, &rows_work);
-	gbm_cost_add_fetches(&estimate->cost, pushdown->root, pushdown->rel, &fetches);
-	estimate->cost.shared +=
-		cpu_operator_cost * fetches.nrows * HEAP_ROW_STEPS * estimate->ngroupings;
-	return fetches.nrows;
+	return add_heap_reading(estimate, rows_work, unsettled);
 }
 
 /* Can this driver, helped by the other indexes, answer all the inputs and the whole WHERE clause?
@@ -321,7 +331,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 	List *indexes = gbm_planned_indexes_open(rel);
 	int ninputs = list_length(inputs);
 	PathTarget *target = create_empty_pathtarget();
-	double unsettled_share = -1;
+	GbmHeapShare unsettled = {.now = -1};
 	ListCell *cell;
 
 	target->exprs = inputs;
@@ -336,10 +346,10 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 
 		if (!try_driver(&estimate, root, lfirst(cell), indexes, inputs))
 			continue;
-		if (unsettled_share < 0)
-			unsettled_share = gbm_unsettled_share(root, rel);
+		if (unsettled.now < 0)
+			unsettled = gbm_unsettled_share(root, rel);
 
-		double nrows = estimate_cost(&estimate, unsettled_share, nbuckets, ninputs);
+		double nrows = estimate_cost(&estimate, unsettled, nbuckets, ninputs);
 		Path *serial = gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, false);
 
 		if (estimate.heap_share > 0.5 || isinf(serial->total_cost))

@@ -17,6 +17,7 @@ typedef struct GbmCost
 	Cost first_touch; /* added to that in a new process, which has yet to map the pages */
 	Cost disk;        /* not divided, as in PostgreSQL's own scans */
 	double npages;    /* of the heap and the indexes, to choose the number of workers */
+	bool will_fall;   /* later runs will cost less, whatever ANALYZE and VACUUM do */
 } GbmCost;
 
 /* The rows that one scan reads from the heap. */

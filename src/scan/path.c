@@ -60,8 +60,9 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->methods = &path_methods;
 	custom->custom_private =
-		list_make3(index_oids, pushdown->roles,
-	               makeFloat(psprintf("%.3e", gbm_pushed_rows(pushdown) / Max(1, rel->pages))));
+		list_make4(index_oids, pushdown->roles,
+	               makeFloat(psprintf("%.3e", gbm_pushed_rows(pushdown) / Max(1, rel->pages))),
+	               makeBoolean(parallel && cost->will_fall));
 	return path;
 }
 
@@ -263,6 +264,8 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	                                      root->query_pathkeys == NIL};
 	ListCell *cell;
 
+	/* Workers that are needed only for the time being must not stay in a cached plan. */
+	root->glob->transientPlan |= boolVal(lfourth(path->custom_private));
 	foreach (cell, ordered_clauses)
 	{
 		RestrictInfo *clause = lfirst(cell);

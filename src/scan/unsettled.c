@@ -11,6 +11,7 @@
 #include "storage/bufmgr.h"
 
 #include "scan/unsettled.h"
+#include "visibility/verdicts.h"
 #include "visibility/visibility.h"
 
 /*
@@ -20,6 +21,15 @@
 #define PARTS 8
 #define PROBES_PER_PART 32
 #define MAX_RUN_BLOCKS 16384
+
+/*
+ * Pages get settled only once a query has used the plan that asks for them.  So that plan is chosen
+ * even if its first run takes up to this many times as long as another plan would.
+ */
+#define FIRST_RUN_TOLERANCE 1.5
+
+/* A smaller share of the pages is not worth planning again for. */
+#define NOTABLE_SHARE 0.01
 
 /* The share of the blocks first..end that are not all-visible.  Exact if they are few. */
 static double
@@ -59,15 +69,41 @@ count_changed_pages(Relation heap, BlockNumber nblocks)
 	return nchanged;
 }
 
-double
+GbmHeapShare
 gbm_unsettled_share(PlannerInfo *root, const RelOptInfo *rel)
 {
 	if (!gbm_can_skip_heap())
-		return 1;
+		return (GbmHeapShare){1, 1};
 
 	Relation heap = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-	double nchanged = count_changed_pages(heap, rel->pages);
+	GbmUnsettled unsettled =
+		gbm_verdicts_expect_unsettled(heap, count_changed_pages(heap, rel->pages));
+	double npages = Max(1, rel->pages);
 
 	table_close(heap, NoLock);
-	return nchanged / Max(1, rel->pages);
+	return (GbmHeapShare){unsettled.npages / npages, unsettled.nlasting / npages};
+}
+
+static Cost
+serial_total(const GbmCost *cost)
+{
+	return cost->setup + cost->shared + cost->disk;
+}
+
+void
+gbm_cost_add_unsettled(GbmCost *cost, const GbmCost *reading, GbmHeapShare share)
+{
+	if (share.now == 0 || serial_total(reading) <= 0)
+		return;
+
+	Cost first_run = serial_total(cost) + serial_total(reading);
+	double weight = (first_run / FIRST_RUN_TOLERANCE - serial_total(cost)) / serial_total(reading);
+
+	weight = Max(weight, share.lasting / share.now);
+	cost->setup += weight * reading->setup;
+	cost->shared += weight * reading->shared;
+	cost->first_touch += weight * reading->first_touch;
+	cost->disk += weight * reading->disk;
+	cost->npages += weight * reading->npages;
+	cost->will_fall = share.now - share.lasting > NOTABLE_SHARE;
 }

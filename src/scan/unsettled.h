@@ -5,9 +5,19 @@
 #ifndef GBM_UNSETTLED_H
 #define GBM_UNSETTLED_H
 
-#include "nodes/pathnodes.h"
+#include "scan/cost.h"
 
-/* A share of the table's pages.  Takes the same short time for a table of any size. */
-extern double gbm_unsettled_share(PlannerInfo *root, const RelOptInfo *rel);
+/* Shares of the table's pages. */
+typedef struct GbmHeapShare
+{
+	double now;
+	double lasting; /* once a query has had all settled that can be */
+} GbmHeapShare;
+
+/* Takes the same short time for a table of any size. */
+extern GbmHeapShare gbm_unsettled_share(PlannerInfo *root, const RelOptInfo *rel);
+
+/* Adds the cost of reading share.now of the heap, at a discount for the part that will not last. */
+extern void gbm_cost_add_unsettled(GbmCost *cost, const GbmCost *reading, GbmHeapShare share);
 
 #endif

@@ -268,29 +268,28 @@ gbm_verdicts_follow_to_end(const GbmVerdicts *verdicts)
 	return true;
 }
 
-/*
- * Pages that only need judging count as settled.  Otherwise the planner might never choose the plan
- * that has them judged.
- */
-double
+GbmUnsettled
 gbm_verdicts_expect_unsettled(Relation heap, double nchanged)
 {
-	if (!can_have_verdicts(heap))
-		return nchanged;
+	if (nchanged == 0 || !can_have_verdicts(heap))
+		return (GbmUnsettled){nchanged, nchanged};
 
-	double nunsettled = nchanged - (double) gbm_arena_limit_bytes() / BYTES_PER_PAGE;
+	double nunsettled = nchanged;
+	double nlasting = nchanged - (double) gbm_arena_limit_bytes() / BYTES_PER_PAGE;
 
-	if (nchanged > 0 && gbm_tables_attach(false))
+	if (gbm_tables_attach(false))
 	{
 		gbm_arena_lock(LW_SHARED);
 
 		const GbmTable *table = find_table(heap);
+		const GbmTableEpoch *epoch = table != NULL ? &table->epoch : NULL;
 
-		if (table != NULL && table->epoch.full_until_ns != 0)
-			nunsettled = nchanged - table->epoch.counts[GBM_PAGE_SETTLED];
-		else if (table != NULL)
-			nunsettled = Max(nunsettled, table->epoch.counts[GBM_PAGE_WAITING]);
+		if (epoch != NULL && epoch->full_until_ns != 0)
+			nunsettled = nlasting = nchanged - epoch->counts[GBM_PAGE_SETTLED];
+		else if (epoch != NULL && epoch->npages > 0)
+			nunsettled = (double) epoch->counts[GBM_PAGE_TOUCHED] + epoch->counts[GBM_PAGE_WAITING];
 		gbm_arena_unlock();
 	}
-	return Max(Min(nunsettled, nchanged), 0);
+	nlasting = Max(nlasting, 0);
+	return (GbmUnsettled){Max(nlasting, Min(nunsettled, nchanged)), nlasting};
 }

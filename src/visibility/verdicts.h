@@ -62,10 +62,16 @@ extern bool gbm_verdicts_look_up(const GbmVerdicts *verdicts, BlockNumber block,
  */
 extern bool gbm_verdicts_follow_to_end(const GbmVerdicts *verdicts);
 
+typedef struct GbmUnsettled
+{
+	double npages;
+	double nlasting; /* of those, how many will stay so even after a query has asked for them */
+} GbmUnsettled;
+
 /*
  * For the planner: of the table's nchanged pages that are not all-visible, how many is a query
  * likely to find unsettled?  Takes no more than a shared lock, and starts nothing.
  */
-extern double gbm_verdicts_expect_unsettled(Relation heap, double nchanged);
+extern GbmUnsettled gbm_verdicts_expect_unsettled(Relation heap, double nchanged);
 
 #endif
