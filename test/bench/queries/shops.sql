@@ -13,7 +13,7 @@ WHERE state % 2 = 0 AND country + 1 > 0 AND shops.id <= 400;
 
 -- join-subquery
 SELECT sum(amount) FROM receipts
-WHERE shop IN (SELECT max(id) FROM shops WHERE id % 2 = 0 AND city % 2 = 0 GROUP BY id / 4);
+WHERE shop IN (SELECT max(id) FROM shops WHERE id % 2 = 0 AND city % 2 = 0 GROUP BY id - id % 4);
 
 -- join-function
 SELECT sum(amount) FROM receipts

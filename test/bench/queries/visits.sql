@@ -30,8 +30,8 @@ SELECT phrase, count(*) FROM visits WHERE phrase IS NOT NULL GROUP BY 1 ORDER BY
 -- substring
 SELECT count(*) FROM visits WHERE url LIKE '%newsletter%';
 
--- revenue
-SELECT device, sum(revenue), avg(load_s)::numeric(18, 6)
+-- revenue: rounded in two steps, so that DuckDB breaks ties as PostgreSQL does
+SELECT device, sum(revenue), avg(load_s)::numeric(20, 10)::numeric(16, 6)
 FROM visits
 WHERE NOT is_refresh
 GROUP BY 1 ORDER BY 1;
