@@ -20,11 +20,16 @@
 
 #define RECENT_PAGES 128
 
+/* Beyond this many, it is quicker to have empty pages settled than to pass over them. */
+#define MAX_EMPTY_PAGES 4096
+
 /* One attempt to classify the pages of a range. */
 typedef struct Survey
 {
 	GbmPageWalk walk; /* first, so that its callback can find the rest */
 	GbmVisibility *visibility;
+	BlockNumber empty_until; /* the driver has no row from the latest page visited up to here */
+	uint32 nempty;
 	uint64 nsettled;
 	uint64 nunsettled;
 	uint32 max_judged;
@@ -98,11 +103,39 @@ hide_pages(GbmVisibility *visibility, const GbmSettledPage *pages, uint32 npages
 	return true;
 }
 
-static bool
-stop_at_once(GbmPageWalk *walk pg_attribute_unused(), BlockNumber first pg_attribute_unused(),
-             uint32 bits pg_attribute_unused())
+/* The first block from this one on that may have a row of the view, or InvalidBlockNumber. */
+static BlockNumber
+next_block_with_rows(const GbmView *view, BlockNumber block)
 {
-	return false;
+	BlockNumber next = view->pending_bytes > 0 ? block : InvalidBlockNumber;
+
+	for (int i = 0; i < view->nsegments && next > block && view->segments[i].first_block < next;
+	     i++)
+	{
+		GbmBlockFinder finder;
+
+		gbm_block_finder_open(&finder, view->index, &view->segments[i]);
+		next = gbm_block_finder_seek(&finder, block) ? Min(next, finder.block) : block;
+	}
+	return next;
+}
+
+/* A bulk load can leave empty pages that are not all-visible.  They are no reason for verdicts. */
+static bool
+pass_empty_pages(GbmPageWalk *walk, BlockNumber first, uint32 bits)
+{
+	Survey *survey = (Survey *) walk;
+
+	for (; bits != 0; bits &= bits - 1)
+	{
+		BlockNumber block = first + pg_rightmost_one_pos32(bits);
+
+		if (survey->empty_until <= block)
+			survey->empty_until = next_block_with_rows(survey->visibility->driver, block);
+		if (survey->empty_until == block || ++survey->nempty > MAX_EMPTY_PAGES)
+			return false;
+	}
+	return true;
 }
 
 /* Lists the pages for judging while they are few, and from then on leaves them all to the heap. */
@@ -187,7 +220,7 @@ classify_pages(Survey *survey)
 {
 	GbmVisibility *visibility = survey->visibility;
 
-	survey->walk.visit = stop_at_once;
+	survey->walk.visit = pass_empty_pages;
 	if (gbm_walk_changed_pages(&survey->walk))
 		return true;
 

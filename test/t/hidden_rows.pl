@@ -108,6 +108,15 @@ is_exact('after VACUUM, with TIDs used again');
 is_exact('in parallel',
 	set => 'SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;');
 
+# Pages on which the index has no row need no verdict.
+prepare_table(2000);
+sql('DROP INDEX ti; DELETE FROM t WHERE (ctid::text::point)[0] IN (3, 4) OR (ctid::text::point)[0] >= 14');
+sql('CREATE INDEX ti ON t USING gpubitmap (a, id)');
+is_deeply([ @{ figures($COUNT) }{ 'Settled Pages', 'Judged Pages', 'Unsettled Pages' } ],
+	[ 0, 0, 0 ], 'empty pages are passed over');
+sql("DELETE FROM t WHERE ctid = '(5,1)'");
+matches_seqscan($node, $COUNT, 'but not the page after them', plan => qr/GpuBitmapAggregate/);
+
 # Pages with undecided rows get no verdict, so the query judges them under its own snapshot.
 prepare_table(40_000);
 my $WRITES = 'BEGIN; DELETE FROM t WHERE id % 4000 = 0; UPDATE t SET a = -1 WHERE id = 7;';
