@@ -285,8 +285,7 @@ decode_axis(GbmEvaluation *ev, Axis *axis, GbmTile rows, uint32_t *row_cells)
 
 		if (axis->edges.codes == NULL)
 		{
-			for (uint32_t i = 0; i < count; i++)
-				out[i] += GBM_MIN((uint32_t) decoder.codes[i], null_bucket) * stride;
+			ev->simd->add_buckets(out, decoder.codes, null_bucket, stride, count);
 			continue;
 		}
 		gbm_buckets_of(&axis->edges, decoder.codes, count, buckets);

@@ -81,14 +81,14 @@ gbm_set_reader_slice_count(const GbmEvaluation *ev, const GbmSetReader *reader)
 	return gbm_set_reader_is_sliced(ev, reader) ? nbitmaps : gbm_slice_count(nbitmaps);
 }
 
-typedef struct GbmTermState GbmTermState;
+typedef struct GbmValueState GbmValueState;
 
 /* One reader's place in a column. */
 typedef struct GbmColumnReader
 {
 	const GbmColumn *column;
-	GbmSetReader set;    /* a stored column's whole set */
-	GbmTermState *terms; /* for a computed column, if there is memory to spare */
+	GbmSetReader set;     /* a stored column's whole set */
+	GbmValueState *state; /* for a computed column, if there is memory to spare */
 } GbmColumnReader;
 
 static inline bool

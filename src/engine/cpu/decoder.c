@@ -26,6 +26,7 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *colum
 	decoder->labels = NULL;
 	decoder->piece = decoder->batch;
 	decoder->piece_codes = NULL;
+	decoder->piece_first = 0;
 	if (gbm_is_computed(column->column))
 		return;
 
@@ -86,14 +87,8 @@ decode_slices(GbmEvaluation *ev, GbmDecoder *decoder)
 	uint32_t numbers[GBM_DECODED_ROWS + 32];
 	uint32_t count =
 		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP, GBM_MIN(nslices, 32), numbers);
-	uint32_t last_code = (uint32_t) (decoder->reader->column->ncodes - 1);
-	uint32_t too_large = 0;
+	uint32_t too_large = ev->simd->widen(numbers, count, codes) >= decoder->reader->column->ncodes;
 
-	for (uint32_t i = 0; i < count; i++)
-	{
-		codes[i] = numbers[i];
-		too_large |= numbers[i] > last_code;
-	}
 	if (nslices > 32)
 	{
 		transpose_batch(ev, decoder, GBM_FIRST_CODE_BITMAP + 32, nslices - 32, numbers);
@@ -124,6 +119,13 @@ rows_after(GbmTile rows, GbmTile part)
 {
 	return (GbmTile){part.groups + part.ngroups, gbm_tile_end(part),
 	                 gbm_tile_end(rows) - gbm_tile_end(part)};
+}
+
+static void
+note_decoded(GbmEvaluation *ev, GbmTile batch, uint32_t nrows)
+{
+	ev->decoded_rows += nrows;
+	gbm_cpu_work(&ev->call, batch.ngroups + 2 * nrows);
 }
 
 static bool
@@ -169,6 +171,32 @@ gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder)
 	}
 	if (!(decoder->labels != NULL ? decode_labels(decoder) : decode_slices(ev, decoder)))
 		gbm_cpu_fail(&ev->call, GBM_CORRUPT, "a row has no valid code");
-	gbm_cpu_work(&ev->call, decoder->batch.ngroups + 2 * decoder->count);
+	note_decoded(ev, decoder->batch, decoder->count);
 	return true;
+}
+
+void
+gbm_probe_filter(GbmEvaluation *ev, GbmSetReader *reader, const GbmBitTable *table, GbmTile rows)
+{
+	uint32_t numbers[GBM_DECODED_ROWS + 32] = {0};
+	uint32_t flags[GBM_FLAG_WORDS] = {0};
+	GbmTile batch = {rows.groups, rows.first, 0};
+	GbmSlices slices;
+	uint32_t count;
+
+	gbm_slices_begin(ev, &slices, reader, rows);
+	for (uint32_t i = 0; i <= slices.nslices; i++)
+		gbm_slices_get(ev, &slices, i, rows);
+	gbm_tile_keep(ev, rows, slices.bitmaps[GBM_NULL_BITMAP], false);
+
+	while ((batch = gbm_tile_front(ev, rows_after(rows, batch), GBM_DECODED_ROWS, &count)).ngroups >
+	       0)
+	{
+		ev->simd->transpose(batch.groups, batch.ngroups, slices.bitmaps + GBM_FIRST_CODE_BITMAP,
+		                    slices.nslices, batch.first - rows.first, numbers);
+		ev->simd->probe(table, numbers, count, flags);
+		ev->simd->keep_flagged(batch.groups, batch.ngroups, flags);
+		note_decoded(ev, batch, count);
+	}
+	gbm_slices_end(ev, &slices);
 }

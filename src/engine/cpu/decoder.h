@@ -9,6 +9,9 @@
 
 #define GBM_DECODED_ROWS 1024u
 
+/* Room for a flag for each row of a batch. */
+#define GBM_FLAG_WORDS (GBM_DECODED_ROWS / 32 + 2)
+
 /* Gives the codes a batch at a time, in the order of the rows. */
 typedef struct GbmDecoder
 {
@@ -36,5 +39,15 @@ extern void gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnR
 
 /* Call this until it returns false, which ends the decoding. */
 extern bool gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder);
+
+static inline bool
+gbm_can_probe(const GbmEvaluation *ev, const GbmSetReader *reader)
+{
+	return gbm_set_reader_has_slices(ev, reader) && gbm_set_reader_slice_count(ev, reader) <= 32;
+}
+
+/* Keeps the rows whose codes are in the table, for a reader that passes gbm_can_probe(). */
+extern void gbm_probe_filter(GbmEvaluation *ev, GbmSetReader *reader, const GbmBitTable *table,
+                             GbmTile rows);
 
 #endif

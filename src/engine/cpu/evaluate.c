@@ -363,6 +363,7 @@ gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const Gb
 	ev.row_keys = NULL;
 	ev.free_values = NULL;
 	ev.maps = NULL;
+	ev.decoded_rows = 0;
 	ev.kept_dictionary = GBM_NONE;
 	ev.kept_keys = NULL;
 	ev.page_heads = NULL;

@@ -60,6 +60,8 @@ typedef struct GbmEvaluation
 	GbmMasks masks;
 	GbmMapTable *maps; /* [nmaps], once one is wanted */
 
+	uint64_t decoded_rows; /* so far, by which program.c learns what a node costs */
+
 	/* For keys.c. */
 	uint32_t kept_dictionary; /* a blob, or GBM_NONE */
 	uint64_t *kept_keys;

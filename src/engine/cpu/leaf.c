@@ -1,6 +1,10 @@
 /*
  * leaf.c
  *	  The leaves that test a column: GBM_OP_CODES, GBM_OP_NULLS and GBM_OP_MAPPED.
+ *
+ * Many leaves that are not plain ranges still depend on one stored column alone.  If that has few
+ * codes, the leaf is tried on each of them and restated as the ranges of those that pass.  So a
+ * join to a year of dates costs no more than a range of dates does.
  */
 #include "engine/cpu/leaf.h"
 
@@ -8,285 +12,212 @@
 #include "engine/cpu/map.h"
 #include "engine/cpu/split.h"
 
-/* More bitmaps than this are read once through, into a span, instead of piece by piece. */
-#define MAX_CURSOR_BITMAPS 32u
+/* A leaf is restated only if its task has this many rows for each code. */
+#define ROWS_PER_RESTATED_CODE 4u
 
-#define MAX_SIEVE_BITS (1u << 21)
+/* Beyond this many codes, it is quicker to probe a map than to restate it. */
+#define MAX_CODES_TO_SPARE_PROBING 4096u
 
+static const GbmCodeRange null_code = {GBM_NULL_CODE, GBM_NULL_CODE};
+
+/* Replaces each code by 1 if it passes the leaf, and otherwise by 0. */
 static void
-paint_bitmap(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitmap,
-             void *argument)
+try_codes(GbmEvaluation *ev, const GbmNode *node, uint64_t *codes, uint32_t count)
 {
-	const GbmTile *tile = argument;
+	if (node->op == GBM_OP_MAPPED)
+	{
+		const GbmMapTable *map = gbm_map_get(ev, node->first_range);
 
-	(void) bitmap;
-	gbm_wah_cursor_paint(ev, blob, cursor, *tile);
+		GBM_FOR_ROWS(codes, gbm_map_holds(map, codes[i]));
+	}
+	else if (node->op == GBM_OP_NULLS)
+		GBM_FOR_ROWS(codes, codes[i] == GBM_NULL_CODE);
+	else
+	{
+		GbmEdges edges = {.count = 2 * node->nranges,
+		                  .ranges = &ev->request->ranges[node->first_range]};
+
+		GBM_FOR_ROWS(codes, gbm_bucket_of(&edges, codes[i]) % 2);
+	}
+	gbm_cpu_work(&ev->call, 4 * (uint64_t) count);
 }
 
-static void
-paint_all(GbmEvaluation *ev, GbmSetReader *reader, GbmTile tile)
-{
-	gbm_tile_clear(tile);
-	gbm_set_reader_sweep(ev, reader, paint_bitmap, &tile);
-}
-
-/* Takes a span for all the tiles that are left, or else for as many as there is memory. */
-static void
-allocate_span(GbmEvaluation *ev, GbmLeaf *leaf)
-{
-	uint32_t ntiles = (ev->end_group - ev->tile_first + ev->tile_groups - 1) / ev->tile_groups;
-
-	for (; ntiles > 1 && leaf->span.groups == NULL; ntiles = (ntiles + 1) / 2)
-	{
-		leaf->span_capacity = ntiles * ev->tile_groups;
-		leaf->span.groups = gbm_evaluation_spare(ev, leaf->span_capacity * sizeof(uint32_t));
-	}
-
-	/* With a span, the reader needs no cursors. */
-	leaf->reader.set.opened = leaf->span.groups != NULL;
-}
-
-static void
-filter_equality(GbmEvaluation *ev, GbmLeaf *leaf, GbmTile rows)
-{
-	if (leaf->reader.set.nbitmaps == 1)
-	{
-		gbm_set_reader_filter(ev, &leaf->reader.set, rows, true);
-		return;
-	}
-	if (!leaf->reader.set.opened && leaf->reader.set.nbitmaps > MAX_CURSOR_BITMAPS)
-		allocate_span(ev, leaf);
-
-	if (leaf->span.groups == NULL)
-	{
-		GbmTile buffer = gbm_tile_take(ev, rows);
-
-		paint_all(ev, &leaf->reader.set, buffer);
-		gbm_tile_keep(ev, rows, buffer.groups, true);
-		gbm_tile_give(ev, buffer);
-		return;
-	}
-	if (gbm_tile_end(rows) > gbm_tile_end(leaf->span))
-	{
-		leaf->span.first = ev->tile_first;
-		leaf->span.ngroups = GBM_MIN(leaf->span_capacity, ev->end_group - ev->tile_first);
-		paint_all(ev, &leaf->reader.set, leaf->span);
-	}
-	gbm_tile_keep(ev, rows, gbm_tile_at(leaf->span, rows), true);
-}
-
-/* The sieve is no larger than the rows that are left would justify. */
-static void
-make_sieve(GbmEvaluation *ev, GbmLeaf *leaf, const GbmCodeRange *ranges, uint32_t nranges)
-{
-	uint64_t least = ranges[0].first;
-	uint64_t width = ranges[nranges - 1].last - least;
-	uint64_t max_bits = GBM_MIN(MAX_SIEVE_BITS, (uint64_t) (ev->end_group - ev->tile_first) * 256);
-	uint32_t shift = 0;
-
-	while (width >> shift >= max_bits)
-		shift++;
-
-	size_t nbytes = ((width >> shift) / 32 + 1) * sizeof(uint32_t);
-	uint32_t *sieve = gbm_evaluation_spare(ev, nbytes);
-
-	if (sieve == NULL)
-		return;
-	memset(sieve, 0, nbytes);
-	for (uint32_t i = 0; i < nranges; i++)
-	{
-		uint64_t last = (ranges[i].last - least) >> shift;
-
-		for (uint64_t bit = (ranges[i].first - least) >> shift; bit <= last; bit++)
-			sieve[bit / 32] |= 1u << (bit % 32);
-		gbm_cpu_step(&ev->call, i);
-	}
-	leaf->sieve = sieve;
-	leaf->sieve_shift = shift;
-}
-
-/* Lists the codes of a batch that get through the sieve, and their places.  Returns how many. */
+/* Lists the runs of codes that pass, if there is an array for them.  Returns how many. */
 static uint32_t
-sift(const GbmLeaf *leaf, const GbmEdges *edges, GbmDecoder *decoder, uint32_t *places)
+list_runs(const uint64_t *passes, uint32_t ncodes, GbmCodeRange *ranges)
 {
-	const uint32_t *sieve = leaf->sieve;
-	uint32_t shift = leaf->sieve_shift;
-	uint64_t least = edges->ranges[0].first;
-	uint64_t width = edges->ranges[edges->count / 2 - 1].last - least;
-	uint32_t ncodes = decoder->count;
 	uint32_t count = 0;
 
-	for (uint32_t i = 0; i < ncodes; i++)
+	for (uint32_t code = 0; code < ncodes; code++)
 	{
-		uint64_t code = decoder->codes[i];
-		uint64_t bit = GBM_MIN(code - least, width) >> shift;
+		bool starts = passes[code] && (code == 0 || !passes[code - 1]);
 
-		decoder->codes[count] = code;
-		places[count] = i;
-		count += (code - least <= width) & (sieve != NULL ? sieve[bit / 32] >> (bit % 32) : 1);
+		count += starts;
+		if (ranges != NULL && starts)
+			ranges[count - 1].first = code;
+		if (ranges != NULL && passes[code])
+			ranges[count - 1].last = code;
 	}
 	return count;
 }
 
-/* Keeps the rows of a batch whose numbers are listed. */
+/* Restates the leaf as ranges of its input, unless there is no memory to spare for them. */
 static void
-keep_places(GbmTile rows, const uint32_t *places, uint32_t count)
+restate(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, uint32_t input)
 {
-	uint64_t flags[GBM_DECODED_ROWS / 32 + 2] = {0};
-	uint32_t place = 0;
+	const GbmColumn *stored = &ev->request->columns[input];
+	uint32_t ncodes = (uint32_t) stored->ncodes;
+	uint64_t *passes = gbm_values_tabulate(ev, leaf->test.reader.column, stored);
 
-	for (uint32_t i = 0; i < count; i++)
-		flags[places[i] / 32] |= UINT64_C(1) << (places[i] % 32);
-	for (uint32_t group = 0; group < rows.ngroups; group++)
+	try_codes(ev, node, passes, ncodes + 1);
+
+	uint32_t nranges = list_runs(passes, ncodes, NULL);
+	GbmCodeRange *ranges = gbm_evaluation_spare(ev, nranges * sizeof(GbmCodeRange));
+
+	if (ranges != NULL)
 	{
-		uint64_t wanted = (flags[place / 32] | flags[place / 32 + 1] << 32) >> (place % 32);
-		uint32_t kept = 0;
-
-		if (rows.groups[group] == GBM_LITERAL_MASK)
-		{
-			kept = (uint32_t) wanted & GBM_LITERAL_MASK;
-			place += GBM_GROUP_BITS;
-		}
-		else
-		{
-			for (uint32_t rest = rows.groups[group]; rest != 0;
-			     rest &= rest - 1, wanted >>= 1, place++)
-				kept |= rest & -rest & -(uint32_t) (wanted & 1);
-		}
-		rows.groups[group] = kept;
+		list_runs(passes, ncodes, ranges);
+		leaf->test = (GbmRangeTest){gbm_column_reader(ev, input), ranges, nranges};
+		leaf->method = passes[ncodes] ? GBM_LEAF_RANGES_OR_NULL : GBM_LEAF_RANGES;
+		leaf->nulls = gbm_set_reader_of_first(stored->bitmaps, 1);
 	}
+	gbm_values_give(ev, passes);
 }
 
-/* Looks up each row's code among the ranges. */
-static void
-filter_decoded(GbmEvaluation *ev, GbmLeaf *leaf, const GbmEdges *edges, GbmTile rows)
+/* Can the leaf probe its map with the codes of a stored column?  Sets what to add to those. */
+static bool
+can_probe(const GbmEvaluation *ev, const GbmNode *node, uint32_t input, uint64_t *addend)
 {
-	uint32_t places[GBM_DECODED_ROWS] = {0};
-	uint32_t buckets[GBM_DECODED_ROWS];
-	GbmDecoder decoder;
+	const GbmColumn *column = &ev->request->columns[node->operand];
+	GbmColumnReader reader = gbm_column_reader(ev, input);
 
-	gbm_decoder_begin(ev, &decoder, &leaf->reader, rows);
-	if (leaf->sieve == NULL)
-		make_sieve(ev, leaf, edges->ranges, edges->count / 2);
+	*addend = gbm_is_computed(column) ? ev->request->terms[column->first_term].constant : 0;
+	return node->op == GBM_OP_MAPPED && gbm_can_probe(ev, &reader.set) &&
+	       (!gbm_is_computed(column) ||
+	        (column->nterms == 1 && ev->request->terms[column->first_term].op == GBM_TERM_CODE));
+}
 
-	while (gbm_decoder_next(ev, &decoder))
+/* Finds the stored codes that, with the addend, are codes of the leaf's column and keys of its map.
+ */
+static void
+prepare_probe(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, uint32_t input,
+              uint64_t addend)
+{
+	const GbmMapTable *map = gbm_map_get(ev, node->first_range);
+	uint64_t nkeys = GBM_MIN(leaf->test.reader.column->ncodes, map->map->nkeys);
+	uint64_t ncodes = ev->request->columns[input].ncodes;
+	uint64_t first_key = addend < nkeys ? addend : 0;
+	uint64_t least = first_key - addend;
+
+	leaf->test = (GbmRangeTest){gbm_column_reader(ev, input)};
+	if (nkeys == 0 || least >= ncodes)
 	{
-		uint32_t count = sift(leaf, edges, &decoder, places);
-
-		if (leaf->sieve == NULL || leaf->sieve_shift > 0)
-		{
-			uint32_t nsifted = count;
-
-			gbm_buckets_of(edges, decoder.codes, nsifted, buckets);
-			count = 0;
-			for (uint32_t i = 0; i < nsifted; i++)
-			{
-				places[count] = places[i];
-				count += buckets[i] % 2;
-			}
-		}
-		keep_places(decoder.batch, places, count);
-	}
-}
-
-static void
-accept_rows(GbmEvaluation *ev, uint32_t bucket, GbmTile rows, void *argument)
-{
-	uint32_t *accepted = gbm_tile_at(*(const GbmTile *) argument, rows);
-
-	(void) bucket;
-	ev->simd->unite(accepted, accepted, rows.groups, rows.ngroups);
-}
-
-static void
-filter_sliced(GbmEvaluation *ev, GbmLeaf *leaf, const GbmEdges *edges, GbmTile rows)
-{
-	uint32_t nranges = edges->count / 2;
-	GbmTile accepted;
-	GbmSplit split = {
-		.reader = &leaf->reader.set,
-		.ncodes = leaf->reader.column->ncodes,
-		.edges = *edges,
-		.null_bucket = GBM_NONE,
-		.visit = accept_rows,
-		.argument = &accepted,
-	};
-
-	/* Each range costs a pass for each slice that it does not share with its neighbours. */
-	uint32_t nshared = gbm_slice_count(nranges);
-	uint64_t npasses = (uint64_t) nranges * (leaf->reader.set.nbitmaps - nshared + 1);
-
-	if (nranges > 2 &&
-	    npasses * rows.ngroups > (uint64_t) ev->simd->groups_per_decoded_row *
-	                                 (ev->simd->count(rows.groups, rows.ngroups) + rows.ngroups))
-	{
-		filter_decoded(ev, leaf, edges, rows);
+		leaf->method = GBM_LEAF_RANGES;
 		return;
 	}
-	accepted = gbm_tile_take(ev, rows);
-	gbm_tile_clear(accepted);
-	gbm_split(ev, &split, rows);
-	memcpy(rows.groups, accepted.groups, rows.ngroups * sizeof(uint32_t));
-	gbm_tile_give(ev, accepted);
+	leaf->method = GBM_LEAF_PROBE;
+	leaf->keys = (GbmBitTable){.words = map->present,
+	                           .least = (uint32_t) least,
+	                           .width = (uint32_t) GBM_MIN(nkeys - first_key, ncodes - least) - 1,
+	                           .first_bit = (uint32_t) first_key};
+}
+
+/* Looks for a way to test the one stored column on which the leaf depends. */
+static void
+choose_shortcut(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, uint32_t input)
+{
+	uint64_t ncodes = ev->request->columns[input].ncodes;
+	uint64_t nrows = (uint64_t) (ev->end_group - ev->tile_first) * GBM_GROUP_BITS;
+	uint64_t addend;
+	bool probes = can_probe(ev, node, input, &addend);
+
+	if (ncodes < gbm_piece_rows(ev) && ncodes * ROWS_PER_RESTATED_CODE <= nrows &&
+	    (!probes || ncodes <= MAX_CODES_TO_SPARE_PROBING) && ev->spare_bytes > 0)
+		restate(ev, node, leaf, input);
+	else if (probes)
+		prepare_probe(ev, node, leaf, input, addend);
 }
 
 static void
-filter_ranges(GbmEvaluation *ev, GbmLeaf *leaf, const GbmCodeRange *ranges, uint32_t nranges,
-              GbmTile rows)
+choose_method(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf)
 {
-	GbmSetReader *set = &leaf->reader.set;
-	GbmEdges edges = {.count = 2 * nranges, .ranges = ranges};
+	const GbmColumn *column = &ev->request->columns[node->operand];
 
-	if (gbm_is_computed(leaf->reader.column))
-		filter_decoded(ev, leaf, &edges, rows);
-	else if (gbm_set_reader_is_sliced(ev, set))
-		filter_sliced(ev, leaf, &edges, rows);
-	else
+	leaf->test.reader = gbm_column_reader(ev, node->operand);
+	leaf->method = node->op == GBM_OP_MAPPED ? GBM_LEAF_LOOK_UP : GBM_LEAF_RANGES;
+	if (node->op == GBM_OP_CODES)
 	{
-		if (set->ranges == NULL)
-			*set = gbm_set_reader_of_codes(set->blob, ranges, nranges);
-		filter_equality(ev, leaf, rows);
+		leaf->test.ranges = &ev->request->ranges[node->first_range];
+		leaf->test.nranges = node->nranges;
 	}
+	else if (node->op == GBM_OP_NULLS && gbm_is_computed(column))
+	{
+		leaf->test.ranges = &null_code;
+		leaf->test.nranges = 1;
+	}
+	else if (node->op == GBM_OP_NULLS)
+	{
+		leaf->method = GBM_LEAF_RANGES_OR_NULL;
+		leaf->nulls = gbm_set_reader_of_first(column->bitmaps, 1);
+	}
+
+	uint32_t input = gbm_is_computed(column)     ? gbm_sole_input(ev, column)
+	                 : node->op == GBM_OP_MAPPED ? node->operand
+	                                             : GBM_NONE;
+
+	if (input != GBM_NONE)
+		choose_shortcut(ev, node, leaf, input);
 }
 
-/* Keeps the rows whose codes the map holds, or with no map those that are NULL. */
 static void
-filter_each_code(GbmEvaluation *ev, GbmLeaf *leaf, const GbmMapTable *map, GbmTile rows)
+filter_ranges_or_null(GbmEvaluation *ev, GbmLeaf *leaf, GbmTile rows)
 {
-	uint32_t places[GBM_DECODED_ROWS] = {0};
+	if (leaf->test.nranges == 0)
+	{
+		gbm_set_reader_filter(ev, &leaf->nulls, rows, true);
+		return;
+	}
+
+	GbmTile nulls = gbm_tile_copy(ev, rows);
+
+	gbm_set_reader_filter(ev, &leaf->nulls, nulls, true);
+	gbm_ranges_filter(ev, &leaf->test, rows);
+	ev->simd->unite(rows.groups, rows.groups, nulls.groups, rows.ngroups);
+	gbm_tile_give(ev, nulls);
+}
+
+static void
+filter_by_looking_up(GbmEvaluation *ev, const GbmMapTable *map, GbmColumnReader *reader,
+                     GbmTile rows)
+{
+	uint32_t nkeys = map->map->nkeys;
+	GbmBitTable table = {.words = map->present, .width = nkeys};
+	uint32_t keys[GBM_DECODED_ROWS] = {0};
+	uint32_t flags[GBM_FLAG_WORDS] = {0};
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &leaf->reader, rows);
+	gbm_decoder_begin(ev, &decoder, reader, rows);
 	while (gbm_decoder_next(ev, &decoder))
 	{
-		uint32_t count = 0;
-
-		for (uint32_t i = 0; i < decoder.count; i++)
-		{
-			uint64_t code = decoder.codes[i];
-
-			places[count] = i;
-			count += map != NULL ? gbm_map_holds(map, code) : code == GBM_NULL_CODE;
-		}
-		keep_places(decoder.batch, places, count);
+		for (size_t i = 0, count = decoder.count; i < count; i++)
+			keys[i] = (uint32_t) GBM_MIN(decoder.codes[i], nkeys);
+		ev->simd->probe(&table, keys, decoder.count, flags);
+		ev->simd->keep_flagged(decoder.batch.groups, decoder.batch.ngroups, flags);
 	}
 }
 
 void
 gbm_leaf_filter(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, GbmTile rows)
 {
-	if (leaf->reader.column == NULL)
-		leaf->reader = gbm_column_reader(ev, node->operand);
+	if (leaf->method == GBM_LEAF_UNCHOSEN)
+		choose_method(ev, node, leaf);
 
-	if (node->op == GBM_OP_CODES)
-		filter_ranges(ev, leaf, &ev->request->ranges[node->first_range], node->nranges, rows);
-	else if (node->op == GBM_OP_MAPPED)
-		filter_each_code(ev, leaf, gbm_map_get(ev, node->first_range), rows);
-	else if (gbm_is_computed(leaf->reader.column))
-		filter_each_code(ev, leaf, NULL, rows);
+	if (leaf->method == GBM_LEAF_RANGES)
+		gbm_ranges_filter(ev, &leaf->test, rows);
+	else if (leaf->method == GBM_LEAF_RANGES_OR_NULL)
+		filter_ranges_or_null(ev, leaf, rows);
+	else if (leaf->method == GBM_LEAF_PROBE)
+		gbm_probe_filter(ev, &leaf->test.reader.set, &leaf->keys, rows);
 	else
-	{
-		leaf->reader.set.nbitmaps = GBM_NULL_BITMAP + 1;
-		gbm_set_reader_filter(ev, &leaf->reader.set, rows, true);
-	}
+		filter_by_looking_up(ev, gbm_map_get(ev, node->first_range), &leaf->test.reader, rows);
 }

@@ -197,6 +197,48 @@ count_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, const uint
 	gbm_tile_give(ev, buffer);
 }
 
+static void
+add_to_first_cell(GbmEvaluation *ev, const GbmMeasurer *measurer, const GbmDecoder *decoder,
+                  uint32_t flags)
+{
+	GbmSummary batch = ev->simd->summarize(decoder->codes, decoder->count);
+	GbmSummary *summary = measurer->summaries;
+
+	if (batch.count == 0)
+		return;
+	summary->count += batch.count;
+	if (flags & GBM_MEASURE_SUM)
+	{
+		summary->sum_low += batch.sum_low;
+		summary->sum_high += batch.sum_high;
+	}
+	add_to_extremes(summary, flags, ~batch.min_complement);
+	add_to_extremes(summary, flags, batch.max);
+}
+
+/* It is inlined, so that the usual flags get a loop that does not test them. */
+static inline __attribute__((always_inline)) void
+add_to_cells(GbmEvaluation *ev, const GbmMeasurer *measurer, const GbmDecoder *decoder,
+             uint32_t flags, const uint32_t *cells)
+{
+	GbmSummary *summaries = measurer->summaries;
+	const uint64_t *codes = decoder->codes;
+	size_t stride = ev->task->nmeasures;
+
+	for (size_t i = 0, count = decoder->count; i < count; i++)
+	{
+		GbmSummary *summary = &summaries[cells[i] * stride];
+		uint64_t code = codes[i];
+
+		if (code == GBM_NULL_CODE)
+			continue;
+		summary->count++;
+		if (flags & GBM_MEASURE_SUM)
+			add_to_sum(summary, code, 1);
+		add_to_extremes(summary, flags, code);
+	}
+}
+
 void
 gbm_measure_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, const uint32_t *cells)
 {
@@ -206,28 +248,25 @@ gbm_measure_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, cons
 		return;
 	}
 
-	const GbmMeasurer fixed = *measurer;
-	uint32_t *codes = fixed.sums_keys ? gbm_row_array(ev, GBM_ROW_CODES) : NULL;
+	uint32_t *codes = measurer->sums_keys ? gbm_row_array(ev, GBM_ROW_CODES) : NULL;
+	uint32_t flags = measurer->flags & (measurer->sums_keys ? ~GBM_MEASURE_SUM : ~0u);
 	GbmDecoder decoder;
 
 	gbm_decoder_begin(ev, &decoder, &measurer->reader, rows);
 	while (gbm_decoder_next(ev, &decoder))
 	{
-		for (uint32_t i = 0, row = decoder.first; i < decoder.count; i++, row++)
-		{
-			GbmSummary *summary = summary_of(ev, &fixed, cells ? cells[row] : 0);
-			uint64_t code = decoder.codes[i];
+		uint32_t first = decoder.first;
+		uint32_t count = decoder.count;
 
-			/* The cast turns GBM_NULL_CODE into GBM_NONE. */
-			if (codes != NULL)
-				codes[row] = (uint32_t) code;
-			if (code == GBM_NULL_CODE)
-				continue;
-			summary->count++;
-			if (codes == NULL && (fixed.flags & GBM_MEASURE_SUM))
-				add_to_sum(summary, code, 1);
-			add_to_extremes(summary, fixed.flags, code);
-		}
+		/* The cast turns GBM_NULL_CODE into GBM_NONE. */
+		if (codes != NULL)
+			GBM_FOR_ROWS(codes + first, (uint32_t) decoder.codes[i]);
+		if (cells == NULL)
+			add_to_first_cell(ev, measurer, &decoder, flags);
+		else if (flags == GBM_MEASURE_SUM)
+			add_to_cells(ev, measurer, &decoder, GBM_MEASURE_SUM, cells + first);
+		else
+			add_to_cells(ev, measurer, &decoder, flags, cells + first);
 	}
 	if (codes != NULL)
 		sum_keys(ev, measurer, codes, decoder.first + decoder.count, cells);

@@ -9,14 +9,6 @@
 
 #define SEARCH_ROWS 1024u
 
-/* Sets each row's out[i] to an expression of i. */
-#define FOR_ROWS(out, expression)                                                                  \
-	do                                                                                             \
-	{                                                                                              \
-		for (size_t i = 0; i < count; i++)                                                         \
-			(out)[i] = (expression);                                                               \
-	} while (0)
-
 uint8_t *
 gbm_row_nulls(GbmRowValues *values, uint32_t count)
 {
@@ -33,10 +25,11 @@ search(GbmEvaluation *ev, const GbmEdges *edges, uint64_t *x, uint8_t *missing, 
 	uint32_t buckets[SEARCH_ROWS];
 
 	gbm_buckets_of(edges, x, count, buckets);
-	FOR_ROWS(buckets, x[i] == UINT64_MAX ? edges->count : buckets[i]);
+	GBM_FOR_ROWS(buckets, x[i] == UINT64_MAX ? edges->count : buckets[i]);
 	if (missing != NULL)
-		FOR_ROWS(missing, missing[i] | (buckets[i] == 0 || edges->codes[buckets[i] - 1] != x[i]));
-	FOR_ROWS(x, (uint64_t) buckets[i] - (missing != NULL));
+		GBM_FOR_ROWS(missing,
+		             missing[i] | (buckets[i] == 0 || edges->codes[buckets[i] - 1] != x[i]));
+	GBM_FOR_ROWS(x, (uint64_t) buckets[i] - (missing != NULL));
 	gbm_cpu_work(&ev->call, 4 * (uint64_t) count);
 }
 
@@ -58,76 +51,30 @@ look_up(GbmEvaluation *ev, uint32_t map, GbmRowValues *values, uint32_t count)
 	uint64_t *restrict x = values->numbers;
 
 	gbm_map_look_up(gbm_map_get(ev, map), x, count);
-	FOR_ROWS(nulls, nulls[i] | (x[i] == GBM_NULL_CODE));
+	GBM_FOR_ROWS(nulls, nulls[i] | (x[i] == GBM_NULL_CODE));
 }
 
 void
 gbm_operate_on_one(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *values, uint32_t count)
 {
-	uint64_t *x = values->numbers;
-	uint64_t constant = term->constant;
-	uint32_t width = term->operand;
-	uint32_t op = term->op;
-
-	switch (op)
-	{
-		case GBM_TERM_DIVIDE:
-			FOR_ROWS(x, gbm_term_divide(x[i], constant));
-			break;
-		case GBM_TERM_BITS:
-			FOR_ROWS(x, gbm_term_bits(x[i], (uint32_t) constant, width));
-			break;
-		case GBM_TERM_FIXED_DOUBLE:
-			FOR_ROWS(x, gbm_term_fixed(x[i], true, (int32_t) constant, width));
-			break;
-		case GBM_TERM_FIXED_SINGLE:
-			FOR_ROWS(x, gbm_term_fixed(x[i], false, (int32_t) constant, width));
-			break;
-		case GBM_TERM_BUCKET:
-		case GBM_TERM_FIND:
-			search_edges(ev, term, values, count);
-			break;
-		case GBM_TERM_LOOK_UP:
-			look_up(ev, term->operand, values, count);
-			break;
-		default:
-			FOR_ROWS(x, gbm_term_convert(op, x[i]));
-			break;
-	}
-}
-
-static void
-calculate(uint32_t op, uint64_t *restrict a, const uint64_t *restrict b, uint32_t count)
-{
-	switch (op)
-	{
-		case GBM_TERM_ADD:
-			FOR_ROWS(a, a[i] + b[i]);
-			break;
-		case GBM_TERM_SUBTRACT:
-			FOR_ROWS(a, a[i] - b[i]);
-			break;
-		case GBM_TERM_MULTIPLY:
-			FOR_ROWS(a, a[i] * b[i]);
-			break;
-		case GBM_TERM_COMPARE:
-			FOR_ROWS(a, gbm_term_compare(a[i], b[i]));
-			break;
-		default:
-			FOR_ROWS(a, gbm_term_float(op, a[i], b[i]));
-			break;
-	}
+	if (term->op == GBM_TERM_BUCKET || term->op == GBM_TERM_FIND)
+		search_edges(ev, term, values, count);
+	else if (term->op == GBM_TERM_LOOK_UP)
+		look_up(ev, term->operand, values, count);
+	else
+		ev->simd->apply_to_one(term, values->numbers, count);
 }
 
 void
-gbm_operate_on_two(const GbmTerm *term, GbmRowValues *left, GbmRowValues *right, uint32_t count)
+gbm_operate_on_two(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *left, GbmRowValues *right,
+                   uint32_t count)
 {
 	uint64_t *restrict a = left->numbers;
 	const uint64_t *restrict b = right->numbers;
 	bool is_strict = term->op != GBM_TERM_COALESCE && term->op != GBM_TERM_NULL_IF;
 
 	if (is_strict)
-		calculate(term->op, a, b, count);
+		ev->simd->apply_to_two(term->op, a, b, count);
 	if ((is_strict && !right->has_nulls) || (term->op == GBM_TERM_COALESCE && !left->has_nulls))
 		return;
 
@@ -135,12 +82,12 @@ gbm_operate_on_two(const GbmTerm *term, GbmRowValues *left, GbmRowValues *right,
 	const uint8_t *b_nulls = gbm_row_nulls(right, count);
 
 	if (is_strict)
-		FOR_ROWS(a_nulls, a_nulls[i] | b_nulls[i]);
+		GBM_FOR_ROWS(a_nulls, a_nulls[i] | b_nulls[i]);
 	else if (term->op == GBM_TERM_NULL_IF)
-		FOR_ROWS(a_nulls, a_nulls[i] | (!b_nulls[i] & (a[i] == b[i])));
+		GBM_FOR_ROWS(a_nulls, a_nulls[i] | (!b_nulls[i] & (a[i] == b[i])));
 	else
 	{
-		FOR_ROWS(a, a[i] ^ ((a[i] ^ b[i]) & -(uint64_t) a_nulls[i]));
-		FOR_ROWS(a_nulls, a_nulls[i] & b_nulls[i]);
+		GBM_FOR_ROWS(a, a[i] ^ ((a[i] ^ b[i]) & -(uint64_t) a_nulls[i]));
+		GBM_FOR_ROWS(a_nulls, a_nulls[i] & b_nulls[i]);
 	}
 }

@@ -21,7 +21,7 @@ extern uint8_t *gbm_row_nulls(GbmRowValues *values, uint32_t count);
 /* These leave the result in place of the first operand.  The second serves no GBM_TERM_CHOOSE. */
 extern void gbm_operate_on_one(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *x,
                                uint32_t count);
-extern void gbm_operate_on_two(const GbmTerm *term, GbmRowValues *a, GbmRowValues *b,
-                               uint32_t count);
+extern void gbm_operate_on_two(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *a,
+                               GbmRowValues *b, uint32_t count);
 
 #endif

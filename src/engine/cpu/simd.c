@@ -53,6 +53,37 @@ compress_baseline(uint32_t *out, Vector_baseline v, uint32_t lanes)
 	return count;
 }
 
+static inline uint32_t
+true_lanes_baseline(Vector_baseline v)
+{
+	return v[0] >> 31 | v[1] >> 31 << 1 | v[2] >> 31 << 2 | v[3] >> 31 << 3;
+}
+
+static inline void
+zip_baseline(Vector_baseline a, Vector_baseline b, Vector_baseline *out)
+{
+	out[0] = (Vector_baseline){a[0], b[0], a[1], b[1]};
+	out[1] = (Vector_baseline){a[2], b[2], a[3], b[3]};
+}
+
+static inline Vector_baseline
+gather_baseline(const uint32_t *words, Vector_baseline at)
+{
+	return (Vector_baseline){words[at[0]], words[at[1]], words[at[2]], words[at[3]]};
+}
+
+static inline uint32_t
+deposit_baseline(uint32_t bits, uint32_t mask)
+{
+	uint32_t spread = 0;
+
+	if (mask == GBM_LITERAL_MASK)
+		return bits & mask;
+	for (; mask != 0; mask &= mask - 1, bits >>= 1)
+		spread |= mask & -mask & -(bits & 1);
+	return spread;
+}
+
 #include "engine/cpu/simd_loops.h"
 
 #if defined(__x86_64__)
@@ -82,24 +113,49 @@ popcount_avx2(Vector_avx2 v)
 	return (Vector_avx2) _mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
 }
 
+/* For each set of eight lanes, their numbers side by side, in four bits each. */
+#define LANE(set, i) (((set) >> (i) &1u) * (i) << 4 * __builtin_popcount((set) % (1u << (i))))
+#define LIST(s)                                                                                    \
+	(LANE(s, 1) | LANE(s, 2) | LANE(s, 3) | LANE(s, 4) | LANE(s, 5) | LANE(s, 6) | LANE(s, 7))
+#define LISTS_4(s) LIST(s), LIST((s) + 1), LIST((s) + 2), LIST((s) + 3)
+#define LISTS_16(s) LISTS_4(s), LISTS_4((s) + 4), LISTS_4((s) + 8), LISTS_4((s) + 12)
+#define LISTS_64(s) LISTS_16(s), LISTS_16((s) + 16), LISTS_16((s) + 32), LISTS_16((s) + 48)
+
+static const uint32_t lane_lists[256] = {LISTS_64(0u), LISTS_64(64u), LISTS_64(128u),
+                                         LISTS_64(192u)};
+
 static inline TARGET uint32_t
 compress_avx2(uint32_t *out, Vector_avx2 v, uint32_t lanes)
 {
-	uint32_t count = 0;
+	Vector_avx2 order = lane_lists[lanes] >> (Vector_avx2){0, 4, 8, 12, 16, 20, 24, 28};
 
-	if ((lanes & 0x7Fu) == 0x7Fu)
-	{
-		*(Vector_avx2 *) out = v;
-		return 7 + (lanes >> 7);
-	}
-#pragma GCC unroll 8
-	for (uint32_t i = 0; i < LANES; i++)
-	{
-		out[count] = v[i];
-		count += (lanes >> i) & 1;
-	}
-	return count;
+	*(Vector_avx2 *) out = (Vector_avx2) _mm256_permutevar8x32_epi32((__m256i) v, (__m256i) order);
+	return (uint32_t) __builtin_popcount(lanes);
 }
+
+static inline TARGET uint32_t
+true_lanes_avx2(Vector_avx2 v)
+{
+	return (uint32_t) _mm256_movemask_ps((__m256) v);
+}
+
+static inline TARGET void
+zip_avx2(Vector_avx2 a, Vector_avx2 b, Vector_avx2 *out)
+{
+	__m256i low = _mm256_unpacklo_epi32((__m256i) a, (__m256i) b);
+	__m256i high = _mm256_unpackhi_epi32((__m256i) a, (__m256i) b);
+
+	out[0] = (Vector_avx2) _mm256_permute2x128_si256(low, high, 0x20);
+	out[1] = (Vector_avx2) _mm256_permute2x128_si256(low, high, 0x31);
+}
+
+static inline TARGET Vector_avx2
+gather_avx2(const uint32_t *words, Vector_avx2 at)
+{
+	return (Vector_avx2) _mm256_i32gather_epi32((const int *) words, (__m256i) at, 4);
+}
+
+#define deposit_avx2 _pdep_u32
 
 #include "engine/cpu/simd_loops.h"
 
@@ -127,6 +183,30 @@ compress_avx512(uint32_t *out, Vector_avx512 v, uint32_t lanes)
 	_mm512_storeu_si512(out, _mm512_maskz_compress_epi32((__mmask16) lanes, (__m512i) v));
 	return (uint32_t) __builtin_popcount(lanes);
 }
+
+static inline TARGET uint32_t
+true_lanes_avx512(Vector_avx512 v)
+{
+	return _mm512_movepi32_mask((__m512i) v);
+}
+
+static inline TARGET void
+zip_avx512(Vector_avx512 a, Vector_avx512 b, Vector_avx512 *out)
+{
+	Vector_avx512 low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+
+	out[0] = (Vector_avx512) _mm512_permutex2var_epi32((__m512i) a, (__m512i) low, (__m512i) b);
+	out[1] =
+		(Vector_avx512) _mm512_permutex2var_epi32((__m512i) a, (__m512i) (low + 8), (__m512i) b);
+}
+
+static inline TARGET Vector_avx512
+gather_avx512(const uint32_t *words, Vector_avx512 at)
+{
+	return (Vector_avx512) _mm512_i32gather_epi32((__m512i) at, words, 4);
+}
+
+#define deposit_avx512 _pdep_u32
 
 #include "engine/cpu/simd_loops.h"
 #endif

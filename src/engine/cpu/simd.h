@@ -20,6 +20,23 @@ typedef enum GbmSimdLevel
 	GBM_SIMD_LEVELS
 } GbmSimdLevel;
 
+/* Sets out[i] to an expression of i, for each i below "count". */
+#define GBM_FOR_ROWS(out, expression)                                                              \
+	do                                                                                             \
+	{                                                                                              \
+		for (size_t i = 0; i < count; i++)                                                         \
+			(out)[i] = (expression);                                                               \
+	} while (0)
+
+/* A set of the numbers from least to least + width.  The bit of the least is first_bit. */
+typedef struct GbmBitTable
+{
+	const uint32_t *words;
+	uint32_t least;
+	uint32_t width;
+	uint32_t first_bit;
+} GbmBitTable;
+
 typedef struct GbmSimd
 {
 	/* How many groups a pass gets through in the time it takes to decode and use one row's code. */
@@ -57,11 +74,42 @@ typedef struct GbmSimd
 	uint32_t (*expand_in_place)(uint32_t *words, uint32_t nwords);
 
 	/*
-	 * For each row set in rows[ngroups], of any length, writes the number whose bit i is that row's
+	 * For each row set in rows[ngroups], writes the number whose bit i is that row's
 	 * in slices[i] + offset, for up to 32 slices.  Returns how many; may write 32 more.
 	 */
 	uint32_t (*transpose)(const uint32_t *rows, uint32_t ngroups, const uint32_t *const *slices,
 	                      uint32_t nslices, uint32_t offset, uint32_t *numbers);
+
+	/* Copies numbers into codes, and returns the greatest. */
+	uint32_t (*widen)(const uint32_t *numbers, uint32_t count, uint64_t *codes);
+
+	/*
+	 * Flags are a bit for each item of a list, 32 in a word.  These two set them for the items that
+	 * are in a table, or in a range.  They read the list up to a whole word's worth.
+	 */
+	void (*probe)(const GbmBitTable *table, const uint32_t *numbers, uint32_t count,
+	              uint32_t *flags);
+	void (*flag_range)(const uint64_t *codes, uint32_t count, GbmCodeRange range, uint32_t *flags);
+
+	/* Keeps the rows whose flags are set.  It may read two words beyond those. */
+	void (*keep_flagged)(uint32_t *rows, uint32_t ngroups, const uint32_t *flags);
+
+	/* The terms of pure arithmetic, and constants.  NULLs are the caller's concern. */
+	void (*apply_to_one)(const GbmTerm *term, uint64_t *x, uint32_t count);
+	void (*apply_to_two)(uint32_t op, uint64_t *a, const uint64_t *b, uint32_t count);
+	void (*add_constant)(uint64_t *out, const uint64_t *x, uint64_t constant, uint32_t count);
+
+	/* a = b where chosen is 1.  Elsewhere that is 0. */
+	void (*replace)(uint64_t *a, const uint64_t *b, const uint32_t *chosen, uint32_t count);
+
+	/* Puts GBM_NULL_CODE where x is not below ncodes, and where any nulls are 1. */
+	void (*make_codes)(uint64_t *x, const uint8_t *nulls, uint64_t ncodes, uint32_t count);
+
+	/* Adds to each cell its code times the stride, with null_bucket for GBM_NULL_CODE. */
+	void (*add_buckets)(uint32_t *cells, const uint64_t *codes, uint32_t null_bucket,
+	                    uint32_t stride, uint32_t count);
+
+	GbmSummary (*summarize)(const uint64_t *codes, uint32_t count);
 } GbmSimd;
 
 /* NULL if this processor lacks the level. */

@@ -12,6 +12,10 @@
  *	LEVEL(any)				whether a vector has a bit set
  *	LEVEL(popcount)			a vector whose lanes add up to the number of bits set
  *	LEVEL(compress)			stores the chosen lanes side by side, and returns their number
+ *	LEVEL(true_lanes)		the top bit of each lane
+ *	LEVEL(zip)				interleaves the lanes of two vectors, into two more
+ *	LEVEL(gather)			the words at each lane's index
+ *	LEVEL(deposit)			spreads the low bits of a word over the bits that a mask has set
  */
 #ifdef LEVEL
 
@@ -258,38 +262,8 @@ LEVEL(expand_in_place)(uint32_t *words, uint32_t nwords)
 	return i;
 }
 
-static TARGET uint32_t
-LEVEL(transpose)(const uint32_t *rows, uint32_t ngroups, const uint32_t *const *slices,
-                 uint32_t nslices, uint32_t offset, uint32_t *numbers)
-{
-	uint32_t count = 0;
-
-	for (uint32_t group = 0; group < ngroups; group++)
-	{
-		Vector sums[32 / LANES] = {{0}};
-
-		if (rows[group] == 0)
-			continue;
-		for (uint32_t slice = nslices; slice-- > 0;)
-		{
-			uint32_t word = slices[slice][offset + group];
-
-			/* A comparison gives -1 in the lanes where it holds. */
-#pragma GCC unroll 8
-			for (size_t i = 0; i < 32 / LANES; i++)
-			{
-				Vector bits = AT(row_bits + i * LANES);
-
-				sums[i] += sums[i] - (Vector) ((word & bits) == bits);
-			}
-		}
-#pragma GCC unroll 8
-		for (size_t i = 0; i < 32 / LANES; i++)
-			count += LEVEL(compress)(numbers + count, sums[i],
-			                         (rows[group] >> (i * LANES)) & ((1u << LANES) - 1));
-	}
-	return count;
-}
+#include "engine/cpu/row_loops.h"
+#include "engine/cpu/value_loops.h"
 
 static const GbmSimd LEVEL(loops) = {
 	.groups_per_decoded_row = GROUPS_PER_DECODED_ROW,
@@ -306,6 +280,17 @@ static const GbmSimd LEVEL(loops) = {
 	.paint = LEVEL(paint),
 	.expand_in_place = LEVEL(expand_in_place),
 	.transpose = LEVEL(transpose),
+	.widen = LEVEL(widen),
+	.probe = LEVEL(probe),
+	.keep_flagged = LEVEL(keep_flagged),
+	.apply_to_one = LEVEL(apply_to_one),
+	.apply_to_two = LEVEL(apply_to_two),
+	.add_constant = LEVEL(add_constant),
+	.replace = LEVEL(replace),
+	.make_codes = LEVEL(make_codes),
+	.add_buckets = LEVEL(add_buckets),
+	.summarize = LEVEL(summarize),
+	.flag_range = LEVEL(flag_range),
 };
 
 #undef AT

@@ -52,6 +52,12 @@ bucket_between(const GbmEdges *edges, uint64_t code, uint32_t low, uint32_t high
 	return low;
 }
 
+uint32_t
+gbm_bucket_of(const GbmEdges *edges, uint64_t code)
+{
+	return bucket_between(edges, code, 0, edges->count);
+}
+
 /*
  * Searches for all codes in step, so that no search waits for its own last load, and only among
  * the edges that lie between them, which are few if the column is clustered.

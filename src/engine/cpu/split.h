@@ -43,6 +43,8 @@ typedef struct GbmSplit
 /* Leaves the rows as they were.  Edges from ranges have their even buckets dropped. */
 extern void gbm_split(GbmEvaluation *ev, const GbmSplit *split, GbmTile rows);
 
+extern uint32_t gbm_bucket_of(const GbmEdges *edges, uint64_t code);
+
 /* The buckets of a batch of codes, for listed edges.  That of GBM_NULL_CODE is arbitrary. */
 extern void gbm_buckets_of(const GbmEdges *edges, const uint64_t *codes, uint32_t ncodes,
                            uint32_t *buckets);

@@ -22,4 +22,14 @@ extern uint64_t *gbm_values_compute(GbmEvaluation *ev, GbmColumnReader *reader, 
                                     uint32_t nrows);
 extern void gbm_values_give(GbmEvaluation *ev, uint64_t *codes);
 
+/* The one stored column on which a computed one depends, in columns[], or else GBM_NONE. */
+extern uint32_t gbm_sole_input(const GbmEvaluation *ev, const GbmColumn *column);
+
+/*
+ * The column's code for each code of its sole input, and then for NULL.  A stored column is its own
+ * input.  That has fewer codes than gbm_piece_rows().  Give the array back with gbm_values_give().
+ */
+extern uint64_t *gbm_values_tabulate(GbmEvaluation *ev, const GbmColumn *column,
+                                     const GbmColumn *input);
+
 #endif
