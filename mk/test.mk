@@ -37,7 +37,7 @@ kernel-benchmarks: $(kernel_benchmarks)
 
 run_tests = $(run_module) harness.run $(if $(ACCEPT),--accept)
 
-.PHONY: test-packages test test-gpu test-kernels test-stress bench-kernels
+.PHONY: test-packages test test-gpu test-kernels test-stress bench-kernels bench-engine
 test-packages:
 	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages test
 
@@ -72,6 +72,15 @@ test-live: test-packages
 
 bench-kernels: $(kernel_benchmarks)
 	@set -e; for program in $^; do $$program $(ARGS); done
+
+engine_bench_sources := test/engine_bench/queries.c \
+	$(patsubst %,test/unit/%.c,host naive naive_term oracle query query_value sample)
+
+build/plain/bench-engine: $(engine_bench_sources:%.c=build/plain/%.o) $(engine_objects)
+	$(call link,$(CC),-lm)
+
+bench-engine: build/plain/bench-engine
+	@$< $(ARGS)
 
 # A server to try things on.  "make server" again installs the latest build and keeps the data.
 .PHONY: server psql server-stop
