@@ -2,14 +2,14 @@
  * batch.cuh
  *	  A request as the kernels see it, and the kernels that serve it.
  *
- * The positions that each task has in the window are cut into tiles.  But for unite(), every
- * kernel here runs a block for each tile and a thread for each quad, so one launch serves all
- * segments.
+ * The positions that each task has in the window are cut into tiles.  The kernels that filter
+ * and those that make output run a block for each tile and a thread for each quad, so one launch
+ *serves all segments.
  */
 #ifndef GBM_BATCH_CUH
 #define GBM_BATCH_CUH
 
-#include "resident/resident.cuh"
+#include "query/term.cuh"
 
 namespace gbm
 {
@@ -36,7 +36,9 @@ enum class Op : uint8_t
 	BOUNDS,   /* has a code in one of a table's ranges, each a first and a last code */
 	LISTED,   /* has one of a table's ascending positions */
 	BLOCKS,   /* is on a heap block in the window's set */
-	MASK      /* has a TID that is in a mask */
+	MASK,     /* has a TID that is in a mask */
+	MAPPED,   /* has a key that is in a map */
+	CONDITION /* is true by a list of terms */
 };
 
 /* Each level of the tree saves at most once. */
@@ -71,6 +73,14 @@ struct BlockSet
 	uint32_t nwords;
 };
 
+/* The key is the column's code or key, plus the constant.  The column has up to 32 slices. */
+struct MapTest
+{
+	StoredColumn stored;
+	uint64_t constant;
+	MapReader map;
+};
+
 struct Step
 {
 	Op op;
@@ -84,7 +94,9 @@ struct Step
 		RangeTest range;
 		TableTest table;
 		BlockSet blocks;
-		uint32_t mask; /* in masks[] */
+		uint32_t mask;     /* in masks[] */
+		uint32_t map_test; /* in map_tests[] */
+		TermSpan condition;
 	};
 };
 
@@ -110,7 +122,7 @@ struct Mask
 
 struct Axis
 {
-	Slices column;
+	Column column;
 	uint64_t first_edge; /* in tables[] */
 	uint32_t nbuckets;
 	bool has_edges;
@@ -118,9 +130,8 @@ struct Axis
 
 struct Measure
 {
-	Slices column;
+	Column column;
 	const uint64_t *keys; /* that sums go through, or null */
-	uint64_t ncodes;
 	uint32_t flags;
 };
 
@@ -128,15 +139,16 @@ struct Measure
 enum class Sink : uint8_t
 {
 	MASK,
-	KEPT,
+	KEPT, /* also for a map, which enter_matches() then fills */
 	COUNT,
 	ROWS,
 	POPCOUNT,
 	HISTOGRAM,
-	CELLS
+	CELLS,
+	COMPUTED_CELLS
 };
 
-constexpr uint32_t SINK_COUNT = uint32_t(Sink::CELLS) + 1;
+constexpr uint32_t SINK_COUNT = uint32_t(Sink::COMPUTED_CELLS) + 1;
 
 /*
  * The planes of a task are the bitmaps that decide a row's cell, when no axis has edges: for each
@@ -148,6 +160,9 @@ constexpr uint32_t MAX_HISTOGRAM_PLANES = 13;
 /* A block keeps its cells in shared memory if they fit in this. */
 constexpr uint32_t MAX_SHARED_CELL_BYTES = 30 * 1024;
 
+/* While they fit in this, it keeps several copies of them, so that its lanes seldom contend. */
+constexpr uint32_t MAX_COPIED_CELL_BYTES = 12 * 1024;
+
 struct Task
 {
 	uint32_t begin; /* the positions in the window */
@@ -156,8 +171,7 @@ struct Task
 	uint32_t first_step;
 	uint32_t end_step;
 	Sink sink;
-	bool cells_are_shared;
-	uint32_t mask; /* in masks[] */
+	uint32_t target; /* in masks[], or in maps[] */
 	uint32_t first_axis;
 	uint32_t naxes;
 	uint32_t first_measure;
@@ -167,9 +181,23 @@ struct Task
 	uint32_t first_cell;
 	uint32_t ncells;
 	uint32_t first_summary;
-	uint64_t kept_word; /* in canvas[]: where Sink::KEPT puts a dense bitmap of the segment */
+	uint32_t ncopies;        /* of the cells in shared memory: a power of two, or 0 */
+	uint32_t round_measures; /* how many measures a block takes in one round over its tile */
+	uint64_t kept_word;      /* in canvas[]: where Sink::KEPT puts a dense bitmap of the segment */
 	RowMap row_map;
 };
+
+__host__ __device__ inline void
+add_summary(GbmSummary &total, const GbmSummary &part)
+{
+	total.count += part.count;
+	total.sum_low += part.sum_low;
+	total.sum_high += part.sum_high;
+	if (part.min_complement > total.min_complement)
+		total.min_complement = part.min_complement;
+	if (part.max > total.max)
+		total.max = part.max;
+}
 
 /* All pointers are to device memory. */
 struct Batch
@@ -179,6 +207,10 @@ struct Batch
 	const Step *steps;
 	const Union *unions;
 	const Mask *masks;
+	const Map *maps;
+	const MapEntry *entries;
+	const MapTest *map_tests;
+	const Term *terms;
 	const Axis *axes;
 	const Measure *measures;
 	const Quad *const *planes;
@@ -186,8 +218,10 @@ struct Batch
 
 	uint32_t nunions;
 	uint32_t nunion_warps;
+	uint32_t nentries;
 
-	/* The tiles that fill masks come first, then those that keep their matches, then the output. */
+	/* Tiles stand in this order: those for masks, for maps, for kept matches, for the output. */
+	uint32_t first_map_tile;
 	uint32_t first_kept_tile;
 	uint32_t first_output_tile;
 	uint32_t ntiles;
@@ -196,6 +230,8 @@ struct Batch
 	uint64_t *counts;
 	GbmSummary *summaries;
 	uint32_t *canvas;
+
+	uint64_t *map_codes;
 
 	/* What filter() leaves for later kernels, for each output tile. */
 	uint32_t *tile_counts;
@@ -212,12 +248,19 @@ struct Batch
 	}
 };
 
-/* In the order in which they run.  The last four each serve the tasks of one sink. */
 void unite(const Stream &stream, const Batch &batch);
-void filter(const Stream &stream, const Batch &batch);
+void enter_sent(const Stream &stream, const Batch &batch);
+void enter_matches(const Stream &stream, const Batch &batch);
+
+/* For the tiles [first_tile, end_tile).  by_value: some step may be Op::MAPPED or Op::CONDITION. */
+void filter(const Stream &stream, const Batch &batch, uint32_t first_tile, uint32_t end_tile,
+            bool by_value);
+
+/* These each serve the tasks of one sink. */
 void popcount_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
 void histogram_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
 void gather_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
+void compute_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);
 void gather_rows(const Stream &stream, const Batch &batch, const uint32_t *tile_starts,
                  GbmTid *tids, uint64_t *codes);
 

@@ -2,8 +2,8 @@
  * block_cells.cuh
  *	  A block's running counts and summaries for the cells of its task.
  *
- * They gather in shared memory and go to the result once, so that blocks seldom contend.  Cells too
- * many for that go straight to the result.
+ * They gather in shared memory and go to the result once, so that blocks seldom contend.  Measures
+ * too many for that take several rounds, and cells too many go straight to the result.
  */
 #ifndef GBM_BLOCK_CELLS_CUH
 #define GBM_BLOCK_CELLS_CUH
@@ -13,7 +13,7 @@
 namespace gbm
 {
 
-/* GbmSummary summaries[ncells][nmeasures], and then uint32_t counts[ncells]. */
+/* GbmSummary summaries[ncells][nmeasures][ncopies], and then uint32_t counts[ncells][ncopies]. */
 extern __shared__ uint64_t shared_cell_memory[];
 
 __device__ inline void
@@ -69,11 +69,11 @@ cell_of_pattern(const Batch &batch, const Task &task, uint32_t pattern)
 	for (uint32_t a = task.naxes; a-- > 0;)
 	{
 		const Axis &axis = batch.axes[task.first_axis + a];
-		uint32_t code = pattern & ((1u << axis.column.count) - 1);
+		uint32_t code = pattern & ((1u << axis.column.slices.count) - 1);
 		bool is_null = false;
 
-		pattern >>= axis.column.count;
-		if (axis.column.nulls != nullptr)
+		pattern >>= axis.column.slices.count;
+		if (axis.column.slices.nulls != nullptr)
 		{
 			is_null = (pattern & 1) != 0;
 			pattern >>= 1;
@@ -86,36 +86,42 @@ cell_of_pattern(const Batch &batch, const Task &task, uint32_t pattern)
 	return cell;
 }
 
-/* All threads of a block must construct it, and call finish(). */
+/*
+ * For one round of measures, from first_measure on, which it numbers from 0.  All threads of a
+ * block must construct it, and call finish().
+ */
 class BlockCells
 {
 public:
-	__device__ BlockCells(const Batch &batch, const Task &task)
-		: is_shared(task.cells_are_shared), ncells(task.ncells), nmeasures(task.nmeasures),
-		  counts(batch.counts + task.first_cell), summaries(batch.summaries + task.first_summary)
+	__device__ BlockCells(const Batch &batch, const Task &task, uint32_t first_measure)
+		: first_measure(first_measure),
+		  nmeasures(min(task.round_measures, task.nmeasures - first_measure)),
+		  ncopies(task.ncopies), ncells(task.ncells), task_measures(task.nmeasures),
+		  counts(batch.counts + task.first_cell),
+		  summaries(batch.summaries + task.first_summary + first_measure)
 	{
-		if (!is_shared)
+		if (ncopies == 0)
 			return;
-		for (uint32_t i = threadIdx.x; i < ncells * nmeasures; i += BLOCK_THREADS)
+		for (uint32_t i = threadIdx.x; i < ncells * nmeasures * ncopies; i += BLOCK_THREADS)
 			shared_summaries()[i] = {};
-		for (uint32_t i = threadIdx.x; i < ncells; i += BLOCK_THREADS)
+		for (uint32_t i = threadIdx.x; i < ncells * ncopies; i += BLOCK_THREADS)
 			shared_counts()[i] = 0;
 		__syncthreads();
 	}
 
 	__device__ void count(uint32_t cell, uint32_t nrows) const
 	{
-		if (is_shared)
-			atomicAdd(&shared_counts()[cell], nrows);
+		if (ncopies > 0)
+			atomicAdd(&shared_counts()[own_copy(cell)], nrows);
 		else
 			add_global(counts[cell], nrows);
 	}
 
 	__device__ void count_row(uint32_t cell) const
 	{
-		if (is_shared)
+		if (ncopies > 0)
 		{
-			atomicAdd(&shared_counts()[cell], 1);
+			atomicAdd(&shared_counts()[own_copy(cell)], 1);
 			return;
 		}
 
@@ -128,24 +134,48 @@ public:
 
 	__device__ void summarise(uint32_t cell, uint32_t measure, const GbmSummary &part) const
 	{
-		if (is_shared)
-			merge_summary<add_shared>(shared_summaries()[cell * nmeasures + measure], part);
+		if (ncopies > 0)
+			merge_summary<add_shared>(shared_summaries()[own_copy(cell * nmeasures + measure)],
+			                          part);
 		else
-			merge_summary<add_global>(summaries[cell * nmeasures + measure], part);
+			merge_summary<add_global>(summaries[cell * task_measures + measure], part);
 	}
 
+	/* The shared memory is free for the next round when this returns. */
 	__device__ void finish() const
 	{
-		if (!is_shared)
+		if (ncopies == 0)
 			return;
 		__syncthreads();
 		for (uint32_t i = threadIdx.x; i < ncells * nmeasures; i += BLOCK_THREADS)
-			merge_summary<add_global>(summaries[i], shared_summaries()[i]);
+		{
+			GbmSummary total = {};
+
+			for (uint32_t copy = 0; copy < ncopies; copy++)
+				add_summary(total, shared_summaries()[i * ncopies + copy]);
+			merge_summary<add_global>(summaries[i / nmeasures * task_measures + i % nmeasures],
+			                          total);
+		}
 		for (uint32_t i = threadIdx.x; i < ncells; i += BLOCK_THREADS)
-			add_global(counts[i], shared_counts()[i]);
+		{
+			uint32_t total = 0;
+
+			for (uint32_t copy = 0; copy < ncopies; copy++)
+				total += shared_counts()[i * ncopies + copy];
+			add_global(counts[i], total);
+		}
+		__syncthreads();
 	}
 
+	const uint32_t first_measure;
+	const uint32_t nmeasures;
+
 private:
+	__device__ uint32_t own_copy(uint32_t item) const
+	{
+		return item * ncopies + (threadIdx.x & (ncopies - 1));
+	}
+
 	__device__ GbmSummary *shared_summaries() const
 	{
 		return reinterpret_cast<GbmSummary *>(shared_cell_memory);
@@ -153,12 +183,12 @@ private:
 
 	__device__ uint32_t *shared_counts() const
 	{
-		return reinterpret_cast<uint32_t *>(shared_summaries() + ncells * nmeasures);
+		return reinterpret_cast<uint32_t *>(shared_summaries() + ncells * nmeasures * ncopies);
 	}
 
-	bool is_shared;
+	uint32_t ncopies;
 	uint32_t ncells;
-	uint32_t nmeasures;
+	uint32_t task_measures;
 	uint64_t *counts;
 	GbmSummary *summaries;
 };

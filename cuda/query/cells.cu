@@ -2,13 +2,14 @@
  * cells.cu
  *	  Counts and summaries in the general case: threads decode the matches and find their cells.
  *
- * This serves axes with edges, sums through a dictionary, and cells too many for the other kernels.
+ * This serves computed columns, axes with edges, sums through a dictionary, and cells too many for
+ * the other kernels.
  */
 #include "query/batch.cuh"
 
-#include "resident/slices.cuh"
 #include "query/block_cells.cuh"
 #include "query/tile.cuh"
+#include "query/value.cuh"
 
 namespace gbm
 {
@@ -18,28 +19,15 @@ namespace
 /* Tiles with more matches than this are read word by word, without a list. */
 constexpr uint32_t MAX_LISTED_MATCHES = TILE_ROWS / 4;
 
-/* How many edges are at or below each code.  The searches run in step, so their loads overlap. */
-template <uint32_t N>
-__device__ void
-count_edges(const uint64_t *edges, uint32_t nedges, const uint64_t (&codes)[N],
-            uint32_t (&counts)[N])
-{
-	for (uint32_t span = nedges + 1; span > 1; span -= span / 2)
-#pragma unroll
-		for (uint32_t i = 0; i < N; i++)
-			if (__ldg(edges + (counts[i] + span / 2 - 1)) <= codes[i])
-				counts[i] += span / 2;
-}
-
 /* Refines the rows' cells by one axis.  Drops a row whose code the column cannot have. */
-template <uint32_t N>
+template <bool COMPUTES, uint32_t N>
 __device__ void
 apply_axis(const Batch &batch, Axis axis, uint32_t position, uint32_t &rows, uint32_t (&cells)[N])
 {
 	uint64_t codes[N];
 	uint32_t buckets[N] = {};
 
-	read_codes(axis.column, position, codes);
+	read_column<COMPUTES>(batch, axis.column, position, codes);
 	if (axis.has_edges)
 		count_edges(batch.tables + axis.first_edge, axis.nbuckets - 2, codes, buckets);
 #pragma unroll
@@ -61,7 +49,7 @@ summary_of(const Measure &measure, uint64_t code)
 	GbmSummary summary = {};
 
 	/* NULL too is past every code. */
-	if (code >= measure.ncodes)
+	if (code >= measure.column.ncodes)
 		return summary;
 	summary.count = 1;
 	if ((measure.flags & GBM_MEASURE_SUM) != 0)
@@ -79,7 +67,7 @@ summary_of(const Measure &measure, uint64_t code)
 }
 
 /* Adds each row position + BYTE_ROWS * i for which that bit of rows is set. */
-template <uint32_t N>
+template <bool COMPUTES, uint32_t N>
 __device__ void
 add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_t position,
          uint32_t rows)
@@ -87,18 +75,18 @@ add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_
 	uint32_t cells[N] = {};
 
 	for (uint32_t a = 0; a < task.naxes; a++)
-		apply_axis(batch, batch.axes[task.first_axis + a], position, rows, cells);
+		apply_axis<COMPUTES>(batch, batch.axes[task.first_axis + a], position, rows, cells);
 #pragma unroll
 	for (uint32_t i = 0; i < N; i++)
-		if ((rows >> i * BYTE_ROWS & 1) != 0)
+		if ((rows >> i * BYTE_ROWS & 1) != 0 && totals.first_measure == 0)
 			totals.count_row(cells[i]);
 
-	for (uint32_t m = 0; m < task.nmeasures; m++)
+	for (uint32_t m = 0; m < totals.nmeasures; m++)
 	{
-		Measure measure = batch.measures[task.first_measure + m];
+		Measure measure = batch.measures[task.first_measure + totals.first_measure + m];
 		uint64_t codes[N];
 
-		read_codes(measure.column, position, codes);
+		read_column<COMPUTES>(batch, measure.column, position, codes);
 #pragma unroll
 		for (uint32_t i = 0; i < N; i++)
 			if ((rows >> i * BYTE_ROWS & 1) != 0)
@@ -106,33 +94,47 @@ add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_
 	}
 }
 
+template <bool COMPUTES>
+__device__ void
+add_words(const Batch &batch, const Tile &tile, const BlockCells &totals)
+{
+	for (uint32_t word = threadIdx.x; word < TILE_WORDS; word += BLOCK_THREADS)
+	{
+		uint32_t matches = load_word(tile.matches, word);
+		uint32_t first = tile.first_quad * QUAD_ROWS + word * WORD_ROWS;
+
+		for (uint32_t row = 0; row < BYTE_ROWS; row++)
+		{
+			if ((matches >> row & LOW_BIT_OF_BYTES) != 0)
+				add_rows<COMPUTES, WORD_BYTES>(batch, tile.task, totals, first + row,
+				                               matches >> row);
+			__syncwarp();
+		}
+	}
+}
+
+/* The interpreter takes many registers, so stored columns have a kernel of their own. */
+template <bool COMPUTES>
 __global__ void
-__launch_bounds__(BLOCK_THREADS, 4) gather_tiles(Batch batch)
+__launch_bounds__(BLOCK_THREADS, COMPUTES ? 3 : 4) gather_tiles(Batch batch)
 {
 	Tile tile(batch);
+	uint32_t first_measure = 0;
 
-	if (!tile.has_work_for(Sink::CELLS))
+	if (!tile.has_work_for(COMPUTES ? Sink::COMPUTED_CELLS : Sink::CELLS))
 		return;
+	do
+	{
+		BlockCells totals(batch, tile.task, first_measure);
 
-	BlockCells totals(batch, tile.task);
-
-	if (tile.count <= MAX_LISTED_MATCHES)
-		tile.for_each_match([&](uint32_t position, uint32_t)
-		                    { add_rows<1>(batch, tile.task, totals, position, 1); });
-	else
-		for (uint32_t word = threadIdx.x; word < TILE_WORDS; word += BLOCK_THREADS)
-		{
-			uint32_t matches = load_word(tile.matches, word);
-			uint32_t first = tile.first_quad * QUAD_ROWS + word * WORD_ROWS;
-
-			for (uint32_t row = 0; row < BYTE_ROWS; row++)
-			{
-				if ((matches >> row & LOW_BIT_OF_BYTES) != 0)
-					add_rows<WORD_BYTES>(batch, tile.task, totals, first + row, matches >> row);
-				__syncwarp();
-			}
-		}
-	totals.finish();
+		if (tile.count <= MAX_LISTED_MATCHES)
+			tile.for_each_match([&](uint32_t position, uint32_t)
+			                    { add_rows<COMPUTES, 1>(batch, tile.task, totals, position, 1); });
+		else
+			add_words<COMPUTES>(batch, tile, totals);
+		totals.finish();
+		first_measure += totals.nmeasures;
+	} while (first_measure < tile.task.nmeasures);
 }
 
 } // namespace
@@ -140,7 +142,13 @@ __launch_bounds__(BLOCK_THREADS, 4) gather_tiles(Batch batch)
 void
 gather_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
 {
-	stream.launch_blocks(gather_tiles, batch.output_tiles(), shared_bytes, batch);
+	stream.launch_blocks(gather_tiles<false>, batch.output_tiles(), shared_bytes, batch);
+}
+
+void
+compute_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
+{
+	stream.launch_blocks(gather_tiles<true>, batch.output_tiles(), shared_bytes, batch);
 }
 
 } // namespace gbm

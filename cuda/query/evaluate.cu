@@ -83,13 +83,15 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	make_plan({request, host->resident}, plan);
 	batch.nunions = uint32_t(plan.unions.size());
 	batch.nunion_warps = plan.nunion_warps;
+	batch.nentries = uint32_t(plan.entries.size());
+	batch.first_map_tile = plan.first_map_tile;
 	batch.first_kept_tile = plan.first_kept_tile;
 	batch.first_output_tile = plan.first_output_tile;
 	batch.ntiles = uint32_t(plan.tile_tasks.size());
 
 	uint32_t ntiles = batch.output_tiles();
 
-	if (ntiles == 0)
+	if (plan.ncells == 0)
 		return batch;
 	scan_scratch_bytes = plan.use_of(Sink::ROWS).is_used ? exclusive_sum_scratch_bytes(ntiles) : 0;
 	plan.for_each_array(batch, [&](const auto &array, auto &) { add_array(layout, array); });
@@ -98,6 +100,7 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	size_t summaries = layout.add<GbmSummary>(plan.nsummaries);
 	size_t canvas = layout.add<uint32_t>(plan.canvas_words);
 	size_t tile_counts = layout.add<uint32_t>(ntiles);
+	size_t map_codes = layout.add<uint64_t>(plan.nmap_codes);
 	size_t starts = layout.add<uint32_t>(ntiles);
 	size_t scratch = layout.add<char>(scan_scratch_bytes);
 	size_t matches = layout.add<Quad>(plan.stores_matches ? size_t(ntiles) * TILE_QUADS : 0);
@@ -106,6 +109,7 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	batch.counts = at<uint64_t>(workspace, counts);
 	batch.summaries = at<GbmSummary>(workspace, summaries);
 	batch.canvas = at<uint32_t>(workspace, canvas);
+	batch.map_codes = at<uint64_t>(workspace, map_codes);
 	batch.tile_counts = at<uint32_t>(workspace, tile_counts);
 	batch.matches = at<Quad>(workspace, matches);
 	tile_starts = at<uint32_t>(workspace, starts);
@@ -114,20 +118,48 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	return batch;
 }
 
+/* Each launch may read what those before it left on the canvas.  One without work is skipped. */
 void
-Evaluator::launch(const Batch &batch) const
+Evaluator::launch_inputs(const Batch &batch) const
 {
 	unite(stream, batch);
-	filter(stream, batch);
-	if (plan.use_of(Sink::POPCOUNT).is_used)
-		popcount_cells(stream, batch, plan.use_of(Sink::POPCOUNT).shared_bytes);
-	if (plan.use_of(Sink::HISTOGRAM).is_used)
-		histogram_cells(stream, batch, plan.use_of(Sink::HISTOGRAM).shared_bytes);
-	if (plan.use_of(Sink::CELLS).is_used)
-		gather_cells(stream, batch, plan.use_of(Sink::CELLS).shared_bytes);
+	enter_sent(stream, batch);
+	filter(stream, batch, 0, batch.first_map_tile, plan.tests_by_value);
+	filter(stream, batch, batch.first_map_tile, batch.first_kept_tile, plan.tests_by_value);
+	enter_matches(stream, batch);
+}
+
+void
+Evaluator::launch_filters(const Batch &batch) const
+{
+	filter(stream, batch, batch.first_kept_tile, batch.first_output_tile, plan.tests_by_value);
+	filter(stream, batch, batch.first_output_tile, batch.ntiles, plan.tests_by_value);
+}
+
+void
+Evaluator::launch_outputs(const Batch &batch) const
+{
+	auto fill_cells = [&](Sink sink, auto kernel)
+	{
+		if (plan.use_of(sink).is_used)
+			kernel(stream, batch, plan.use_of(sink).shared_bytes);
+	};
+
+	fill_cells(Sink::POPCOUNT, popcount_cells);
+	fill_cells(Sink::HISTOGRAM, histogram_cells);
+	fill_cells(Sink::CELLS, gather_cells);
+	fill_cells(Sink::COMPUTED_CELLS, compute_cells);
 	if (plan.use_of(Sink::ROWS).is_used)
 		exclusive_sum(stream, batch.tile_counts, tile_starts, batch.output_tiles(), scan_scratch,
 		              scan_scratch_bytes);
+}
+
+void
+Evaluator::launch(const Batch &batch) const
+{
+	launch_inputs(batch);
+	launch_filters(batch);
+	launch_outputs(batch);
 }
 
 static void
@@ -141,13 +173,7 @@ static void
 add_summaries(GbmSummary *totals, const GbmSummary *parts, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-	{
-		totals[i].count += parts[i].count;
-		totals[i].sum_low += parts[i].sum_low;
-		totals[i].sum_high += parts[i].sum_high;
-		totals[i].min_complement = std::max(totals[i].min_complement, parts[i].min_complement);
-		totals[i].max = std::max(totals[i].max, parts[i].max);
-	}
+		add_summary(totals[i], parts[i]);
 }
 
 void
@@ -218,7 +244,7 @@ Evaluator::evaluate(GbmHost *host, const GbmRequest &request, GbmResult &result)
 {
 	Batch batch = prepare(host, request);
 
-	if (batch.output_tiles() == 0)
+	if (plan.ncells == 0)
 		return;
 	launch(batch);
 	if (request.header.output == GBM_OUTPUT_ROWS)

@@ -26,6 +26,11 @@ public:
 	/* Queues the kernels, up to the point where counts and summaries are complete. */
 	void launch(const Batch &batch) const;
 
+	/* Its three stages, for a benchmark to time.  The inputs are unions, masks and maps. */
+	void launch_inputs(const Batch &batch) const;
+	void launch_filters(const Batch &batch) const;
+	void launch_outputs(const Batch &batch) const;
+
 	uint64_t held_bytes() const
 	{
 		return workspace.size() + rows.size();

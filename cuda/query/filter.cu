@@ -10,6 +10,7 @@
 #include <cub/block/block_reduce.cuh>
 
 #include "query/heap.cuh"
+#include "query/row_tests.cuh"
 #include "resident/slices.cuh"
 #include "resident/sparse.cuh"
 
@@ -73,6 +74,7 @@ rows_listed(const uint64_t *positions, uint32_t count, uint32_t quad, Quad rows)
 }
 
 /* Says which of the rows pass a test.  Its answer for other rows means nothing. */
+template <bool BY_VALUE>
 __device__ Quad
 run_test(const Batch &batch, const Task &task, const Step &step, uint32_t quad, Quad rows)
 {
@@ -98,10 +100,14 @@ run_test(const Batch &batch, const Task &task, const Step &step, uint32_t quad, 
 		case Op::MASK:
 			return rows_in_mask(batch, step.mask, task.row_map, quad, rows);
 		default:
-			return 0;
+			if constexpr (BY_VALUE)
+				return rows_by_value(batch, step, quad, rows);
+			else
+				return 0;
 	}
 }
 
+template <bool BY_VALUE>
 __device__ Quad
 run_program(const Batch &batch, const Task &task, uint32_t quad)
 {
@@ -117,15 +123,17 @@ run_program(const Batch &batch, const Task &task, uint32_t quad)
 		else if (step->op == Op::EXCEPT)
 			rows = saved[--nsaved] & ~rows;
 		else if (__any_sync(ALL_LANES, rows != 0))
-			rows &= run_test(batch, task, *step, quad, rows) ^ spread(step->negate);
+			rows &= run_test<BY_VALUE>(batch, task, *step, quad, rows) ^ spread(step->negate);
 		else if (nsaved == 0)
 			break;
 	}
 	return rows;
 }
 
+/* Tests by value take many registers, so programs without them have a kernel of their own. */
+template <bool BY_VALUE>
 __global__ void
-__launch_bounds__(BLOCK_THREADS, 4) filter_tiles(Batch batch, uint32_t first_tile)
+__launch_bounds__(BLOCK_THREADS, BY_VALUE ? 3 : 4) filter_tiles(Batch batch, uint32_t first_tile)
 {
 	using Reduce = cub::BlockReduce<uint32_t, BLOCK_THREADS>;
 	__shared__ Reduce::TempStorage scratch;
@@ -133,7 +141,7 @@ __launch_bounds__(BLOCK_THREADS, 4) filter_tiles(Batch batch, uint32_t first_til
 	uint32_t tile = first_tile + blockIdx.x;
 	const Task &task = batch.tasks[batch.tile_tasks[tile]];
 	uint32_t quad = batch.first_quad(task, tile) + threadIdx.x;
-	Quad rows = run_program(batch, task, quad);
+	Quad rows = run_program<BY_VALUE>(batch, task, quad);
 
 	if (task.sink == Sink::MASK)
 	{
@@ -161,14 +169,12 @@ __launch_bounds__(BLOCK_THREADS, 4) filter_tiles(Batch batch, uint32_t first_til
 
 } // namespace
 
-/* Each launch may read what those before it left on the canvas.  One without tiles is skipped. */
 void
-filter(const Stream &stream, const Batch &batch)
+filter(const Stream &stream, const Batch &batch, uint32_t first_tile, uint32_t end_tile,
+       bool by_value)
 {
-	stream.launch_blocks(filter_tiles, batch.first_kept_tile, 0, batch, 0u);
-	stream.launch_blocks(filter_tiles, batch.first_output_tile - batch.first_kept_tile, 0, batch,
-	                     batch.first_kept_tile);
-	stream.launch_blocks(filter_tiles, batch.output_tiles(), 0, batch, batch.first_output_tile);
+	stream.launch_blocks(by_value ? filter_tiles<true> : filter_tiles<false>, end_tile - first_tile,
+	                     0, batch, first_tile);
 }
 
 } // namespace gbm

@@ -85,7 +85,7 @@ for_each_mask_run(const Batch &batch, Mask mask, const RowMap &map, uint32_t qua
 __device__ inline void
 scatter_into_mask(const Batch &batch, const Task &task, uint32_t quad, Quad rows)
 {
-	for_each_mask_run(batch, batch.masks[task.mask], task.row_map, quad, rows,
+	for_each_mask_run(batch, batch.masks[task.target], task.row_map, quad, rows,
 	                  [](uint32_t *word, uint32_t bit, uint32_t, uint32_t bits)
 	                  { atomicOr(word, bits << bit); });
 }

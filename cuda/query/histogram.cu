@@ -20,25 +20,6 @@ constexpr uint32_t HALF_BITS = 16;
 
 static_assert(MAX_HISTOGRAM_PLANES <= HALF_BITS, "a row's bin fits half a word");
 
-/* Transposes the 16 x 16 bits in the words' low halves, and likewise those in their high halves. */
-__device__ void
-transpose_halves(uint32_t (&words)[HALF_BITS])
-{
-#pragma unroll
-	for (uint32_t width = HALF_BITS / 2; width > 0; width /= 2)
-#pragma unroll
-		for (uint32_t i = 0; i < HALF_BITS; i++)
-			if ((i & width) == 0)
-			{
-				uint32_t low = low_halves(width);
-				uint32_t first = words[i];
-				uint32_t second = words[i + width];
-
-				words[i] = (first & low) | (second << width & ~low);
-				words[i + width] = (first >> width & low) | (second & ~low);
-			}
-}
-
 __device__ void
 count_word(const Quad *const *planes, uint32_t nplanes, uint32_t word, uint32_t matches,
            uint32_t *bins)
@@ -49,7 +30,7 @@ count_word(const Quad *const *planes, uint32_t nplanes, uint32_t word, uint32_t 
 	for (uint32_t p = 0; p < MAX_HISTOGRAM_PLANES; p++)
 		if (p < nplanes)
 			patterns[p] = load_word(planes[p], word);
-	transpose_halves(patterns);
+	transpose_squares(patterns);
 #pragma unroll
 	for (uint32_t row = 0; row < HALF_BITS; row++)
 	{

@@ -1,6 +1,6 @@
 /*
  * plan.cu
- *	  Cuts a request's tasks into tiles, sizes its masks, and chooses the kernel for each output.
+ *	  Cuts a request's tasks into tiles, and places its masks, maps and kept matches.
  */
 #include "query/plan.cuh"
 
@@ -56,119 +56,57 @@ widen_mask(Mask &mask, const Reach &reach, uint32_t max_offset)
 	mask.block_words = std::max(mask.block_words, max_offset / WORD_ROWS + 1);
 }
 
+/* Only the maps that some task reads or fills take room. */
 void
-add_axes(const Source &source, const GbmTask &given, Plan &plan, Task &task)
+place_map(const GbmRequest &request, uint32_t number, Plan &plan)
 {
-	const GbmRequest &request = source.request;
+	const GbmMap &map = request.maps[number];
+	uint32_t place = uint32_t(plan.maps.size());
 
-	task.first_axis = uint32_t(plan.axes.size());
-	task.naxes = given.naxes;
-	for (uint32_t a = 0; a < given.naxes; a++)
+	if (plan.map_places[number] != GBM_NONE)
+		return;
+	plan.map_places[number] = place;
+	plan.maps.push_back({{plan.canvas_words, plan.nmap_codes, map.nkeys, map.nkeys},
+	                     map.repeat_cell,
+	                     map.ncodes > 0});
+	plan.canvas_words += dense_stride(map.nkeys + 1) * QUAD_WORDS;
+	plan.nmap_codes += map.ncodes > 0 ? map.nkeys : 0;
+	for (uint32_t i = 0; i < map.nentries; i++)
 	{
-		const GbmAxis &axis = request.axes[given.first_axis + a];
-		bool has_edges = axis.first_edge != GBM_NONE;
-		uint64_t first_edge =
-			has_edges ? uint64_t(request.header.nblock_words) + axis.first_edge : 0;
+		const GbmMapEntry &entry = request.entries[map.first_entry + i];
 
-		plan.axes.push_back(
-			{source.bitmaps_of(axis.column).slices, first_edge, axis.nbuckets, has_edges});
+		plan.entries.push_back({place, uint32_t(entry.key), entry.code});
 	}
-}
-
-/* Returns whether some sum goes through a dictionary. */
-bool
-add_measures(const Source &source, const GbmTask &given, Plan &plan, Task &task)
-{
-	const GbmRequest &request = source.request;
-	bool needs_keys = false;
-
-	task.first_measure = uint32_t(plan.measures.size());
-	task.nmeasures = given.nmeasures;
-	for (uint32_t m = 0; m < given.nmeasures; m++)
-	{
-		const GbmMeasure &measure = request.measures[given.first_measure + m];
-		const GbmColumn &column = request.columns[measure.column];
-		const uint64_t *keys = nullptr;
-
-		if ((measure.flags & GBM_MEASURE_SUM) != 0 && column.keys != GBM_NONE)
-			keys = at<uint64_t>(source.blob(column.keys).memory, 0);
-		needs_keys = needs_keys || keys != nullptr;
-		plan.measures.push_back(
-			{source.blob(column.bitmaps).slices, keys, column.ncodes, measure.flags});
-	}
-	return needs_keys;
-}
-
-/* For the task whose axes were added last.  False if an axis has edges. */
-bool
-add_planes(Plan &plan, Task &task)
-{
-	task.first_plane = uint32_t(plan.planes.size());
-	for (size_t a = plan.axes.size(); a-- > task.first_axis;)
-	{
-		const Slices &column = plan.axes[a].column;
-
-		if (plan.axes[a].has_edges)
-			return false;
-		for (uint32_t s = 0; s < column.count; s++)
-			plan.planes.push_back(column.bitmaps + size_t(s) * column.stride);
-		if (column.nulls != nullptr)
-			plan.planes.push_back(column.nulls);
-	}
-	task.nplanes = uint32_t(plan.planes.size()) - task.first_plane;
-	return true;
-}
-
-/* Chooses the cheapest kernel that can fill the task's cells.  Returns its shared memory. */
-size_t
-plan_cells(const Source &source, const GbmTask &given, Plan &plan, Task &task)
-{
-	bool needs_keys = add_measures(source, given, plan, task);
-	bool by_planes = !needs_keys && add_planes(plan, task);
-
-	task.first_cell = given.first_cell;
-	task.first_summary = given.first_summary;
-	task.ncells = 1;
-	for (uint32_t a = 0; a < task.naxes; a++)
-		task.ncells *= plan.axes[task.first_axis + a].nbuckets;
-
-	if (task.naxes == 0 && task.nmeasures == 0)
-	{
-		task.sink = Sink::COUNT;
-		return 0;
-	}
-	if (by_planes && task.nmeasures == 0 && task.nplanes > MAX_POPCOUNT_PLANES &&
-	    task.nplanes <= MAX_HISTOGRAM_PLANES)
-	{
-		task.sink = Sink::HISTOGRAM;
-		return sizeof(uint32_t) << task.nplanes;
-	}
-
-	size_t cell_bytes = task.ncells * (sizeof(uint32_t) + task.nmeasures * sizeof(GbmSummary));
-
-	task.sink = by_planes && task.nplanes <= MAX_POPCOUNT_PLANES ? Sink::POPCOUNT : Sink::CELLS;
-	task.cells_are_shared = cell_bytes <= MAX_SHARED_CELL_BYTES;
-	return task.cells_are_shared ? cell_bytes : 0;
 }
 
 void
-plan_output(const Source &source, const GbmTask &given, Plan &plan, Task &task)
+place_maps_of(const GbmRequest &request, const GbmTask &task, Plan &plan)
 {
-	size_t shared_bytes = 0;
+	auto place = [&](uint32_t map) { place_map(request, map, plan); };
 
-	add_axes(source, given, plan, task);
-	if (source.request.header.output == GBM_OUTPUT_CELLS)
-		shared_bytes = plan_cells(source, given, plan, task);
-	else
+	gbm_task_visit_maps(
+		&request, &task,
+		[](uint32_t map, void *call) { (*static_cast<decltype(place) *>(call))(map); }, &place);
+	if (task.sink == GBM_SINK_MAP)
+		place(task.mask);
+}
+
+void
+plan_sink(const Source &source, const GbmTask &given, const Reach &reach, Plan &plan, Task &task)
+{
+	task.sink = given.sink == GBM_SINK_MASK ? Sink::MASK : Sink::KEPT;
+	if (given.sink == GBM_SINK_RESULT)
+		plan_output(source, given, plan, task);
+	else if (given.sink == GBM_SINK_MAP)
 	{
-		task.sink = Sink::ROWS;
-		task.ncells = 1;
+		task.target = plan.map_places[given.mask];
+		add_axes(source, given, plan, task);
 	}
-
-	Plan::SinkUse &use = plan.sinks[uint32_t(task.sink)];
-
-	use = {true, std::max(use.shared_bytes, shared_bytes)};
-	plan.stores_matches = plan.stores_matches || task.sink != Sink::COUNT;
+	else if (given.sink == GBM_SINK_MASK)
+	{
+		task.target = plan.first_masks[given.window] + given.mask;
+		widen_mask(plan.masks[task.target], reach, given.max_offset);
+	}
 }
 
 void
@@ -178,8 +116,10 @@ add_task(const Source &source, uint32_t number, Plan &plan)
 	Reach reach = reach_of(source, given);
 	Task task = {};
 
-	/* Even a task that is left out for want of rows has readers, which then find zeros. */
-	if (given.sink == GBM_SINK_KEPT)
+	/* Even a task that is left out for want of rows has readers, which then find zeros, and its
+	 * maps must report their repeats. */
+	place_maps_of(source.request, given, plan);
+	if (given.sink == GBM_SINK_KEPT || given.sink == GBM_SINK_MAP)
 	{
 		task.kept_word = plan.kept_words[number] = plan.canvas_words;
 		plan.canvas_words += dense_stride(given.nrows) * QUAD_WORDS;
@@ -199,17 +139,7 @@ add_task(const Source &source, uint32_t number, Plan &plan)
 
 	task.first_tile = uint32_t(plan.tile_tasks.size());
 	plan.tile_tasks.insert(plan.tile_tasks.end(), ntiles, uint32_t(plan.tasks.size()));
-
-	if (given.sink == GBM_SINK_RESULT)
-		plan_output(source, given, plan, task);
-	else if (given.sink == GBM_SINK_KEPT)
-		task.sink = Sink::KEPT;
-	else
-	{
-		task.sink = Sink::MASK;
-		task.mask = plan.first_masks[given.window] + given.mask;
-		widen_mask(plan.masks[task.mask], reach, given.max_offset);
-	}
+	plan_sink(source, given, reach, plan, task);
 	plan.tasks.push_back(task);
 }
 
@@ -252,6 +182,8 @@ narrow_cells(Plan &plan)
 		cells.cover(task.first_cell, task.ncells);
 		summaries.cover(task.first_summary, task.ncells * task.nmeasures);
 	}
+	for (const Map &map : plan.maps)
+		cells.cover(map.repeat_cell, map.repeat_cell != GBM_NONE ? 1 : 0);
 	plan.first_cell = std::min(cells.first, cells.end);
 	plan.ncells = cells.end - plan.first_cell;
 	plan.first_summary = std::min(summaries.first, summaries.end);
@@ -261,6 +193,9 @@ narrow_cells(Plan &plan)
 		task.first_cell = task.ncells > 0 ? task.first_cell - plan.first_cell : 0;
 		task.first_summary = task.nmeasures > 0 ? task.first_summary - plan.first_summary : 0;
 	}
+	for (Map &map : plan.maps)
+		if (map.repeat_cell != GBM_NONE)
+			map.repeat_cell -= plan.first_cell;
 }
 
 } // namespace
@@ -288,9 +223,12 @@ make_plan(const Source &source, Plan &plan)
 	plan.for_each_array(unused, [](auto &array, auto &) { array.clear(); });
 	plan.nunion_warps = 0;
 	plan.canvas_words = 0;
+	plan.nmap_codes = 0;
 	plan.stores_matches = false;
+	plan.tests_by_value = false;
 	std::fill_n(plan.sinks, SINK_COUNT, Plan::SinkUse{});
 
+	plan.map_places.assign(request.header.nmaps, GBM_NONE);
 	plan.kept_words.resize(request.header.ntasks);
 	plan.first_masks.resize(request.header.nwindows);
 	for (uint32_t w = 0; w < request.header.nwindows; w++)
@@ -302,6 +240,7 @@ make_plan(const Source &source, Plan &plan)
 	plan.tables.insert(plan.tables.end(), request.edges, request.edges + request.header.nedges);
 
 	add_tasks(source, GBM_SINK_MASK, plan);
+	plan.first_map_tile = add_tasks(source, GBM_SINK_MAP, plan);
 	plan.first_kept_tile = add_tasks(source, GBM_SINK_KEPT, plan);
 	plan.first_output_tile = add_tasks(source, GBM_SINK_RESULT, plan);
 

@@ -84,7 +84,7 @@ greatest_code(const Slices &column, uint32_t quad, Quad rows, bool complement)
 __device__ GbmSummary
 summarise_warp(const Measure &measure, uint32_t quad, Quad rows)
 {
-	Slices column = measure.column;
+	Slices column = measure.column.slices;
 	GbmSummary summary = {};
 
 	rows = without_nulls(column, quad, rows);
@@ -127,7 +127,7 @@ __launch_bounds__(BLOCK_THREADS, 4) popcount_tiles(Batch batch)
 		cells[threadIdx.x] = cell_of_pattern(batch, task, threadIdx.x);
 	__syncthreads();
 
-	BlockCells totals(batch, task);
+	BlockCells totals(batch, task, 0);
 
 	for (uint32_t pattern = 0; pattern < 1u << nplanes; pattern++)
 	{

@@ -24,6 +24,14 @@ constexpr uint64_t CODE_SET_WORDS_PER_RANGE = 64;
 /* Heap-space tests walk the row map, so they are best left with the fewest candidates. */
 constexpr float RUNS_LAST = 2;
 
+/*
+ * Tests by value decode rows, so they come after those on bitmaps.  Only the backend knows how many
+ * rows they drop, so they stay in its order: each ranks a little later than the one before.
+ */
+constexpr float PROBES_RUN = 1.25f;
+constexpr float CONDITIONS_RUN = 1.5f;
+constexpr float ORDER_STEP = 0.25f / GBM_MAX_PROGRAM_NODES;
+
 class Compiler
 {
 public:
@@ -56,6 +64,7 @@ private:
 	Step &add(Op op, float share = 1);
 	void keep_children(const GbmNode *node, bool negate);
 	void keep_codes(const GbmNode &node, bool negate);
+	void keep_by_value(const GbmNode &leaf, bool negate);
 	void join_tests(size_t first_step, bool negate);
 	void test_slices(const Leaf &leaf);
 	void test_range(const Leaf &leaf, GbmCodeRange range);
@@ -68,6 +77,7 @@ private:
 	const GbmHeapWindow &window;
 	uint32_t first_mask;
 	Plan &plan;
+	uint32_t nvalue_tests = 0;
 };
 
 /* The codes in a range whose bitmaps are dense, as the first one's place and their number. */
@@ -287,6 +297,20 @@ Compiler::keep_codes(const GbmNode &node, bool negate)
 }
 
 void
+Compiler::keep_by_value(const GbmNode &leaf, bool negate)
+{
+	float delay = ORDER_STEP * float(nvalue_tests++);
+
+	if (leaf.op == GBM_OP_MAPPED && compile_map_test(source, leaf, plan))
+		add(Op::MAPPED, PROBES_RUN + delay).map_test = uint32_t(plan.map_tests.size() - 1);
+	else
+		add(Op::CONDITION, CONDITIONS_RUN + delay).condition =
+			compile_condition(source, leaf, plan);
+	plan.steps.back().negate = negate;
+	plan.tests_by_value = true;
+}
+
+void
 Compiler::keep_children(const GbmNode *node, bool negate)
 {
 	/* Negation moves down to the leaves by De Morgan's laws. */
@@ -318,10 +342,14 @@ Compiler::keep(const GbmNode *node, bool negate)
 			keep(node + 1, !negate);
 			break;
 		case GBM_OP_CODES:
-			keep_codes(*node, negate);
-			break;
 		case GBM_OP_NULLS:
-			keep_bitmap(source.bitmaps_of(node->operand).slices.nulls, negate);
+		case GBM_OP_MAPPED:
+			if (node->op == GBM_OP_MAPPED || source.request.columns[node->operand].nterms > 0)
+				keep_by_value(*node, negate);
+			else if (node->op == GBM_OP_CODES)
+				keep_codes(*node, negate);
+			else
+				keep_bitmap(source.bitmaps_of(node->operand).slices.nulls, negate);
 			break;
 		case GBM_OP_BLOCKS:
 			add(Op::BLOCKS, RUNS_LAST).blocks = {window.first_set_block, window.first_block_word,

@@ -5,8 +5,8 @@
 #include "query/batch.cuh"
 
 #include "query/heap.cuh"
-#include "resident/slices.cuh"
 #include "query/tile.cuh"
+#include "query/value.cuh"
 
 namespace gbm
 {
@@ -35,7 +35,7 @@ __launch_bounds__(BLOCK_THREADS)
 			{
 				uint64_t code[1];
 
-				read_codes(axes[a].column, position, code);
+				read_column<true>(batch, axes[a].column, position, code);
 				codes[row * naxes + a] = code[0];
 			}
 		});

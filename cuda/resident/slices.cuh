@@ -108,6 +108,29 @@ low_halves(uint32_t width)
 	return ALL_LANES / ((1u << width) + 1);
 }
 
+/*
+ * Transposes each square of BITS x BITS bits that lies side by side in the words.  So if they hold
+ * a word of each slice, row r's code ends up in words[r % BITS], from bit r / BITS * BITS.
+ */
+template <uint32_t BITS>
+__device__ void
+transpose_squares(uint32_t (&words)[BITS])
+{
+#pragma unroll
+	for (uint32_t width = BITS / 2; width > 0; width /= 2)
+#pragma unroll
+		for (uint32_t i = 0; i < BITS; i++)
+			if ((i & width) == 0)
+			{
+				uint32_t low = low_halves(width);
+				uint32_t first = words[i];
+				uint32_t second = words[i + width];
+
+				words[i] = (first & low) | (second << width & ~low);
+				words[i + width] = (first >> width & low) | (second & ~low);
+			}
+}
+
 /* Transposes the 32 x 32 bits that a warp holds: bit j of lane i becomes bit i of lane j. */
 __device__ inline uint32_t
 warp_transpose(uint32_t bits)

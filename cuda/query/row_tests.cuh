@@ -1,0 +1,122 @@
+/*
+ * row_tests.cuh
+ *	  The filter's tests that need each row's own value: the probe of a map, and any condition on
+ *	  computed columns.
+ */
+#ifndef GBM_ROW_TESTS_CUH
+#define GBM_ROW_TESTS_CUH
+
+#include "query/value.cuh"
+
+namespace gbm
+{
+
+/*
+ * Calls test(word's number, its rows) for each word that has rows, and returns what passed.  All
+ * lanes must call, with the consecutive quads of a warp.  They trade words, so that neighbouring
+ * lanes read neighbouring words of each slice.
+ */
+template <typename Test>
+__device__ Quad
+test_by_words(uint4 *quads, uint32_t quad, Quad rows, Test test)
+{
+	uint32_t *words = reinterpret_cast<uint32_t *>(&quads[threadIdx.x - lane()]);
+	uint32_t first_word = (quad - lane()) * QUAD_WORDS;
+
+	quads[threadIdx.x] =
+		make_uint4(word_of(rows, 0), word_of(rows, 1), word_of(rows, 2), word_of(rows, 3));
+	__syncwarp();
+#pragma unroll 1
+	for (uint32_t w = lane(); w < WARP_WORDS; w += WARP_THREADS)
+	{
+		if (words[w] != 0)
+			words[w] = test(first_word + w, words[w]);
+		__syncwarp();
+	}
+
+	uint4 passed = quads[threadIdx.x];
+
+	return make_quad(passed.x, passed.y, passed.z, passed.w);
+}
+
+/*
+ * Which of a word's rows have their key in the map.  The column has at most BITS slices, which are
+ * read past the first-level cache, so that they do not push the map's bits out of it.
+ */
+template <uint32_t BITS, bool HAS_KEYS>
+__device__ uint32_t
+probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows)
+{
+	const StoredColumn &column = test.stored;
+	const uint32_t *slices = reinterpret_cast<const uint32_t *>(column.slices.bitmaps);
+	uint32_t codes[BITS];
+	uint32_t found = 0;
+
+#pragma unroll
+	for (uint32_t s = 0; s < BITS; s++, word += column.slices.stride * QUAD_WORDS)
+		codes[s] = s < column.slices.count ? __ldcg(slices + word) : 0;
+	transpose_squares(codes);
+#pragma unroll
+	for (uint32_t row = 0; row < WORD_ROWS; row++)
+	{
+		uint32_t code = codes[row % BITS] >> row / BITS * BITS & low_bits(BITS);
+		bool is_wanted = (rows >> row & 1) != 0 && (!HAS_KEYS || code < column.ncodes);
+		uint64_t key = HAS_KEYS ? __ldg(column.keys + (is_wanted ? code : 0)) : code;
+
+		found |= uint32_t(is_in_map(batch, test.map, key + test.constant, is_wanted)) << row;
+	}
+	return found;
+}
+
+__device__ inline uint32_t
+probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows)
+{
+	if (test.stored.keys != nullptr)
+		return probe_word<WORD_ROWS, true>(batch, test, word, rows);
+	if (test.stored.slices.count <= WORD_ROWS / 2)
+		return probe_word<WORD_ROWS / 2, false>(batch, test, word, rows);
+	return probe_word<WORD_ROWS, false>(batch, test, word, rows);
+}
+
+__device__ inline uint32_t
+judge_word(const Batch &batch, TermSpan condition, uint32_t word, uint32_t rows)
+{
+	uint32_t found = 0;
+
+#pragma unroll 1
+	for (uint32_t row = 0; row < BYTE_ROWS; row++)
+	{
+		if ((rows >> row & LOW_BIT_OF_BYTES) == 0)
+			continue;
+
+		Values<WORD_BYTES> top = {};
+		uint32_t truths = run_terms(batch, condition, word * WORD_ROWS + row, top);
+
+#pragma unroll
+		for (uint32_t i = 0; i < WORD_BYTES; i++)
+			found |= (truths >> i & 1) << (row + i * BYTE_ROWS);
+	}
+	return found;
+}
+
+/* For Op::MAPPED and Op::CONDITION.  All lanes must call, with the consecutive quads of a warp. */
+__device__ inline Quad
+rows_by_value(const Batch &batch, const Step &step, uint32_t quad, Quad rows)
+{
+	__shared__ uint4 quads[BLOCK_THREADS];
+
+	if (step.op == Op::CONDITION)
+		return test_by_words(quads, quad, rows,
+		                     [&](uint32_t word, uint32_t own)
+		                     { return judge_word(batch, step.condition, word, own); });
+
+	MapTest test = batch.map_tests[step.map_test];
+
+	return test_by_words(quads, quad, without_nulls(test.stored.slices, quad, rows),
+	                     [&](uint32_t word, uint32_t own)
+	                     { return probe_word(batch, test, word, own); });
+}
+
+} // namespace gbm
+
+#endif
