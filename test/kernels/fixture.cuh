@@ -169,6 +169,7 @@ struct ColumnSpec
 	/* Fills codes[count] for the table's rows from first on.  An array has two entries a row. */
 	std::function<void(uint64_t first, uint32_t count, uint64_t *codes)> fill;
 	bool has_keys = false;
+	std::function<uint64_t(uint64_t code)> key_of = {}; /* by default, keys are evenly spread */
 };
 
 /* Uniform codes.  One row in null_period is NULL, unless that is 0. */
@@ -316,7 +317,7 @@ private:
 			load(engine, column_blob(segment, c),
 			     {{}, 0, GBM_BLOB_BITMAPS, count, nbitmaps, spec.encoding}, std::move(set.written));
 			for (size_t k = 0; k < keys.size(); k++)
-				keys[k] = UINT64_MAX / keys.size() * k;
+				keys[k] = spec.key_of ? spec.key_of(k) : UINT64_MAX / keys.size() * k;
 			load(engine, column_blob(segment, c) + 1, {{}, 0, GBM_BLOB_KEYS, count, 0, 0},
 			     Bytes(key_bytes, key_bytes + keys.size() * sizeof(uint64_t)));
 		}

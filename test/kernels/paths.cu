@@ -25,7 +25,8 @@ enum : uint32_t
 	WIDEST,
 	KEYED,
 	TAGS,
-	TAG_RUNS
+	TAG_RUNS,
+	SEQUENCE
 };
 
 constexpr uint32_t ALL = GBM_MEASURE_SUM | GBM_MEASURE_MIN | GBM_MEASURE_MAX;
@@ -47,7 +48,8 @@ column_specs()
 	        uniform(GBM_ENCODING_SLICED, UINT64_MAX - 1, 5),
 	        keyed,
 	        uniform(GBM_ENCODING_ELEMENTS, 5000, 40),
-	        clustered(GBM_ENCODING_ELEMENTS, 30, 9001)};
+	        clustered(GBM_ENCODING_ELEMENTS, 30, 9001),
+	        clustered(GBM_ENCODING_SLICED, 1 << 22, 1)};
 }
 
 struct Case
@@ -123,6 +125,59 @@ sink_cases(uint32_t nrows)
 		{"few rows", Op::PROBE, Sink::ROWS, {rare, {}, {}, 0, nrows}}};
 }
 
+/* Each query has the same computed columns and maps, and reads some of them. */
+std::vector<Case>
+value_cases(uint32_t nrows)
+{
+	enum : uint32_t
+	{
+		SHIFTED = VALUE,
+		BY_KEY,
+		FOLDED,
+		LOOKED_UP,
+		PRODUCT
+	};
+	uint64_t key_1000 = UINT64_MAX / 3000 * 1000;
+	Filter half = equals(FLAG, 1);
+	Filter rare = equals(MANY, 3);
+	std::vector<GbmMeasure> many(100, {PRODUCT, ALL});
+	std::vector<Case> cases = {
+		{"a map of 16-bit keys", Op::MAPPED, Sink::COUNT, {mapped(MANY, 0)}},
+		{"a map of wider keys", Op::MAPPED, Sink::COUNT, {node(GBM_OP_NOT, {mapped(SHIFTED, 0)})}},
+		{"a map through a dictionary", Op::MAPPED, Sink::COUNT, {mapped(BY_KEY, 1)}},
+		{"a map of computed keys", Op::CONDITION, Sink::COUNT, {mapped(FOLDED, 0)}},
+		{"a computed range", Op::CONDITION, Sink::COUNT, {between(PRODUCT, 1000, 900000)}},
+		{"a computed sum", Op::ANY, Sink::COMPUTED_CELLS, {half, {}, {{PRODUCT, ALL}}}},
+		{"a join's groups",
+	     Op::MAPPED,
+	     Sink::COMPUTED_CELLS,
+	     {mapped(SHIFTED, 0), {LOOKED_UP, FEW}, {{PRODUCT, ALL}, {KEYED, ALL}}}},
+		{"computed cells in global memory",
+	     Op::ANY,
+	     Sink::COMPUTED_CELLS,
+	     {half, {FOLDED}, {{WIDE, ALL}}}},
+		{"measures in rounds", Op::PROBE, Sink::COMPUTED_CELLS, {rare, {DOZENS}, many}},
+		{"stored measures in rounds",
+	     Op::ANY,
+	     Sink::CELLS,
+	     {half, {DOZENS, DOZENS}, {{WIDE, ALL}, {MANY, ALL}, {KEYED, ALL}}}},
+		{"computed rows", Op::PROBE, Sink::ROWS, {rare, {LOOKED_UP, PRODUCT}, {}, 0, nrows}}};
+
+	for (Case &test : cases)
+	{
+		test.query.values = {
+			{60000, {{GBM_TERM_CODE, NARROW, uint64_t(-30000)}}},
+			{10, {{GBM_TERM_KEY, KEYED, 7 - key_1000}}},
+			{50000, {{GBM_TERM_CODE, WIDE, 0}, {GBM_TERM_BITS, 16, 20}}},
+			{25, {{GBM_TERM_CODE, NARROW, uint64_t(-30000)}, {GBM_TERM_LOOK_UP, 0, 0}}},
+			{1 << 22,
+		     {{GBM_TERM_CODE, NARROW, 0}, {GBM_TERM_CODE, DOZENS, 1}, {GBM_TERM_MULTIPLY, 0, 0}}}};
+		test.query.maps = {{70000, 25, {}, {SEQUENCE, DOZENS}, between(FEW, 1, 2)},
+		                   {10, 0, {{7, GBM_NULL_CODE}}}};
+	}
+	return cases;
+}
+
 bool
 plan_takes(const Request &request, Op op, Sink sink)
 {
@@ -180,6 +235,8 @@ main()
 	std::vector<Case> cases = step_cases();
 
 	for (const Case &test : sink_cases(uint32_t(table.nrows)))
+		cases.push_back(test);
+	for (const Case &test : value_cases(uint32_t(table.nrows)))
 		cases.push_back(test);
 	compare_encodings(report, card, segment_rows);
 	for (Case &test : cases)

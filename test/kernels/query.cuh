@@ -5,7 +5,7 @@
 #ifndef GBM_QUERY_CUH
 #define GBM_QUERY_CUH
 
-#include "fixture.cuh"
+#include "answer.cuh"
 
 struct Filter
 {
@@ -13,6 +13,7 @@ struct Filter
 	uint32_t column = 0;
 	std::vector<GbmCodeRange> ranges = {};
 	std::vector<Filter> children = {}; /* GBM_OP_MASK: the filter whose matches fill the mask */
+	uint32_t map = 0;                  /* GBM_OP_MAPPED */
 };
 
 inline Filter
@@ -44,6 +45,32 @@ node(uint32_t op, std::vector<Filter> children)
 	return {op, 0, {}, std::move(children)};
 }
 
+inline Filter
+mapped(uint32_t column, uint32_t map)
+{
+	return {GBM_OP_MAPPED, column, {}, {}, map};
+}
+
+/* A computed column.  Its terms name columns by their number in the table, and make no choice. */
+struct Value
+{
+	uint64_t ncodes;
+	std::vector<GbmTerm> terms;
+};
+
+/* The number of a query's first computed column.  The others follow. */
+constexpr uint32_t VALUE = 1000;
+
+/* A map.  If it has axes, the table's first nkeys rows serve as a dimension that fills it. */
+struct Dimension
+{
+	uint32_t nkeys;
+	uint64_t ncodes;
+	std::vector<GbmMapEntry> entries = {};
+	std::vector<uint32_t> axes = {};
+	Filter filter = {};
+};
+
 struct Query
 {
 	Filter filter = {};
@@ -53,69 +80,11 @@ struct Query
 	uint32_t row_capacity = 0; /* asks for rows, unless it is 0 */
 	uint32_t first_block = 0;
 	uint32_t end_block = UINT32_MAX;
-	bool keeps_matches = false; /* one task keeps the filter's matches for another */
+	bool keeps_matches = false; /* a task keeps the matches, and another starts from them */
+	std::vector<Value> values = {};
+	std::vector<Dimension> maps = {};
+	std::vector<uint64_t> term_edges = {}; /* they come first in the request's edges */
 	uint32_t hidden_period = 0; /* unless 0, every so many positions are listed as hidden */
-};
-
-class Answer
-{
-public:
-	explicit Answer(const GbmRequestHeader &header)
-		: has_rows(header.output == GBM_OUTPUT_ROWS), row_codes(header.row_codes),
-		  numbers(size_t(header.capacity) * (1 + row_codes)), summaries(header.nsummaries)
-	{
-		result = {0,
-		          false,
-		          numbers.data(),
-		          numbers.data() + header.capacity,
-		          numbers.data(),
-		          summaries.data()};
-	}
-
-	Answer(const Answer &) = delete;
-
-	void reset()
-	{
-		result.nrows = 0;
-		result.overflowed = false;
-		if (!has_rows)
-			std::fill(numbers.begin(), numbers.end(), 0);
-		std::fill(summaries.begin(), summaries.end(), GbmSummary{});
-	}
-
-	uint64_t matches() const
-	{
-		uint64_t total = result.nrows;
-
-		for (size_t i = 0; !has_rows && i < numbers.size(); i++)
-			total += numbers[i];
-		return total;
-	}
-
-	bool operator==(const Answer &other) const
-	{
-		auto is_same = [](const GbmSummary &a, const GbmSummary &b)
-		{
-			return a.count == b.count && a.min_complement == b.min_complement && a.max == b.max &&
-			       (gbm::Quad(a.sum_high) << 32) + a.sum_low ==
-			           (gbm::Quad(b.sum_high) << 32) + b.sum_low;
-		};
-
-		if (!has_rows)
-			return numbers == other.numbers &&
-			       std::equal(summaries.begin(), summaries.end(), other.summaries.begin(), is_same);
-		return !result.overflowed && !other.result.overflowed &&
-		       result.nrows == other.result.nrows &&
-		       std::equal(result.tids, result.tids + result.nrows, other.result.tids) &&
-		       std::equal(result.codes, result.codes + result.nrows * row_codes,
-		                  other.result.codes);
-	}
-
-	bool has_rows;
-	size_t row_codes;
-	std::vector<uint64_t> numbers; /* counts, or TIDs and then codes */
-	std::vector<GbmSummary> summaries;
-	GbmResult result;
 };
 
 /* A task for each segment, all adding to the same cells. */
@@ -129,15 +98,15 @@ public:
 		for (const Blob &blob : table.blobs)
 			blobs.push_back(blob.info);
 		for (uint32_t s = 0; s < table.nsegments; s++)
-			for (uint32_t c = 0; c < table.columns.size(); c++)
-				columns.push_back(
-					{table.columns[c].ncodes, table.column_blob(s, c),
-				     table.columns[c].has_keys ? table.column_blob(s, c) + 1 : GBM_NONE});
+			add_columns(s);
+		edges = query.term_edges;
 		for (uint64_t e = 1; e <= query.nedges; e++)
 			edges.push_back(table.columns[query.axes[0]].ncodes / (query.nedges + 1) * e);
 		for (uint32_t s = 0; masked != nullptr && s < table.nsegments; s++)
 			add_task(s, *masked, GBM_SINK_MASK);
 		add_window(masked != nullptr ? 1 : 0);
+		for (const Dimension &map : query.maps)
+			add_map(map);
 		for (uint32_t s = 0; s < table.nsegments; s++)
 			if (query.keeps_matches)
 			{
@@ -181,16 +150,60 @@ private:
 
 	uint32_t column_of(uint32_t segment, uint32_t column) const
 	{
-		return segment * uint32_t(table.columns.size()) + column;
+		uint32_t nstored = uint32_t(table.columns.size());
+
+		return segment * (nstored + uint32_t(query.values.size())) +
+		       (column < VALUE ? column : nstored + column - VALUE);
+	}
+
+	void add_columns(uint32_t segment)
+	{
+		for (uint32_t c = 0; c < table.columns.size(); c++)
+			columns.push_back(
+				{table.columns[c].ncodes, table.column_blob(segment, c),
+			     table.columns[c].has_keys ? table.column_blob(segment, c) + 1 : GBM_NONE});
+		for (const Value &value : query.values)
+		{
+			columns.push_back({value.ncodes, GBM_NONE, GBM_NONE, uint32_t(terms.size()),
+			                   uint32_t(value.terms.size())});
+			for (GbmTerm term : value.terms)
+			{
+				if (term.op == GBM_TERM_CODE || term.op == GBM_TERM_KEY)
+					term.operand = column_of(segment, term.operand);
+				terms.push_back(term);
+			}
+		}
+	}
+
+	void add_map(const Dimension &map)
+	{
+		maps.push_back({map.ncodes, map.nkeys, GBM_NONE, uint32_t(entries.size()),
+		                uint32_t(map.entries.size()), uint32_t(tasks.size()),
+		                map.axes.empty() ? 0u : 1u});
+		entries.insert(entries.end(), map.entries.begin(), map.entries.end());
+		if (map.axes.empty())
+			return;
+		add_task(0, map.filter, GBM_SINK_MAP);
+
+		GbmTask &task = tasks.back();
+
+		task.window = uint32_t(windows.size());
+		task.mask = uint32_t(maps.size() - 1);
+		task.first_axis = uint32_t(axes.size());
+		task.naxes = uint32_t(map.axes.size());
+		windows.push_back({0, map.nkeys / Table::BLOCK_ROWS + 1});
+		for (uint32_t column : map.axes)
+			axes.push_back({column_of(0, column), GBM_NONE, 0});
 	}
 
 	void add_nodes(uint32_t segment, const Filter &filter)
 	{
 		size_t root = nodes.size();
-		bool has_column = filter.op == GBM_OP_CODES || filter.op == GBM_OP_NULLS;
+		bool has_column =
+			filter.op == GBM_OP_CODES || filter.op == GBM_OP_NULLS || filter.op == GBM_OP_MAPPED;
 
 		nodes.push_back({filter.op, 0, has_column ? column_of(segment, filter.column) : 0,
-		                 filter.ranges.empty() ? 0 : uint32_t(ranges.size()),
+		                 filter.ranges.empty() ? filter.map : uint32_t(ranges.size()),
 		                 uint32_t(filter.ranges.size())});
 		ranges.insert(ranges.end(), filter.ranges.begin(), filter.ranges.end());
 		if (filter.op != GBM_OP_MASK)
@@ -246,11 +259,12 @@ private:
 		for (size_t a = 0; a < query.axes.size(); a++)
 		{
 			bool has_edges = a == 0 && query.nedges > 0;
-			uint64_t nbuckets =
-				has_edges ? query.nedges + 2 : table.columns[query.axes[a]].ncodes + 1;
+			uint64_t nbuckets = has_edges ? query.nedges + 2
+			                              : columns[column_of(segment, query.axes[a])].ncodes + 1;
 
-			axes.push_back(
-				{column_of(segment, query.axes[a]), has_edges ? 0 : GBM_NONE, uint32_t(nbuckets)});
+			axes.push_back({column_of(segment, query.axes[a]),
+			                has_edges ? uint32_t(query.term_edges.size()) : GBM_NONE,
+			                uint32_t(nbuckets)});
 			ncells *= uint32_t(nbuckets);
 		}
 		for (GbmMeasure measure : query.measures)
