@@ -103,6 +103,7 @@ sub _settings
 	my %settings = (
 		TimeZone => pick(@ZONES),
 		'gpubitmap.device' => pick(qw(gpu gpu gpu cpu)),
+		'gpubitmap.verdict_worker_threshold' => $varied ? pick(0, '1TB') : '1TB',
 		work_mem => $varied ? pick(qw(64kB 1MB 64MB 64MB)) : '64MB',
 		enable_partitionwise_aggregate => $varied ? pick(qw(on off off)) : 'off',
 		min_parallel_table_scan_size => $parallel ? 0 : '1TB',
@@ -189,7 +190,7 @@ sub _changes
 #   nrows          a multiple of 100
 #   partitioning   hash, list or range
 #   segmented      fail unless an index has several segments
-#   varied         vary work_mem and parallelism too
+#   varied         vary work_mem, parallelism and the use of a verdict worker too
 #   strict         fail if the index does not serve a query that the manual says it does
 sub changes_round
 {

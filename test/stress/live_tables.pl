@@ -110,15 +110,18 @@ my @REWRITES = (
 	'VACUUM FULL rewritten', 'CLUSTER rewritten USING rewritten_id_key', 'REINDEX TABLE rewritten',
 	'ALTER TABLE rewritten ALTER amount TYPE int USING amount + 0',
 	"BEGIN;\nALTER TABLE rewritten SET UNLOGGED;\nSELECT write('rewritten');\nALTER TABLE rewritten SET LOGGED;\nCOMMIT");
+
+# Changes in bulk make bitmaps of hidden rows, and more unsettled pages than a query will judge.
 my %MAINTENANCE = (
 	(map { ("rewrite_$_" => [ 1, "$REWRITES[$_];\nSELECT note('rewrites');" ]) } 0 .. $#REWRITES),
 	vacuum => [ 8, "$TABLE\nVACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) :name;" ],
 	freeze => [ 2, "$TABLE\nVACUUM (FREEZE, ANALYZE, INDEX_CLEANUP OFF, TRUNCATE OFF) :name;" ],
+	bulk_update => [ 4, "$TABLE\nUPDATE :name SET a = 6 - a WHERE id % 3 > 0;" ],
 	checkpoint => [ 1, 'CHECKPOINT;' ],
 	merge => [ 3, q{SELECT gpubitmap_compact(oid), note('merges') FROM (SELECT oid FROM bitmap_indexes ORDER BY random() LIMIT 1) s;} ],
 	truncation => [ 4, <<~'SQL' ]);
 		SELECT (ARRAY['steady', 'rewritten'])[1 + below(2)] AS name \gset
-		INSERT INTO :name SELECT NULL, a, b, amount, repeat('x', 500) FROM new_rows(0, 300);
+		INSERT INTO :name SELECT NULL, a, b, amount, repeat('x', 500) FROM new_rows(0, 100 + below(2000));
 		\sleep 30 ms
 		DELETE FROM :name WHERE id IS NULL;
 		\sleep 200 ms
@@ -133,7 +136,7 @@ my @PHASES = (
 	{ async => 50, feedback => 'on', worker_timeout => '5min', kills => 1 },
 	{ async => 100, feedback => 'off', worker_timeout => '5min' },
 	{ async => 90, feedback => 'on', worker_timeout => 0 },
-	{ async => 0, feedback => 'off', worker_timeout => '5min', kills => 1 });
+	{ async => 0, feedback => 'off', worker_timeout => '5min', kills => 1, derived_memory => '16kB' });
 
 my $seed = test_seed();
 my $primary = new_node('primary', allows_streaming => 1, conf => <<~'CONF');
@@ -198,8 +201,11 @@ sub configure
 {
 	my ($node, $phase) = @_;
 
-	$node->append_conf('postgresql.conf',
-		"hot_standby_feedback = $phase->{feedback}\ngpubitmap.verdict_worker_timeout = $phase->{worker_timeout}");
+	$node->append_conf('postgresql.conf', <<~"CONF");
+		hot_standby_feedback = $phase->{feedback}
+		gpubitmap.verdict_worker_timeout = $phase->{worker_timeout}
+		gpubitmap.derived_memory = @{[ $phase->{derived_memory} // '128MB' ]}
+		CONF
 	$node->reload;
 	return;
 }
