@@ -44,8 +44,8 @@ SELECT agrees('SELECT count(*) FROM t WHERE a = 1 AND now() < ''2000-01-01''', '
 SELECT query, plan_nodes(query) ~ '^[A-Za-z]*Aggregate, (Sort, )?GpuBitmapScan$' AS ordinary, agrees(query)
 FROM unnest(ARRAY[
     'SELECT max(note) FROM t WHERE id < 100',
-    'SELECT stddev(a) FROM t WHERE id < 100',
-    'SELECT sum(a + b) FROM t WHERE id < 100',
+    'SELECT corr(a, b) FROM t WHERE id < 100',
+    'SELECT sum(a / b) FROM t WHERE id < 100',
     'SELECT sum(DISTINCT a) FROM t WHERE id < 100',
     'SELECT count(*) FROM t WHERE id < 100 GROUP BY id, a, b, big, word'
 ]) query;

@@ -60,7 +60,7 @@ INSERT INTO events (ts, browser, amount) VALUES ('294276-12-31 12:00 UTC', 'Zz',
 SELECT gpubitmap_compact(indexrelid::regclass) FROM pg_index WHERE indrelid = 'events'::regclass;
 DELETE FROM events WHERE browser = 'Zz';
 SELECT agrees($$SELECT ts FROM events WHERE browser LIKE 'Z\' AND flags = 1$$);
-SELECT agrees($$SELECT ts FROM events WHERE abs(amount) = 7 AND flags > 0$$, 'filtered');
+SELECT agrees($$SELECT ts FROM events WHERE gcd(amount, 0) = 7 AND flags > 0$$, 'filtered');
 SELECT agrees($$SELECT ts FROM events WHERE (ts + interval '9 days')::date > '2025-01-07'$$);
 SELECT agrees($$SELECT date_trunc('year', ts + interval '9 days'), count(*) FROM events
     WHERE ts < '3000-01-01' GROUP BY 1$$, 'aggregate');

@@ -84,7 +84,7 @@ COMMIT;
 
 -- A thirtieth of the time lies on as many of the pages, but a thirtieth of the shops on most.
 SET random_page_cost = 10;
-SELECT reads('SELECT max(card + amount) FROM receipts WHERE ' || clause, 'receipts'), clause
+SELECT reads('SELECT max(card # amount) FROM receipts WHERE ' || clause, 'receipts'), clause
 FROM unnest(ARRAY['paid > 29000', 'shop > 1933']) clause;
 RESET random_page_cost;
 

@@ -297,6 +297,19 @@ gbm_path_inherit_disabled(Path *path, const Path *child)
 #endif
 }
 
+#include "utils/timestamp.h"
+
+/* From 17 an interval can be infinite. */
+static inline bool
+gbm_interval_is_infinite(const Interval *interval pg_attribute_unused())
+{
+#if PG_VERSION_NUM >= 170000
+	return INTERVAL_NOT_FINITE(interval);
+#else
+	return false;
+#endif
+}
+
 /* Is the column declared NOT NULL?  From 18 such a constraint may be NOT VALID. */
 static inline bool
 gbm_attribute_is_not_null(TupleDesc descriptor, AttrNumber attno)

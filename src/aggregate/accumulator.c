@@ -4,15 +4,16 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
-#include "catalog/pg_type.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "aggregate/accumulator.h"
 #include "aggregate/axis.h"
-#include "query/match/operator.h"
+#include "aggregate/decimal_sum.h"
+#include "aggregate/float_sum.h"
+#include "aggregate/interval_sum.h"
+#include "query/value/floats.h"
 
 void
 gbm_order_init(GbmOrder *order, const GbmSortedInput *input)
@@ -38,127 +39,137 @@ gbm_order_copy(const GbmOrder *order, Datum value, MemoryContext context)
 }
 
 static GbmState
-count_of_row(const GbmSortedInput *argument, Datum value)
+count_of_row(Oid type, Datum value)
 {
 	return (GbmState){.count = 1};
 }
 
 static void
-add_numbers(GbmOrder *order, GbmState *state, const GbmState *part, MemoryContext context)
+add_counts(GbmState *state, const GbmState *part, MemoryContext context)
 {
 	state->count += part->count;
-	state->sum += part->sum;
 }
 
-static uint32
-sum_measure(const GbmScope *driver, GbmColumnRef ref, const GbmSortedInput *argument)
+/* The engine could not tell with how many decimals to show an extreme, unless all show the same. */
+static void
+plan_first(GbmReading *reading, GbmProof *proof, const GbmNumber *argument)
 {
-	bool is_summable = gbm_scope_type(driver, ref)->kind == GBM_KEY_INTEGER &&
-	                   driver->indexes[0]->relation->rd_opcintype[ref.column] == argument->type;
+	const GbmQuantity *display_scale = argument->details[GBM_DISPLAY_SCALE];
 
-	return is_summable ? GBM_MEASURE_SUM : 0;
+	gbm_reading_add(reading, argument->value, reading->flag, 0);
+	if (display_scale == NULL)
+		return;
+	if (display_scale->low != display_scale->high)
+		gbm_give_up(proof);
+	gbm_reading_add(reading, gbm_quantity_constant(display_scale->low), GBM_MEASURE_MAX, 0);
 }
 
-/* The engine adds up a dictionary's keys, or else codes, which count from the least key. */
-static GbmState
-sum_of_summary(GbmReader *reader, int segment, const GbmMeasureSource *source,
-               const GbmSummary *summary)
+static Datum
+datum_of_totals(const GbmReading *reading, const GbmTotal *totals)
 {
-	const GbmSegmentColumn *column = &reader->views[0]->segments[segment].columns[source->column];
-	int128 base_key = column->dictionary.nbytes > 0 ? 0 : column->min_key;
-	int128 base_value = base_key - reader->scope->indexes[0]->types[source->column].zero_key;
-	int64 count = (int64) summary->count;
+	int64 value = (int64) totals[0].value;
+	Interval *interval;
 
-	return (GbmState){.count = count,
-	                  .sum = summary->sum_low + ((int128) summary->sum_high << 32) +
-	                         count * base_value};
-}
-
-static GbmState
-sum_of_row(const GbmSortedInput *argument, Datum value)
-{
-	return (GbmState){.count = 1,
-	                  .sum = argument->type == INT2OID   ? DatumGetInt16(value)
-	                         : argument->type == INT4OID ? DatumGetInt32(value)
-	                                                     : DatumGetInt64(value)};
-}
-
-static uint32
-first_measure(const GbmScope *driver, GbmColumnRef ref, const GbmSortedInput *argument)
-{
-	int strategy = gbm_operator_strategy(driver, ref, argument->sort_operator, argument->collation);
-
-	return strategy == BTLessStrategyNumber      ? GBM_MEASURE_MIN
-	       : strategy == BTGreaterStrategyNumber ? GBM_MEASURE_MAX
-	                                             : 0;
+	switch (reading->type)
+	{
+		case NUMERICOID:
+			return gbm_numeric_of(value, reading->scale, (int) totals[1].value);
+		case FLOAT4OID:
+			return Float4GetDatum((float) gbm_double_of_rank(value));
+		case FLOAT8OID:
+			return Float8GetDatum(gbm_double_of_rank(value));
+		case INTERVALOID:
+			interval = palloc(sizeof(Interval));
+			*interval =
+				(Interval){.time = value % USECS_PER_DAY, .day = (int32) (value / USECS_PER_DAY)};
+			return IntervalPGetDatum(interval);
+		default:
+			return Int64GetDatum(value); /* a narrower integer's Datum extends its sign */
+	}
 }
 
 static GbmState
-first_of_summary(GbmReader *reader, int segment, const GbmMeasureSource *source,
-                 const GbmSummary *summary)
+first_of_cell(const GbmReading *reading, const GbmTotal *totals)
 {
-	uint64 code = source->flag == GBM_MEASURE_MIN ? ~summary->min_complement : summary->max;
-	bool expired;
+	bool expired = false;
+	Datum value = reading->column < 0
+	                  ? datum_of_totals(reading, totals)
+	                  : gbm_code_value(reading->reader, reading->segment, reading->column,
+	                                   (uint64) totals[0].value, &expired);
 
-	if (summary->count == 0)
-		return (GbmState){0};
-
-	Datum value = gbm_code_value(reader, segment, source->column, code, &expired);
-
-	return (GbmState){.count = expired ? 0 : (int64) summary->count, .first = value};
+	return (GbmState){.count = expired ? 0 : totals[0].count, .value = value};
 }
 
 static GbmState
-first_of_row(const GbmSortedInput *argument, Datum value)
+first_of_row(Oid type, Datum value)
 {
-	return (GbmState){.count = 1, .first = value};
+	return (GbmState){.count = 1, .value = value};
 }
 
 static void
 keep_first(GbmOrder *order, GbmState *state, const GbmState *part, MemoryContext context)
 {
-	if (part->count == 0)
-		return;
 	if (state->count == 0 ||
-	    ApplySortComparator(part->first, false, state->first, false, &order->sort) < 0)
+	    ApplySortComparator(part->value, false, state->value, false, &order->sort) < 0)
 	{
 		if (state->count > 0 && !order->typbyval)
-			pfree(DatumGetPointer(state->first));
-		state->first = gbm_order_copy(order, part->first, context);
+			pfree(DatumGetPointer(state->value));
+		state->value = gbm_order_copy(order, part->value, context);
 	}
 	state->count += part->count;
 }
 
 const GbmAccumulatorType gbm_accumulator_types[] = {
-	[GBM_ACCUMULATE_ROWS] = {.asks = GBM_ASKS_COUNT,
-                             .of_row = count_of_row,
-                             .combine = add_numbers},
+	[GBM_ACCUMULATE_ROWS] = {.asks = GBM_ASKS_COUNT, .of_row = count_of_row, .combine = add_counts},
 	[GBM_ACCUMULATE_SUM] = {.asks = GBM_ASKS_MEASURE,
-                            .measure = sum_measure,
-                            .of_summary = sum_of_summary,
-                            .of_row = sum_of_row,
-                            .combine = add_numbers},
+                            .plan = gbm_decimal_sum_plan,
+                            .of_cell = gbm_decimal_sum_of_cell,
+                            .of_row = gbm_decimal_sum_of_row,
+                            .combine = gbm_decimal_sum_combine},
+	[GBM_ACCUMULATE_SQUARES] = {.asks = GBM_ASKS_MEASURE,
+                                .plan = gbm_decimal_squares_plan,
+                                .of_cell = gbm_decimal_squares_of_cell,
+                                .of_row = gbm_decimal_squares_of_row,
+                                .combine = gbm_decimal_sum_combine},
+	[GBM_ACCUMULATE_FLOAT_SUM] = {.asks = GBM_ASKS_MEASURE,
+                                  .plan = gbm_float_sum_plan,
+                                  .of_cell = gbm_float_sum_of_cell,
+                                  .of_row = gbm_float_sum_of_row,
+                                  .combine = gbm_float_sum_combine},
+	[GBM_ACCUMULATE_FLOAT_SQUARES] = {.asks = GBM_ASKS_MEASURE,
+                                      .plan = gbm_float_squares_plan,
+                                      .of_cell = gbm_float_sum_of_cell,
+                                      .of_row = gbm_float_squares_of_row,
+                                      .combine = gbm_float_sum_combine},
+	[GBM_ACCUMULATE_INTERVAL_SUM] = {.asks = GBM_ASKS_MEASURE,
+                                     .plan = gbm_interval_sum_plan,
+                                     .of_cell = gbm_interval_sum_of_cell,
+                                     .of_row = gbm_interval_sum_of_row,
+                                     .combine = gbm_interval_sum_combine},
 	[GBM_ACCUMULATE_FIRST] = {.asks = GBM_ASKS_MEASURE,
-                              .keeps_value = true,
-                              .measure = first_measure,
-                              .of_summary = first_of_summary,
-                              .of_row = first_of_row,
-                              .combine = keep_first},
-	[GBM_ACCUMULATE_DISTINCT] = {.asks = GBM_ASKS_AXIS, .combine = add_numbers},
+                              .keeps_first = true,
+                              .plan = plan_first,
+                              .of_cell = first_of_cell,
+                              .of_row = first_of_row},
+	[GBM_ACCUMULATE_DISTINCT] = {.asks = GBM_ASKS_AXIS, .combine = add_counts},
 };
 
-bool
-gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Node *expr,
-                  GbmMeasureSource *source)
+void
+gbm_accumulator_combine(const GbmAccumulator *accumulator, GbmOrder *order, GbmState *state,
+                        const GbmState *part, MemoryContext context)
 {
-	GbmColumnRef ref = GBM_BEFORE_FIRST_COLUMN;
+	if (part->count == 0)
+		return;
+	if (gbm_type_of(accumulator)->keeps_first)
+		keep_first(order, state, part, context);
+	else
+		gbm_type_of(accumulator)->combine(state, part, context);
+}
 
-	while (gbm_scope_next_column(driver, expr, &ref))
-	{
-		*source = (GbmMeasureSource){
-			ref.column, gbm_type_of(accumulator)->measure(driver, ref, &accumulator->argument)};
-		if (source->flag != 0)
-			return true;
-	}
-	return false;
+Node *
+gbm_unguarded_argument(const GbmAccumulator *accumulator, Node *input)
+{
+	if (!accumulator->is_guarded)
+		return input;
+	return (Node *) linitial_node(CaseWhen, castNode(CaseExpr, input)->args)->result;
 }

@@ -13,8 +13,8 @@
 #define GBM_MAX_SET_KEYS ((int) GBM_MAX_AXES - 1) /* one axis is left for count(DISTINCT) */
 #define GBM_MAX_KEYS 31
 #define GBM_MAX_SETS 64
-#define GBM_MAX_ACCUMULATORS 32
-#define GBM_MAX_OUTPUTS 96
+#define GBM_MAX_ACCUMULATORS 1024
+#define GBM_MAX_OUTPUTS 1024
 #define GBM_NO_INPUT (-1)
 
 /* An input, with the order in which its values are compared. */
@@ -30,7 +30,11 @@ typedef struct GbmSortedInput
 typedef enum GbmAccumulatorKind
 {
 	GBM_ACCUMULATE_ROWS,
-	GBM_ACCUMULATE_SUM,
+	GBM_ACCUMULATE_SUM, /* of integers, money or numerics */
+	GBM_ACCUMULATE_SQUARES,
+	GBM_ACCUMULATE_FLOAT_SUM,
+	GBM_ACCUMULATE_FLOAT_SQUARES,
+	GBM_ACCUMULATE_INTERVAL_SUM,
 	GBM_ACCUMULATE_FIRST, /* the value that sorts first: min and max */
 	GBM_ACCUMULATE_DISTINCT
 } GbmAccumulatorKind;
@@ -40,6 +44,10 @@ typedef struct GbmAccumulator
 	GbmAccumulatorKind kind;
 	GbmSortedInput argument;
 	int filter; /* an input, or GBM_NO_INPUT */
+
+	/* The argument's input is "CASE WHEN filter THEN argument END", so that other rows raise no
+	 * error. */
+	bool is_guarded;
 } GbmAccumulator;
 
 typedef enum GbmYield
@@ -55,6 +63,7 @@ typedef struct GbmAggregateOutput
 	int function;      /* an aggregate's place in the table of functions.c */
 	int source;        /* a key, or an accumulator */
 	int second_source; /* another accumulator, or -1 */
+	bool of_sample;    /* for a variance or a standard deviation */
 
 	/*
 	 * A sum of a constant is that factor times a count of rows.  A sum with ELSE 0 is 0, not NULL,

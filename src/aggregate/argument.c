@@ -1,13 +1,12 @@
 /*
  * argument.c
- *	  Finds the FILTER that a CASE hides, and the integer that a numeric does.
+ *	  Finds the FILTER that a CASE hides, and the whole number in a numeric constant.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/numeric.h"
 
 #include "aggregate/argument.h"
@@ -59,17 +58,6 @@ gbm_is_integer_constant(const Node *expr, int64 *value, int *scale)
 	*value = (int64) number;
 	return DatumGetBool(DirectFunctionCall2(numeric_eq, constant->constvalue,
 	                                        NumericGetDatum(int64_to_numeric(*value))));
-}
-
-Node *
-gbm_integer_before_cast(Node *expr)
-{
-	const FuncExpr *cast = (FuncExpr *) expr;
-
-	if (IsA(expr, FuncExpr) && (cast->funcid == F_NUMERIC_INT2 || cast->funcid == F_NUMERIC_INT4 ||
-	                            cast->funcid == F_NUMERIC_INT8))
-		return linitial(cast->args);
-	return NULL;
 }
 
 GbmArgument

@@ -1,6 +1,6 @@
 /*
  * argument.h
- *	  Sees through what queries wrap an aggregate's argument in: a CASE, a cast, a numeric constant.
+ *	  Sees through what queries wrap an aggregate's argument in: a CASE, or a numeric constant.
  */
 #ifndef GBM_AGGREGATE_ARGUMENT_H
 #define GBM_AGGREGATE_ARGUMENT_H
@@ -21,8 +21,5 @@ extern GbmArgument gbm_unwrap_argument(const Aggref *aggregate, bool is_sum);
 
 /* Is this integer or numeric a constant whole number?  *scale is 1 for one written as 0.0. */
 extern bool gbm_is_integer_constant(const Node *expr, int64 *value, int *scale);
-
-/* The integer that a cast to numeric was applied to, or NULL. */
-extern Node *gbm_integer_before_cast(Node *expr);
 
 #endif

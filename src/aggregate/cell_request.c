@@ -139,7 +139,8 @@ has_room(const PassGroup *group, const GbmCountedSegment *segment)
 		if (needs_new_run(&group->passes[i], segment))
 			ncells += gbm_grouping_cells(group->passes[i].pass->grouping, segment);
 	}
-	return ncells <= group->max_cells && !gbm_parts_are_full(parts);
+	return ncells <= group->max_cells && parts->header.nsummaries <= GBM_MAX_SUMMARIES / 2 &&
+	       !gbm_parts_are_full(parts);
 }
 
 static GbmCellRun *
@@ -153,9 +154,10 @@ add_run(PassGroup *group, const GbmPass *pass, const GbmCountedSegment *segment)
 	                    .segment = segment,
 	                    .first_cell = header->capacity,
 	                    .ncells = (uint32) gbm_grouping_cells(pass->grouping, segment),
-	                    .first_summary = header->nsummaries};
+	                    .first_summary = header->nsummaries,
+	                    .nmeasures = list_length(gbm_pass_measures(pass, segment))};
 	header->capacity += run->ncells;
-	header->nsummaries += run->ncells * pass->nmeasures;
+	header->nsummaries += run->ncells * run->nmeasures;
 	group->request->runs = lappend(group->request->runs, run);
 	return run;
 }
@@ -246,7 +248,7 @@ gbm_cell_request_add(GbmCellRequest *request, const GbmCountedTable *table)
 
 	group.request = request;
 	group.table = table;
-	group.max_cells = gbm_pass_max_cells(request->groups->aggregation);
+	group.max_cells = table->max_cells;
 	for (int first = 0; first < list_length(request->passes) && table->segments != NIL &&
 	                    !request->has_failed && table->reader->expired == NULL;
 	     first += group.npasses)

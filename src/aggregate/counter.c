@@ -5,12 +5,19 @@
 #include "postgres.h"
 
 #include "aggregate/counter.h"
+#include "aggregate/measure.h"
+#include "aggregate/measure_list.h"
 #include "aggregate/pending.h"
+#include "aggregate/stray_search.h"
 #include "query/bind/bind.h"
 #include "query/request/program.h"
 
 /* A segment up to this size that cannot be counted costs only the pages of its own matches. */
 #define SMALL_SEGMENT_ROWS 65536
+
+/* From this many cells on, it pays to have segments share them even if the engine must then
+ * compute. */
+#define MANY_CELLS 256
 
 struct GbmCounter
 {
@@ -64,9 +71,13 @@ bind_accumulator(GbmCounter *counter, List *inputs, int number, ExprContext *eco
 	}
 	if (gbm_asks(accumulator, GBM_ASKS_AXIS))
 		return bind_axis(counter, inputs, accumulator->argument.input, econtext);
-	return gbm_asks(accumulator, GBM_ASKS_COUNT) ||
-	       gbm_measure_match(&driver, accumulator, input_expr(inputs, accumulator->argument.input),
-	                         &counter->measures[number]);
+	if (gbm_asks(accumulator, GBM_ASKS_COUNT))
+		return true;
+	if (!gbm_measure_match(&driver, accumulator, input_expr(inputs, accumulator->argument.input),
+	                       &counter->measures[number]))
+		return false;
+	gbm_measure_bind(&driver, &counter->measures[number], econtext);
+	return true;
 }
 
 GbmCounter *
@@ -115,11 +126,13 @@ add_blocks_of(GbmCounter *counter, const GbmTid *tids, uint32 count)
 
 /* Leaves a segment's matches to the heap, and with them whatever else is on their pages. */
 static void
-leave_to_heap(GbmCounter *counter, int index, int number)
+leave_to_heap(GbmCounter *counter, int index, int number, GbmStraySearch *search)
 {
 	const GbmSegment *segment = &counter->reader->views[index]->segments[number];
 	GbmSelection selection = {.filter = counter->filter, .window = counter->range};
 
+	if (index == 0)
+		gbm_stray_search_forget(search, number);
 	if (index != 0 || segment->nrows > SMALL_SEGMENT_ROWS)
 	{
 		gbm_visibility_leave_blocks(counter->visibility, gbm_segment_blocks(segment));
@@ -158,33 +171,93 @@ segment_matters(GbmCounter *counter, int index, int number, bool *is_exact)
 	return true;
 }
 
-/* NULL if the segment has too many buckets, or too many combinations of them. */
+/* Notes the strays of the WHERE clause and the FILTERs.  False if that is all of the segment's
+ * rows. */
+static bool
+note_strays_of_filters(GbmCounter *counter, int index, int number, GbmStraySearch *search)
+{
+	for (int i = -1; i < counter->ninputs; i++)
+	{
+		const GbmFilter *filter = i < 0 ? counter->filter : counter->conditions[i];
+		List *strays =
+			filter != NULL ? gbm_program_strays(counter->reader, filter, index, number) : NIL;
+
+		if (strays != NIL && (index != 0 || !gbm_stray_search_add(search, number, NULL, strays)))
+			return false;
+	}
+	return true;
+}
+
+/* Returns the most measures that a pass needs, or -1 if all of the segment's rows are strays. */
+static int
+plan_measures(GbmCounter *counter, GbmCountedSegment *segment, bool aligns, GbmStraySearch *search)
+{
+	const GbmAggregation *aggregation = counter->groups->aggregation;
+	int most = 0;
+
+	segment->readings = palloc(aggregation->naccumulators * sizeof(GbmReading));
+	segment->measures = palloc0((counter->ninputs + 1) * sizeof(List *));
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
+		int filter = accumulator->filter;
+
+		if (!gbm_asks(accumulator, GBM_ASKS_MEASURE))
+			continue;
+
+		List *strays = gbm_measure_plan(accumulator, &counter->measures[i], counter->reader,
+		                                segment->number, &segment->readings[i]);
+
+		if (!gbm_stray_search_add(search, segment->number,
+		                          filter != GBM_NO_INPUT ? counter->conditions[filter] : NULL,
+		                          strays))
+			return -1;
+		segment->measures[filter + 1] =
+			gbm_measure_list_add(segment->measures[filter + 1], &segment->readings[i], aligns);
+		most = Max(most, list_length(segment->measures[filter + 1]));
+	}
+	return most;
+}
+
+/*
+ * NULL if the segment has too many buckets, too many combinations of them, or only strays.  Else
+ * lowers *max_cells to what its measures allow.
+ */
 static GbmCountedSegment *
-prepare_segment(GbmCounter *counter, int number)
+prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 *max_cells)
 {
 	GbmCountedSegment *segment =
 		palloc0(sizeof(GbmCountedSegment) + counter->ninputs * sizeof(GbmSegmentAxis));
+	bool may_share = counter->reader->views[0]->nsegments > 1;
+	double ncells = 0;
 
 	segment->number = number;
 	for (int i = 0; i < counter->ninputs; i++)
 	{
-		if (counter->axes[i] != NULL &&
-		    !gbm_axis_prepare(counter->axes[i], counter->reader, number, counter->filter,
+		if (counter->axes[i] == NULL)
+			continue;
+		if (!gbm_axis_prepare(counter->axes[i], counter->reader, number, counter->filter,
 		                      counter->max_cells, &segment->axes[i]))
 			return NULL;
+		may_share &= gbm_axes_agree(counter->reader, &segment->axes[i], &segment->axes[i]);
 	}
 	for (int i = 0; i < counter->groups->ngroupings; i++)
-	{
-		if (gbm_grouping_cells(&counter->groups->groupings[i], segment) > counter->max_cells)
-			return NULL;
-	}
+		ncells = Max(ncells, gbm_grouping_cells(&counter->groups->groupings[i], segment));
+
+	int nmeasures = plan_measures(counter, segment, may_share && ncells >= MANY_CELLS, search);
+
+	if (nmeasures < 0 || nmeasures > (int) GBM_MAX_MEASURES || ncells > gbm_max_cells(nmeasures))
+		return NULL;
+	*max_cells = Min(*max_cells, gbm_max_cells(nmeasures));
 	return segment;
 }
 
 static List *
-choose_segments(GbmCounter *counter)
+choose_segments(GbmCounter *counter, uint32 *max_cells)
 {
 	GbmReader *reader = counter->reader;
+	GbmStraySearch search = {
+		reader, {.filter = counter->filter, .window = counter->range}, counter->visibility, NIL};
 	List *segments = NIL;
 
 	for (int i = 0; i < counter->ninputs; i++)
@@ -199,14 +272,19 @@ choose_segments(GbmCounter *counter)
 			GbmCountedSegment *segment;
 			bool is_exact;
 
-			if (!segment_matters(counter, index, number, &is_exact) || (index != 0 && is_exact))
+			if (!segment_matters(counter, index, number, &is_exact))
 				continue;
-			if (is_exact && (segment = prepare_segment(counter, number)) != NULL)
+			is_exact = is_exact && note_strays_of_filters(counter, index, number, &search);
+			if (index != 0 && is_exact)
+				continue;
+			if (is_exact &&
+			    (segment = prepare_segment(counter, number, &search, max_cells)) != NULL)
 				segments = lappend(segments, segment);
 			else
-				leave_to_heap(counter, index, number);
+				leave_to_heap(counter, index, number, &search);
 		}
 	}
+	gbm_stray_search_run(&search);
 	return segments;
 }
 
@@ -222,8 +300,8 @@ gbm_counter_absorb(GbmCounter *counter, GbmWindow range, GbmCellRequest *request
 	                                         .window = range,
 	                                         .visibility = counter->visibility},
 	                           .conditions = counter->conditions,
-	                           .measures = counter->measures,
-	                           .segments = choose_segments(counter)};
+	                           .max_cells = GBM_MAX_CELLS};
+	table->segments = choose_segments(counter, &table->max_cells);
 	gbm_pending_counter_absorb(counter->pending, counter->visibility);
 	gbm_cell_request_add(request, table);
 	return counter->visibility;

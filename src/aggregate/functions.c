@@ -15,19 +15,20 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
-#include "utils/fmgrprotos.h"
-#include "utils/numeric.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
 #include "aggregate/argument.h"
 #include "aggregate/functions.h"
+#include "aggregate/statistics.h"
 #include "scan/pushdown.h"
 
-#define MAX_OIDS 4
-#define SQL_NULL ((NullableDatum){.isnull = true})
-#define SQL_VALUE(datum) ((NullableDatum){.value = (datum)})
+#define MAX_OIDS 12
+
+#define OF_NUMBERS(name)                                                                           \
+	F_##name##_INT2, F_##name##_INT4, F_##name##_INT8, F_##name##_NUMERIC, F_##name##_FLOAT4,      \
+		F_##name##_FLOAT8
 
 typedef struct Function
 {
@@ -95,85 +96,7 @@ match_count(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *ou
 static NullableDatum
 finish_count(const GbmAggregateOutput *output, const GbmState *states)
 {
-	return SQL_VALUE(Int64GetDatum(states[output->source].count));
-}
-
-static Datum
-numeric_of(int128 number)
-{
-	const int64 base = INT64CONST(1000000000000000000);
-	Datum low = NumericGetDatum(int64_to_numeric((int64) (number % base)));
-
-	if (number > -base && number < base)
-		return low;
-	return DirectFunctionCall2(numeric_add,
-	                           DirectFunctionCall2(numeric_mul, numeric_of(number / base),
-	                                               NumericGetDatum(int64_to_numeric(base))),
-	                           low);
-}
-
-static bool
-match_sum(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
-{
-	GbmArgument argument = gbm_unwrap_argument(aggregate, true);
-	Node *integer = aggregate->aggfnoid == F_SUM_NUMERIC ? gbm_integer_before_cast(argument.value)
-	                                                     : argument.value;
-	int scale;
-
-	if (aggregate->aggdistinct != NIL)
-		return false;
-	if (gbm_is_integer_constant(argument.value, &output->factor, &scale) && scale == 0)
-		output->source = gbm_matcher_add_row_count(matcher, argument.conditions);
-	else if (integer != NULL)
-		output->source = gbm_matcher_add_accumulator(matcher, GBM_ACCUMULATE_SUM, integer,
-		                                             InvalidOid, argument.conditions);
-	else
-		return false;
-	output->zero_scale = argument.zero_scale;
-	if (argument.zero_conditions != NIL)
-		output->second_source = gbm_matcher_add_row_count(matcher, argument.zero_conditions);
-	return true;
-}
-
-static NullableDatum
-finish_sum(const GbmAggregateOutput *output, const GbmState *states)
-{
-	const GbmState *state = &states[output->source];
-	bool has_zeros = output->second_source >= 0 && states[output->second_source].count > 0;
-
-	if (state->count == 0 && !has_zeros)
-		return SQL_NULL;
-
-	/* A sum is of values or of a constant, so one term is zero.  A bigint wraps, as in int4_sum. */
-	int128 sum = state->sum + (int128) output->factor * state->count;
-
-	if (output->type == INT8OID)
-		return SQL_VALUE(Int64GetDatum((int64) sum));
-	return SQL_VALUE(DirectFunctionCall2(numeric_round, numeric_of(sum),
-	                                     Int32GetDatum(has_zeros ? output->zero_scale : 0)));
-}
-
-static bool
-match_average(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
-{
-	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
-
-	if (aggregate->aggdistinct != NIL)
-		return false;
-	output->source = gbm_matcher_add_accumulator(matcher, GBM_ACCUMULATE_SUM, argument.value,
-	                                             InvalidOid, argument.conditions);
-	return true;
-}
-
-static NullableDatum
-finish_average(const GbmAggregateOutput *output, const GbmState *states)
-{
-	const GbmState *state = &states[output->source];
-
-	if (state->count == 0)
-		return SQL_NULL;
-	return SQL_VALUE(
-		DirectFunctionCall2(numeric_div, numeric_of(state->sum), numeric_of(state->count)));
+	return GBM_SQL_VALUE(Int64GetDatum(states[output->source].count));
 }
 
 /* Counts the rows on which a condition is true, and those on which it is false. */
@@ -199,7 +122,7 @@ finish_every(const GbmAggregateOutput *output, const GbmState *states)
 	int64 ntrue = states[output->source].count;
 	int64 nfalse = states[output->second_source].count;
 
-	return ntrue + nfalse > 0 ? SQL_VALUE(BoolGetDatum(nfalse == 0)) : SQL_NULL;
+	return ntrue + nfalse > 0 ? GBM_SQL_VALUE(BoolGetDatum(nfalse == 0)) : GBM_SQL_NULL;
 }
 
 static NullableDatum
@@ -208,7 +131,7 @@ finish_some(const GbmAggregateOutput *output, const GbmState *states)
 	int64 ntrue = states[output->source].count;
 	int64 nfalse = states[output->second_source].count;
 
-	return ntrue + nfalse > 0 ? SQL_VALUE(BoolGetDatum(ntrue > 0)) : SQL_NULL;
+	return ntrue + nfalse > 0 ? GBM_SQL_VALUE(BoolGetDatum(ntrue > 0)) : GBM_SQL_NULL;
 }
 
 /* An aggregate that has a sort operator promises to return the value that sorts first by it. */
@@ -238,13 +161,18 @@ match_first(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *ou
 static NullableDatum
 finish_first(const GbmAggregateOutput *output, const GbmState *states)
 {
-	return states[output->source].count > 0 ? SQL_VALUE(states[output->source].first) : SQL_NULL;
+	return states[output->source].count > 0 ? GBM_SQL_VALUE(states[output->source].value)
+	                                        : GBM_SQL_NULL;
 }
 
 static const Function functions[] = {
 	{{F_COUNT_, F_COUNT_ANY}, match_count, finish_count},
-	{{F_SUM_INT2, F_SUM_INT4, F_SUM_INT8, F_SUM_NUMERIC}, match_sum, finish_sum},
-	{{F_AVG_INT2, F_AVG_INT4, F_AVG_INT8}, match_average, finish_average},
+	{{OF_NUMBERS(SUM), F_SUM_MONEY, F_SUM_INTERVAL}, gbm_match_sum, gbm_finish_sum},
+	{{OF_NUMBERS(AVG), F_AVG_INTERVAL}, gbm_match_average, gbm_finish_average},
+	{{OF_NUMBERS(VAR_SAMP), OF_NUMBERS(VARIANCE)}, gbm_match_sample, gbm_finish_variance},
+	{{OF_NUMBERS(VAR_POP)}, gbm_match_population, gbm_finish_variance},
+	{{OF_NUMBERS(STDDEV_SAMP), OF_NUMBERS(STDDEV)}, gbm_match_sample, gbm_finish_deviation},
+	{{OF_NUMBERS(STDDEV_POP)}, gbm_match_population, gbm_finish_deviation},
 	{{F_EVERY, F_BOOL_AND}, match_truths, finish_every},
 	{{F_BOOL_OR}, match_truths, finish_some},
 	{{InvalidOid}, match_first, finish_first}, /* min, max and their like */

@@ -7,17 +7,19 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 
+#include "compat.h"
 #include "aggregate/group_row.h"
 
-/* Each state takes three bigints: its count, and the halves of its sum. */
-#define NUMBERS_PER_STATE 3
 #define MAX_SORT_COLUMNS (1 + GBM_MAX_KEYS + GBM_MAX_ACCUMULATORS)
 
+/* All of a state but its value */
+#define NUMBERS_BYTES offsetof(GbmState, value)
+
+/* The numbers of all states share one bytea, since a row can have only so many columns. */
 static int
-first_number(const GbmAggregation *aggregation, int accumulator)
+numbers_place(const GbmAggregation *aggregation)
 {
-	return GBM_ROW_COLUMN(aggregation->nkeys + aggregation->naccumulators) +
-	       NUMBERS_PER_STATE * accumulator;
+	return GBM_ROW_COLUMN(aggregation->nkeys + aggregation->naccumulators);
 }
 
 static const GbmSortedInput *
@@ -28,24 +30,30 @@ column_input(const GbmAggregation *aggregation, int column)
 	           : &aggregation->accumulators[column - aggregation->nkeys].argument;
 }
 
+static bool
+holds_sum(const GbmAggregation *aggregation, int column)
+{
+	if (column < aggregation->nkeys)
+		return false;
+
+	const GbmAccumulator *accumulator = &aggregation->accumulators[column - aggregation->nkeys];
+
+	return !gbm_asks(accumulator, GBM_ASKS_AXIS) && !gbm_type_of(accumulator)->keeps_first;
+}
+
 TupleDesc
 gbm_group_row_descriptor(const GbmAggregation *aggregation)
 {
-	int nattributes = first_number(aggregation, aggregation->naccumulators);
-	TupleDesc descriptor = CreateTemplateTupleDesc(nattributes);
+	int last = numbers_place(aggregation);
+	TupleDesc descriptor = CreateTemplateTupleDesc(last + 1);
 
-	for (int place = 0; place < nattributes; place++)
+	TupleDescInitBuiltinEntry(descriptor, GBM_ROW_SET + 1, "", INT4OID, -1, 0);
+	for (int column = 0; GBM_ROW_COLUMN(column) <= last; column++)
 	{
-		bool is_column = place != GBM_ROW_SET && place < first_number(aggregation, 0);
-		Oid type =
-			is_column ? column_input(aggregation, place - GBM_ROW_COLUMN(0))->type : InvalidOid;
-		AttrNumber attno = (AttrNumber) (place + 1);
+		bool is_bytes = GBM_ROW_COLUMN(column) == last || holds_sum(aggregation, column);
 
-		if (OidIsValid(type))
-			TupleDescInitEntry(descriptor, attno, NULL, type, -1, 0);
-		else
-			TupleDescInitBuiltinEntry(descriptor, attno, "",
-			                          place == GBM_ROW_SET ? INT4OID : INT8OID, -1, 0);
+		TupleDescInitEntry(descriptor, (AttrNumber) (GBM_ROW_COLUMN(column) + 1), NULL,
+		                   is_bytes ? BYTEAOID : column_input(aggregation, column)->type, -1, 0);
 	}
 	return descriptor;
 }
@@ -83,8 +91,34 @@ put(TupleTableSlot *slot, int place, Datum value, bool isnull)
 	slot->tts_isnull[place] = isnull;
 }
 
+bytea *
+gbm_group_row_buffer(const GbmAggregation *aggregation)
+{
+	Size nbytes = VARHDRSZ + aggregation->naccumulators * NUMBERS_BYTES;
+	bytea *numbers = palloc(nbytes);
+
+	SET_VARSIZE(numbers, nbytes);
+	return numbers;
+}
+
+static void
+put_states(const GbmAggregation *aggregation, const GbmState *states, bytea *numbers,
+           TupleTableSlot *slot)
+{
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		bool keeps_first = gbm_type_of(&aggregation->accumulators[i])->keeps_first;
+
+		put(slot, GBM_ROW_COLUMN(aggregation->nkeys + i), states[i].value,
+		    keeps_first ? states[i].count == 0 : states[i].value == 0);
+		memcpy(VARDATA(numbers) + i * NUMBERS_BYTES, &states[i], NUMBERS_BYTES);
+	}
+	put(slot, numbers_place(aggregation), PointerGetDatum(numbers), false);
+}
+
 void
-gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group, TupleTableSlot *slot)
+gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group, bytea *numbers,
+                    TupleTableSlot *slot)
 {
 	const GbmGrouping *grouping = group->key.grouping;
 
@@ -94,32 +128,30 @@ gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group, Tu
 	for (int i = 0; i < grouping->naxes; i++)
 		put(slot, GBM_ROW_COLUMN(grouping->columns[i]), group->key.values[i], group->key.isnull[i]);
 
-	for (int i = 0; i < aggregation->naccumulators && grouping->distinct < 0; i++)
-	{
-		const GbmState *state = &group->states[i];
-		int place = first_number(aggregation, i);
-
-		if (gbm_type_of(&aggregation->accumulators[i])->keeps_value)
-			put(slot, GBM_ROW_COLUMN(aggregation->nkeys + i), state->first, state->count == 0);
-		put(slot, place, Int64GetDatum(state->count), state->count == 0);
-		put(slot, place + 1, UInt64GetDatum((uint64) state->sum), state->sum == 0);
-		put(slot, place + 2, UInt64GetDatum((uint64) ((uint128) state->sum >> 64)),
-		    state->sum == 0);
-	}
+	if (grouping->distinct < 0 && aggregation->naccumulators > 0)
+		put_states(aggregation, group->states, numbers, slot);
 	ExecStoreVirtualTuple(slot);
 }
 
 GbmState
 gbm_group_row_state(const GbmAggregation *aggregation, const TupleTableSlot *slot, int accumulator)
 {
-	int place = first_number(aggregation, accumulator);
-	const Datum *numbers = &slot->tts_values[place];
-	GbmState state = {.first = slot->tts_values[GBM_ROW_COLUMN(aggregation->nkeys + accumulator)]};
+	int column = aggregation->nkeys + accumulator;
+	GbmState state = {0};
 
-	if (!slot->tts_isnull[place])
-		state.count = DatumGetInt64(numbers[0]);
-	if (!slot->tts_isnull[place + 1])
-		state.sum =
-			(int128) ((uint128) DatumGetUInt64(numbers[2]) << 64 | DatumGetUInt64(numbers[1]));
+	if (slot->tts_isnull[numbers_place(aggregation)])
+		return state;
+
+	const char *numbers =
+		VARDATA_ANY(DatumGetPointer(slot->tts_values[numbers_place(aggregation)]));
+
+	memcpy(&state, numbers + accumulator * NUMBERS_BYTES, NUMBERS_BYTES);
+	if (slot->tts_isnull[GBM_ROW_COLUMN(column)])
+		return state;
+
+	/* A row does not align a varlena as its struct needs. */
+	state.value = slot->tts_values[GBM_ROW_COLUMN(column)];
+	if (holds_sum(aggregation, column))
+		state.value = PointerGetDatum(PG_DETOAST_DATUM_COPY(state.value));
 	return state;
 }

@@ -3,7 +3,7 @@
  *	  A group as a row that can be sorted, spilled and sent to another process.
  *
  * A row holds the number of its grouping set, the keys, a value for each accumulator, and then the
- * states' counts and sums.  The value is a state's first value, or in a row that lists a value for
+ * states' counts and sums.  The value is a state's own, or in a row that lists a value for
  * count(DISTINCT), that value.  What does not apply is NULL.
  */
 #ifndef GBM_GROUP_ROW_H
@@ -23,11 +23,14 @@ extern TupleDesc gbm_group_row_descriptor(const GbmAggregation *aggregation);
 extern Tuplesortstate *gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor,
                                           int memory_kb);
 
-/* The virtual slot refers to the group's values. */
-extern void gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group,
-                                TupleTableSlot *slot);
+/* Room for the counts and sums of one row. */
+extern bytea *gbm_group_row_buffer(const GbmAggregation *aggregation);
 
-/* From a slot whose attributes are all extracted. */
+/* The virtual slot refers to the group's values, and to that room. */
+extern void gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group,
+                                bytea *numbers, TupleTableSlot *slot);
+
+/* From a slot whose attributes are all extracted.  May allocate in CurrentMemoryContext. */
 extern GbmState gbm_group_row_state(const GbmAggregation *aggregation, const TupleTableSlot *slot,
                                     int accumulator);
 

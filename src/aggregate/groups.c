@@ -71,6 +71,7 @@ gbm_groups_create(const GbmAggregation *aggregation)
 
 	gbm_combiner_init(&groups->combiner, aggregation->naccumulators);
 	groups->written = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
+	groups->written_numbers = gbm_group_row_buffer(aggregation);
 	groups->current = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
 	groups->previous = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
 	return groups;
@@ -114,7 +115,7 @@ put_group(const GbmGroup *group, void *argument)
 {
 	GbmGroups *groups = argument;
 
-	gbm_group_row_store(groups->aggregation, group, groups->written);
+	gbm_group_row_store(groups->aggregation, group, groups->written_numbers, groups->written);
 	put_row(groups, groups->written);
 }
 
@@ -129,9 +130,9 @@ gbm_groups_find(GbmGroups *groups, const GbmGroupKey *key)
 void
 gbm_groups_accumulate(GbmGroups *groups, GbmGroup *group, int accumulator, const GbmState *part)
 {
-	gbm_type_of(&groups->aggregation->accumulators[accumulator])
-		->combine(&groups->orders[groups->aggregation->nkeys + accumulator],
-	              &group->states[accumulator], part, groups->combiner.context);
+	gbm_accumulator_combine(&groups->aggregation->accumulators[accumulator],
+	                        &groups->orders[groups->aggregation->nkeys + accumulator],
+	                        &group->states[accumulator], part, groups->combiner.context);
 }
 
 static bool
@@ -172,7 +173,7 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
 			continue;
 
 		GbmState part = gbm_type_of(accumulator)
-		                    ->of_row(&accumulator->argument,
+		                    ->of_row(accumulator->argument.type,
 		                             argument == GBM_NO_INPUT ? 0 : inputs->tts_values[argument]);
 
 		gbm_groups_accumulate(groups, group, i, &part);
@@ -311,8 +312,8 @@ merge_current_row(GbmGroups *groups, GbmState *states, bool is_first)
 		if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 			part.count = !groups->current->tts_isnull[GBM_ROW_COLUMN(column)] &&
 			             (is_first || !column_repeats(groups, column));
-		gbm_type_of(&aggregation->accumulators[i])
-			->combine(&groups->orders[column], &states[i], &part, CurrentMemoryContext);
+		gbm_accumulator_combine(&aggregation->accumulators[i], &groups->orders[column], &states[i],
+		                        &part, CurrentMemoryContext);
 	}
 }
 

@@ -29,6 +29,7 @@ typedef struct GbmGroups
 
 	/* Rows of the sort, laid out as in group_row.h */
 	TupleTableSlot *written;
+	bytea *written_numbers;
 	TupleTableSlot *current;
 	TupleTableSlot *previous;
 	bool is_sorted;

@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "aggregate/pass.h"
 #include "aggregate/input_path.h"
+#include "aggregate/measure_cost.h"
 #include "aggregate/bucket_count.h"
 #include "scan/engine_cost.h"
 #include "query/match/reasons.h"
@@ -45,15 +46,16 @@ typedef struct Estimate
 {
 	const GbmAggregation *aggregation;
 	GbmPushdown *pushdown;
-	const GbmView *view;      /* of the driver */
-	GbmAxisSource *axes;      /* by input */
-	GbmBucketCounts *buckets; /* by input, for time buckets */
-	GbmMeasureSource measures[GBM_MAX_ACCUMULATORS];
+	const GbmView *view;        /* of the driver */
+	GbmAxisSource *axes;        /* by input */
+	GbmBucketCounts *buckets;   /* by input, for time buckets */
+	GbmMeasureSource *measures; /* by accumulator */
+	GbmMeasureCost measure_cost;
 	GbmEngineWork filter_work;
 	GbmClustering clustering;
 	double nrows;
 	double ngroupings;
-	double heap_share; /* of the rows, those in segments with too many cells */
+	double heap_share; /* of the rows, those in segments that cannot be counted */
 	GbmCost cost;
 } Estimate;
 
@@ -185,10 +187,11 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 		gbm_cost_add_long_values(&estimate->cost, rel, npasses * cells.nfilled,
 		                         value_bytes(view, axis->ref.column));
 	}
-	for (int i = 0; with_measures && i < estimate->aggregation->naccumulators; i++)
+	if (with_measures)
 	{
-		if (estimate->measures[i].flag != 0)
-			nbytes += gbm_column_bytes(view, estimate->measures[i].column) / npasses;
+		nbytes += estimate->measure_cost.work.nbytes / npasses;
+		work.ndecoded_rows += estimate->measure_cost.work.ndecoded_rows / npasses;
+		cell_steps += estimate->measure_cost.cell_steps / npasses;
 	}
 
 	/* An engine reads those columns only where there are matches. */
@@ -252,7 +255,8 @@ add_heap_reading(Estimate *estimate, GbmEngineWork work, GbmHeapShare unsettled)
 	GbmFetches fetches = {.nrows = estimate->nrows * share.now,
 	                      .heap_share = share.now,
 	                      .clustering = estimate->clustering};
-	GbmCost reading = {.shared = cpu_operator_cost * fetches.nrows * HEAP_ROW_STEPS *
+	GbmCost reading = {.shared = cpu_operator_cost * fetches.nrows *
+	                             (HEAP_ROW_STEPS + estimate->measure_cost.row_steps) *
 	                             estimate->ngroupings};
 
 	work.nbytes *= Min(1, share.now * HEAP_PAGE_SPREAD);
@@ -285,6 +289,8 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 	}
 
 	estimate->clustering = gbm_clustering(pushdown);
+	estimate->cost.setup += estimate->measure_cost.preparation;
+	estimate->heap_share = estimate->measure_cost.unusable_share;
 	gbm_cost_add_preparation(&estimate->cost, pushdown);
 	gbm_work_add_predicates(&estimate->filter_work, pushdown, pushdown->predicates);
 	estimate->filter_work.nbytes *=
@@ -321,7 +327,9 @@ try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List 
 	estimate->pushdown = gbm_push_down(root, NULL, driver, indexes,
 	                                   filter_conditions(estimate->aggregation, inputs));
 	return estimate->pushdown != NULL &&
-	       !list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER);
+	       !list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER) &&
+	       gbm_cost_measures(estimate->pushdown, estimate->aggregation, estimate->measures, inputs,
+	                         &estimate->measure_cost);
 }
 
 bool
@@ -341,6 +349,8 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 	{
 		Estimate estimate = {.aggregation = aggregation,
 		                     .axes = palloc(ninputs * sizeof(GbmAxisSource)),
+		                     .measures =
+		                         palloc(aggregation->naccumulators * sizeof(GbmMeasureSource)),
 		                     .buckets = palloc0(ninputs * sizeof(GbmBucketCounts))};
 		double *nbuckets = palloc0(ninputs * sizeof(double));
 

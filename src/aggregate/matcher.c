@@ -52,20 +52,69 @@ gbm_matcher_sorted_input(GbmMatcher *matcher, Node *expr, Oid sort_operator)
 	                        sort_operator};
 }
 
+/* AND goes on after a NULL, but a later condition may fail on the rows that an earlier one
+ * excludes. */
+static Expr *
+make_filter(List *conditions)
+{
+	List *tests = list_copy(conditions);
+
+	for (int i = 0; i < list_length(tests) - 1; i++)
+	{
+		BooleanTest *test = makeNode(BooleanTest);
+
+		test->arg = list_nth(tests, i);
+		test->booltesttype = IS_TRUE;
+		test->location = -1;
+		lfirst(list_nth_cell(tests, i)) = test;
+	}
+	return make_ands_explicit(tests);
+}
+
+/* A scan computes every input for each row that it returns, whatever the FILTER says. */
+static Node *
+make_guarded(Expr *filter, Node *value)
+{
+	CaseExpr *choice = makeNode(CaseExpr);
+	CaseWhen *when = makeNode(CaseWhen);
+
+	when->expr = filter;
+	when->result = (Expr *) value;
+	when->location = choice->location = -1;
+	choice->casetype = exprType(value);
+	choice->casecollid = exprCollation(value);
+	choice->args = list_make1(when);
+	choice->defresult =
+		(Expr *) makeNullConst(choice->casetype, exprTypmod(value), choice->casecollid);
+	return (Node *) choice;
+}
+
+static bool
+are_equal(const GbmAccumulator *a, const GbmAccumulator *b)
+{
+	return a->kind == b->kind && a->filter == b->filter && a->is_guarded == b->is_guarded &&
+	       memcmp(&a->argument, &b->argument, sizeof(GbmSortedInput)) == 0;
+}
+
 int
 gbm_matcher_add_accumulator(GbmMatcher *matcher, GbmAccumulatorKind kind, Node *value,
                             Oid sort_operator, List *conditions)
 {
 	GbmAggregation *aggregation = &matcher->result->aggregation;
-	GbmAccumulator accumulator = {kind, {.input = GBM_NO_INPUT}, GBM_NO_INPUT};
+	GbmAccumulator accumulator = {
+		.kind = kind, .argument.input = GBM_NO_INPUT, .filter = GBM_NO_INPUT};
+	Expr *filter = conditions != NIL ? make_filter(conditions) : NULL;
 
+	accumulator.is_guarded = filter != NULL && value != NULL && kind != GBM_ACCUMULATE_DISTINCT &&
+	                         !IsA(gbm_strip_relabels(value), Var);
 	if (value != NULL)
-		accumulator.argument = gbm_matcher_sorted_input(matcher, value, sort_operator);
-	if (conditions != NIL)
-		accumulator.filter = add_input(matcher, (Node *) make_ands_explicit(conditions));
+		accumulator.argument = gbm_matcher_sorted_input(
+			matcher, accumulator.is_guarded ? make_guarded(filter, value) : value, sort_operator);
+	if (filter != NULL)
+		accumulator.filter = add_input(matcher, (Node *) filter);
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
-		if (memcmp(&aggregation->accumulators[i], &accumulator, sizeof(accumulator)) == 0)
+		if (are_equal(&aggregation->accumulators[i], &accumulator))
 			return i;
 	}
 	if (aggregation->naccumulators == GBM_MAX_ACCUMULATORS)

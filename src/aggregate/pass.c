@@ -8,20 +8,30 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "aggregate/measure_list.h"
 #include "aggregate/pass.h"
-#include "query/request/codes.h"
 
+/* However low work_mem is, a request may have this many cells, if they take no more than this. */
 #define MIN_CELLS 4096
+#define MIN_CELLS_BYTES ((Size) 4 * 1024 * 1024)
+
+uint32
+gbm_max_cells(int nmeasures)
+{
+	Size cell_bytes = sizeof(uint64) + nmeasures * sizeof(GbmSummary);
+	Size nbytes = Max(get_hash_memory_limit(), Min(MIN_CELLS * cell_bytes, MIN_CELLS_BYTES));
+
+	return Min(nbytes / cell_bytes, Min(GBM_MAX_CELLS, GBM_MAX_SUMMARIES / 2 / Max(nmeasures, 1)));
+}
 
 uint32
 gbm_pass_max_cells(const GbmAggregation *aggregation)
 {
-	Size cell_bytes = sizeof(uint64);
+	int nmeasures = 0;
 
 	for (int i = 0; i < aggregation->naccumulators; i++)
-		cell_bytes +=
-			gbm_asks(&aggregation->accumulators[i], GBM_ASKS_MEASURE) ? sizeof(GbmSummary) : 0;
-	return Max(MIN_CELLS, Min(GBM_MAX_CELLS, get_hash_memory_limit() / cell_bytes));
+		nmeasures += gbm_asks(&aggregation->accumulators[i], GBM_ASKS_MEASURE);
+	return gbm_max_cells(nmeasures);
 }
 
 double
@@ -84,20 +94,6 @@ gbm_list_passes(const GbmGroups *groups)
 	return passes;
 }
 
-static const GbmMeasureSource *
-measure_source(const GbmCellRun *run, int measure)
-{
-	return &run->table->measures[run->pass->accumulators[measure]];
-}
-
-static const GbmSegmentColumn *
-measured_column(const GbmCellRun *run, const GbmCountedSegment *segment, int measure)
-{
-	const GbmView *view = run->table->reader->views[0];
-
-	return &view->segments[segment->number].columns[measure_source(run, measure)->column];
-}
-
 bool
 gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment)
 {
@@ -111,8 +107,10 @@ gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment)
 	}
 	for (int i = 0; i < run->pass->nmeasures; i++)
 	{
-		if (!gbm_codes_agree(measured_column(run, run->segment, i),
-		                     measured_column(run, segment, i)))
+		int accumulator = run->pass->accumulators[i];
+
+		if (!gbm_readings_agree(&run->segment->readings[accumulator],
+		                        &segment->readings[accumulator]))
 			return false;
 	}
 	return true;
@@ -125,20 +123,22 @@ gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment, GbmReque
 	const GbmPass *pass = run->pass;
 
 	task->naxes = pass->grouping->naxes;
-	task->nmeasures = pass->nmeasures;
+	task->nmeasures = run->nmeasures;
 	task->first_cell = run->first_cell;
 	task->first_summary = run->first_summary;
 	for (int i = 0; i < pass->grouping->naxes; i++)
 		gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
-	for (int i = 0; i < pass->nmeasures; i++)
-	{
-		const GbmMeasureSource *source = measure_source(run, i);
-		GbmMeasure measure = {gbm_parts_column(parts, source->column, 1), source->flag};
+	gbm_measure_list_append(gbm_pass_measures(pass, segment), parts);
+}
 
-		if (source->flag == GBM_MEASURE_SUM)
-			gbm_parts_add_keys(parts, source->column);
-		gbm_part_append(&parts->measures, &measure, sizeof(measure), 1);
-	}
+static GbmState
+state_of_cell(const GbmAccumulator *accumulator, const GbmReading *reading, uint64 nrows,
+              const GbmSummary *summaries)
+{
+	GbmTotal totals[GBM_MAX_PROBES];
+
+	gbm_reading_totals(reading, nrows, summaries, totals);
+	return totals[0].count > 0 ? gbm_type_of(accumulator)->of_cell(reading, totals) : (GbmState){0};
 }
 
 /* The cell is counted from the run's first. */
@@ -148,7 +148,7 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
 {
 	const GbmPass *pass = run->pass;
 	GbmGroupKey key = {.grouping = pass->grouping};
-	Size first_summary = run->first_summary + (Size) cell * pass->nmeasures;
+	Size first_summary = run->first_summary + (Size) cell * run->nmeasures;
 	uint32 rest = cell;
 
 	for (int i = pass->grouping->naxes - 1; i >= 0; i--)
@@ -164,13 +164,15 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
 
 	for (int i = 0; i < pass->naccumulators; i++)
 	{
-		GbmState part = {.count = (int64) result->counts[run->first_cell + cell]};
+		int number = pass->accumulators[i];
+		uint64 nrows = result->counts[run->first_cell + cell];
+		GbmState part = {.count = (int64) nrows};
 
 		if (i < pass->nmeasures)
-			part = gbm_type_of(&groups->aggregation->accumulators[pass->accumulators[i]])
-			           ->of_summary(run->table->reader, run->segment->number,
-			                        measure_source(run, i), &result->summaries[first_summary + i]);
-		gbm_groups_accumulate(groups, group, pass->accumulators[i], &part);
+			part = state_of_cell(&groups->aggregation->accumulators[number],
+			                     &run->segment->readings[number], nrows,
+			                     &result->summaries[first_summary]);
+		gbm_groups_accumulate(groups, group, number, &part);
 	}
 }
 

@@ -14,6 +14,8 @@
 typedef struct GbmCountedSegment
 {
 	int number;
+	GbmReading *readings; /* by accumulator, for those that ask for a measure */
+	List **measures;      /* measure_list.h: for no FILTER, and then for each input as a FILTER */
 	GbmSegmentAxis axes[FLEXIBLE_ARRAY_MEMBER]; /* by input, for those that are grouped by */
 } GbmCountedSegment;
 
@@ -21,10 +23,10 @@ typedef struct GbmCountedSegment
 typedef struct GbmCountedTable
 {
 	GbmReader *reader;
-	GbmSelection selection;           /* by the WHERE clause */
-	GbmFilter *const *conditions;     /* by input, for those that are a FILTER */
-	const GbmMeasureSource *measures; /* by accumulator */
-	List *segments;                   /* of GbmCountedSegment */
+	GbmSelection selection;       /* by the WHERE clause */
+	GbmFilter *const *conditions; /* by input, for those that are a FILTER */
+	uint32 max_cells;             /* of one request */
+	List *segments;               /* of GbmCountedSegment */
 } GbmCountedTable;
 
 typedef struct GbmPass
@@ -47,13 +49,23 @@ typedef struct GbmCellRun
 	uint32 first_cell;
 	uint32 ncells;
 	uint32 first_summary;
+	int nmeasures; /* for each cell */
 } GbmCellRun;
 
 /* The passes that an aggregation needs.  Those with the same FILTER stand together. */
 extern List *gbm_list_passes(const GbmGroups *groups);
 
-/* How many cells a request of this aggregation may have, within work_mem. */
+/* How many cells with so many measures a request may have, within work_mem. */
+extern uint32 gbm_max_cells(int nmeasures);
+
+/* The same if each accumulator that asks for a measure takes one, as most do. */
 extern uint32 gbm_pass_max_cells(const GbmAggregation *aggregation);
+
+static inline List *
+gbm_pass_measures(const GbmPass *pass, const GbmCountedSegment *segment)
+{
+	return pass->nmeasures > 0 ? segment->measures[pass->filter + 1] : NIL;
+}
 
 extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment);
 

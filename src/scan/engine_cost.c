@@ -11,6 +11,7 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "query/match/formula.h"
 #include "scan/engine_cost.h"
 #include "service/client/dispatch.h"
 
@@ -29,6 +30,9 @@
 #define GPU_REQUEST_STEPS 25000.0
 #define GPU_BYTES_PER_STEP 6000.0
 #define GPU_DECODED_ROW_STEPS 0.005
+
+/* One step of a formula on one row, as a share of decoding a row into a cell */
+#define FORMULA_NODE_SHARE 0.25
 
 static const GbmView *
 view_of(const GbmPushdown *pushdown, int index)
@@ -64,6 +68,19 @@ gbm_clause_bytes(const GbmView *view, int column, Selectivity selectivity)
 	       bytes_in_encoding(view, column, false) * Min(selectivity, 1 - selectivity);
 }
 
+void
+gbm_work_add_formula(GbmEngineWork *work, const GbmView *view, const GbmFormula *formula,
+                     double nrows)
+{
+	if (formula == NULL || formula->kind == GBM_FORMULA_CONSTANT)
+		return;
+	if (formula->kind == GBM_FORMULA_COLUMN)
+		work->nbytes += gbm_column_bytes(view, formula->ref.column);
+	work->ndecoded_rows += nrows * FORMULA_NODE_SHARE;
+	gbm_work_add_formula(work, view, formula->args[0], nrows);
+	gbm_work_add_formula(work, view, formula->args[1], nrows);
+}
+
 /* A column's slices are read once for all its leaves; of equality bitmaps, those that match. */
 static void
 add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredicate *predicate,
@@ -78,6 +95,13 @@ add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredica
 
 	GbmColumnRef ref = predicate->ref;
 	const GbmView *view = view_of(pushdown, ref.index);
+
+	if (predicate->kind == GBM_PREDICATE_FORMULA)
+	{
+		gbm_work_add_formula(work, view, predicate->formula, pushdown->rel->tuples);
+		return;
+	}
+
 	double equality_bytes = bytes_in_encoding(view, ref.column, false);
 
 	if (predicate->kind != GBM_PREDICATE_IS_NULL && !(columns_read[ref.index] & (1u << ref.column)))
@@ -139,8 +163,8 @@ rows_reaching_functions(const GbmPushdown *pushdown)
  * for long ones.  To compare fairly, a sweep is charged only for the long values that it examines
  * beyond those of one participant in that scan.
  */
-static Cost
-sweep_cost(const GbmPushdown *pushdown, const GbmPredicate *predicate)
+Cost
+gbm_cost_of_sweep(const GbmPushdown *pushdown, const GbmPredicate *predicate)
 {
 	GbmSweep sweep = gbm_sweep_of(pushdown, predicate);
 	double steps = sweep.nvalues * SWEPT_VALUE_STEPS + sweep.long_bytes * COPIED_BYTE_STEPS;
@@ -166,7 +190,7 @@ gbm_cost_add_preparation(GbmCost *cost, const GbmPushdown *pushdown)
 	foreach (cell, list_concat_copy(pushdown->predicates, pushdown->conditions))
 	{
 		if (lfirst(cell) != NULL)
-			cost->setup += sweep_cost(pushdown, lfirst(cell));
+			cost->setup += gbm_cost_of_sweep(pushdown, lfirst(cell));
 	}
 }
 

@@ -38,4 +38,11 @@ extern double gbm_value_bytes(PlannerInfo *root, const RelOptInfo *rel, List *cl
 extern void gbm_cost_add_long_values(GbmCost *cost, RelOptInfo *rel, double nvalues,
                                      double value_bytes);
 
+/* Adds the work of computing a formula over the view's columns, for so many rows. */
+extern void gbm_work_add_formula(GbmEngineWork *work, const GbmView *view,
+                                 const struct GbmFormula *formula, double nrows);
+
+/* Evaluating the predicate's functions on the distinct values of their columns. */
+extern Cost gbm_cost_of_sweep(const GbmPushdown *pushdown, const GbmPredicate *predicate);
+
 #endif

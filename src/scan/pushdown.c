@@ -12,9 +12,11 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/selfuncs.h"
 
+#include "query/match/formula.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "query/request/codes.h"
+#include "query/value/operand.h"
 #include "scan/pushdown.h"
 
 /*
@@ -93,10 +95,20 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 
 	foreach (cell, predicate->children)
 		add_sweeps(sweep, pushdown, lfirst(cell));
-	if (predicate->kind != GBM_PREDICATE_FUNCTION)
+	if (predicate->kind != GBM_PREDICATE_FUNCTION && predicate->kind != GBM_PREDICATE_FORMULA)
 		return;
 
 	const GbmView *view = gbm_planned_index_view(list_nth(pushdown->indexes, predicate->ref.index));
+
+	if (predicate->kind == GBM_PREDICATE_FORMULA)
+	{
+		GbmOperandSurvey survey =
+			gbm_survey_operands(pushdown->scope.indexes[predicate->ref.index], view,
+		                        gbm_formula_columns(predicate->formula));
+
+		sweep->nvalues += survey.unusable_share > 0.5 ? INFINITY : survey.ndecoded_values;
+		return;
+	}
 
 	for (int i = 0; i < view->nsegments; i++)
 	{

@@ -14,11 +14,13 @@ use Exporter 'import';
 use GpuBitmapTest;
 use List::Util qw(sum0);
 use PostgreSQL::Test::Utils;
+use RandomMeasures qw(create_measures insert_measures index_measures change_measures statistics computed_aggregation
+  risky_computation comparison_scan);
 use RandomQuery qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
 use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
 use Test::More;
 
-our @EXPORT_OK = qw(differential_node changes_round hidden_round bitmaps_did_the_work);
+our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round bitmaps_did_the_work);
 
 # Queries of weight 1, in each state of the table.
 my $NQUERIES = $ENV{QUERIES} // 10;
@@ -31,6 +33,14 @@ my %KINDS = (
 	'ordered queries' => { make => sub { chance(0.3) ? ordered_scan() : ordered_aggregation() }, weight => 2 },
 	'prepared queries' => { make => sub { pick(\&any_scan, \&aggregation)->() }, weight => 2, prepared => 1 },
 	'risky queries' => { make => sub { pick(\&risky_scan, \&risky_aggregation, \&risky_aggregation)->() }, weight => 1, risky => 1 });
+
+# For RandomMeasures.pm's table.
+my %MEASURE_KINDS = (
+	'statistics' => { make => \&statistics, weight => 2, promised => 1 },
+	'computed aggregates' => { make => \&computed_aggregation, weight => 4 },
+	'comparisons' => { make => \&comparison_scan, weight => 1 },
+	'prepared computations' => { make => sub { pick(\&computed_aggregation, \&comparison_scan)->() }, weight => 1, prepared => 1 },
+	'risky computations' => { make => \&risky_computation, weight => 3, risky => 1 });
 
 my $INDEXES = q{SELECT c.oid::regclass FROM pg_class c JOIN pg_am a ON a.oid = relam
   WHERE relkind = 'i' AND amname = 'gpubitmap'};
@@ -138,7 +148,7 @@ sub _check
 
 	for my $name (sort keys %{ $options{kinds} // \%KINDS })
 	{
-		my $kind = $KINDS{$name};
+		my $kind = $KINDS{$name} // $MEASURE_KINDS{$name};
 		my $weight = $options{kinds} ? $options{kinds}{$name} : $kind->{weight};
 		my @trials = map { _trial($round, $kind, $options{judge} // 'judge') } 1 .. $NQUERIES * $weight;
 		my $script = join q{}, 'BEGIN;', $options{before} // (), (map { $_->{script} } @trials), 'ROLLBACK';
@@ -260,6 +270,28 @@ sub hidden_round
 	return;
 }
 
+# measures_round(node, seed, option => value, ...): like changes_round(), for arithmetic.  Any
+# partitioning means one by list.
+sub measures_round
+{
+	my $round = _begin_round(@_);
+	my $nrows = $round->{nrows};
+	my %kinds = map { $_ => $MEASURE_KINDS{$_}{weight} } keys %MEASURE_KINDS;
+
+	# Of two rows that overflow different types, the plan decides which is met first.
+	my $any_overflow = 'SET LOCAL differential.any_overflow = on;';
+
+	_run(
+		$round, create_measures($round->{partitioning}), insert_measures(1, $nrows / 2),
+		index_measures($round->{encoding}),
+		map { (insert_measures(1 + $_ * $nrows / 4, $nrows / 4), 'VACUUM (FREEZE, ANALYZE) t;') } 2 .. 3);
+	_check($round, 'frozen measures', kinds => \%kinds, before => $round->{partitioning} || $round->{varied} ? $any_overflow : q{});
+
+	_run($round, change_measures($nrows, 1), 'VACUUM (INDEX_CLEANUP ON) t;', change_measures($nrows, 2));
+	_check($round, 'changed measures', kinds => \%kinds, before => $any_overflow);
+	return;
+}
+
 # The least shares of the queries of a state that must end with one of these words of effort_of().
 sub _quotas
 {
@@ -267,6 +299,7 @@ sub _quotas
 
 	return [ 0.05, 'error' ], $state =~ /frozen|chang/ ? () : [ 0.2, qw(bitmaps both heap unserved) ]
 	  if $family eq 'risky queries';
+	return [ 0.6, qw(bitmaps both) ] if $state =~ /measures/;
 	return [ 0.7, 'bitmaps' ] if $state eq 'frozen' || $state eq 'vacuumed';
 
 	# Under a policy only leakproof conditions reach the index.

@@ -45,6 +45,9 @@ BEGIN
         END LOOP;
     EXCEPTION WHEN OTHERS THEN
         outcome.error := SQLSTATE || ' ' || SQLERRM;
+        IF current_setting('differential.any_overflow', true) = 'on' AND SQLSTATE IN ('22003', '22008', '22012') THEN
+            outcome.error := 'out of range';
+        END IF;
     END;
     DEALLOCATE query;
     ASSERT way <> 'seqscan' OR outcome.error IS NOT NULL OR outcome.plan !~ 'Bitmap', 'the oracle used an index';

@@ -4,7 +4,7 @@
 use strict;
 use warnings;
 
-use Differential qw(differential_node changes_round hidden_round bitmaps_did_the_work);
+use Differential qw(differential_node changes_round hidden_round measures_round bitmaps_did_the_work);
 use GpuBitmapTest;
 use RandomTable qw(pick);
 use Test::More;
@@ -28,6 +28,7 @@ do
 	note "SEED=$seed: $nrows rows, encoding $shape{encoding}, partitioning ", $shape{partitioning} // 'none';
 	changes_round($node, $seed, %shape);
 	hidden_round($node, $seed, %shape);
+	measures_round($node, $seed, %shape);
 	$seed++;
 } while (time() < $end && Test::More->builder->is_passing);
 

@@ -35,7 +35,7 @@ sub prepare_table
 		INSERT INTO t SELECT g, (g <= 10000)::int * g % 7, g % 11 FROM generate_series(1, 20000) g;
 		@{[ map { "CREATE INDEX ON t USING gpubitmap ($_);" } @{$indexes} ]}
 		VACUUM (FREEZE, ANALYZE) t;
-		DELETE FROM t WHERE a + 0 = 3 AND id > 1000; -- leaves the service's cache cold
+		DELETE FROM t WHERE gcd(a, 0) = 3 AND id > 1000; -- leaves the service's cache cold
 		SQL
 	return;
 }

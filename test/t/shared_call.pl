@@ -24,7 +24,7 @@ sub prepare_table
 		INSERT INTO t SELECT g, g % 7, g % 11 FROM generate_series(1, 15000) g;
 		CREATE INDEX ON t USING gpubitmap (a, b);
 		VACUUM (FREEZE, ANALYZE) t;
-		DELETE FROM t WHERE a + 0 = 3 AND id % 5000 > 3000;
+		DELETE FROM t WHERE gcd(a, 0) = 3 AND id % 5000 > 3000;
 		SQL
 	return;
 }

@@ -170,6 +170,30 @@ bind_function(Binder *binder, const GbmPredicate *leaf, bool wanted)
 	return values;
 }
 
+/* Leaves out the arms of a CASE that a constant test rules out, as their constants may fail. */
+static GbmFormula *
+bind_formula(Binder *binder, const GbmFormula *formula)
+{
+	if (formula == NULL)
+		return NULL;
+
+	GbmFormula *bound = memcpy(palloc(sizeof(GbmFormula)), formula, sizeof(GbmFormula));
+
+	if (formula->kind == GBM_FORMULA_CONSTANT)
+		bound->expr = (Node *) gbm_evaluate_constant(formula->expr, binder->econtext);
+	if (formula->kind == GBM_FORMULA_CHOICE)
+	{
+		bound->condition = bind_node(binder, formula->test, true);
+		if (gbm_filter_is(bound->condition, GBM_YES))
+			return bind_formula(binder, formula->args[0]);
+		if (gbm_filter_is(bound->condition, GBM_NO))
+			return bind_formula(binder, formula->args[1]);
+	}
+	bound->args[0] = bind_formula(binder, formula->args[0]);
+	bound->args[1] = bind_formula(binder, formula->args[1]);
+	return bound;
+}
+
 /* For a test that is never NULL. */
 static GbmFilter *
 two_valued(GbmFilter *is_true, bool wanted)
@@ -242,6 +266,9 @@ bind_node(Binder *binder, const GbmPredicate *predicate, bool wanted)
 			return two_valued(bind_node(binder, linitial(predicate->children), true), wanted);
 		case GBM_PREDICATE_IS_NULL:
 			return two_valued(gbm_filter_nulls(predicate->ref), wanted);
+		case GBM_PREDICATE_FORMULA:
+			return gbm_filter_formula(predicate->ref.index,
+			                          bind_formula(binder, predicate->formula), wanted);
 		case GBM_PREDICATE_FUNCTION:
 			return bind_function(binder, predicate, wanted);
 		default:
@@ -255,4 +282,10 @@ gbm_bind(const GbmScope *scope, const GbmPredicate *predicate, ExprContext *econ
 	Binder binder = {scope, econtext};
 
 	return bind_node(&binder, predicate, true);
+}
+
+GbmFormula *
+gbm_bind_formula(const GbmScope *scope, const GbmFormula *formula, ExprContext *econtext)
+{
+	return bind_formula(&(Binder){scope, econtext}, formula);
 }

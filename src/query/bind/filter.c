@@ -41,6 +41,26 @@ gbm_filter_nulls(GbmColumnRef ref)
 }
 
 GbmFilter *
+gbm_filter_formula(int index, const struct GbmFormula *bound, bool wanted)
+{
+	GbmFilter *filter = make_filter(GBM_FILTER_FORMULA, (GbmColumnRef){index, 0});
+
+	filter->formula = bound;
+	filter->wanted = wanted;
+	return filter;
+}
+
+GbmFilter *
+gbm_filter_quantity(const struct GbmQuantity *quantity, GbmRanges codes)
+{
+	GbmFilter *filter = make_filter(GBM_FILTER_QUANTITY, (GbmColumnRef){0, 0});
+
+	filter->quantity = quantity;
+	filter->codes = codes;
+	return filter;
+}
+
+GbmFilter *
 gbm_filter_not(const GbmFilter *filter)
 {
 	GbmFilter *result = palloc(sizeof(GbmFilter));

@@ -15,8 +15,11 @@ typedef enum GbmFilterKind
 	GBM_FILTER_CONSTANT,
 	GBM_FILTER_AND,
 	GBM_FILTER_OR,
-	GBM_FILTER_SET,  /* the column's value, or an element of it, is in the set */
-	GBM_FILTER_NULLS /* the column is NULL */
+	GBM_FILTER_SET,     /* the column's value, or an element of it, is in the set */
+	GBM_FILTER_NULLS,   /* the column is NULL */
+	GBM_FILTER_FORMULA, /* a condition on several columns has the wanted outcome */
+	GBM_FILTER_QUANTITY /* for one segment only: a quantity, less its low bound, is among the codes
+	                     */
 } GbmFilterKind;
 
 #define GBM_SEVERAL_INDEXES (-1)
@@ -30,11 +33,19 @@ typedef struct GbmFilter
 	GbmColumnRef ref; /* for AND and OR, only the index: of all leaves, or GBM_SEVERAL_INDEXES */
 	GbmValueSet *set;
 	bool negated;
+
+	/* Of the leaves that compute, for which ref gives only the index */
+	const struct GbmFormula *formula;
+	bool wanted;
+	const struct GbmQuantity *quantity;
+	GbmRanges codes;
 } GbmFilter;
 
 extern GbmFilter *gbm_filter_constant(GbmAnswer answer);
 extern GbmFilter *gbm_filter_set(GbmColumnRef ref, GbmValueSet *set);
 extern GbmFilter *gbm_filter_nulls(GbmColumnRef ref);
+extern GbmFilter *gbm_filter_formula(int index, const struct GbmFormula *bound, bool wanted);
+extern GbmFilter *gbm_filter_quantity(const struct GbmQuantity *quantity, GbmRanges codes);
 extern GbmFilter *gbm_filter_not(const GbmFilter *filter);
 
 /* AND or OR.  Folds constants, and flattens children of the same kind. */

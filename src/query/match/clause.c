@@ -9,6 +9,7 @@
 #include "nodes/makefuncs.h"
 
 #include "query/match/clause.h"
+#include "query/match/formula.h"
 #include "query/match/function.h"
 #include "query/match/operator.h"
 
@@ -108,7 +109,7 @@ match_leaf(const GbmScope *scope, Node *clause)
 	if (predicate == NULL && gbm_function_match(scope, clause, &ref))
 		predicate = gbm_predicate_leaf(GBM_PREDICATE_FUNCTION, ref, clause);
 	if (predicate == NULL)
-		return NULL;
+		return gbm_formula_match_condition(scope, clause);
 
 	GbmPredicate *leaf = predicate;
 

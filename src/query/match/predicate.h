@@ -33,7 +33,8 @@ typedef enum GbmPredicateKind
 	GBM_PREDICATE_CONTAINS,     /* array column @> argument */
 	GBM_PREDICATE_OVERLAPS,     /* array column && argument */
 	GBM_PREDICATE_HAS_ELEMENT,  /* argument = ANY (array column) */
-	GBM_PREDICATE_FUNCTION      /* the argument, a harmless expression over the column */
+	GBM_PREDICATE_FORMULA, /* a condition on any of one index's columns, which ref.column ignores */
+	GBM_PREDICATE_FUNCTION /* the argument, a harmless expression over the column */
 } GbmPredicateKind;
 
 /* Joins btree's strategies, to stand for <>. */
@@ -48,6 +49,7 @@ typedef struct GbmPredicate
 	Node *clause; /* what the leaf was made from, for estimates */
 	GbmColumnRef ref;
 	Node *argument;
+	struct GbmFormula *formula;
 
 	/* Comparisons */
 	GbmBucket *bucket; /* or NULL */

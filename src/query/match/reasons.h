@@ -26,6 +26,8 @@
 	X(GBM_REASON_NOT_LEAKPROOF, "it is not leakproof, and row security applies")                   \
 	X(GBM_REASON_LONG_SWEEP, "it would be evaluated on too many distinct values")                  \
 	X(GBM_REASON_UNSERVED_AGGREGATE, "the aggregate is not served in this form")                   \
+	X(GBM_REASON_NOT_COMPUTABLE,                                                                   \
+	  "most segments store a column of it in a form that cannot be computed with")                 \
 	X(GBM_REASON_UNSERVED_KEY, "the key cannot be sorted, or is listed twice")                     \
 	X(GBM_REASON_NOT_GROUPED, "the column is neither grouped nor aggregated")                      \
 	X(GBM_REASON_UNSORTED_SETS, "this version of PostgreSQL would not sort the grouping sets")     \

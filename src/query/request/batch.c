@@ -118,6 +118,7 @@ write_program(GbmBatch *batch, const GbmFilter *filter, bool tests_blocks)
 	}
 	else if (answer == GBM_YES)
 		gbm_program_node(parts, GBM_OP_TRUE, 1);
+	gbm_program_write_choices(parts);
 	return root;
 }
 

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "query/request/candidates.h"
+#include "query/value/translate.h"
 
 #define ST_SORT sort_tids
 #define ST_ELEMENT_TYPE GbmTid
@@ -54,10 +55,22 @@ has_element_in(GbmValueSet *set, Datum array_value)
 }
 
 static GbmAnswer
+judge_formula(const GbmFilter *leaf, const GbmPendingRow *row)
+{
+	GbmTranslation translation = {.values = row->values, .isnull = row->isnull};
+	const GbmFilter *rows = gbm_translate_leaf(&translation, leaf);
+
+	return translation.proof.strays == NIL && rows->kind == GBM_FILTER_CONSTANT ? rows->answer
+	                                                                            : GBM_MAYBE;
+}
+
+static GbmAnswer
 judge_leaf(const GbmFilter *leaf, const GbmPendingRow *row)
 {
 	if (leaf->ref.index != row->index)
 		return GBM_MAYBE;
+	if (leaf->kind == GBM_FILTER_FORMULA)
+		return judge_formula(leaf, row);
 
 	Datum value = row->values[leaf->ref.column];
 	bool isnull = row->isnull[leaf->ref.column];

@@ -12,6 +12,14 @@
 
 #define GBM_ARRAY_BUFFER(name, type, check) StringInfoData name;
 
+/* A GBM_TERM_CHOOSE whose condition has yet to be written. */
+typedef struct GbmOpenChoice
+{
+	uint32 term; /* in terms[] */
+	const struct GbmFilter *condition;
+	const struct GbmOpenChoice *next;
+} GbmOpenChoice;
+
 typedef struct GbmRequestParts
 {
 	GbmCaller caller; /* first, so that its callback can find the rest */
@@ -35,6 +43,7 @@ typedef struct GbmRequestParts
 	uint32 dead;
 	uint32 hidden;
 	uint32 first_hidden;
+	const GbmOpenChoice *choices;
 } GbmRequestParts;
 
 #define GBM_PART_COUNT(part, type) ((uint32) ((part).len / sizeof(type)))

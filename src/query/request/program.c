@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "query/request/codes.h"
+#include "query/request/computed.h"
 #include "query/request/program.h"
+#include "query/value/translate.h"
 
 uint32
 gbm_program_node(GbmRequestParts *parts, GbmOp op, uint32 size)
@@ -68,6 +70,49 @@ write_codes(GbmRequestParts *parts, int column, const GbmRanges *codes, bool neg
 	node->first_range =
 		gbm_part_append(&parts->ranges, codes->items, sizeof(GbmCodeRange), codes->count);
 	return GBM_MAYBE;
+}
+
+static GbmAnswer
+write_quantity(GbmRequestParts *parts, const GbmFilter *leaf)
+{
+	const GbmQuantity *quantity = leaf->quantity;
+	const GbmRanges *codes = &leaf->codes;
+
+	if (quantity->term.op == GBM_TERM_CODE)
+	{
+		uint64 first = (uint64) quantity->low - quantity->term.constant;
+		GbmRanges stored = {0};
+
+		for (uint32 i = 0; i < codes->count; i++)
+			gbm_ranges_add(&stored, first + codes->items[i].first, first + codes->items[i].last);
+		return write_codes(parts, (int) quantity->term.operand, &stored, leaf->negated);
+	}
+
+	GbmNode *node = append_leaf(parts, GBM_OP_CODES,
+	                            gbm_parts_compute(parts, quantity, quantity->low), leaf->negated);
+
+	node->nranges = codes->count;
+	node->first_range =
+		gbm_part_append(&parts->ranges, codes->items, sizeof(GbmCodeRange), codes->count);
+	return GBM_MAYBE;
+}
+
+/* The formula's strays are let through, for the heap to decide. */
+static GbmAnswer
+write_formula(GbmProgramWriter *writer, const GbmFilter *leaf)
+{
+	GbmTranslation translation = {.reader = writer->parts->reader,
+	                              .segment = writer->parts->segment_number};
+	const GbmFilter *rows = gbm_translate_leaf(&translation, leaf);
+	List *strays = translation.proof.strays;
+
+	writer->is_superset |= strays != NIL;
+
+	GbmFilter *either = gbm_filter_join(
+		GBM_FILTER_OR, lappend(strays, leaf->negated ? gbm_filter_not(rows) : (void *) rows));
+
+	either->ref.index = leaf->ref.index;
+	return gbm_program_write(writer, either);
 }
 
 /* Undecided codes go whichever way lets their rows through. */
@@ -171,16 +216,49 @@ gbm_program_write(GbmProgramWriter *writer, const GbmFilter *filter)
 		writer->is_superset |= filter->answer == GBM_MAYBE;
 		return filter->answer == GBM_NO ? GBM_NO : GBM_YES;
 	}
+	if (filter->kind == GBM_FILTER_QUANTITY)
+		return write_quantity(writer->parts, filter);
 	if (filter->ref.index != writer->parts->index && filter->ref.index != GBM_SEVERAL_INDEXES)
 		return write_mask(writer, filter);
 	if (filter->kind == GBM_FILTER_NULLS)
 		return write_nulls(writer->parts, filter->ref.column, filter->negated);
+	if (filter->kind == GBM_FILTER_FORMULA)
+		return write_formula(writer, filter);
 	if (filter->kind != GBM_FILTER_SET)
 		return write_connective(writer, filter);
 
 	GbmRanges codes = leaf_codes(writer, filter);
 
 	return write_codes(writer->parts, filter->ref.column, &codes, filter->negated);
+}
+
+void
+gbm_program_write_choices(GbmRequestParts *parts)
+{
+	for (; parts->choices != NULL; parts->choices = parts->choices->next)
+	{
+		uint32 root = GBM_PART_COUNT(parts->nodes, GbmNode);
+		GbmAnswer answer =
+			gbm_program_write(&(GbmProgramWriter){.parts = parts}, parts->choices->condition);
+
+		if (answer != GBM_MAYBE)
+			gbm_program_node(parts, answer == GBM_YES ? GBM_OP_TRUE : GBM_OP_FALSE, 1);
+		GBM_PART_ITEM(parts->terms, GbmTerm, parts->choices->term)->operand = root;
+	}
+}
+
+List *
+gbm_program_strays(GbmReader *reader, const GbmFilter *filter, int index, int segment)
+{
+	GbmTranslation translation = {.reader = reader, .segment = segment};
+	ListCell *cell;
+
+	if (filter->kind == GBM_FILTER_FORMULA && filter->ref.index == index)
+		gbm_translate_leaf(&translation, filter);
+	foreach (cell, filter->children)
+		translation.proof.strays = list_concat(
+			translation.proof.strays, gbm_program_strays(reader, lfirst(cell), index, segment));
+	return translation.proof.strays;
 }
 
 bool

@@ -26,7 +26,20 @@ extern GbmAnswer gbm_program_write(GbmProgramWriter *writer, const GbmFilter *fi
 /* Appends one node that has no operand.  Returns its place. */
 extern uint32 gbm_program_node(GbmRequestParts *parts, GbmOp op, uint32 size);
 
-/* Can a row of this segment match?  Clears *is_exact if the segment leaves some row undecided. */
+/*
+ * Appends the conditions of the choices in the computed columns that have been added since the last
+ * call.  The current segment must still be theirs, and no program may be half written.
+ */
+extern void gbm_program_write_choices(GbmRequestParts *parts);
+
+/* The strays (quantity.h) of the filter's formulas in one segment, which its program lets through.
+ */
+extern List *gbm_program_strays(GbmReader *reader, const GbmFilter *filter, int index, int segment);
+
+/*
+ * Can a row of this segment match?  Clears *is_exact if the segment leaves some row undecided,
+ * other than a stray.
+ */
 extern bool gbm_program_can_match(GbmReader *reader, const GbmFilter *filter, int index,
                                   int segment, bool *is_exact);
 

@@ -1,0 +1,90 @@
+/*
+ * computed.c
+ *	  From a tree of terms to a value program.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "query/request/computed.h"
+
+/* One term over one row takes the CPU engine as long as reading this many bytes. */
+#define TERM_BYTES_PER_ROW 2
+
+static uint32
+append_term(GbmRequestParts *parts, GbmTerm term)
+{
+	return gbm_part_append(&parts->terms, &term, sizeof(term), 1);
+}
+
+static void
+append_addition(GbmRequestParts *parts, uint64 addend)
+{
+	append_term(parts, (GbmTerm){.op = GBM_TERM_CONSTANT, .constant = addend});
+	append_term(parts, (GbmTerm){.op = GBM_TERM_ADD});
+}
+
+/* A map's codes are unsigned, so it holds the table's values less their least. */
+static void
+append_look_up(GbmRequestParts *parts, const GbmQuantity *look_up)
+{
+	uint64 least = look_up->term.constant;
+	GbmMap map = {.nkeys = (uint32) look_up->args[0]->high + 1,
+	              .repeat_cell = GBM_NONE,
+	              .first_entry = GBM_PART_COUNT(parts->entries, GbmMapEntry)};
+
+	CHECK_FOR_INTERRUPTS();
+	for (; map.nentries < map.nkeys; map.nentries++)
+	{
+		GbmMapEntry entry = {map.nentries, (uint64) look_up->table[map.nentries] - least};
+
+		gbm_part_append(&parts->entries, &entry, sizeof(entry), 1);
+		map.ncodes = Max(map.ncodes, entry.code + 1);
+	}
+	append_term(parts, (GbmTerm){.op = GBM_TERM_LOOK_UP,
+	                             .operand = gbm_part_append(&parts->maps, &map, sizeof(map), 1)});
+	append_addition(parts, least);
+}
+
+static void
+append_quantity(GbmRequestParts *parts, const GbmQuantity *quantity)
+{
+	GbmTerm term = quantity->term;
+
+	for (int i = 0; i < 2 && quantity->args[i] != NULL; i++)
+		append_quantity(parts, quantity->args[i]);
+	if (term.op == GBM_TERM_LOOK_UP)
+	{
+		append_look_up(parts, quantity);
+		return;
+	}
+	if (term.op == GBM_TERM_CODE || term.op == GBM_TERM_KEY)
+		term.operand = gbm_parts_column(parts, (int) quantity->term.operand, 1);
+	if (term.op == GBM_TERM_KEY)
+		gbm_parts_add_keys(parts, (int) quantity->term.operand);
+
+	uint32 place = append_term(parts, term);
+
+	if (term.op == GBM_TERM_CHOOSE)
+	{
+		GbmOpenChoice *choice = palloc(sizeof(GbmOpenChoice));
+
+		*choice = (GbmOpenChoice){place, quantity->condition, parts->choices};
+		parts->choices = choice;
+	}
+}
+
+uint32
+gbm_parts_compute(GbmRequestParts *parts, const GbmQuantity *quantity, int64 bias)
+{
+	GbmColumn column = {.ncodes = (uint64) quantity->high - (uint64) bias + 1,
+	                    .bitmaps = GBM_NONE,
+	                    .keys = GBM_NONE,
+	                    .first_term = GBM_PART_COUNT(parts->terms, GbmTerm)};
+
+	append_quantity(parts, gbm_quantity_offset(quantity, 0 - (uint64) bias, -GBM_MAX_QUANTITY,
+	                                           GBM_MAX_QUANTITY));
+	column.nterms = GBM_PART_COUNT(parts->terms, GbmTerm) - column.first_term;
+	parts->cpu_bytes += parts->segment->nrows * parts->share * column.nterms * TERM_BYTES_PER_ROW;
+	return gbm_part_append(&parts->columns, &column, sizeof(column), 1);
+}

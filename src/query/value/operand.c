@@ -1,0 +1,432 @@
+/*
+ * operand.c
+ *	  Reads each type's values from a segment's codes and keys, and finds the strays among them.
+ */
+#include "postgres.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "query/bind/stray_codes.h"
+#include "query/read/key_dictionary.h"
+#include "query/value/decimals.h"
+#include "query/value/floats.h"
+#include "query/value/operand.h"
+
+/*
+ * A column's usual floats lie within these powers of two of a typical one.  With a double's 53 bits
+ * that makes three digits of 63.
+ */
+#define FLOAT_EXPONENTS_BELOW 88
+#define FLOAT_EXPONENTS_ABOVE 48
+
+/* About 27,000 years, in each of an interval's fields */
+#define MAX_INTERVAL_DAYS 10000000
+#define MAX_INTERVAL_MONTHS (MAX_INTERVAL_DAYS / DAYS_PER_MONTH)
+#define MAX_INTERVAL_LENGTH (MAX_INTERVAL_DAYS * USECS_PER_DAY)
+
+#define INTERVAL_FIELDS 3
+#define INTERVAL_BATCH 1024
+
+typedef struct Column
+{
+	GbmProof *proof;
+	GbmReader *reader;
+	GbmColumnRef ref;
+	int segment;
+	const GbmKeyType *type;
+	const GbmSegmentColumn *stored;
+} Column;
+
+GbmNumber
+gbm_interval_number(GbmProof *proof, const GbmQuantity *length, const GbmQuantity *days,
+                    const GbmQuantity *months)
+{
+	return (GbmNumber){
+		.type = INTERVALOID,
+		.value = gbm_confine(proof, length, -MAX_INTERVAL_LENGTH, MAX_INTERVAL_LENGTH),
+		.details[GBM_DAYS] = gbm_confine(proof, days, -MAX_INTERVAL_DAYS, MAX_INTERVAL_DAYS),
+		.details[GBM_MONTHS] =
+			gbm_confine(proof, months, -MAX_INTERVAL_MONTHS, MAX_INTERVAL_MONTHS)};
+}
+
+/* A length that is too great for a stray to matter is cut short. */
+static int64
+length_of(const Interval *interval)
+{
+	int128 length = ((int128) interval->month * DAYS_PER_MONTH + interval->day) * USECS_PER_DAY +
+	                interval->time;
+
+	return (int64) Max(Min(length, MAX_INTERVAL_LENGTH + 1), -MAX_INTERVAL_LENGTH - 1);
+}
+
+static GbmNumber
+null_number(GbmProof *proof, Oid type)
+{
+	const GbmQuantity *zero = gbm_quantity_constant(0);
+
+	if (type == NUMERICOID)
+		return gbm_decimal_number(gbm_quantity_null(), 0, 0);
+	if (type == INTERVALOID)
+		return gbm_interval_number(proof, gbm_quantity_null(), zero, zero);
+	return (GbmNumber){.type = type,
+	                   .value = gbm_quantity_null(),
+	                   .unit_exponent = GBM_FLOAT_END_EXPONENT,
+	                   .least_exponent = GBM_FLOAT_END_EXPONENT};
+}
+
+static GbmNumber
+give_up(GbmProof *proof, Oid type)
+{
+	gbm_give_up(proof);
+	return null_number(proof, type);
+}
+
+static double
+double_of(Oid type, Datum value)
+{
+	return type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value);
+}
+
+GbmNumber
+gbm_number_of_value(GbmProof *proof, Oid type, Datum value, bool isnull)
+{
+	GbmDecimal decimal;
+
+	if (isnull)
+		return null_number(proof, type);
+	switch (gbm_number_class(type))
+	{
+		case GBM_NUMBER_FLOAT:
+			return gbm_float_constant(proof, type, double_of(type, value));
+		case GBM_NUMBER_INTERVAL:
+			return gbm_interval_number(proof,
+			                           gbm_quantity_constant(length_of(DatumGetIntervalP(value))),
+			                           gbm_quantity_constant(DatumGetIntervalP(value)->day),
+			                           gbm_quantity_constant(DatumGetIntervalP(value)->month));
+		case GBM_NUMBER_DECIMAL:
+			if (!gbm_decimal_of(value, &decimal))
+				return give_up(proof, type);
+			return gbm_decimal_number(gbm_quantity_constant(decimal.mantissa), decimal.decimals,
+			                          decimal.display);
+		default:
+			if (gbm_integer_of(type, value) < -GBM_MAX_QUANTITY)
+				return give_up(proof, type);
+			return (GbmNumber){.type = type,
+			                   .value = gbm_quantity_constant(gbm_integer_of(type, value))};
+	}
+}
+
+const GbmQuantity *
+gbm_codes_of_column(const GbmSegment *segment, int column)
+{
+	const GbmSegmentColumn *stored = &segment->columns[column];
+
+	if (stored->ncodes == 0)
+		return gbm_quantity_null();
+	return gbm_quantity_column((GbmTerm){.op = GBM_TERM_CODE, .operand = (uint32) column}, 0,
+	                           (int64) stored->ncodes - 1, stored->nnulls > 0);
+}
+
+static const GbmQuantity *
+codes_of(const Column *column)
+{
+	return gbm_codes_of_column(&column->reader->views[column->ref.index]->segments[column->segment],
+	                           column->ref.column);
+}
+
+/* Each row's key less the base. */
+static const GbmQuantity *
+keys_of(const Column *column, uint64 base, int64 low, int64 high)
+{
+	const GbmSegmentColumn *stored = column->stored;
+	GbmTerm term = {GBM_TERM_CODE, (uint32) column->ref.column, stored->min_key - base};
+
+	if (stored->dictionary.nbytes > 0)
+		term = (GbmTerm){GBM_TERM_KEY, term.operand, 0 - base};
+	return gbm_quantity_column(term, low, high, stored->nnulls > 0);
+}
+
+static GbmNumber
+integer_column(const Column *column)
+{
+	uint64 zero_key = column->type->zero_key;
+	int64 low = (int64) (column->stored->min_key - zero_key);
+	int64 high = (int64) (column->stored->max_key - zero_key);
+
+	if (high < -GBM_MAX_QUANTITY)
+		return give_up(column->proof, column->type->type);
+	if (low < -GBM_MAX_QUANTITY)
+		gbm_confine(column->proof, codes_of(column), 1, GBM_MAX_QUANTITY);
+	return (GbmNumber){.type = column->type->type,
+	                   .value = keys_of(column, zero_key, Max(low, -GBM_MAX_QUANTITY), high)};
+}
+
+static GbmNumber
+decimal_column(const Column *column)
+{
+	const GbmScaling *scaling = &column->stored->scaling;
+
+	if (!gbm_column_is_scaled(column->stored))
+		return give_up(column->proof, NUMERICOID);
+	if (scaling->nstrays > 0)
+		gbm_exclude(column->proof, codes_of(column),
+		            gbm_stray_codes(column->reader, column->ref, column->segment));
+
+	/* A key is the integer, followed by bits that tell its display scale. */
+	GbmProof *proof = column->proof;
+	int64 ntags = INT64CONST(1) << scaling->tag_bits;
+	int64 last_tag = scaling->max_display - scaling->min_display;
+	const GbmQuantity *keys =
+		keys_of(column, GBM_SCALED_ZERO_KEY + (uint64) (scaling->min_integer * ntags), 0,
+	            (scaling->max_integer - scaling->min_integer) * ntags + last_tag);
+	GbmNumber number =
+		gbm_decimal_number(gbm_plus(proof, gbm_quantity_divide(keys, ntags), scaling->min_integer),
+	                       scaling->scale, scaling->min_display);
+
+	if (last_tag > 0)
+		number.details[GBM_DISPLAY_SCALE] =
+			gbm_plus(proof, gbm_quantity_bounded(gbm_remainder(proof, keys, ntags), 0, last_tag),
+		             scaling->min_display);
+	return number;
+}
+
+/* What is known of the usual values of a column of floats. */
+typedef struct FloatSurvey
+{
+	GbmKeyDictionary dictionary;
+	const GbmKeyType *type;
+	GbmRanges codes;
+	double low;
+	double high;
+	double least; /* magnitude but zero, or 0 if there is none */
+} FloatSurvey;
+
+static double
+float_of_key(const GbmKeyType *type, uint64 key)
+{
+	return double_of(type->type, gbm_key_to_datum(type, key));
+}
+
+static uint64
+key_of_float(const GbmKeyType *type, double value)
+{
+	return gbm_key_from_float(type, type->type == FLOAT4OID ? Float4GetDatum((float) value)
+	                                                        : Float8GetDatum(value));
+}
+
+static double
+float_of_code(FloatSurvey *survey, uint64 code)
+{
+	const GbmSegmentColumn *stored = survey->dictionary.column;
+
+	return float_of_key(survey->type, code == 0 ? stored->min_key
+	                                  : code == stored->ncodes - 1
+	                                      ? stored->max_key
+	                                      : gbm_key_dictionary_get(&survey->dictionary, code));
+}
+
+static bool
+has_usual_exponent(double value)
+{
+	return isfinite(value) && value != 0 && ilogb(value) >= GBM_LEAST_FLOAT_EXPONENT &&
+	       ilogb(value) < GBM_FLOAT_END_EXPONENT;
+}
+
+/* Looks at the quartiles first, since the median of values around zero is unusually small. */
+static int
+typical_exponent(FloatSurvey *survey)
+{
+	static const int quarters[] = {3, 1, 2, 4, 0};
+	uint64 last = survey->dictionary.column->ncodes - 1;
+	double low = float_of_code(survey, 0);
+	double high = float_of_code(survey, last);
+
+	if (low > 0 && has_usual_exponent(low) && has_usual_exponent(high) &&
+	    ilogb(high) - ilogb(low) < FLOAT_EXPONENTS_BELOW)
+		return ilogb(high);
+	for (int i = 0; i < (int) lengthof(quarters); i++)
+	{
+		double value = float_of_code(survey, last * quarters[i] / 4);
+
+		if (has_usual_exponent(value))
+			return ilogb(value);
+	}
+	return 0;
+}
+
+/* Takes in the values between two keys, which are of one sign.  False if there are none. */
+static bool
+survey_keys(FloatSurvey *survey, uint64 first_key, uint64 last_key)
+{
+	GbmCodeRange codes;
+
+	if (!gbm_key_dictionary_find(&survey->dictionary, first_key, last_key, &codes) ||
+	    (survey->codes.count > 0 &&
+	     codes.first <= survey->codes.items[survey->codes.count - 1].last))
+		return false;
+
+	double first = float_of_code(survey, codes.first);
+	double last = float_of_code(survey, codes.last);
+	double least = Min(fabs(first), fabs(last));
+
+	if (survey->codes.count == 0)
+		survey->low = first;
+	survey->high = last;
+	if (least != 0 && (survey->least == 0 || least < survey->least))
+		survey->least = least;
+	gbm_ranges_add(&survey->codes, codes.first, codes.last);
+	return true;
+}
+
+static GbmNumber
+float_column(const Column *column)
+{
+	const GbmKeyType *type = column->type;
+	bool is_real = type->type == FLOAT4OID;
+	FloatSurvey survey;
+
+	survey.type = type;
+	survey.codes = (GbmRanges){0};
+	survey.low = survey.high = survey.least = 0;
+	gbm_key_dictionary_init(&survey.dictionary, column->reader, column->ref, column->segment);
+
+	/* Keys count the floats, so those of negative values mirror those of positive ones. */
+	int exponent = typical_exponent(&survey);
+	double small = ldexp(1, Max(exponent - FLOAT_EXPONENTS_BELOW, GBM_LEAST_FLOAT_EXPONENT));
+	double large = ldexp(1, Min(exponent + FLOAT_EXPONENTS_ABOVE, GBM_FLOAT_END_EXPONENT));
+	uint64 zero = key_of_float(type, 0);
+	uint64 near = Max(key_of_float(type, small) - zero, 1);
+	uint64 far = key_of_float(type, is_real && large > FLT_MAX ? INFINITY : large) - zero - 1;
+
+	survey_keys(&survey, zero - 1 - far, zero - 1 - near);
+
+	bool has_negative_zero = survey_keys(&survey, zero - 1, zero - 1);
+
+	survey_keys(&survey, zero, zero);
+	survey_keys(&survey, zero + near, zero + far);
+	gbm_key_dictionary_end(&survey.dictionary);
+	if (survey.codes.count == 0 || column->reader->expired != NULL)
+		return give_up(column->proof, type->type);
+	gbm_exclude(column->proof, codes_of(column),
+	            gbm_ranges_complement(&survey.codes, 0, column->stored->ncodes - 1));
+
+	uint64 bits_of_zero = UINT64CONST(1) << (type->typlen * BITS_PER_BYTE - 1);
+	GbmNumber number = gbm_float_of_bits(
+		type->type, keys_of(column, zero - bits_of_zero, -GBM_MAX_QUANTITY, GBM_MAX_QUANTITY),
+		survey.low, survey.high, survey.least);
+
+	number.has_negative_zero = has_negative_zero;
+	return number;
+}
+
+/* The tables of all segments stay in memory together, with whatever else the attempt holds. */
+static bool
+interval_tables_fit(double nvalues, Size other_bytes)
+{
+	return nvalues * INTERVAL_FIELDS * sizeof(int64) + (double) other_bytes <=
+	       (double) Min(get_hash_memory_limit(), GBM_MAX_MAP_BYTES / 8);
+}
+
+/* An engine cannot read a dictionary of intervals, so it is sent a table for each field. */
+static GbmNumber
+interval_column(const Column *column)
+{
+	const GbmView *view = column->reader->views[column->ref.index];
+	uint64 ncodes = column->stored->ncodes;
+
+	if (!interval_tables_fit((double) ncodes,
+	                         MemoryContextMemAllocated(CurrentMemoryContext, true)))
+		return give_up(column->proof, INTERVALOID);
+
+	int64 *lengths = palloc0(INTERVAL_FIELDS * ncodes * sizeof(int64));
+	int64 *days = lengths + ncodes;
+	int64 *months = days + ncodes;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap intervals", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (uint64 first = 0; first < ncodes; first += INTERVAL_BATCH)
+	{
+		uint32 count = Min(INTERVAL_BATCH, ncodes - first);
+		Datum values[INTERVAL_BATCH];
+
+		CHECK_FOR_INTERRUPTS();
+		if (!gbm_reader_check(column->reader, view,
+		                      gbm_dictionary_values(view->index, column->type, column->stored,
+		                                            first, count, values)))
+			break;
+		for (uint32 i = 0; i < count; i++)
+		{
+			lengths[first + i] = length_of(DatumGetIntervalP(values[i]));
+			days[first + i] = DatumGetIntervalP(values[i])->day;
+			months[first + i] = DatumGetIntervalP(values[i])->month;
+		}
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+
+	const GbmQuantity *codes = codes_of(column);
+
+	return gbm_interval_number(column->proof, gbm_quantity_table(codes, lengths),
+	                           gbm_quantity_table(codes, days), gbm_quantity_table(codes, months));
+}
+
+GbmNumber
+gbm_number_of_column(GbmProof *proof, GbmReader *reader, GbmColumnRef ref, int segment)
+{
+	Column column = {proof,
+	                 reader,
+	                 ref,
+	                 segment,
+	                 gbm_scope_type(reader->scope, ref),
+	                 &reader->views[ref.index]->segments[segment].columns[ref.column]};
+
+	if (column.stored->ncodes == 0)
+		return null_number(proof, column.type->type);
+	switch (gbm_number_class(column.type->type))
+	{
+		case GBM_NUMBER_DECIMAL:
+			return decimal_column(&column);
+		case GBM_NUMBER_FLOAT:
+			return float_column(&column);
+		case GBM_NUMBER_INTERVAL:
+			return interval_column(&column);
+		default:
+			return integer_column(&column);
+	}
+}
+
+GbmOperandSurvey
+gbm_survey_operands(const GbmIndex *index, const GbmView *view, uint32 columns)
+{
+	GbmOperandSurvey survey = {0};
+	double nrows = 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		bool is_usable = true;
+
+		for (uint32 rest = columns; rest != 0; rest &= rest - 1)
+		{
+			int column = pg_rightmost_one_pos32(rest);
+			const GbmSegmentColumn *stored = &view->segments[i].columns[column];
+
+			if (index->types[column].type == NUMERICOID)
+				is_usable &= stored->ncodes == 0 || gbm_column_is_scaled(stored);
+			else if (index->types[column].type == INTERVALOID)
+				is_usable &=
+					interval_tables_fit(survey.ndecoded_values += (double) stored->ncodes, 0);
+		}
+		nrows += view->segments[i].nrows;
+		survey.unusable_share += is_usable ? 0 : view->segments[i].nrows;
+	}
+	survey.unusable_share /= Max(nrows, 1);
+	return survey;
+}
