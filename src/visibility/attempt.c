@@ -1,9 +1,6 @@
 /*
  * attempt.c
  *	  Wraps work in a subtransaction, whose rollback frees its locks and pins.
- *
- * The work changes nothing that a transaction could undo, so the subtransaction is rolled back even
- * after success.  A commit would advance the command counter, which a parallel query forbids.
  */
 #include "postgres.h"
 
@@ -47,7 +44,15 @@ run_in_subtransaction(void (*work)(void *argument), void *argument)
 		FlushErrorState();
 	}
 	PG_END_TRY();
-	RollbackAndReleaseCurrentSubTransaction();
+
+	/*
+	 * The work changes nothing that a rollback would undo.  A commit advances the command counter,
+	 * which a parallel query forbids.
+	 */
+	if (error != NULL || IsInParallelMode())
+		RollbackAndReleaseCurrentSubTransaction();
+	else
+		ReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(caller);
 	CurrentResourceOwner = owner;
 	MemoryContextDelete(context);

@@ -189,6 +189,15 @@ is(count_after_held_round('', \&begin_new_epoch), $NLEFT, 'a round publishes onl
 ok(eventually(sub { settled_pages_used($node) == pages_of($node) }),
 	'the pages of a round that failed are settled later');
 
+# A query judges pages in a subtransaction, which must not disturb the statement around it.
+make_table($node);
+is(sql('BEGIN; DECLARE c CURSOR WITH HOLD FOR ' . count_sql() . 'COMMIT; FETCH c'),
+	$NROWS, 'pages can be judged while a transaction commits');
+is(status_of($node, 'settled_pages'), pages_of($node), 'and are settled');
+make_table($node);
+is(sql('INSERT INTO t SELECT count(*), 0 FROM t WHERE a >= 0 RETURNING id'),
+	$NROWS, 'or for a statement that is about to write');
+
 # Tables whose changes the WAL does not show.
 make_table($node);
 sql('ALTER TABLE t SET UNLOGGED');
