@@ -122,9 +122,11 @@ sql($INSIDE_RECORD) eq 't' or die "the flush position is not inside the record\n
 is(settled_pages_used($node), pages_of($node), 'the follower does not start afresh inside a record');
 
 # After a switch, the insert position stands behind the header of a page that does not exist yet.
+# The first count does whatever else would write WAL.
 make_table($node);
-is( sql("BEGIN; $DELETE $IN_WORKER DO \$\$ BEGIN PERFORM pg_switch_wal(); END \$\$;" . count_sql()),
-	$NLEFT, 'the WAL can be flushed when its last record ends a page');
+like(
+	sql("BEGIN; $DELETE $IN_WORKER" . count_sql() . 'SELECT pg_switch_wal();' . count_sql()),
+	qr/\n$NLEFT$/, 'the WAL can be flushed when its last record ends a page');
 kill 'CONT', $wal_writer;
 
 # When in doubt, forget.

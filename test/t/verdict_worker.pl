@@ -80,9 +80,10 @@ eventually(
 		return sql("SELECT count(*) $WORKERS AND wait_event = 'advisory'");
 	}) or die "the worker began no round\n";
 sql('DELETE FROM t WHERE id BETWEEN 10 AND 19');
-sql('VACUUM (TRUNCATE off, INDEX_CLEANUP on) t');
-is(sql("SELECT relallvisible = relpages FROM pg_class WHERE oid = 't'::regclass"),
-	't', "the worker's snapshot does not keep VACUUM from removing rows");
+like(
+	($node->psql('postgres', 'VACUUM (VERBOSE, TRUNCATE off) t'))[2],
+	qr/ 0 are dead but not yet removable/,
+	"the worker's snapshot does not keep VACUUM from removing rows");
 is($node->psql('postgres', 'CREATE INDEX CONCURRENTLY ON t (id)'),
 	0, 'nor CREATE INDEX CONCURRENTLY waiting');
 
