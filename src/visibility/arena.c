@@ -166,6 +166,10 @@ gbm_arena_allocate(GbmAccount *account, size_t nbytes)
 	Header *next = header_at(account->first);
 
 	nbytes += sizeof(Header);
+
+	/* The area's own limit only keeps it from growing, and the setting may have been lowered. */
+	if (anchor->used_bytes + nbytes > gbm_arena_limit_bytes())
+		return InvalidDsaPointer;
 	dsa_set_size_limit(area, gbm_arena_limit_bytes());
 
 	dsa_pointer pointer = dsa_allocate_extended(area, nbytes, DSA_ALLOC_HUGE | DSA_ALLOC_NO_OOM);

@@ -124,7 +124,7 @@ start_worker();
 ok($node->stop('smart'), 'the worker does not hold up a smart shutdown');
 
 # No slot for a worker, and room for the verdicts of some of the tables only.
-my @tables = map { "t$_" } 1 .. 40;
+my @tables = map { "t$_" } 1 .. 50;
 my $COUNT_ALL = join '', map { count_sql(table => $_) } @tables;
 my $ALL_RIGHT = join "\n", ('99') x @tables;
 
@@ -141,13 +141,24 @@ sql(join '', map { <<~"SQL" } @tables);
 	SQL
 is(sql($COUNT_ALL), $ALL_RIGHT, 'counts are right when memory is full');
 is(status_of($node, 'settled_pages, memory_full', table => 't1'), '1|f', 'tables in use keep theirs');
-is(status_of($node, 'settled_pages, memory_full', table => 't40'), '0|t', 'and the last get none');
+is(status_of($node, 'settled_pages, memory_full', table => 't50'), '0|t', 'and the last get none');
 cmp_ok(sql('SELECT sum(memory_bytes) FROM gpubitmap_verdicts'), '<', 1024 * 1024, 'within the limit');
 
 make_table($node, table => 'u');
 count_of($node, table => 'u', points => 'verdicts_in_use:skip');
 is(settled_pages_used($node, table => 'u'), pages_of($node, table => 'u'), 'idle tables make room');
 is(sql($COUNT_ALL), $ALL_RIGHT, 'and still count right');
+
+# The area has grown under a higher limit, so it has room that the lower one must keep unused.
+my $OVER_LIMIT = 'SELECT sum(memory_bytes) > 1024 * 1024 FROM gpubitmap_verdicts';
+
+$node->append_conf('postgresql.conf', 'gpubitmap.verdict_memory = 8MB');
+$node->restart;
+sql($COUNT_ALL);
+is(sql($OVER_LIMIT), 't', 'a higher limit holds all the tables');
+configure('gpubitmap.verdict_memory', '1MB');
+is(sql($COUNT_ALL), $ALL_RIGHT, 'counts are right after the limit has been lowered');
+is(sql($OVER_LIMIT), 'f', 'and it is kept');
 
 unlike(slurp_file($node->logfile), qr/ERROR|WARNING|could not keep verdicts/, 'nothing has failed');
 
