@@ -73,7 +73,9 @@ struct BlockSet
 	uint32_t nwords;
 };
 
-/* The key is the column's code or key, plus the constant.  The column has up to 32 slices. */
+/* The key is the column's code or key, plus the constant.  The column has up to 31 slices.  Without
+ * keys the constant fits 32 signed bits, so that a sum cut to 32 bits is in the map's range only if
+ * the whole sum is. */
 struct MapTest
 {
 	StoredColumn stored;

@@ -10,13 +10,23 @@
 namespace gbm
 {
 
-/* Keys out of range read the spare bit.  With no branch, a thread's many probes overlap. */
-__device__ inline bool
-is_in_map(const Batch &batch, const MapReader &map, uint64_t key, bool is_wanted = true)
+/*
+ * The key's bit, as the lowest of the result.  Keys that are out of range or not wanted read the
+ * spare bit.  With no branch, a thread's many probes overlap.
+ */
+template <typename Key>
+__device__ uint32_t
+probe_map(const uint32_t *words, const MapReader &map, Key key, bool is_wanted)
 {
 	uint32_t bit = is_wanted && key < map.limit ? uint32_t(key) : map.nkeys;
 
-	return (__ldg(batch.canvas + map.first_word + bit / WORD_ROWS) >> bit % WORD_ROWS & 1) != 0;
+	return __funnelshift_r(__ldg(words + bit / WORD_ROWS), 0, bit);
+}
+
+__device__ inline bool
+is_in_map(const Batch &batch, const MapReader &map, uint64_t key)
+{
+	return (probe_map(batch.canvas + map.first_word, map, key, true) & 1) != 0;
 }
 
 /* GBM_NULL_CODE for an absent key. */

@@ -49,6 +49,7 @@ probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows
 {
 	const StoredColumn &column = test.stored;
 	const uint32_t *slices = reinterpret_cast<const uint32_t *>(column.slices.bitmaps);
+	const uint32_t *words = batch.canvas + test.map.first_word;
 	uint32_t codes[BITS];
 	uint32_t found = 0;
 
@@ -60,10 +61,18 @@ probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows
 	for (uint32_t row = 0; row < WORD_ROWS; row++)
 	{
 		uint32_t code = codes[row % BITS] >> row / BITS * BITS & low_bits(BITS);
-		bool is_wanted = (rows >> row & 1) != 0 && (!HAS_KEYS || code < column.ncodes);
-		uint64_t key = HAS_KEYS ? __ldg(column.keys + (is_wanted ? code : 0)) : code;
+		bool is_wanted = (rows & 1u << row) != 0;
+		uint32_t bit;
 
-		found |= uint32_t(is_in_map(batch, test.map, key + test.constant, is_wanted)) << row;
+		if (HAS_KEYS)
+		{
+			is_wanted = is_wanted && code < uint32_t(column.ncodes);
+			bit = probe_map(words, test.map,
+			                __ldg(column.keys + (is_wanted ? code : 0)) + test.constant, is_wanted);
+		}
+		else
+			bit = probe_map(words, test.map, code + uint32_t(test.constant), is_wanted);
+		found = __funnelshift_r(found, bit, 1);
 	}
 	return found;
 }

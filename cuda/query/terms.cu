@@ -214,7 +214,8 @@ compile_map_test(const Source &source, const GbmNode &leaf, Plan &plan)
 
 	StoredColumn stored = stored_column(source, key);
 
-	if (stored.slices.count > WORD_ROWS)
+	if (stored.slices.count >= WORD_ROWS ||
+	    (stored.keys == nullptr && int64_t(key.constant) != int32_t(key.constant)))
 		return false;
 	plan.map_tests.push_back(
 		{stored, key.constant, reader_below(plan, leaf.first_range, column.ncodes)});

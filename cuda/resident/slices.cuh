@@ -108,6 +108,33 @@ low_halves(uint32_t width)
 	return ALL_LANES / ((1u << width) + 1);
 }
 
+/* The bits of a where the mask is set, and of b elsewhere.  The compiler takes two steps for it. */
+__device__ inline uint32_t
+select_bits(uint32_t mask, uint32_t a, uint32_t b)
+{
+	uint32_t bits;
+
+	asm("lop3.b32 %0, %1, %2, %3, 0xCA;" : "=r"(bits) : "r"(mask), "r"(a), "r"(b));
+	return bits;
+}
+
+/* In every run of 2 * width bits, swaps the first word's high half with the second's low half. */
+__device__ inline void
+swap_halves(uint32_t width, uint32_t &first, uint32_t &second)
+{
+	uint32_t a = first;
+	uint32_t b = second;
+
+	if (width >= 8)
+	{
+		first = __byte_perm(a, b, width == 8 ? 0x6240 : 0x5410);
+		second = __byte_perm(a, b, width == 8 ? 0x7351 : 0x7632);
+		return;
+	}
+	first = select_bits(low_halves(width), a, b << width);
+	second = select_bits(low_halves(width), a >> width, b);
+}
+
 /*
  * Transposes each square of BITS x BITS bits that lies side by side in the words.  So if they hold
  * a word of each slice, row r's code ends up in words[r % BITS], from bit r / BITS * BITS.
@@ -121,14 +148,7 @@ transpose_squares(uint32_t (&words)[BITS])
 #pragma unroll
 		for (uint32_t i = 0; i < BITS; i++)
 			if ((i & width) == 0)
-			{
-				uint32_t low = low_halves(width);
-				uint32_t first = words[i];
-				uint32_t second = words[i + width];
-
-				words[i] = (first & low) | (second << width & ~low);
-				words[i + width] = (first >> width & low) | (second & ~low);
-			}
+				swap_halves(width, words[i], words[i + width]);
 }
 
 /* Transposes the 32 x 32 bits that a warp holds: bit j of lane i becomes bit i of lane j. */

@@ -138,6 +138,21 @@ expect_repeat_without_rows(const Loaded *loaded)
 	query_free(&query);
 }
 
+/* Keys that would be in the map if they were cut to 32 bits are not. */
+static void
+expect_far_keys(const Loaded *loaded, uint64_t constant)
+{
+	Query query = query_begin(loaded->sample, GBM_OUTPUT_CELLS);
+	uint32_t map = query_add_map(&query, 7, 0);
+
+	query_send_entry(&query, 3, GBM_NULL_CODE);
+	query_add_task(&query, &loaded->sample->segments[0], GBM_NONE);
+	query_add_mapped(&query, shifted(&query, FOREIGN_KEY, constant, UINT64_MAX), map);
+	query_finish(&query, false);
+	expect_result(loaded, &query, &(GbmResult){.counts = (uint64_t[]){0, 0}}, "far keys");
+	query_free(&query);
+}
+
 static void
 test_joins(const Loaded *loaded, Random *random)
 {
@@ -146,6 +161,8 @@ test_joins(const Loaded *loaded, Random *random)
 	expect_star(loaded, random, FOREIGN_KEY, 25, true);
 	expect_star(loaded, random, WIDE_KEY, 25, false);
 	expect_repeat_without_rows(loaded);
+	expect_far_keys(loaded, UINT64_C(1) << 32);
+	expect_far_keys(loaded, UINT64_MAX << 32);
 	end_test("joins to a dimension of two segments, with and without repeated keys");
 }
 
