@@ -227,6 +227,123 @@ test_nodes(void)
 	EXPECT("pass the last code", parts.ranges[1].last = 5);
 }
 
+/* The valid request, in which the first task fills a map and the last reads it. */
+static Parts
+with_values(void)
+{
+	Parts parts = valid;
+
+	parts.header.nentries = 1;
+	parts.header.nmaps = 2;
+	parts.header.nterms = 4;
+	parts.header.ncolumns = 3;
+	parts.header.naxes = 3;
+	parts.entries[0] = (GbmMapEntry){9, 4};
+	parts.maps[0] =
+		(GbmMap){.ncodes = 5, .nkeys = 10, .repeat_cell = 23, .nentries = 1, .ntasks = 1};
+	parts.maps[1] = (GbmMap){.repeat_cell = GBM_NONE};
+	parts.terms[0] = (GbmTerm){GBM_TERM_KEY, 0, 0};
+	parts.terms[1] = (GbmTerm){GBM_TERM_LOOK_UP, 0, 0};
+	parts.terms[2] = (GbmTerm){GBM_TERM_NULL, 0, 0};
+	parts.terms[3] = (GbmTerm){GBM_TERM_CHOOSE, 2, 0};
+	parts.columns[2] = (GbmColumn){5, GBM_NONE, GBM_NONE, 0, 4};
+	parts.axes[2] = (GbmAxis){2, GBM_NONE, 6};
+	parts.nodes[7] = (GbmNode){GBM_OP_MAPPED, 1, 2, 0, 0};
+	parts.tasks[0].sink = GBM_SINK_MAP;
+	parts.tasks[0].naxes = 2;
+	return parts;
+}
+
+#define EXPECT_WITH_VALUES(phrase, ...) EXPECT(phrase, parts = with_values(), __VA_ARGS__)
+
+static void
+test_maps(void)
+{
+	Parts parts;
+	GbmMap *map = &parts.maps[0];
+	GbmTask *filler = &parts.tasks[0];
+
+	EXPECT_WITH_VALUES(NULL, parts.entries[0].code = GBM_NULL_CODE);
+	EXPECT_WITH_VALUES("last key or code", parts.entries[0].key = 10);
+	EXPECT_WITH_VALUES("last key or code", parts.entries[0].code = 5);
+	EXPECT_WITH_VALUES("entries are not in", map->first_entry = 1);
+	EXPECT_WITH_VALUES("map's tasks are not in", map->ntasks = 6);
+	EXPECT_WITH_VALUES("map's cell is not in", map->repeat_cell = 24);
+	EXPECT_WITH_VALUES("map's cell is not in", parts.header.output = GBM_OUTPUT_ROWS,
+	                   parts.header.nsummaries = 0);
+	EXPECT_WITH_VALUES(NULL, parts.maps[1].nkeys = GBM_MAX_MAP_KEYS);
+	EXPECT_WITH_VALUES("too many keys", parts.maps[1].nkeys = GBM_MAX_MAP_KEYS + 1);
+	EXPECT_WITH_VALUES("maps are too large", map->nkeys = GBM_MAX_MAP_BYTES / 8);
+
+	EXPECT_WITH_VALUES("fills a map that is not in", filler->mask = 2);
+	EXPECT_WITH_VALUES("not listed by it", map->first_task = 1);
+	EXPECT_WITH_VALUES("number of axes", filler->naxes = 1);
+	EXPECT_WITH_VALUES("number of axes", filler->nmeasures = 1);
+	EXPECT_WITH_VALUES("axes are not in", filler->first_axis = 2);
+	EXPECT_WITH_VALUES("has more codes", map->ncodes = 4, map->nentries = 0);
+	EXPECT_WITH_VALUES("a map that tasks fill", filler->first_axis = 1);
+	EXPECT_WITH_VALUES(NULL, filler->first_axis = 1, parts.terms[1].operand = 1);
+	EXPECT_WITH_VALUES("a map that tasks fill", filler->sink = GBM_SINK_MASK, filler->naxes = 0,
+	                   filler->program = 7);
+	EXPECT_WITH_VALUES("reads a map that is not in", parts.nodes[7].first_range = 2);
+	EXPECT_WITH_VALUES("reads a map that is not in", parts.terms[1].operand = 2);
+	EXPECT_WITH_VALUES("over elements", parts.nodes[7].operand = 1);
+}
+
+static void
+test_terms(void)
+{
+	Parts parts;
+	GbmTerm *terms = parts.terms;
+
+	EXPECT_WITH_VALUES("both stored and computed", parts.columns[2].bitmaps = 2);
+	EXPECT_WITH_VALUES("both stored and computed", parts.columns[2].keys = 3);
+	EXPECT_WITH_VALUES("too many terms", parts.columns[2].nterms = GBM_MAX_TERMS + 1);
+	EXPECT_WITH_VALUES("terms are not in", parts.columns[2].first_term = 1);
+	EXPECT_WITH_VALUES("leaves several values", parts.columns[2].nterms = 3);
+	EXPECT_WITH_VALUES("lacks an operand", terms[1].op = GBM_TERM_ADD);
+	EXPECT_WITH_VALUES("unknown operation", terms[1].op = 0);
+	EXPECT_WITH_VALUES("unknown operation", terms[1].op = GBM_TERM_CHOOSE + 1);
+
+	EXPECT_WITH_VALUES("column that is not in", terms[0].operand = 3);
+	EXPECT_WITH_VALUES("reads a computed column", terms[0].operand = 2);
+	EXPECT_WITH_VALUES("over elements", terms[0].operand = 1);
+	EXPECT_WITH_VALUES("no dictionary", parts.columns[0].keys = GBM_NONE);
+	EXPECT_WITH_VALUES("invalid divisor", terms[1] = (GbmTerm){GBM_TERM_DIVIDE, 0, 0});
+	EXPECT_WITH_VALUES("invalid divisor", terms[1] = (GbmTerm){GBM_TERM_DIVIDE, 0, UINT64_MAX});
+	EXPECT_WITH_VALUES(NULL, terms[1] = (GbmTerm){GBM_TERM_BITS, 63, 63});
+	EXPECT_WITH_VALUES("invalid bits", terms[1] = (GbmTerm){GBM_TERM_BITS, 0, 0});
+	EXPECT_WITH_VALUES("invalid bits", terms[1] = (GbmTerm){GBM_TERM_BITS, 64, 0});
+	EXPECT_WITH_VALUES("invalid bits", terms[1] = (GbmTerm){GBM_TERM_BITS, 1, 64});
+	EXPECT_WITH_VALUES("invalid bits", terms[1] = (GbmTerm){GBM_TERM_BITS, 1, UINT64_MAX});
+	EXPECT_WITH_VALUES("invalid bits",
+	                   terms[1] = (GbmTerm){GBM_TERM_FIXED_DOUBLE, 1, GBM_MAX_FIXED_EXPONENT + 1});
+	EXPECT_WITH_VALUES("edges are not in", terms[1] = (GbmTerm){GBM_TERM_FIND, 1, 2});
+	EXPECT_WITH_VALUES("edges are not in",
+	                   terms[1] = (GbmTerm){GBM_TERM_BUCKET, 0, UINT64_C(1) << 32});
+
+	EXPECT_WITH_VALUES("program is not in", terms[3].operand = 8);
+	EXPECT_WITH_VALUES("over elements", terms[3].operand = 4);
+	EXPECT_WITH_VALUES("reads blocks or a mask", terms[3].operand = 5);
+	EXPECT_WITH_VALUES("reads blocks or a mask", terms[3].operand = 6);
+	EXPECT_WITH_VALUES("has a choice", terms[3].operand = 7);
+}
+
+/* A value program that pushes so many constants, and then adds them up. */
+static const char *
+check_stack(uint32_t depth)
+{
+	GbmTerm terms[2 * GBM_MAX_VALUE_DEPTH + 1];
+	Parts parts = with_values();
+	GbmRequest request = request_of(&parts);
+
+	for (uint32_t i = 0; i < LENGTH_OF(terms); i++)
+		terms[i] = (GbmTerm){i < depth ? GBM_TERM_CONSTANT : GBM_TERM_ADD, 0, 0};
+	request.terms = terms;
+	request.header.nterms = parts.columns[2].nterms = 2 * depth - 1;
+	return gbm_request_check(&request);
+}
+
 /* A chain of operators with leaves under the last. */
 static const char *
 check_tree(uint32_t noperators, uint32_t nleaves)
@@ -254,6 +371,10 @@ test_request_checks(void)
 	test_tasks();
 	test_sinks_and_sources();
 	test_nodes();
+	test_maps();
+	test_terms();
+	expect_fault(check_stack(GBM_MAX_VALUE_DEPTH), NULL, __LINE__);
+	expect_fault(check_stack(GBM_MAX_VALUE_DEPTH + 1), "too deep", __LINE__);
 	expect_fault(check_tree(GBM_MAX_PROGRAM_DEPTH - 1, 1), NULL, __LINE__);
 	expect_fault(check_tree(GBM_MAX_PROGRAM_DEPTH, 1), "too deep", __LINE__);
 	expect_fault(check_tree(1, GBM_MAX_PROGRAM_NODES - 1), NULL, __LINE__);
