@@ -17,3 +17,7 @@ CREATE FUNCTION gpubitmap_scales(index regclass)
 COMMENT ON FUNCTION gpubitmap_scales(regclass) IS
 	'tells how each segment stores each numeric column';
 REVOKE ALL ON FUNCTION gpubitmap_scales(regclass) FROM PUBLIC;
+
+-- A document is indexed by its properties: the path to each of its scalars, with the scalar.
+CREATE OPERATOR CLASS jsonb_path_ops FOR TYPE pg_catalog.jsonb USING gpubitmap AS
+	OPERATOR 6 pg_catalog.@> (pg_catalog.jsonb, pg_catalog.jsonb);

@@ -1,4 +1,5 @@
 -- Numeric columns are stored as scaled integers, and give back each value exactly as it was stored.
+SET jit = off;
 CREATE TABLE shapes (name text, usual text, others numeric[]);
 INSERT INTO shapes VALUES
     ('cents', 'g % 5000 * 0.01 - 20', '{}'),

@@ -46,7 +46,7 @@ check_classes(Relation index)
 		Oid type = index->rd_opcintype[column];
 		Oid function = index_getprocid(index, column + 1, GBM_COMPARE_PROC);
 
-		if (type != ANYARRAYOID &&
+		if (type != ANYARRAYOID && !gbm_key_is_document(index, column) &&
 		    (!OidIsValid(function) ||
 		     !check_amproc_signature(function, INT4OID, true, 2, 2, type, type)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -105,9 +105,9 @@ advise_on_jsonb(Relation index, int column, Oid type)
 		        errmsg("the index on \"%s\" can serve column \"%s\" only in comparisons of whole "
 		               "jsonb documents",
 		               table_name(index), name),
-		        errhint("Index the fields that queries filter on, with an expression such as "
-		                "(%s->>'variant').",
-		                quote_identifier(name)));
+		        errhint("For @>, write (%s jsonb_path_ops). Or index the fields that queries "
+		                "filter on, with an expression such as (%s->>'variant').",
+		                quote_identifier(name), quote_identifier(name)));
 }
 
 static void

@@ -21,6 +21,7 @@
 /* Sets of strategies and of support functions, as identify_opfamily_groups() makes them. */
 #define ORDER_STRATEGIES (((1u << BTMaxStrategyNumber) - 1) << 1)
 #define ARRAY_STRATEGIES ((1u << GBM_CONTAINS_STRATEGY) | (1u << GBM_OVERLAPS_STRATEGY))
+#define DOCUMENT_STRATEGIES (1u << GBM_CONTAINS_STRATEGY)
 #define ORDER_FUNCTIONS (1u << GBM_COMPARE_PROC)
 
 typedef struct Validator
@@ -70,11 +71,13 @@ check_groups(Validator *validator, const List *groups)
 	{
 		const OpFamilyOpFuncGroup *group = lfirst(cell);
 		bool arrays = group->lefttype == ANYARRAYOID && group->righttype == ANYARRAYOID;
+		bool documents = group->lefttype == JSONBOID && group->righttype == JSONBOID &&
+		                 group->operatorset == DOCUMENT_STRATEGIES && group->functionset == 0;
 
 		has_own_group |= group->lefttype == class_type && group->righttype == class_type;
 		if (arrays && (group->operatorset != ARRAY_STRATEGIES || group->functionset != 0))
 			complain(validator, "Arrays need exactly the operators 6 and 7, and no function.");
-		if (!arrays &&
+		if (!arrays && !documents &&
 		    (group->operatorset != ORDER_STRATEGIES || group->functionset != ORDER_FUNCTIONS))
 			complain(validator,
 			         psprintf("Types %s and %s need exactly the operators 1 to 5, and function 1.",

@@ -78,15 +78,3 @@ gbm_image_to_value(const GbmKeyType *type, const void *bytes, uint32 nbytes, cha
 	*space += gbm_image_value_bytes(type, nbytes);
 	return PointerGetDatum(value);
 }
-
-ArrayIterator
-gbm_array_elements(const GbmKeyType *type, Datum array)
-{
-	ArrayType *flat = DatumGetArrayTypeP(array);
-	ArrayMetaState element = {.element_type = ARR_ELEMTYPE(flat),
-	                          .typlen = type->typlen,
-	                          .typbyval = type->typbyval,
-	                          .typalign = type->typalign};
-
-	return array_create_iterator(flat, 0, &element);
-}

@@ -6,7 +6,6 @@
 #define GBM_IMAGE_H
 
 #include "segment/key.h"
-#include "utils/array.h"
 
 typedef struct GbmImage
 {
@@ -30,11 +29,5 @@ gbm_image_value_bytes(const GbmKeyType *type, uint32 nbytes)
 {
 	return type->typbyval ? 0 : MAXALIGN(nbytes + (type->typlen < 0 ? VARHDRSZ : 0));
 }
-
-/*
- * For array_iterate(), over the elements of an array, in CurrentMemoryContext.  A list of them all
- * could take 72 times the array's own size, since a NULL is a single bit.
- */
-extern ArrayIterator gbm_array_elements(const GbmKeyType *type, Datum array);
 
 #endif

@@ -175,6 +175,24 @@ describe_elements(Relation index, GbmKeyType *type)
 	fmgr_info(compare, &type->compare);
 }
 
+bool
+gbm_key_is_document(Relation index, int column)
+{
+	return index->rd_opcintype[column] == JSONBOID &&
+	       !OidIsValid(index_getprocid(index, column + 1, GBM_COMPARE_PROC)) &&
+	       OidIsValid(get_opfamily_member(index->rd_opfamily[column], JSONBOID, JSONBOID,
+	                                      GBM_CONTAINS_STRATEGY));
+}
+
+static void
+describe_properties(GbmKeyType *type)
+{
+	type->type = BYTEAOID;
+	type->typlen = -1;
+	type->typalign = TYPALIGN_INT;
+	fmgr_info(F_BYTEACMP, &type->compare);
+}
+
 static void
 describe_column(Relation index, int column, GbmKeyType *type)
 {
@@ -185,8 +203,11 @@ describe_column(Relation index, int column, GbmKeyType *type)
 	if (type->type != class_type)
 		type->type = getBaseType(type->type);
 	type->collation = index->rd_indcollation[column];
-	type->is_array = class_type == ANYARRAYOID;
-	if (type->is_array)
+	type->is_document = gbm_key_is_document(index, column);
+	type->is_array = type->is_document || class_type == ANYARRAYOID;
+	if (type->is_document)
+		describe_properties(type);
+	else if (type->is_array)
 		describe_elements(index, type);
 	else
 	{

@@ -12,7 +12,7 @@
 #include "fmgr.h"
 #include "utils/relcache.h"
 
-/* Strategies 1 to 5 are btree's.  These two belong to arrays. */
+/* Strategies 1 to 5 are btree's.  Arrays have these two, and documents the first. */
 #define GBM_CONTAINS_STRATEGY 6
 #define GBM_OVERLAPS_STRATEGY 7
 #define GBM_NSTRATEGIES 7
@@ -32,11 +32,15 @@ typedef enum GbmKeyKind
 	GBM_KEY_COMPARED     /* ordered by the comparison function, then by bytes */
 } GbmKeyKind;
 
-/* For an array column this describes the elements. */
+/*
+ * For an array column this describes the elements.  A column of jsonb_path_ops counts as an array
+ * of its documents' properties (document.h).
+ */
 typedef struct GbmKeyType
 {
 	GbmKeyKind kind;
 	bool is_array;
+	bool is_document;
 	bool is_scalable; /* numeric, which each segment may give 64-bit keys of its own (scaling.h) */
 	Oid type;         /* of the values as stored: never polymorphic, and a domain's base type */
 	int16 typlen;
@@ -51,6 +55,9 @@ typedef struct GbmKeyType
 	uint64 zero_key;     /* GBM_KEY_INTEGER: a value is its key minus this */
 	uint64 keys_per_day; /* of a date or a timestamp; else 0 */
 } GbmKeyType;
+
+/* Is this column's class jsonb_path_ops?  That has @>, and no comparison function. */
+extern bool gbm_key_is_document(Relation index, int column);
 
 /* One for each column of the index, in CurrentMemoryContext. */
 extern GbmKeyType *gbm_key_types(Relation index);

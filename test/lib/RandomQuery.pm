@@ -17,6 +17,7 @@ use utf8;
 
 use Exporter 'import';
 use List::Util qw(shuffle);
+use RandomDocument qw(containment);
 use RandomTable qw(@COLUMNS @ZONES pick chance literal);
 
 our @EXPORT_OK = qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
@@ -154,7 +155,7 @@ sub _any_leaf
 		sub { "$name IS " . pick(q{}, 'NOT') . ' DISTINCT FROM ' . _value($column) },
 		sub { pick('flag', 'NOT flag', 'flag IS NOT TRUE', 'flag IS UNKNOWN') },
 		sub { pick(qw(ip net)) . q{ } . pick(qw(<< <<= >> >>= &&)) . q{ } . _own_value((_of_kind('network'))[0]) },
-		\&_array_leaf, \&_bucket_leaf, \&_function_leaf)->();
+		\&containment, \&_array_leaf, \&_bucket_leaf, \&_function_leaf)->();
 }
 
 sub _tree
@@ -172,7 +173,8 @@ sub _tree
 
 sub _plain_tree
 {
-	return _tree(pick(0, 1, 2), sub { _plain_leaf(pick(grep { $_->{kind} ne 'bool' } @COLUMNS)) }, 0);
+	return _tree(pick(0, 1, 2),
+		sub { chance(0.05) ? containment() : _plain_leaf(pick(grep { $_->{kind} ne 'bool' } @COLUMNS)) }, 0);
 }
 
 sub _any_tree

@@ -38,9 +38,13 @@ my @far_times = ('4000-01-01 BC', '250000-01-01');
 my @networks = qw(10.0.0.0/8 10.3.0.0/16 10.3.0.1/16 10.3.0.1 10.3.255.255 10.3.128.0/17 10.4.0.0
   10.2.255.255 10.3.7.7/8 0.0.0.0/0 255.255.255.255 ::/0 ::1 2001:db8::/32 2001:db8::7/64
   ::ffff:10.3.0.1);
+my @documents = (
+	'1', 'null', '"a"', '[]', '{}', '[1]', '[1, 2, "a"]', '[[1], [2]]', '[[1, 2], {}]', '{"a": 1}',
+	'{"a": "1", "b": true}', '{"a": [], "b": {}}', '{"a": {"a": 1, "b": [2, null]}, "b": 2}',
+	'{"a": [{"a": 1}, {"b": 2}]}', '{"a": [{"a": 1, "b": 2}], "b": "a"}', '["' . 'long' x 80 . '"]');
 
 # name, type, kind, values.  "spread" makes further values from the row number g or from random(),
-# and "plain" maps equal values that differ in bytes to one.
+# and "plain" maps equal values that differ in bytes to one.  "also" is a further index column.
 our @COLUMNS = map { +{ name => $_->[0], type => $_->[1], kind => $_->[2], values => $_->[3], @{$_}[ 4 .. $#{$_} ] } } (
 	[ 'i2', 'int2', 'integer', [qw(-32768 -1 0 1 2 3 18 32767)] ],
 	[ 'i4', 'int4', 'integer', [qw(0 1 2 18 30 31 32 999)], spread => '(random() * 1000)::int' ],
@@ -83,7 +87,7 @@ our @COLUMNS = map { +{ name => $_->[0], type => $_->[1], kind => $_->[2], value
 	[ 'lsn', 'pg_lsn', 'other', [qw(0/0 1/1 FFFFFFFF/FFFFFFFF)] ],
 	[ 'xact', 'xid8', 'other', [qw(0 7 18446744073709551615)] ],
 	[ 'place', 'tid', 'other', [ '(0,1)', '(0,2)', '(70000,1)' ] ],
-	[ 'doc', 'jsonb', 'other', [ '1', 'null', '"a"', '[1]', '{"a": 1}', '{}' ] ],
+	[ 'doc', 'jsonb', 'other', \@documents, also => 'doc jsonb_path_ops' ],
 	[ 'lex', 'tsvector', 'other', [ q{}, 'a', 'a b', 'b:1' ] ],
 	[ 'qry', 'tsquery', 'other', [ 'a', 'a & b', '!c' ] ],
 	[ 'rng', 'int4range', 'other', [ 'empty', '[1,5)', '[1,6)', '(,3)' ] ],
@@ -186,7 +190,7 @@ sub create_indexes
 	return join q{}, map {
 		my $number = $_;
 		sprintf "CREATE INDEX t_$number ON t USING gpubitmap (%s) WITH ($options);\n",
-		  join ', ', map { $_->{name} } grep { $_->{index} == $number } @COLUMNS
+		  join ', ', map { ($_->{name}, $_->{also} // ()) } grep { $_->{index} == $number } @COLUMNS
 	} @numbers;
 }
 

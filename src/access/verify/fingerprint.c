@@ -10,6 +10,7 @@
 #include "common/hashfn.h"
 #include "lib/qunique.h"
 #include "miscadmin.h"
+#include "segment/elements.h"
 #include "segment/image.h"
 #include "utils/array.h"
 #include "utils/datum.h"
@@ -157,7 +158,7 @@ drop_repeats(uint64 *hashes, size_t count)
 static uint64
 hash_array(int column, const GbmKeyType *type, Datum array)
 {
-	ArrayIterator elements = gbm_array_elements(type, array);
+	GbmElements elements;
 	size_t capacity = MIN_HASHES;
 	size_t count = 0;
 	uint64 *hashes = palloc(capacity * sizeof(uint64));
@@ -165,7 +166,8 @@ hash_array(int column, const GbmKeyType *type, Datum array)
 	Datum value;
 	bool isnull;
 
-	while (array_iterate(elements, &value, &isnull))
+	gbm_elements_begin(&elements, type, array);
+	while (gbm_elements_next(&elements, &value, &isnull))
 	{
 		if (count == capacity)
 		{

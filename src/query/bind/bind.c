@@ -12,10 +12,11 @@
 #include "query/bind/bind.h"
 #include "query/bind/comparison.h"
 #include "query/bind/constants.h"
+#include "query/bind/containment.h"
 #include "query/bind/network.h"
 
 /* The elements of an @> that are tested in the index.  The heap's row decides the rest. */
-#define MAX_CONTAINED_ELEMENTS 5
+#define MAX_CONTAINED_ELEMENTS GBM_TESTS_PER_LEAF
 
 typedef struct Binder
 {
@@ -225,6 +226,10 @@ bind_with_argument(Binder *binder, const GbmPredicate *leaf, bool wanted)
 		case GBM_PREDICATE_CONTAINS:
 		case GBM_PREDICATE_OVERLAPS:
 			return bind_array_operator(binder, leaf, argument, wanted);
+		case GBM_PREDICATE_DOCUMENT:
+		case GBM_PREDICATE_ANY_DOCUMENT:
+			return gbm_bind_containment(gbm_scope_type(binder->scope, leaf->ref), leaf, value,
+			                            wanted);
 		case GBM_PREDICATE_COMPARE_ANY:
 			return bind_any(binder, leaf, argument, wanted);
 		default:

@@ -142,7 +142,9 @@ match(Matcher *matcher, Node *clause, int depth)
 	GbmPredicate *leaf = match_leaf(matcher->scope, clause);
 
 	matcher->unmatched = leaf == NULL ? clause : NULL;
-	return leaf;
+	if (leaf != NULL)
+		matcher->nleaves += gbm_leaf_weight(leaf) - 1;
+	return matcher->nleaves <= GBM_MAX_PREDICATE_LEAVES ? leaf : NULL;
 }
 
 GbmPredicate *

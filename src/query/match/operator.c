@@ -1,6 +1,6 @@
 /*
  * operator.c
- *	  Matches comparisons, network operators and array operators.
+ *	  Matches comparisons, network operators, array operators and containment of jsonb.
  */
 #include "postgres.h"
 
@@ -14,6 +14,11 @@
 #include "utils/typcache.h"
 
 #include "query/match/operator.h"
+#include "segment/document.h"
+
+/* The properties that an @> may test: if its pattern is not known when planning, and at most. */
+#define UNKNOWN_PATTERN_TESTS 20
+#define MAX_PATTERN_TESTS 80
 
 /* An operator with the side that varies on its left. */
 typedef struct Operation
@@ -174,6 +179,43 @@ network_strategy(Oid function)
 	}
 }
 
+static int
+count_pattern_tests(const Node *argument)
+{
+	const Const *pattern = (const Const *) argument;
+	GbmProperties properties;
+	int count = 0;
+
+	if (!IsA(argument, Const) || pattern->constisnull)
+		return UNKNOWN_PATTERN_TESTS;
+	gbm_properties_begin(&properties, pattern->constvalue);
+	while (count < MAX_PATTERN_TESTS && gbm_properties_next(&properties) != NULL)
+		count++;
+	return count;
+}
+
+static GbmPredicate *
+match_document(const GbmScope *scope, const Operation *operation)
+{
+	GbmColumnRef ref = GBM_BEFORE_FIRST_COLUMN;
+	bool is_list = operation->kind == GBM_PREDICATE_COMPARE_ANY;
+
+	while (gbm_scope_next_column(scope, operation->operand, &ref))
+	{
+		if (!gbm_scope_type(scope, ref)->is_document ||
+		    gbm_operator_strategy(scope, ref, operation->opno, InvalidOid) != GBM_CONTAINS_STRATEGY)
+			continue;
+
+		GbmPredicate *leaf =
+			gbm_predicate_leaf(is_list ? GBM_PREDICATE_ANY_DOCUMENT : GBM_PREDICATE_DOCUMENT, ref,
+		                       operation->argument);
+
+		leaf->max_tests = is_list ? MAX_PATTERN_TESTS : count_pattern_tests(operation->argument);
+		return leaf;
+	}
+	return NULL;
+}
+
 static GbmPredicate *
 match_containment(const GbmScope *scope, const Operation *operation)
 {
@@ -241,6 +283,8 @@ match_binary(const GbmScope *scope, const OpExpr *op, GbmPredicateKind kind)
 
 	if (kind == GBM_PREDICATE_NOT_DISTINCT)
 		return leaf != NULL && leaf->strategy == BTEqualStrategyNumber ? leaf : NULL;
+	if (leaf == NULL)
+		leaf = match_document(scope, &operation);
 	if (leaf == NULL && keeps_element_equality(operation.operand))
 		leaf = match_containment(scope, &operation);
 	return leaf;
@@ -293,8 +337,13 @@ match_quantified(const GbmScope *scope, const ScalarArrayOpExpr *op)
 	if (!OidIsValid(opno))
 		return NULL;
 	if (gbm_scope_is_constant(scope, array))
-		leaf = match_comparison(
-			scope, (Operation){GBM_PREDICATE_COMPARE_ANY, opno, op->inputcollid, scalar, array});
+	{
+		Operation operation = {GBM_PREDICATE_COMPARE_ANY, opno, op->inputcollid, scalar, array};
+
+		leaf = match_comparison(scope, operation);
+		if (leaf == NULL)
+			leaf = match_document(scope, &operation);
+	}
 	else if (gbm_scope_is_constant(scope, scalar))
 		leaf = match_element(scope, opno, op->inputcollid, scalar, array);
 	return op->useOr ? leaf : gbm_predicate_not(leaf);

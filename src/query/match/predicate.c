@@ -39,7 +39,8 @@ gbm_predicate_fits(const GbmPredicate *predicate, GbmPredicateSize *size)
 
 	foreach (cell, predicate->children)
 		gbm_predicate_fits(lfirst(cell), size);
-	size->nleaves += predicate->kind >= GBM_PREDICATE_CONSTANT;
+	if (predicate->kind >= GBM_PREDICATE_CONSTANT)
+		size->nleaves += gbm_leaf_weight(predicate);
 	if (predicate->kind > GBM_PREDICATE_CONSTANT)
 	{
 		size->nother_index_leaves += predicate->ref.index != 0;

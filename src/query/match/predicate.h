@@ -17,6 +17,12 @@
 #define GBM_MAX_PREDICATE_LEAVES 256
 #define GBM_MAX_OTHER_INDEX_LEAVES 32
 
+/*
+ * The elements that one leaf may test.  One that tests more counts as several, but needs no
+ * more masks.
+ */
+#define GBM_TESTS_PER_LEAF 5
+
 /* In order: those with children, the leaf without a column, and then the leaves with one. */
 typedef enum GbmPredicateKind
 {
@@ -32,6 +38,8 @@ typedef enum GbmPredicateKind
 	GBM_PREDICATE_NETWORK,      /* an inet column's containment; the strategy is an RT* number */
 	GBM_PREDICATE_CONTAINS,     /* array column @> argument */
 	GBM_PREDICATE_OVERLAPS,     /* array column && argument */
+	GBM_PREDICATE_DOCUMENT,     /* jsonb column @> argument */
+	GBM_PREDICATE_ANY_DOCUMENT, /* jsonb column @> ANY (argument) */
 	GBM_PREDICATE_HAS_ELEMENT,  /* argument = ANY (array column) */
 	GBM_PREDICATE_FORMULA, /* a condition on any of one index's columns, which ref.column ignores */
 	GBM_PREDICATE_FUNCTION /* the argument, a harmless expression over the column */
@@ -50,6 +58,7 @@ typedef struct GbmPredicate
 	GbmColumnRef ref;
 	Node *argument;
 	struct GbmFormula *formula;
+	int max_tests; /* of a document's properties.  The heap's row decides the rest */
 
 	/* Comparisons */
 	GbmBucket *bucket; /* or NULL */
@@ -59,6 +68,13 @@ typedef struct GbmPredicate
 	Oid sort_function; /* for two arguments */
 	Oid collation;
 } GbmPredicate;
+
+/* How many leaves this one counts as. */
+static inline int
+gbm_leaf_weight(const GbmPredicate *leaf)
+{
+	return Max((leaf->max_tests + GBM_TESTS_PER_LEAF - 1) / GBM_TESTS_PER_LEAF, 1);
+}
 
 /* How much of the limits above some predicates take. */
 typedef struct GbmPredicateSize

@@ -11,6 +11,7 @@
 
 #include "query/request/candidates.h"
 #include "query/value/translate.h"
+#include "segment/elements.h"
 
 #define ST_SORT sort_tids
 #define ST_ELEMENT_TYPE GbmTid
@@ -37,16 +38,12 @@ gbm_sort_tids(GbmTid *tids, uint32 count)
 static GbmAnswer
 has_element_in(GbmValueSet *set, Datum array_value)
 {
-	ArrayType *array = DatumGetArrayTypeP(array_value);
-	ArrayMetaState element = {.element_type = ARR_ELEMTYPE(array),
-	                          .typlen = set->type->typlen,
-	                          .typbyval = set->type->typbyval,
-	                          .typalign = set->type->typalign};
-	ArrayIterator iterator = array_create_iterator(array, 0, &element);
+	GbmElements elements;
 	Datum value;
 	bool isnull;
 
-	while (array_iterate(iterator, &value, &isnull))
+	gbm_elements_begin(&elements, set->type, array_value);
+	while (gbm_elements_next(&elements, &value, &isnull))
 	{
 		if (isnull ? set->has_null_element : gbm_value_set_contains(set, value) == GBM_YES)
 			return GBM_YES;

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 #include "segment/build/builder.h"
+#include "segment/elements.h"
 #include "segment/image.h"
 #include "segment/build/segment_writer.h"
 #include "segment/build/spool.h"
@@ -105,13 +106,14 @@ put_entry(GbmBuilder *builder, int column, GbmMark mark, Datum value)
 static void
 put_elements(GbmBuilder *builder, int column, Datum array)
 {
-	ArrayIterator elements = gbm_array_elements(&builder->source.types[column], array);
+	GbmElements elements;
 	bool any_null = false;
 	Datum value;
 	bool isnull;
 
 	CHECK_FOR_INTERRUPTS();
-	while (array_iterate(elements, &value, &isnull))
+	gbm_elements_begin(&elements, &builder->source.types[column], array);
+	while (gbm_elements_next(&elements, &value, &isnull))
 	{
 		any_null |= isnull;
 		if (!isnull)
