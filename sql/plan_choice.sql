@@ -119,3 +119,11 @@ SELECT count(*) FROM receipts WHERE amount > 1;
 SET max_parallel_workers_per_gather = 8;
 INSERT INTO cities VALUES (100, 0);
 SELECT reads('EXECUTE counting', 'receipts');
+
+-- Workers have to send every group that the table has, however few ANALYZE believes in.
+SET parallel_tuple_cost = 0.01;
+SET enable_seqscan = off;
+ALTER TABLE receipts ALTER card SET (n_distinct = 20);
+ANALYZE receipts;
+SELECT reads(format('SELECT %s, count(*) FROM receipts GROUP BY 1', name), 'receipts'), name
+FROM unnest(ARRAY['amount', 'card']) name;

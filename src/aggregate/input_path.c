@@ -55,6 +55,7 @@ typedef struct Estimate
 	GbmClustering clustering;
 	double nrows;
 	double ngroupings;
+	double nfilled_cells;
 	double heap_share; /* of the rows, those in segments that cannot be counted */
 	GbmCost cost;
 } Estimate;
@@ -207,6 +208,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 	estimate->heap_share =
 		Max(estimate->heap_share, Min(1, cells.nheap_rows / Max(1, rel->tuples)));
 	estimate->ngroupings++;
+	estimate->nfilled_cells += cells.nfilled;
 	return cells.nfilled;
 }
 
@@ -370,7 +372,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		else if (scan->serial == NULL || serial->total_cost < scan->serial->total_cost)
 			*scan = (GbmAggregateScan){
 				serial, gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, true),
-				nbuckets};
+				nbuckets, estimate.nfilled_cells};
 	}
 	if (indexes == NIL)
 		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);

@@ -14,6 +14,9 @@ typedef struct GbmAggregateScan
 
 	/* For each input that is a time bucket, how many buckets the table has; else 0. */
 	double *nbuckets;
+
+	/* The cells that have rows, going by the directory rather than by ANALYZE. */
+	double nfilled_cells;
 } GbmAggregateScan;
 
 /*

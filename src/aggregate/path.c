@@ -33,7 +33,8 @@ typedef struct Scans
 	List *parallel;     /* for each table that can have one */
 	List *not_parallel; /* the serial paths of the others */
 	int nworkers;
-	double *nbuckets; /* by input, over all the tables */
+	double most_cells; /* that have rows, in any one table */
+	double *nbuckets;  /* by input, over all the tables */
 } Scans;
 
 static const CustomPathMethods path_methods;
@@ -109,6 +110,7 @@ collect_scans(Scans *scans, RelOptInfo *rel, List *inputs)
 	{
 		scans->parallel = lappend(scans->parallel, scan.parallel);
 		scans->nworkers = Max(scans->nworkers, scan.parallel->parallel_workers);
+		scans->most_cells = Max(scans->most_cells, scan.nfilled_cells);
 	}
 	else
 		scans->not_parallel = lappend(scans->not_parallel, scan.serial);
@@ -239,7 +241,7 @@ add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel,
 {
 	Path *partial = make_path(scans, output_rel, append_scans(scans, table, true),
 	                          GBM_STAGE_PARTIAL, ngroups, nentries);
-	double ngathered = nentries * (partial->parallel_workers + 1);
+	double ngathered = Max(nentries * (partial->parallel_workers + 1), scans->most_cells);
 	GatherPath *gather =
 		create_gather_path(scans->root, output_rel, partial, partial->pathtarget, NULL, &ngathered);
 
