@@ -51,10 +51,10 @@ extern const Segment *query_latest_segment(const Query *query);
 extern void query_hide_random_positions(Query *query, Random *random, uint32_t rarity);
 
 /* A computed column has a shape, but neither codes nor blobs. */
-extern const Column *query_column(const Query *query, uint32_t column);
+extern const Column *query_column(const Query *query, uint32_t number);
 
 /* These two return a place in request.columns[], as a term wants it. */
-extern uint32_t query_add_column(Query *query, uint32_t column, bool with_keys);
+extern uint32_t query_add_column(Query *query, uint32_t number, bool with_keys);
 extern uint32_t query_add_entry(Query *query, GbmColumn item, const Column *column);
 
 extern void terms_add(Terms *terms, GbmTermOp op, uint32_t operand, uint64_t constant);

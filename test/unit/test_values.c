@@ -174,6 +174,52 @@ finish(const Loaded *loaded, Query *query, const char *label)
 	query_free(query);
 }
 
+/* Floats of any bits, of like size, around zero and the subnormals, and around infinity. */
+#define FLOAT_KINDS 4
+
+static void
+push_float(Query *query, Terms *terms, uint32_t kind, uint32_t column)
+{
+	static const uint64_t starts[FLOAT_KINDS] = {0, 0, (UINT64_C(1) << 63) - 3,
+	                                             0xFFF0000000000000 - 3};
+
+	add_code(query, terms, kind == 0 ? WIDEST : kind == 1 ? column : GROUP, starts[kind]);
+	if (kind == 1)
+		terms_add(terms, GBM_TERM_INTEGER_TO_DOUBLE, 0, 0);
+}
+
+/* Rows show every bit of each result, which a random program seldom does. */
+static void
+expect_rounding(const Loaded *loaded, Random *random, GbmTermOp op)
+{
+	Query query = query_begin(loaded->sample, GBM_OUTPUT_ROWS);
+	bool is_binary = gbm_term_arity(op) == 2;
+
+	query_add_task(&query, &loaded->sample->segments[0], GBM_NONE);
+	query_add_range(&query, FOREIGN_KEY, 0, 400);
+	for (uint32_t kinds = 0; kinds < FLOAT_KINDS * (is_binary ? FLOAT_KINDS : 1); kinds++)
+	{
+		Terms terms = {0};
+
+		push_float(&query, &terms, kinds % FLOAT_KINDS, PRICE);
+		if (is_binary)
+			push_float(&query, &terms, kinds / FLOAT_KINDS, FOREIGN_KEY);
+		terms_add(&terms, op, 0, 0);
+		query_add_axis(&query, random, query_add_computed(&query, &terms, UINT64_MAX), GBM_NONE);
+	}
+	finish(loaded, &query, "floats");
+}
+
+static void
+test_floats(const Loaded *loaded, Random *random)
+{
+	for (GbmTermOp op = GBM_TERM_INTEGER_TO_DOUBLE; op <= GBM_TERM_DOUBLE_TO_SINGLE; op++)
+		expect_rounding(loaded, random, op);
+	for (GbmTermOp op = GBM_TERM_FLOAT_ADD; op <= GBM_TERM_FLOAT_DIVIDE; op++)
+		expect_rounding(loaded, random, op);
+	end_test("floats round alike, also among subnormals, infinities and NaNs");
+}
+
 /* Fills the stack with columns. */
 static void
 push_columns(Query *query, Terms *terms)
@@ -314,6 +360,7 @@ test_values(void)
 		add_table(&sample, &random, NKEYS / 2, dimension, LENGTH_OF(dimension));
 	load_sample(&loaded, &sample);
 	test_joins(&loaded, &random);
+	test_floats(&loaded, &random);
 	test_limits(&loaded, &random);
 	unload_sample(&loaded);
 	sample_free(&sample);
