@@ -109,11 +109,28 @@ gbm_decimal_sum_plan(GbmReading *reading, GbmProof *proof, const GbmNumber *numb
 	                    ? gbm_quantity_constant(display_scale->low)
 	                    : gbm_quantity_masked(display_scale, number->value),
 	                GBM_MEASURE_MAX, 0);
+	if (number->rounding.residue != NULL)
+		gbm_reading_add(reading, number->rounding.residue, GBM_MEASURE_SUM, 0);
+}
+
+/* Each row's quotient is a whole number of units, so the division leaves nothing over. */
+static Datum
+sum_of_rounded(const GbmReading *reading, const GbmTotal *totals)
+{
+	Datum shifted = DirectFunctionCall2(numeric_div_trunc, numeric_of_int128(totals[0].value),
+	                                    fraction(1, reading->rounding.shift));
+	Datum units =
+		DirectFunctionCall2(numeric_div_trunc, add(shifted, numeric_of_int128(totals[2].value)),
+	                        numeric_of_int64(reading->rounding.divisor));
+
+	return rounded(multiply(units, fraction(1, reading->scale)), (int) totals[1].value);
 }
 
 GbmState
 gbm_decimal_sum_of_cell(const GbmReading *reading, const GbmTotal *totals)
 {
+	if (reading->rounding.residue != NULL)
+		return (GbmState){.count = totals[0].count, .value = sum_of_rounded(reading, totals)};
 	return (GbmState){.count = totals[0].count,
 	                  .sum = totals[0].value,
 	                  .scale = (int16) reading->scale,

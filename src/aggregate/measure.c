@@ -61,7 +61,8 @@ gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Nod
 	*source = (GbmMeasureSource){0};
 	if (is_extreme && match_extreme_code(driver, &accumulator->argument, expr, source))
 		return true;
-	source->formula = gbm_formula_match(driver, expr, gbm_predicate_match);
+	source->formula = gbm_formula_match(driver, expr, gbm_predicate_match,
+	                                    accumulator->kind == GBM_ACCUMULATE_SUM);
 	if (source->formula != NULL)
 		source->flag = is_extreme
 		                   ? extreme_flag(source->formula, accumulator->argument.sort_operator)
@@ -105,6 +106,7 @@ plan_formula(const GbmAccumulator *accumulator, const GbmMeasureSource *source,
 	check_conditions(translation);
 	reading->type = number.type;
 	reading->scale = number.scale;
+	reading->rounding = number.rounding;
 	reading->flag = source->flag;
 	if (gbm_quantity_is_null(number.value))
 		gbm_reading_add(reading, number.value, source->flag, 0);

@@ -172,7 +172,7 @@ gbm_readings_agree(const GbmReading *a, const GbmReading *b)
 {
 	const GbmSegment *segments = a->reader->views[0]->segments;
 
-	if (a->nprobes != b->nprobes || a->scale != b->scale)
+	if (a->nprobes != b->nprobes || a->scale != b->scale || a->rounding.shift != b->rounding.shift)
 		return false;
 	for (int i = 0; i < a->nprobes; i++)
 	{

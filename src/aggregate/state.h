@@ -55,8 +55,9 @@ typedef struct GbmTotal
 /* What one accumulator asks of one segment.  The first probe is NULL where the argument is. */
 typedef struct GbmReading
 {
-	Oid type;    /* of the argument */
-	int scale;   /* of a numeric's probes */
+	Oid type;  /* of the argument */
+	int scale; /* of a numeric's probes */
+	GbmRounding rounding;
 	uint32 flag; /* what is asked of the argument as a whole */
 	int nprobes;
 	GbmProbe *probes;

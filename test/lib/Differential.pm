@@ -37,8 +37,8 @@ my %KINDS = (
 # For RandomMeasures.pm's table.
 my %MEASURE_KINDS = (
 	'statistics' => { make => \&statistics, weight => 2, promised => 1 },
-	'computed aggregates' => { make => \&computed_aggregation, weight => 4 },
-	'comparisons' => { make => \&comparison_scan, weight => 1 },
+	'computed aggregates' => { make => \&computed_aggregation, weight => 4, promised => 1 },
+	'comparisons' => { make => \&comparison_scan, weight => 1, promised => 1 },
 	'prepared computations' => { make => sub { pick(\&computed_aggregation, \&comparison_scan)->() }, weight => 1, prepared => 1 },
 	'risky computations' => { make => \&risky_computation, weight => 3, risky => 1 });
 
@@ -278,14 +278,16 @@ sub measures_round
 	my $nrows = $round->{nrows};
 	my %kinds = map { $_ => $MEASURE_KINDS{$_}{weight} } keys %MEASURE_KINDS;
 
-	# Of two rows that overflow different types, the plan decides which is met first.
-	my $any_overflow = 'SET LOCAL differential.any_overflow = on;';
+	# Of two rows that overflow different types, the plan decides which is met first.  Only without
+	# groups, partitions, workers and pending rows is that the same row.
+	my $any_overflow = q{SET LOCAL differential.any_overflow_in = 'SELECT';};
+	my $in_groups = q{SET LOCAL differential.any_overflow_in = 'GROUP BY';};
 
 	_run(
 		$round, create_measures($round->{partitioning}), insert_measures(1, $nrows / 2),
 		index_measures($round->{encoding}),
 		map { (insert_measures(1 + $_ * $nrows / 4, $nrows / 4), 'VACUUM (FREEZE, ANALYZE) t;') } 2 .. 3);
-	_check($round, 'frozen measures', kinds => \%kinds, before => $round->{partitioning} || $round->{varied} ? $any_overflow : q{});
+	_check($round, 'frozen measures', kinds => \%kinds, before => $round->{partitioning} || $round->{varied} ? $any_overflow : $in_groups);
 
 	_run($round, change_measures($nrows, 1), 'VACUUM (INDEX_CLEANUP ON) t;', change_measures($nrows, 2));
 	_check($round, 'changed measures', kinds => \%kinds, before => $any_overflow);

@@ -226,6 +226,7 @@ sub _comparison
 	return pick(
 		(sub { $pair->(\&_integer, \&_integer_constant) }) x 3, (sub { $pair->(\&_decimal, \&_decimal_constant) }) x 2,
 		sub { $pair->(\&_float, \&_float_constant) }, sub { $pair->(\&_interval, \&_interval_constant) },
+		sub { _integer(1, $risky) . pick(' IN', ' NOT IN') . ' (3, 0, ' . pick(12, 'NULL') . ')' },
 		sub { _inexact_float() . " $operator f8" },
 		sub { pick(\&_integer, \&_decimal)->(1, $risky) . pick(' IS NULL', ' IS NOT NULL') },
 		sub { sprintf pick('sent %s due', 'day1 %s day2', 'day1 %s stamp', 'big %s wide', 'day2 + qty %s day1',
@@ -249,6 +250,7 @@ sub _aggregate
 		(sub { [ pick($function, $function, $extreme) . '(' . _integer(@arguments) . ')' ] }) x 3,
 		(sub { [ "$function(" . _decimal(@arguments) . ')' ] }) x 4,
 		(sub { [ "$function(" . _float(@arguments) . ')', $function eq $spread ? $BLURRED : () ] }) x 2,
+		(sub { [ pick('sum', 'avg') . '(' . _decimal($depth - 1, $risky, 1) . ' / ' . literal(pick(qw(3 -7 1.2 60.0 3600 0.0003 9999 123456.789)), 'numeric') . ')' ] }) x 2,
 		sub { [ "$function(" . _inexact_float() . ')', $BLURRED ] },
 		sub { [ "$extreme(" . pick(_decimal(@arguments), _float(@arguments)) . ')', '%s::float8 + 0' ] },
 		sub { [ pick('sum', 'avg') . '(' . _interval($depth, $risky, 1) . ')' ] },

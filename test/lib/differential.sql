@@ -45,7 +45,7 @@ BEGIN
         END LOOP;
     EXCEPTION WHEN OTHERS THEN
         outcome.error := SQLSTATE || ' ' || SQLERRM;
-        IF current_setting('differential.any_overflow', true) = 'on' AND SQLSTATE IN ('22003', '22008', '22012') THEN
+        IF query ~ nullif(current_setting('differential.any_overflow_in', true), '') AND SQLSTATE IN ('22003', '22008', '22012') THEN
             outcome.error := 'out of range';
         END IF;
     END;

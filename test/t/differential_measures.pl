@@ -8,7 +8,7 @@ use Test::More;
 
 my $node = differential_node();
 
-measures_round($node, test_seed());
+measures_round($node, test_seed(), strict => 1);
 measures_round($node, test_seed() + 1, encoding => 'sliced', partitioning => 'list', varied => 1);
 bitmaps_did_the_work();
 done_testing();

@@ -8,6 +8,7 @@
 #include "access/transam.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -59,6 +60,7 @@ typedef struct Matcher
 	const GbmScope *scope;
 	int index; /* whose columns it may read */
 	GbmTestMatcher match_test;
+	bool is_summed;
 	int nnodes;
 	GbmPredicateSize tests;
 } Matcher;
@@ -135,31 +137,43 @@ suits_second_argument(const GbmFormula *call)
 	if (is_shift)
 		return gbm_shift_is_fixed(call->type, DatumGetIntervalP(value));
 	return call->kind != GBM_FORMULA_DIVIDE || call->type != NUMERICOID ||
-	       (gbm_decimal_of(value, &divisor) && gbm_reciprocal_digits(divisor.mantissa) >= 0);
+	       (gbm_decimal_of(value, &divisor) &&
+	        (call->may_round || gbm_reciprocal_digits(divisor.mantissa) >= 0));
 }
 
-static GbmFormula *
-match_call(Matcher *matcher, const GbmCallExpr *call, Oid type)
+/* The kind of node for a function, or -1. */
+static int
+kind_of(Oid function)
 {
 	for (int kind = 0; kind < (int) lengthof(functions); kind++)
 	{
 		for (int i = 0; i < MAX_FUNCTIONS && OidIsValid(functions[kind][i]); i++)
 		{
-			if (functions[kind][i] != call->function)
-				continue;
-
-			GbmFormula *first = match(matcher, linitial(call->args));
-
-			if (list_length(call->args) == 1)
-				return first != NULL ? make_formula(kind, type, first, NULL) : NULL;
-
-			GbmFormula *formula =
-				make_binary(kind, type, first, match(matcher, lsecond(call->args)));
-
-			return formula != NULL && suits_second_argument(formula) ? formula : NULL;
+			if (functions[kind][i] == function)
+				return kind;
 		}
 	}
-	return NULL;
+	return -1;
+}
+
+static GbmFormula *
+match_call(Matcher *matcher, const GbmCallExpr *call, Oid type)
+{
+	bool is_root = matcher->nnodes == 1;
+	int kind = kind_of(call->function);
+	GbmFormula *first = kind >= 0 ? match(matcher, linitial(call->args)) : NULL;
+
+	if (first == NULL)
+		return NULL;
+	if (list_length(call->args) == 1)
+		return make_formula(kind, type, first, NULL);
+
+	GbmFormula *formula = make_binary(kind, type, first, match(matcher, lsecond(call->args)));
+
+	if (formula == NULL)
+		return NULL;
+	formula->may_round = is_root && matcher->is_summed;
+	return suits_second_argument(formula) ? formula : NULL;
 }
 
 /* The strategy of a built-in comparison between these types, or -1. */
@@ -301,9 +315,10 @@ match(Matcher *matcher, Node *expr)
 }
 
 GbmFormula *
-gbm_formula_match(const GbmScope *scope, Node *expr, GbmTestMatcher match_test)
+gbm_formula_match(const GbmScope *scope, Node *expr, GbmTestMatcher match_test, bool is_summed)
 {
-	return match(&(Matcher){.scope = scope, .match_test = match_test}, expr);
+	return match(&(Matcher){.scope = scope, .match_test = match_test, .is_summed = is_summed},
+	             expr);
 }
 
 static GbmPredicate *
@@ -336,6 +351,35 @@ make_distinct_test(const Matcher *matcher, GbmFormula *equality, Node *clause)
 	return gbm_predicate_not(gbm_predicate_node(GBM_PREDICATE_OR, list_make2(are_equal, are_null)));
 }
 
+/* A short list that is known when planning is compared element by element. */
+static GbmPredicate *
+match_list(Matcher *matcher, const ScalarArrayOpExpr *op)
+{
+	const Const *list = lsecond(op->args);
+	List *leaves = NIL;
+
+	if (!IsA(list, Const) || list->constisnull)
+		return NULL;
+
+	ArrayType *array = DatumGetArrayTypeP(list->constvalue);
+	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
+	Const element = *makeNullConst(ARR_ELEMTYPE(array), -1, InvalidOid);
+
+	while (array_iterate(iterator, &element.constvalue, &element.constisnull))
+	{
+		OpExpr single = {.opno = op->opno,
+		                 .args = list_make2(linitial(op->args), copyObjectImpl(&element))};
+		GbmFormula *formula = match_comparison(matcher, &single, GBM_FORMULA_COMPARE, BOOLOID);
+
+		if (formula == NULL)
+			return NULL;
+		leaves = lappend(leaves, make_leaf(matcher, formula, (Node *) op));
+	}
+	return leaves != NIL
+	           ? gbm_predicate_node(op->useOr ? GBM_PREDICATE_OR : GBM_PREDICATE_AND, leaves)
+	           : NULL;
+}
+
 static GbmPredicate *
 match_condition(Matcher *matcher, Node *clause)
 {
@@ -347,6 +391,8 @@ match_condition(Matcher *matcher, Node *clause)
 
 		return test->nulltesttype == IS_NULL ? leaf : gbm_predicate_not(leaf);
 	}
+	if (IsA(clause, ScalarArrayOpExpr))
+		return match_list(matcher, (ScalarArrayOpExpr *) clause);
 	if (!IsA(clause, OpExpr) && !IsA(clause, DistinctExpr))
 		return NULL;
 

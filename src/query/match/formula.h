@@ -46,6 +46,7 @@ typedef struct GbmFormula
 	GbmColumnRef ref;   /* of a column */
 	Node *expr;         /* of a constant; a Const once the formula is bound */
 	int strategy;       /* of a comparison, as in GbmPredicate */
+	bool may_round;     /* a quotient of numerics that is only to be summed */
 	GbmPredicate *test; /* of a choice */
 
 	/* The test, once the formula is bound */
@@ -56,9 +57,11 @@ typedef GbmPredicate *(*GbmTestMatcher)(const GbmScope *scope, Node *test);
 
 /*
  * Matches a value over the columns of a scope that has one index.  The callback matches the tests
- * of a CASE.  NULL if some part is not served.
+ * of a CASE.  A value that is only to be summed may be a quotient whose decimals never end.  NULL
+ * if some part is not served.
  */
-extern GbmFormula *gbm_formula_match(const GbmScope *scope, Node *expr, GbmTestMatcher match_test);
+extern GbmFormula *gbm_formula_match(const GbmScope *scope, Node *expr, GbmTestMatcher match_test,
+                                     bool is_summed);
 
 /*
  * Matches a comparison of two values, or a test of one for NULL, over the columns of any one index.

@@ -24,6 +24,8 @@ typedef struct Walk
 	PlannerInfo *root;
 	const GbmScope *scope;
 	bool guarded; /* some rows do not reach this part */
+	bool
+		is_lazy; /* in an aggregate's argument that the scan computes only where its FILTER holds */
 } Walk;
 
 static double
@@ -200,6 +202,7 @@ aggregate_has_guarded_failure(const Aggref *aggregate, Walk walk)
 	Node *value = gbm_strip_relabels((Node *) linitial_node(TargetEntry, aggregate->args)->expr);
 
 	walk.guarded = aggregate->aggfilter != NULL;
+	walk.is_lazy = aggregate->aggdistinct == NIL;
 	if (has_guarded_failure(value, &walk))
 		return true;
 	if (!IsA(value, CaseExpr) || list_length(((CaseExpr *) value)->args) != 1)
@@ -224,7 +227,7 @@ has_guarded_failure(Node *node, void *argument)
 		return case_has_guarded_failure((CaseExpr *) node, *walk);
 	if (IsA(node, CoalesceExpr))
 		return coalesce_has_guarded_failure((CoalesceExpr *) node, *walk);
-	return (walk->guarded &&
+	return (walk->guarded && !walk->is_lazy &&
 	        (may_fail_by_argument(walk->scope, node) || may_fail_by_time(walk->scope, node))) ||
 	       expression_tree_walker(node, has_guarded_failure, walk);
 }

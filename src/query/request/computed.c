@@ -34,9 +34,9 @@ append_look_up(GbmRequestParts *parts, const GbmQuantity *look_up)
 	              .first_entry = GBM_PART_COUNT(parts->entries, GbmMapEntry)};
 
 	CHECK_FOR_INTERRUPTS();
-	for (; map.nentries < map.nkeys; map.nentries++)
+	for (int64 key = look_up->args[0]->low; key < map.nkeys; key++, map.nentries++)
 	{
-		GbmMapEntry entry = {map.nentries, (uint64) look_up->table[map.nentries] - least};
+		GbmMapEntry entry = {(uint64) key, (uint64) look_up->table[key] - least};
 
 		gbm_part_append(&parts->entries, &entry, sizeof(entry), 1);
 		map.ncodes = Max(map.ncodes, entry.code + 1);
@@ -60,6 +60,9 @@ append_quantity(GbmRequestParts *parts, const GbmQuantity *quantity)
 	}
 	if (term.op == GBM_TERM_CODE || term.op == GBM_TERM_KEY)
 		term.operand = gbm_parts_column(parts, (int) quantity->term.operand, 1);
+	if (term.op == GBM_TERM_BUCKET)
+		term.operand =
+			gbm_part_append(&parts->edges, quantity->edges, sizeof(uint64), (uint32) term.constant);
 	if (term.op == GBM_TERM_KEY)
 		gbm_parts_add_keys(parts, (int) quantity->term.operand);
 

@@ -11,10 +11,14 @@
 /* Far below the scales at which PostgreSQL starts to round products and quotients */
 #define MAX_SCALE 200
 
-/* PostgreSQL keeps a numeric in digits of this base, and the scale of a quotient depends on them.
+/* PostgreSQL keeps a numeric in digits of four decimals, and the scale of a quotient depends on
+ * them.
  */
-#define BASE 10000
 #define BASE_DECIMALS 4
+#define MAX_STEPS (GBM_DECIMAL_DIGITS / BASE_DECIMALS + 2)
+
+/* The product of two remainders by a divisor up to this is a quantity. */
+#define MAX_ROUNDING_DIVISOR PG_INT32_MAX
 
 GbmNumber
 gbm_decimal_number(const GbmQuantity *units, int scale, int display_scale)
@@ -113,7 +117,7 @@ leading_digit(int64 magnitude, int scale, int64 *digit)
 /*
  * The decimals that give a quotient 16 significant digits, as select_div_scale() estimates them.
  * That is a step function of the dividend, which falls by four each time that its magnitude reaches
- * (d + 1) * BASE^step, where d is the divisor's first digit.  Zero counts as being at step -1.
+ * (d + 1) * 10000^step, where d is the divisor's first digit.  Zero counts as being at step -1.
  */
 static const GbmQuantity *
 significant_scale(GbmProof *proof, const GbmNumber *x, const GbmNumber *divisor)
@@ -122,51 +126,103 @@ significant_scale(GbmProof *proof, const GbmNumber *x, const GbmNumber *divisor)
 	int weight = leading_digit(gbm_quantity_magnitude(divisor->value), divisor->scale, &digit);
 	const GbmQuantity *magnitude = gbm_abs(proof, x->value);
 	int first = -(x->scale / BASE_DECIMALS) - 2; /* a step that every value but zero reaches */
-	int last = first;
-	const GbmQuantity *step = gbm_quantity_constant(first);
+	uint64 edges[MAX_STEPS];
+	int nedges = 0;
 
-	for (;; last++)
+	for (int next = first + 1;; next++)
 	{
-		int128 next = ceiling_of(digit + 1, (last + 1) * BASE_DECIMALS + x->scale);
+		int128 edge = ceiling_of(digit + 1, next * BASE_DECIMALS + x->scale);
 
-		if (next > magnitude->high)
+		if (edge > magnitude->high)
 			break;
-		if (next == 1)
-			step = gbm_quantity_constant(++first);
+		if (edge == 1)
+			first = next;
 		else
-			step = gbm_add(proof, step, gbm_exceeds(magnitude, (int64) next - 1));
+			edges[nedges++] = (uint64) edge;
 	}
 
+	const GbmQuantity *step = gbm_plus(proof, gbm_quantity_bucket(magnitude, edges, nedges), first);
 	const GbmQuantity *is_zero =
 		gbm_plus(proof, gbm_times(proof, gbm_exceeds(magnitude, 0), -1), 1);
 
 	if (first != -1 && magnitude->low == 0)
 		step = gbm_quantity_bounded(gbm_add(proof, step, gbm_times(proof, is_zero, -1 - first)),
-		                            first, Max(last, -1));
+		                            first, Max(first + nedges, -1));
 	return gbm_plus(proof, gbm_times(proof, step, -BASE_DECIMALS),
 	                NUMERIC_MIN_SIG_DIGITS + weight * BASE_DECIMALS);
 }
 
-GbmNumber
-gbm_decimal_divide(GbmProof *proof, GbmNumber x, GbmNumber divisor)
+static const GbmQuantity *
+quotient_scale(GbmProof *proof, const GbmNumber *x, const GbmNumber *divisor)
 {
-	if (gbm_quantity_is_null(x.value) || gbm_quantity_is_null(divisor.value))
-		return gbm_decimal_number(gbm_quantity_null(), 0, 0);
+	return gbm_greatest(
+		proof, significant_scale(proof, x, divisor),
+		gbm_greatest(proof, x->details[GBM_DISPLAY_SCALE], divisor->details[GBM_DISPLAY_SCALE]));
+}
 
+/*
+ * PostgreSQL rounds |x| 10^e / d to a whole number, where e follows from the row's display scale.
+ * That adds (h - (|x| 10^e + h) mod d) / d, for h = d / 2, and the remainder needs only 10^e mod d.
+ */
+static GbmNumber
+rounded_quotient(GbmProof *proof, GbmNumber x, GbmNumber divisor)
+{
+	const GbmQuantity *display_scale = quotient_scale(proof, &x, &divisor);
+	const GbmQuantity *units = gbm_times(proof, x.value, divisor.value->low < 0 ? -1 : 1);
+	int64 d = gbm_quantity_magnitude(divisor.value);
+	int scale = x.scale - divisor.scale;
+	int most = (int) display_scale->high;
+	int ndigits = GBM_DECIMAL_DIGITS;
+
+	for (; d % 10 == 0; d /= 10)
+		scale++;
+	if (d > MAX_ROUNDING_DIVISOR || most > MAX_SCALE || most < scale)
+		return give_up(proof);
+	while (gbm_powers_of_ten[ndigits] > GBM_MAX_QUANTITY / d)
+		ndigits--;
+	display_scale = gbm_confine(proof, display_scale, Max(scale, most - ndigits), most);
+
+	int64 *remainders = palloc0((most + 1) * sizeof(int64));
+	int64 *weights = palloc0((most + 1) * sizeof(int64));
+	int64 remainder = 1;
+
+	for (int shown = scale; shown <= most; shown++, remainder = remainder * 10 % d)
+	{
+		if (shown < Max(0, most - ndigits))
+			continue;
+		remainders[shown] = remainder;
+		weights[shown] = gbm_powers_of_ten[most - shown];
+	}
+
+	const GbmQuantity *shifted = gbm_multiply(proof, gbm_remainder(proof, gbm_abs(proof, units), d),
+	                                          gbm_quantity_table(display_scale, remainders));
+	const GbmQuantity *added = gbm_plus(
+		proof, gbm_times(proof, gbm_remainder(proof, gbm_plus(proof, shifted, d / 2), d), -1),
+		d / 2);
+	const GbmQuantity *weight =
+		gbm_multiply(proof, gbm_quantity_table(display_scale, weights), gbm_sign(proof, units));
+	GbmNumber quotient = make_decimal(proof, units, most, display_scale);
+
+	quotient.rounding = (GbmRounding){gbm_multiply(proof, added, weight), most - scale, d};
+	return quotient;
+}
+
+GbmNumber
+gbm_decimal_divide(GbmProof *proof, GbmNumber x, GbmNumber divisor, bool may_round)
+{
 	int ndigits = gbm_reciprocal_digits(divisor.value->low);
 
 	if (ndigits < 0)
-		return give_up(proof);
+		return may_round && divisor.value->low != 0 ? rounded_quotient(proof, x, divisor)
+		                                            : give_up(proof);
 
 	int scale = x.scale + ndigits - divisor.scale;
 	const GbmQuantity *units =
 		gbm_times(proof, x.value, gbm_powers_of_ten[ndigits] / divisor.value->low);
-	const GbmQuantity *display_scale = gbm_greatest(
-		proof, significant_scale(proof, &x, &divisor),
-		gbm_greatest(proof, x.details[GBM_DISPLAY_SCALE], divisor.details[GBM_DISPLAY_SCALE]));
 
-	return make_decimal(proof, shift_left(proof, units, -scale), Max(scale, 0),
-	                    gbm_confine(proof, display_scale, scale, GBM_MAX_QUANTITY));
+	return make_decimal(
+		proof, shift_left(proof, units, -scale), Max(scale, 0),
+		gbm_confine(proof, quotient_scale(proof, &x, &divisor), scale, GBM_MAX_QUANTITY));
 }
 
 GbmNumber

@@ -17,8 +17,12 @@ extern void gbm_decimal_align(GbmProof *proof, GbmNumber *a, GbmNumber *b);
 extern GbmNumber gbm_decimal_add(GbmProof *proof, GbmNumber a, GbmNumber b, bool subtracts);
 extern GbmNumber gbm_decimal_multiply(GbmProof *proof, GbmNumber a, GbmNumber b);
 
-/* By a constant.  Rows whose quotient PostgreSQL would round are strays. */
-extern GbmNumber gbm_decimal_divide(GbmProof *proof, GbmNumber x, GbmNumber divisor);
+/*
+ * By a constant, where neither is NULL.  Rows whose quotient PostgreSQL rounds are strays, unless
+ * the result may have a GbmRounding.
+ */
+extern GbmNumber gbm_decimal_divide(GbmProof *proof, GbmNumber x, GbmNumber divisor,
+                                    bool may_round);
 
 /* To this many decimals, which may be negative.  Halves go away from zero. */
 extern GbmNumber gbm_decimal_round(GbmProof *proof, GbmNumber x, int64 ndecimals, bool truncates);

@@ -17,6 +17,17 @@ typedef enum GbmDetail
 	GBM_NDETAILS
 } GbmDetail;
 
+/*
+ * A quotient that PostgreSQL rounds has too many digits for a quantity, but can still be summed. In
+ * place of the number's value it is (value * 10^shift + residue) / divisor.
+ */
+typedef struct GbmRounding
+{
+	const GbmQuantity *residue; /* or NULL */
+	int shift;
+	int64 divisor;
+} GbmRounding;
+
 typedef struct GbmNumber
 {
 	Oid type;
@@ -29,6 +40,7 @@ typedef struct GbmNumber
 	const GbmQuantity *value;
 	const GbmQuantity *details[GBM_NDETAILS]; /* NULL for those that the type lacks */
 	int scale;
+	GbmRounding rounding;
 
 	/* Of a float */
 	int unit_exponent;  /* every value is a multiple of 2^this */

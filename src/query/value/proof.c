@@ -163,15 +163,17 @@ gbm_times(GbmProof *proof, const GbmQuantity *x, int64 factor)
 }
 
 const GbmQuantity *
-gbm_abs(GbmProof *proof, const GbmQuantity *x)
+gbm_sign(GbmProof *proof, const GbmQuantity *x)
 {
 	if (x->low >= 0)
-		return x;
+		return gbm_quantity_constant(1);
+	return gbm_plus(proof, gbm_quantity_compare(x, gbm_quantity_constant(0)), -1);
+}
 
-	const GbmQuantity *sign =
-		gbm_plus(proof, gbm_quantity_compare(x, gbm_quantity_constant(0)), -1);
-
-	return gbm_quantity_bounded(gbm_multiply(proof, x, sign), 0, GBM_MAX_QUANTITY);
+const GbmQuantity *
+gbm_abs(GbmProof *proof, const GbmQuantity *x)
+{
+	return gbm_quantity_bounded(gbm_multiply(proof, x, gbm_sign(proof, x)), 0, GBM_MAX_QUANTITY);
 }
 
 const GbmQuantity *

@@ -37,6 +37,9 @@ extern const GbmQuantity *gbm_times(GbmProof *proof, const GbmQuantity *x, int64
 extern const GbmQuantity *gbm_abs(GbmProof *proof, const GbmQuantity *x);
 extern const GbmQuantity *gbm_greatest(GbmProof *proof, const GbmQuantity *a, const GbmQuantity *b);
 
+/* 1 or -1 by the sign of x.  It may be anything where x is zero or NULL. */
+extern const GbmQuantity *gbm_sign(GbmProof *proof, const GbmQuantity *x);
+
 /* With the sign of x, by a positive divisor. */
 extern const GbmQuantity *gbm_remainder(GbmProof *proof, const GbmQuantity *x, int64 divisor);
 

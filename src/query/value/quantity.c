@@ -79,6 +79,27 @@ gbm_quantity_column(GbmTerm term, int64 low, int64 high, bool has_nulls)
 }
 
 const GbmQuantity *
+gbm_quantity_bucket(const GbmQuantity *x, const uint64 *edges, int nedges)
+{
+	int low = 0;
+	int high = 0;
+
+	for (int i = 0; i < nedges; i++)
+	{
+		low += edges[i] <= (uint64) x->low;
+		high += edges[i] <= (uint64) x->high;
+	}
+	if (low == high)
+		return gbm_quantity_masked(gbm_quantity_constant(low), x);
+
+	GbmQuantity *bucket =
+		make((GbmTerm){.op = GBM_TERM_BUCKET, .constant = (uint64) nedges}, x, NULL, low, high);
+
+	bucket->edges = memcpy(palloc(nedges * sizeof(uint64)), edges, nedges * sizeof(uint64));
+	return bucket;
+}
+
+const GbmQuantity *
 gbm_quantity_table(const GbmQuantity *code, const int64 *table)
 {
 	if (gbm_quantity_is_null(code))
@@ -101,7 +122,7 @@ gbm_quantity_table(const GbmQuantity *code, const int64 *table)
 
 	found->table = table;
 	found->nterms += 2;
-	found->depth = 2;
+	found->depth = Max(found->depth, 2);
 	return found;
 }
 
@@ -242,7 +263,7 @@ gbm_quantities_equal(const GbmQuantity *a, const GbmQuantity *b)
 	if (a == b || a == NULL || b == NULL)
 		return a == b;
 	return a->hash == b->hash && memcmp(&a->term, &b->term, sizeof(GbmTerm)) == 0 &&
-	       a->condition == b->condition && a->table == b->table &&
+	       a->condition == b->condition && a->table == b->table && a->edges == b->edges &&
 	       gbm_quantities_equal(a->args[0], b->args[0]) &&
 	       gbm_quantities_equal(a->args[1], b->args[1]);
 }

@@ -25,6 +25,7 @@ struct GbmQuantity
 	GbmTerm term; /* the operand of GBM_TERM_CODE and GBM_TERM_KEY is a column of the index */
 	const GbmQuantity *args[2];
 	const GbmFilter *condition; /* of GBM_TERM_CHOOSE */
+	const uint64 *edges;        /* of GBM_TERM_BUCKET */
 	const int64 *table;         /* of GBM_TERM_LOOK_UP: a value for each code of its argument */
 
 	int64 low;
@@ -64,7 +65,12 @@ extern const GbmQuantity *gbm_quantity_term(GbmTerm term, const GbmQuantity *a,
 /* A stored column's code or key, plus a constant. */
 extern const GbmQuantity *gbm_quantity_column(GbmTerm term, int64 low, int64 high, bool has_nulls);
 
-/* table[code], where the code is a column's own. */
+/* How many of the ascending edges are at or below x, which is not negative. */
+extern const GbmQuantity *gbm_quantity_bucket(const GbmQuantity *x, const uint64 *edges,
+                                              int nedges);
+
+/* table[code], where the code is not negative.  The table starts at 0, whatever the low bound is.
+ */
 extern const GbmQuantity *gbm_quantity_table(const GbmQuantity *code, const int64 *table);
 
 /* x + addend, which may wrap.  The caller vouches for the bounds. */

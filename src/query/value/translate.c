@@ -165,7 +165,7 @@ operate(GbmProof *proof, const GbmFormula *formula, GbmNumber a, GbmNumber b)
 		case GBM_FORMULA_FIT:
 			return gbm_decimal_fit(proof, a, (int32) b.value->low);
 		default:
-			return type == NUMERICOID ? gbm_decimal_divide(proof, a, b)
+			return type == NUMERICOID ? gbm_decimal_divide(proof, a, b, formula->may_round)
 			                          : divide_integer(proof, formula, a.value, b.value->low);
 	}
 }
