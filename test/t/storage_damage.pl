@@ -21,7 +21,8 @@ if ($node->safe_psql('postgres', 'SHOW data_checksums') eq 'on')
 
 my ($PAGE, $HEADER) = (8192, 24);
 my $CORRUPTED = qr/XX00[12](?=.*index "ti").*REINDEX/s;
-my $QUERY = "SELECT count(*), sum(id) FROM t WHERE a < 6 AND b > 1 AND note > 'n1' AND (tags && '{3,4}' OR a = 1)";
+my $QUERY = "SELECT count(*), sum(id) FROM t WHERE a < 6 AND b > 1 AND note > 'n1' AND (tags && '{3,4}' OR a = 1)"
+  . ' AND (price < 8 OR price IS NULL)';
 my $NFORGERIES = 40;
 
 sub run { return $node->safe_psql('postgres', $_[0]) }
@@ -59,12 +60,13 @@ sub reseal
 
 # A segment with dictionaries and dead rows, and a pending list, once for each trial.  Pending rows
 # have no arrays: only the checksum guards the inside of a value, which its type's code trusts.
-my $NTABLES = 13 + $NFORGERIES + 1;
+my $NTABLES = 13 + 9 + 4 + $NFORGERIES + 1;
 create_table($node, 3000);
 run(q{
-	ALTER TABLE t ADD tags int[];
-	ALTER TABLE t ALTER tags TYPE int[] USING ARRAY[a, b];
-	CREATE INDEX ti ON t USING gpubitmap (a, b, note, tags, (id / 9 * 1e9::int8));
+	ALTER TABLE t ADD tags int[], ADD price numeric;
+	ALTER TABLE t ALTER tags TYPE int[] USING ARRAY[a, b],
+		ALTER price TYPE numeric USING coalesce(('{-Infinity,NaN}'::numeric[])[id], id % 900 * 0.01);
+	CREATE INDEX ti ON t USING gpubitmap (a, b, note, tags, (id / 9 * 1e9::int8), price);
 	DELETE FROM t WHERE id % 10 = 0;
 	VACUUM t;} . add_rows(3001, 3300));
 like(plan_of($node, $QUERY, set => $FORCE_INDEX), $USES_INDEX, 'the query uses the index');
@@ -72,7 +74,7 @@ like(plan_of($node, $QUERY, set => $FORCE_INDEX), $USES_INDEX, 'the query uses t
 my @files = split /\n/, run(join '', map { qq{
 	CREATE SCHEMA trial$_;
 	CREATE TABLE trial$_.t (LIKE t);
-	CREATE INDEX ti ON trial$_.t USING gpubitmap (a, b, note, tags, (id / 9 * 1e9::int8));
+	CREATE INDEX ti ON trial$_.t USING gpubitmap (a, b, note, tags, (id / 9 * 1e9::int8), price);
 	SELECT pg_relation_filepath('trial$_.t') || ' ' || pg_relation_filepath('trial$_.ti');} } 0 .. $NTABLES - 1);
 my ($heap_file, $index_file) = split /\|/, run("SELECT pg_relation_filepath('t'), pg_relation_filepath('ti')");
 
@@ -120,6 +122,41 @@ my @trials = (
 	[ 'a link far past the end', $head, with_bytes($sound[$head], $PAGE - 12, pack 'L', 1 << 28) ],
 	[ 'a short file', $#sound, '' ]);
 
+# The numeric column's scaling follows the segment's entry and those of its six columns.
+sub with_scaling
+{
+	my ($name, $offset, $bytes) = @_;
+	return [ $name, $directory, reseal(with_bytes($sound[$directory], $HEADER + 72 + 6 * 48 + $offset, $bytes)) ];
+}
+
+push @trials,
+  with_scaling('integers out of order', 0, pack 'q', 1000),
+  with_scaling('an integer of 19 digits', 8, pack 'q', 1e18),
+  with_scaling('too few bytes of strays', 20, pack 'L', 20),
+  with_scaling('too few strays for the keys', 24, pack 'S', 0),
+  with_scaling('the scale of no column', 26, pack 'C', 6),
+  with_scaling('an unknown scaling', 27, pack 'C', 3),
+  with_scaling('a scale of 19', 28, pack 'C', 19),
+  with_scaling('a tag of 64 bits', 29, pack 'C', 64),
+  with_scaling('more display scales than tags', 31, pack 'C', 3);
+
+# The strays are two keys, three starts, and the images of -Infinity and NaN.
+sub with_strays
+{
+	my ($name, $offset, $bytes) = @_;
+	my $ending = pack 'LLLSS', 0, 2, 4, 0xF000, 0xC000;
+	my ($block) = grep { index($sound[$_], $ending) >= 0 } 1 .. $#sound or die 'the strays are not on one page';
+
+	return [ $name, $block, reseal(with_bytes($sound[$block], index($sound[$block], $ending) - 16 + $offset, $bytes)) ];
+}
+
+# A query need not meet these.  Each is followed by a call that does, and by what that reports.
+my @deep_trials = (
+	[ @{ with_strays('strays out of order', 28, pack 'SS', 0xC000, 0xF000) }, 'verify', qr/out of order/ ],
+	[ @{ with_strays('a stray with a usual key', 0, pack 'Q', 1 << 63) }, 'verify', qr/impossible key/ ],
+	[ @{ with_strays('a stray of no length', 20, pack 'L', 0) }, 'compact', qr/impossible length/ ],
+	[ @{ with_scaling('too little room for a merge', 16, pack 'L', 9) }, 'compact', qr/longer than the directory says/ ]);
+
 # A forgery overwrites a word of some page and mends the checksum.  Half of them hit the directory.
 my @forgeries = map {
 	my $block = $_ % 2 ? $directory : 1 + int rand $#sound;
@@ -133,7 +170,7 @@ my @forgeries = map {
 # Only an engine notices this one: the first page's bitmaps are nonsense, and its checksum fits.
 my $nonsense = [ 'nonsense', 1, reseal(with_bytes($sound[1], $HEADER, "\xFF" x payload_bytes($sound[1]))) ];
 
-my @all = (@trials, @forgeries, $nonsense);
+my @all = (@trials, @deep_trials, @forgeries, $nonsense);
 for my $number (0 .. $#all)
 {
 	my (undef, $block, $page) = @{ $all[$number] };
@@ -160,9 +197,16 @@ is(attempt($_, "REINDEX INDEX ti; SELECT gpubitmap_verify('ti', true)"),
 	'', "$trials[$_][0]: REINDEX cures it")
   for 0 .. $#trials;
 
+for my $number (@trials .. $#trials + @deep_trials)
+{
+	my ($name, undef, undef, $call, $report) = @{ $all[$number] };
+
+	like(attempt($number, "SELECT gpubitmap_$call('ti')"), qr/XX002.*$report/s, "$name: $call");
+}
+
 # A forgery may pass for data, or point outside the heap.  It may not do worse.
 my $nnoticed = 0;
-for my $number (@trials .. $#all - 1)
+for my $number (@trials + @deep_trials .. $#all - 1)
 {
 	my $errors = attempt(
 		$number, qq{
