@@ -219,16 +219,16 @@ class Live:
         """The writers run alone.  The order of the turns cancels any steady drift."""
         session = self.session
         times: dict[bool, list[float]] = {True: [], False: []}
-        for on in (True, False, False, True):
+        for on in (True, False, False, True) * 2:
             self.switch_tracking(on)
             with self.writers() as writes:
-                time.sleep(4 * session.seconds)
+                time.sleep(3 * session.seconds)
                 if (session.database.value(f"SELECT count(*) {WORKERS}") != "0") != on:
                     raise RuntimeError(f"the worker is {'missing' if on else 'running'}")
             times[on].append(writes.transaction_ms)
-        loss = statistics.mean(times[True]) / statistics.mean(times[False]) - 1
-        on_ms, off_ms = (" and ".join(map(figure, times[on])) for on in (True, False))
-        note = f"a transaction takes {on_ms} ms with it, {off_ms} without"
+        loss = statistics.median(times[True]) / statistics.median(times[False]) - 1
+        on_ms, off_ms = (", ".join(map(figure, times[on])) for on in (True, False))
+        note = f"a transaction takes {on_ms} ms with it; {off_ms} without"
         session.record("writers' loss to tracking", session.ours[0].name, 100 * loss, "%", note)
 
 
