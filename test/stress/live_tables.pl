@@ -77,7 +77,7 @@ my %READS = (
 		SQL
 	import => [ 3, <<~"SQL" ],
 		SELECT pg_advisory_lock_shared(1);
-		SELECT count(*) > 0 AS found, min(file) AS file FROM pg_ls_dir('pg_snapshots') file WHERE file !~ 'tmp' \\gset
+		SELECT count(*) > 0 AS found, min(file) AS file FROM sound_snapshots() file \\gset
 		BEGIN ISOLATION LEVEL REPEATABLE READ;
 		\\if :found
 		SET TRANSACTION SNAPSHOT ':file';

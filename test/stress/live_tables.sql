@@ -44,6 +44,14 @@ CREATE FUNCTION random_table() RETURNS text LANGUAGE sql RETURN (ARRAY['steady',
     1 + below(CASE WHEN pg_is_in_recovery() AND current_setting('transaction_isolation') <> 'read committed'
         THEN 3 ELSE 4 END)];
 
+-- A snapshot that a standby exports after subtransactions have overflowed lists no running
+-- transaction.  Any scan under it can then mark their rows as aborted, for all of the standby's
+-- readers.  PostgreSQL 18.6 does so without this extension.
+CREATE FUNCTION sound_snapshots() RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT file FROM pg_ls_dir('pg_snapshots') file
+    WHERE file !~ 'tmp' AND pg_read_file('pg_snapshots/' || file, 0, 10000, true) !~ 'sof:1\s+rec:1'
+$$;
+
 -- Low ids are written most, so that some pages change all the time and others stay settled.
 -- Rows whose id is NULL come and go in bulk.
 CREATE FUNCTION write(name text) RETURNS void LANGUAGE plpgsql AS $$
