@@ -105,7 +105,8 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION differ(first text, second text) RETURNS bool LANGUAGE plpgsql PARALLEL RESTRICTED AS $$
+-- It is STABLE so that it reports the snapshot of the statement that calls it.
+CREATE FUNCTION differ(first text, second text) RETURNS bool LANGUAGE plpgsql STABLE PARALLEL RESTRICTED AS $$
 BEGIN
     IF first IS DISTINCT FROM second THEN
         RAISE WARNING 'first % and then %, under the snapshot %', first, second, pg_current_snapshot();
