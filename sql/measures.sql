@@ -106,6 +106,16 @@ SELECT result, fetches FROM unnest(ARRAY[
     'SELECT desk, sum(coalesce(fixed, loose) + 0.5), sum(loose / 1000), sum(loose / 7) FROM fees GROUP BY desk'
 ]) query, served(query);
 
+-- A segment whose numerics have too many digits to be scaled is read from the heap.  If most are, the
+-- plan is an ordinary one.
+INSERT INTO fees (desk, loose) SELECT 8, g + 1 / 3.0 FROM generate_series(1000, 1200) g;
+VACUUM (FREEZE) fees;
+SELECT * FROM served('SELECT sum(loose), count(*) FILTER (WHERE loose > desk) FROM fees WHERE desk IN (0, 8)');
+CREATE TABLE thirds AS SELECT g AS id, 1 / 3.0 / g AS share FROM generate_series(1, 1000) g;
+CREATE INDEX ON thirds USING gpubitmap (id, share);
+SELECT (answer('SELECT sum(share) FROM thirds', 'aggregate')).plan ~ 'GpuBitmapAggregate' AS served,
+    agrees('SELECT id FROM thirds WHERE id < 9 AND share < id', 'filtered');
+
 -- Wide sums pass neither through a double nor through 64 or 128 bits.
 CREATE TABLE wide AS SELECT 9223372036854775807 - g AS big, 99999999999999.999 - g AS long FROM generate_series(1, 2000) g;
 CREATE INDEX ON wide USING gpubitmap (big, long);
@@ -181,6 +191,11 @@ SELECT query, fails_alike(query) FROM unnest(ARRAY[
     'SELECT sum(price * qty + rebate * NULLIF(owner, 2)) FROM lines', 'SELECT sum(qty / 0) FROM lines', 'SELECT sum(price::numeric(5, 1)) FROM lines',
     'SELECT count(*) FROM lines WHERE price * qty < 0', 'SELECT count(*) FILTER (WHERE NOT price * qty < 0) FROM lines']) query;
 SELECT fails_alike('SELECT shop FROM lines WHERE price * qty < 0', 'scan');
+
+-- A cheaper condition that the index lacks still keeps rows from the arithmetic.
+ALTER TABLE lines ADD is_large bool;
+UPDATE lines SET is_large = true WHERE shop = 4;
+SELECT agrees('SELECT shop FROM lines WHERE shop >= 4 AND price * qty > 0 AND is_large IS NULL', 'filtered');
 
 -- The same for rows that are pending, or on pages that must be read; hidden by a policy; or deleted.
 INSERT INTO lines VALUES (4, 2, 2000000000, NULL, 2), (NULL, 2, 2000000000, 1, 2);

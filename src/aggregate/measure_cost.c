@@ -85,6 +85,8 @@ gbm_cost_measures(GbmPushdown *pushdown, const GbmAggregation *aggregation,
 		                                              gbm_formula_columns(sources[i].formula));
 		ListCell *cell;
 
+		foreach (cell, tests)
+			survey.unusable_share += gbm_sweep_of(pushdown, lfirst(cell)).is_uncomputable;
 		if (survey.unusable_share > 0.5 || may_leak(pushdown, tests))
 		{
 			gbm_decline(

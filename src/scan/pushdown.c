@@ -8,6 +8,7 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/selfuncs.h"
@@ -106,7 +107,8 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 			gbm_survey_operands(pushdown->scope.indexes[predicate->ref.index], view,
 		                        gbm_formula_columns(predicate->formula));
 
-		sweep->nvalues += survey.unusable_share > 0.5 ? INFINITY : survey.ndecoded_values;
+		sweep->nvalues += survey.ndecoded_values;
+		sweep->is_uncomputable |= survey.unusable_share > 0.5;
 		return;
 	}
 
@@ -150,6 +152,8 @@ match_within_limits(GbmPushdown *pushdown, Node *clause)
 		gbm_decline_unmatched(pushdown->root, pushdown->rel, &pushdown->scope, unmatched);
 	else if (predicate == NULL || !gbm_predicate_fits(predicate, &size))
 		decline(pushdown, GBM_REASON_TOO_LARGE, plain);
+	else if (gbm_sweep_of(pushdown, predicate).is_uncomputable)
+		decline(pushdown, GBM_REASON_NOT_COMPUTABLE, plain);
 	else if (gbm_needs_lazy_evaluation(pushdown->root, pushdown->rel, clause))
 		decline(pushdown, GBM_REASON_MAY_FAIL, plain);
 	else
@@ -206,6 +210,44 @@ drop_costly_sweeps(GbmPushdown *pushdown)
 	}
 }
 
+static Cost
+cost_per_row(const GbmPushdown *pushdown, int clause)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, list_nth(pushdown->clauses, clause), pushdown->root);
+	return cost.per_tuple;
+}
+
+/*
+ * PostgreSQL tests the cheapest clauses first, and queries rely on that to keep rows from
+ * arithmetic that would overflow.  A recheck comes before any filter, so such arithmetic must stay
+ * behind them.
+ */
+static void
+keep_arithmetic_guarded(GbmPushdown *pushdown)
+{
+	Cost cheapest = INFINITY;
+
+	for (int i = 0; i < list_length(pushdown->clauses); i++)
+	{
+		if (list_nth_int(pushdown->roles, i) == GBM_CLAUSE_FILTER)
+			cheapest = Min(cheapest, cost_per_row(pushdown, i));
+	}
+	for (int i = 0; i < list_length(pushdown->clauses) && !isinf(cheapest); i++)
+	{
+		const GbmPredicate *predicate = list_nth(pushdown->predicates, i);
+
+		if (predicate == NULL || !gbm_predicate_may_overflow(predicate) ||
+		    cost_per_row(pushdown, i) < cheapest)
+			continue;
+		lfirst_int(list_nth_cell(pushdown->roles, i)) = GBM_CLAUSE_FILTER;
+		lfirst(list_nth_cell(pushdown->predicates, i)) = NULL;
+		decline(pushdown, GBM_REASON_MAY_FAIL,
+		        list_nth_node(RestrictInfo, pushdown->clauses, i)->clause);
+	}
+}
+
 /*
  * A FILTER condition is evaluated on the values of all rows, also those that a policy hides.  So it
  * must pass the test that the planner gives a WHERE clause before moving it below a policy.
@@ -247,6 +289,7 @@ push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *con
 		pushdown->predicates = lappend(pushdown->predicates, predicate);
 	}
 	drop_costly_sweeps(pushdown);
+	keep_arithmetic_guarded(pushdown);
 
 	/* Each condition is evaluated with the scan's clauses, but not with another condition. */
 	GbmPredicateSize of_clauses = pushdown->size;

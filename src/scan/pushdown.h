@@ -61,8 +61,9 @@ extern double gbm_pushed_rows(const GbmPushdown *pushdown);
 /* The values in the dictionaries that a predicate's functions would be evaluated on. */
 typedef struct GbmSweep
 {
-	double nvalues;    /* infinite if there are too many */
-	double long_bytes; /* by how much they are longer than short ones, in all */
+	double nvalues;       /* infinite if there are too many */
+	double long_bytes;    /* by how much they are longer than short ones, in all */
+	bool is_uncomputable; /* a formula would have to leave most rows to the heap */
 } GbmSweep;
 
 extern GbmSweep gbm_sweep_of(const GbmPushdown *pushdown, const GbmPredicate *predicate);

@@ -415,6 +415,27 @@ gbm_formula_match_condition(const GbmScope *scope, Node *clause)
 	return predicate;
 }
 
+/* Any node that stands for a function is assumed to be able to fail. */
+static bool
+may_overflow(const GbmFormula *formula)
+{
+	return formula != NULL && (OidIsValid(functions[formula->kind][0]) ||
+	                           may_overflow(formula->args[0]) || may_overflow(formula->args[1]));
+}
+
+bool
+gbm_predicate_may_overflow(const GbmPredicate *predicate)
+{
+	ListCell *cell;
+
+	foreach (cell, predicate->children)
+	{
+		if (gbm_predicate_may_overflow(lfirst(cell)))
+			return true;
+	}
+	return may_overflow(predicate->formula);
+}
+
 uint32
 gbm_formula_columns(const GbmFormula *formula)
 {

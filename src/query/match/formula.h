@@ -69,6 +69,9 @@ extern GbmFormula *gbm_formula_match(const GbmScope *scope, Node *expr, GbmTestM
  */
 extern GbmPredicate *gbm_formula_match_condition(const GbmScope *scope, Node *clause);
 
+/* Could PostgreSQL raise an error when it computes one of the predicate's formulas for a row? */
+extern bool gbm_predicate_may_overflow(const GbmPredicate *predicate);
+
 /* A bit for each column that the formula reads, outside the tests of its CASEs. */
 extern uint32 gbm_formula_columns(const GbmFormula *formula);
 

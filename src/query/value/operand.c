@@ -220,15 +220,20 @@ key_of_float(const GbmKeyType *type, double value)
 	                                                        : Float8GetDatum(value));
 }
 
-static double
-float_of_code(FloatSurvey *survey, uint64 code)
+static uint64
+key_of_code(FloatSurvey *survey, uint64 code)
 {
 	const GbmSegmentColumn *stored = survey->dictionary.column;
 
-	return float_of_key(survey->type, code == 0 ? stored->min_key
-	                                  : code == stored->ncodes - 1
-	                                      ? stored->max_key
-	                                      : gbm_key_dictionary_get(&survey->dictionary, code));
+	if (code == 0 || code == stored->ncodes - 1)
+		return code == 0 ? stored->min_key : stored->max_key;
+	return gbm_key_dictionary_get(&survey->dictionary, code);
+}
+
+static double
+float_of_code(FloatSurvey *survey, uint64 code)
+{
+	return float_of_key(survey->type, key_of_code(survey, code));
 }
 
 static bool
@@ -271,8 +276,11 @@ survey_keys(FloatSurvey *survey, uint64 first_key, uint64 last_key)
 	     codes.first <= survey->codes.items[survey->codes.count - 1].last))
 		return false;
 
-	double first = float_of_code(survey, codes.first);
-	double last = float_of_code(survey, codes.last);
+	/* A damaged dictionary may hold any key, and the exponents must stay within their limits. */
+	double first =
+		float_of_key(survey->type, Min(Max(key_of_code(survey, codes.first), first_key), last_key));
+	double last =
+		float_of_key(survey->type, Min(Max(key_of_code(survey, codes.last), first_key), last_key));
 	double least = Min(fabs(first), fabs(last));
 
 	if (survey->codes.count == 0)
