@@ -95,6 +95,17 @@ SELECT gpubitmap_compact('amounts_x');
 TABLE stored;
 SELECT gpubitmap_verify('amounts_x', true);
 
+-- Workers pass their scalings to the leader, and a small allowance of memory makes many segments.
+DROP INDEX amounts_x;
+UPDATE amounts SET x = 'NaN' WHERE id % 500 = 0;
+ALTER TABLE amounts SET (parallel_workers = 2);
+SET maintenance_work_mem = '1MB';
+CREATE INDEX amounts_x ON amounts USING gpubitmap (x);
+RESET maintenance_work_mem;
+SELECT count(*) > 3 AS many, bool_and(storage = 'scaled') AS scaled, max(stray_values) AS strays,
+    gpubitmap_verify('amounts_x', true)
+FROM gpubitmap_scales('amounts_x');
+
 -- Every place of the point and every count of digits, on both sides of what can be scaled.
 CREATE TABLE digits (x numeric);
 CREATE INDEX digits_x ON digits USING gpubitmap (x);
