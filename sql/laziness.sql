@@ -83,3 +83,12 @@ SELECT part, with_aggregate_on(format('SELECT %s FROM far', part)) FROM unnest(A
     $$count(DISTINCT CASE WHEN ok THEN date_trunc('month', day::timestamp) END)$$,
     $$count(day + interval '1 day') FILTER (WHERE ok)$$,
     $$count(CASE WHEN day + interval '1 day' > '2020-01-01' THEN 1 END) FILTER (WHERE ok)$$]) part;
+
+-- Where nothing keeps that row out, even a test for NULL raises its error.
+SELECT with_aggregate_on($$SELECT count(day + interval '1 day') FROM far$$);
+SELECT (answer($$SELECT ok FROM far WHERE day + interval '1 day' IS NULL$$, 'scan')).lines;
+DELETE FROM far WHERE ok IS NOT TRUE;
+INSERT INTO far VALUES (NULL), ('4000-01-01 BC');
+VACUUM far;
+SELECT agrees($$SELECT count(day + interval '1 day') FROM far$$, 'aggregate');
+SELECT agrees($$SELECT day FROM far WHERE day + interval '1 day' IS NULL$$);

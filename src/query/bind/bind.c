@@ -202,6 +202,22 @@ two_valued(GbmFilter *is_true, bool wanted)
 	return wanted ? is_true : gbm_filter_not(is_true);
 }
 
+/* A bucket is NULL when its column is.  On a far-off time it may fail, which the heap must show. */
+static GbmFilter *
+bind_null_test(const GbmPredicate *leaf)
+{
+	const GbmBucket *bucket = leaf->bucket;
+
+	if (bucket == NULL)
+		return gbm_filter_nulls(leaf->ref);
+
+	GbmValueSet *set = gbm_value_set_create(GBM_SET_KEYS, bucket->type);
+
+	gbm_ranges_add(&set->undecided_keys, bucket->type->min_key + 1, bucket->first_safe_key - 1);
+	gbm_ranges_add(&set->undecided_keys, bucket->last_safe_key + 1, bucket->type->max_key - 1);
+	return either(gbm_filter_nulls(leaf->ref), gbm_filter_set(leaf->ref, set));
+}
+
 static GbmFilter *
 bind_with_argument(Binder *binder, const GbmPredicate *leaf, bool wanted)
 {
@@ -270,7 +286,7 @@ bind_node(Binder *binder, const GbmPredicate *predicate, bool wanted)
 		case GBM_PREDICATE_IS_TRUE:
 			return two_valued(bind_node(binder, linitial(predicate->children), true), wanted);
 		case GBM_PREDICATE_IS_NULL:
-			return two_valued(gbm_filter_nulls(predicate->ref), wanted);
+			return two_valued(bind_null_test(predicate), wanted);
 		case GBM_PREDICATE_FORMULA:
 			return gbm_filter_formula(predicate->ref.index,
 			                          bind_formula(binder, predicate->formula), wanted);

@@ -72,14 +72,14 @@ static GbmPredicate *
 match_null_test(const GbmScope *scope, const NullTest *test)
 {
 	GbmColumnRef ref = GBM_BEFORE_FIRST_COLUMN;
+	GbmBucket *bucket = NULL;
 
 	/* A row is NULL when its fields are, which the NULL bitmap does not record. */
 	if (test->argisrow)
 		return NULL;
 	if (!gbm_scope_next_column(scope, (Node *) test->arg, &ref))
 	{
-		const GbmBucket *bucket = gbm_bucket_match(scope, (Node *) test->arg);
-
+		bucket = gbm_bucket_match(scope, (Node *) test->arg);
 		if (bucket == NULL)
 			return NULL;
 		ref = bucket->ref;
@@ -87,6 +87,7 @@ match_null_test(const GbmScope *scope, const NullTest *test)
 
 	GbmPredicate *leaf = gbm_predicate_leaf(GBM_PREDICATE_IS_NULL, ref, NULL);
 
+	leaf->bucket = bucket;
 	return test->nulltesttype == IS_NULL ? leaf : gbm_predicate_not(leaf);
 }
 

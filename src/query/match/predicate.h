@@ -30,8 +30,8 @@ typedef enum GbmPredicateKind
 	GBM_PREDICATE_OR,
 	GBM_PREDICATE_NOT,
 	GBM_PREDICATE_IS_TRUE,
-	GBM_PREDICATE_CONSTANT, /* the argument, which is the same for all rows */
-	GBM_PREDICATE_IS_NULL,
+	GBM_PREDICATE_CONSTANT,     /* the argument, which is the same for all rows */
+	GBM_PREDICATE_IS_NULL,      /* the column, or its bucket */
 	GBM_PREDICATE_COMPARE,      /* the column, or its bucket, against the argument */
 	GBM_PREDICATE_COMPARE_ANY,  /* the same against any element of the argument */
 	GBM_PREDICATE_NOT_DISTINCT, /* the same for equality, with NULL equal to NULL */
