@@ -1,10 +1,14 @@
 /*
  * bucket_count.c
  *	  Lays the spans of time that the segments cover on one line, and measures it in buckets.
+ *	  Other parts of a key are counted from the directory alone.
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "aggregate/bucket_count.h"
+#include "scan/clustering.h"
 #include "query/bind/bucket_edges.h"
 #include "segment/column/outliers.h"
 
@@ -134,11 +138,12 @@ buckets_filled(Timeline *line)
 	return nfilled;
 }
 
-GbmBucketCounts
-gbm_count_buckets(Relation index, const GbmView *view, GbmBucket *bucket, double share)
+/* Fills in each segment's count, and returns the table's.  Only a share of the span is wanted. */
+static double
+count_times(Relation index, const GbmView *view, GbmBucket *bucket, double share,
+            double *by_segment)
 {
 	Timeline line = {bucket->type, gbm_bucket_width(bucket) / Max(share, 1e-9), NIL};
-	GbmBucketCounts counts = {.by_segment = palloc0(view->nsegments * sizeof(double))};
 
 	for (int i = 0; i < view->nsegments; i++)
 	{
@@ -150,11 +155,108 @@ gbm_count_buckets(Relation index, const GbmView *view, GbmBucket *bucket, double
 		                      .last_key = column->max_key};
 
 		if (column->ncodes > 0)
-			counts.by_segment[i] =
+			by_segment[i] =
 				column->dictionary.nbytes > 0 ? add_clusters(&line, keys) : add_span(&line, &keys);
 	}
-	counts.in_table = buckets_filled(&line);
-	counts.in_table = Max(counts.in_table, 1);
+
+	double nfilled = buckets_filled(&line);
+
 	list_free_deep(line.boundaries);
+	return Max(nfilled, 1);
+}
+
+/* How far apart a segment's least and greatest numbers are. */
+static double
+number_span(const GbmBin *bin, const GbmKeyType *type, const GbmSegmentColumn *column)
+{
+	const GbmScaling *scaling = &column->scaling;
+
+	if (gbm_key_is_fixed(type))
+		return gbm_bin_number(bin, gbm_key_to_datum(type, column->max_key)) -
+		       gbm_bin_number(bin, gbm_key_to_datum(type, column->min_key));
+	return (double) (scaling->max_integer - scaling->min_integer) / pow(10, scaling->scale);
+}
+
+static double
+count_bins(const GbmBin *bin, const GbmKeyType *type, const GbmView *view, double *by_segment)
+{
+	double most = 1;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		const GbmSegmentColumn *column = &view->segments[i].columns[bin->ref.column];
+
+		by_segment[i] = (double) column->ncodes;
+		if (column->ncodes > 0 && gbm_column_has_keys(type, column))
+		{
+			double spanned = number_span(bin, type, column) * bin->per_unit + 1;
+
+			by_segment[i] =
+				Min(by_segment[i], Min(bin->max_bins, isfinite(spanned) ? spanned : FEW_BUCKETS));
+		}
+		most = Max(most, by_segment[i]);
+	}
+	return most;
+}
+
+static double
+count_codes(int column, const GbmView *view, double *by_segment)
+{
+	double most = 1;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		by_segment[i] = (double) view->segments[i].columns[column].ncodes;
+		most = Max(most, view->segments[i].columns[column].ndistinct);
+	}
+	return most;
+}
+
+static double
+count_part(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisPart *part,
+           double *by_segment)
+{
+	if (part->kind == GBM_AXIS_COLUMN)
+		return count_codes(part->ref.column, view, by_segment);
+	if (part->kind == GBM_AXIS_BIN)
+		return count_bins(part->bin, gbm_scope_type(&pushdown->scope, part->ref), view, by_segment);
+
+	double in_table = count_times(pushdown->scope.indexes[0]->relation, view, part->times.bucket,
+	                              gbm_column_selectivity(pushdown, part->ref), by_segment);
+
+	return part->kind == GBM_AXIS_TIME_FIELD ? Min(in_table, part->nfield_values) : in_table;
+}
+
+GbmBucketCounts
+gbm_count_buckets(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisSource *axis)
+{
+	GbmBucketCounts counts = {.by_segment = palloc(view->nsegments * sizeof(GbmSegmentBuckets))};
+	double in_table = 1;
+	bool is_coarse = axis->nparts == 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+		counts.by_segment[i] = (GbmSegmentBuckets){1, 1};
+	for (int p = 0; p < axis->nparts; p++)
+	{
+		const GbmAxisPart *part = axis->parts[p];
+		double *by_segment = palloc0(view->nsegments * sizeof(double));
+
+		in_table *= count_part(pushdown, view, part, by_segment);
+		is_coarse |= part->kind != GBM_AXIS_COLUMN;
+		for (int i = 0; i < view->nsegments; i++)
+		{
+			double nall = by_segment[i];
+
+			counts.nsought +=
+				part->kind == GBM_AXIS_TIME_FIELD || part->kind == GBM_AXIS_BIN ? nall : 0;
+			if (part->kind == GBM_AXIS_TIME_FIELD && nall <= GBM_MAX_PIECES)
+				nall = Min(nall, part->nfield_values);
+			counts.by_segment[i].nall *= nall + 1;
+			counts.by_segment[i].nfilled *=
+				Min(nall, view->segments[i].columns[part->ref.column].ndistinct) + 1;
+		}
+		pfree(by_segment);
+	}
+	counts.in_table = is_coarse ? in_table : 0;
 	return counts;
 }

@@ -1,21 +1,31 @@
 /*
  * bucket_count.h
- *	  Estimates how many time buckets an index's rows fall into.
+ *	  For the planner: how many buckets a grouped expression has.
  */
 #ifndef GBM_BUCKET_COUNT_H
 #define GBM_BUCKET_COUNT_H
 
-#include "query/match/bucket.h"
-#include "segment/view.h"
+#include "aggregate/axis.h"
+#include "scan/pushdown.h"
+
+/* Both with those for NULL. */
+typedef struct GbmSegmentBuckets
+{
+	double nall;
+	double
+		nfilled; /* the most that rows can fall into: without a dictionary, a code may have none */
+} GbmSegmentBuckets;
 
 typedef struct GbmBucketCounts
 {
+	GbmSegmentBuckets *by_segment;
+	double nsought; /* pieces of fields and bins, whose edges the backend has to find */
+
+	/* 0 for an expression of whole columns, which the planner's statistics describe. */
 	double in_table;
-	double *by_segment;
 } GbmBucketCounts;
 
-/* share: how much of the column's span the query asks for. */
-extern GbmBucketCounts gbm_count_buckets(Relation index, const GbmView *view, GbmBucket *bucket,
-                                         double share);
+extern GbmBucketCounts gbm_count_buckets(const GbmPushdown *pushdown, const GbmView *view,
+                                         const GbmAxisSource *axis);
 
 #endif

@@ -48,9 +48,8 @@ bind_axis(GbmCounter *counter, List *inputs, int input, ExprContext *econtext)
 
 	if (!gbm_axis_match(&driver, input_expr(inputs, input), axis))
 		return false;
-	if (axis->kind == GBM_AXIS_FUNCTION)
-		axis->function = gbm_function_bind(&driver, input_expr(inputs, input), econtext);
-	return axis->kind != GBM_AXIS_FUNCTION || axis->function != NULL;
+	gbm_axis_bind(axis, &driver, econtext);
+	return true;
 }
 
 static bool
@@ -263,7 +262,7 @@ choose_segments(GbmCounter *counter, uint32 *max_cells)
 	for (int i = 0; i < counter->ninputs; i++)
 	{
 		if (counter->axes[i] != NULL)
-			counter->axes[i]->recent.count = 0; /* it was in an earlier attempt's memory */
+			gbm_axis_forget_segments(counter->axes[i]);
 	}
 	for (int index = 0; index < reader->scope->nindexes; index++)
 	{

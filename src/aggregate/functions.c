@@ -22,6 +22,7 @@
 #include "aggregate/argument.h"
 #include "aggregate/functions.h"
 #include "aggregate/statistics.h"
+#include "query/match/laziness.h"
 #include "scan/pushdown.h"
 
 #define MAX_OIDS 12
@@ -81,7 +82,9 @@ match_count(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *ou
 	{
 		Oid sort_operator = linitial_node(SortGroupClause, aggregate->aggdistinct)->sortop;
 
-		if (!OidIsValid(sort_operator))
+		/* A scan computes the argument for each row that it returns, whatever the FILTER says. */
+		if (!OidIsValid(sort_operator) ||
+		    (argument.conditions != NIL && gbm_may_fail_on_a_row(matcher->table, argument.value)))
 			return false;
 		output->source = gbm_matcher_add_accumulator(
 			matcher, GBM_ACCUMULATE_DISTINCT, argument.value, sort_operator, argument.conditions);

@@ -24,6 +24,7 @@
 #define CELL_STEPS 0.5
 #define FULL_CELL_STEPS 20.0
 #define FUNCTION_CELL_STEPS 15.0
+#define SOUGHT_PIECE_STEPS 250.0
 #define HEAP_ROW_STEPS 4.0 /* for each grouping */
 #define DISTINCT_VALUE_STEPS 300.0
 #define SORTED_ROW_STEPS 30.0
@@ -48,7 +49,7 @@ typedef struct Estimate
 	GbmPushdown *pushdown;
 	const GbmView *view;        /* of the driver */
 	GbmAxisSource *axes;        /* by input */
-	GbmBucketCounts *buckets;   /* by input, for time buckets */
+	GbmBucketCounts *buckets;   /* by input */
 	GbmMeasureSource *measures; /* by accumulator */
 	GbmMeasureCost measure_cost;
 	GbmEngineWork filter_work;
@@ -104,33 +105,15 @@ filter_conditions(const GbmAggregation *aggregation, List *inputs)
 	return conditions;
 }
 
-/* With one for NULL. */
-static double
-segment_buckets(const Estimate *estimate, int segment, int input)
-{
-	const GbmAxisSource *axis = &estimate->axes[input];
-
-	if (axis->kind == GBM_AXIS_TIME_BUCKET)
-		return estimate->buckets[input].by_segment[segment] + 1;
-	return (double) estimate->view->segments[segment].columns[axis->ref.column].ncodes + 1;
-}
-
-/* Of those, the most that rows can fall into: without a dictionary, a code may have no row. */
-static double
-filled_buckets(const Estimate *estimate, int segment, int input)
-{
-	const GbmSegment *stored = &estimate->view->segments[segment];
-	double nbuckets = segment_buckets(estimate, segment, input);
-
-	return Min(nbuckets, stored->columns[estimate->axes[input].ref.column].ndistinct + 1.0);
-}
-
 static Cells
 count_cells(const Estimate *estimate, const int *inputs, int naxes)
 {
 	uint32 max_cells = gbm_pass_max_cells(estimate->aggregation);
 	Cells cells = {0};
+	uint32 nparts = 0;
 
+	for (int axis = 0; axis < naxes; axis++)
+		nparts += estimate->axes[inputs[axis]].nparts;
 	for (int i = 0; i < estimate->view->nsegments; i++)
 	{
 		double nall = 1;
@@ -138,10 +121,10 @@ count_cells(const Estimate *estimate, const int *inputs, int naxes)
 
 		for (int axis = 0; axis < naxes; axis++)
 		{
-			nall *= segment_buckets(estimate, i, inputs[axis]);
-			nfilled *= filled_buckets(estimate, i, inputs[axis]);
+			nall *= estimate->buckets[inputs[axis]].by_segment[i].nall;
+			nfilled *= estimate->buckets[inputs[axis]].by_segment[i].nfilled;
 		}
-		if (nall > max_cells)
+		if (nall > max_cells || nparts > GBM_MAX_AXES)
 			cells.nheap_rows += estimate->view->segments[i].nrows;
 		else
 		{
@@ -183,10 +166,15 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 	{
 		const GbmAxisSource *axis = &estimate->axes[inputs[i]];
 
-		nbytes += gbm_column_bytes(view, axis->ref.column);
-		cell_steps += axis->kind == GBM_AXIS_FUNCTION ? FUNCTION_CELL_STEPS : 0;
-		gbm_cost_add_long_values(&estimate->cost, rel, npasses * cells.nfilled,
-		                         value_bytes(view, axis->ref.column));
+		cell_steps += axis->expr != NULL ? FUNCTION_CELL_STEPS : 0;
+		for (int part = 0; part < axis->nparts; part++)
+		{
+			int column = axis->parts[part]->ref.column;
+
+			nbytes += gbm_column_bytes(view, column);
+			gbm_cost_add_long_values(&estimate->cost, rel, npasses * cells.nfilled,
+			                         value_bytes(view, column));
+		}
 	}
 	if (with_measures)
 	{
@@ -280,13 +268,10 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 	estimate->nrows = gbm_pushed_rows(pushdown);
 	for (int input = 0; input < ninputs; input++)
 	{
-		const GbmAxisSource *axis = &estimate->axes[input];
-
-		if (axis->kind != GBM_AXIS_TIME_BUCKET)
-			continue;
 		estimate->buckets[input] =
-			gbm_count_buckets(driver->index->relation, estimate->view, axis->bucket,
-		                      gbm_column_selectivity(pushdown, axis->ref));
+			gbm_count_buckets(pushdown, estimate->view, &estimate->axes[input]);
+		estimate->cost.setup +=
+			cpu_operator_cost * SOUGHT_PIECE_STEPS * estimate->buckets[input].nsought;
 		nbuckets[input] = estimate->buckets[input].in_table;
 	}
 

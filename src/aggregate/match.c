@@ -76,6 +76,16 @@ needs_more(Node *node, void *argument)
 	return false;
 }
 
+/*
+ * The plan finds our outputs by their expressions.  So it cannot tell two equal keys apart, nor a
+ * constant key from the constant, as it must where a grouping set makes one of them NULL.
+ */
+static bool
+can_be_nulled(const GbmMatcher *matcher, Node *key)
+{
+	return !list_member(matcher->result->outputs, key) && contain_var_clause(key);
+}
+
 static bool
 match_keys(GbmMatcher *matcher)
 {
@@ -89,9 +99,8 @@ match_keys(GbmMatcher *matcher)
 		SortGroupClause *clause = lfirst(cell);
 		Node *expr = get_sortgroupclause_expr(clause, matcher->root->processed_tlist);
 
-		/* Outputs are found by their expressions, but grouping sets tell equal keys apart. */
-		if (!OidIsValid(clause->sortop) || (matcher->root->parse->groupingSets != NIL &&
-		                                    list_member(matcher->result->outputs, expr)))
+		if (!OidIsValid(clause->sortop) ||
+		    (matcher->root->parse->groupingSets != NIL && !can_be_nulled(matcher, expr)))
 			return decline(matcher, GBM_REASON_UNSERVED_KEY, expr);
 		*gbm_matcher_add_output(matcher, expr) =
 			(GbmAggregateOutput){.yields = GBM_YIELDS_KEY, .source = aggregation->nkeys};
@@ -171,7 +180,8 @@ may_evaluate_early(const GbmMatcher *matcher)
 	}
 	foreach (cell, matcher->result->outputs)
 	{
-		if (gbm_needs_lazy_evaluation(matcher->root, matcher->table, lfirst(cell)))
+		if (IsA(lfirst(cell), Aggref) &&
+		    gbm_needs_lazy_evaluation(matcher->root, matcher->table, lfirst(cell)))
 			return decline(matcher, GBM_REASON_MAY_FAIL, lfirst(cell));
 	}
 	return true;

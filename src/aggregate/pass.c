@@ -5,6 +5,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -38,10 +40,14 @@ double
 gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment)
 {
 	double ncells = 1;
+	uint32 nparts = 0;
 
 	for (int i = 0; i < grouping->naxes; i++)
+	{
 		ncells *= (double) segment->axes[grouping->inputs[i]].nbuckets;
-	return ncells;
+		nparts += segment->axes[grouping->inputs[i]].source->nparts;
+	}
+	return nparts <= GBM_MAX_AXES ? ncells : INFINITY;
 }
 
 static void
@@ -122,12 +128,12 @@ gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment, GbmReque
 {
 	const GbmPass *pass = run->pass;
 
-	task->naxes = pass->grouping->naxes;
+	task->naxes = 0;
 	task->nmeasures = run->nmeasures;
 	task->first_cell = run->first_cell;
 	task->first_summary = run->first_summary;
 	for (int i = 0; i < pass->grouping->naxes; i++)
-		gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
+		task->naxes += gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
 	gbm_measure_list_append(gbm_pass_measures(pass, segment), parts);
 }
 

@@ -14,6 +14,7 @@
 #include "utils/selfuncs.h"
 
 #include "query/match/formula.h"
+#include "query/bind/bucket_edges.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "query/request/codes.h"
@@ -89,6 +90,23 @@ gbm_pushed_rows(const GbmPushdown *pushdown)
 	                                                          (int) rel->relid, JOIN_INNER, NULL));
 }
 
+/* A function of a time's fields is evaluated once for each piece, not for each value. */
+static double
+count_pieces(const GbmView *view, GbmBucket *bucket)
+{
+	double width = gbm_bucket_width(bucket);
+	double npieces = 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		const GbmSegmentColumn *column = &view->segments[i].columns[bucket->ref.column];
+		double spanned = (double) (column->max_key - column->min_key) / width + 1;
+
+		npieces += Min(spanned, (double) column->ncodes);
+	}
+	return npieces;
+}
+
 static void
 add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *predicate)
 {
@@ -112,6 +130,11 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 		return;
 	}
 
+	if (predicate->bucket != NULL)
+	{
+		sweep->nvalues += count_pieces(view, predicate->bucket);
+		return;
+	}
 	for (int i = 0; i < view->nsegments; i++)
 	{
 		const GbmSegmentColumn *column = &view->segments[i].columns[predicate->ref.column];

@@ -101,8 +101,34 @@ sub _bucket_column
 	return pick(grep { $_->{name} ne 'dt' } _of_kind('time'));
 }
 
+# A field of a time, and a value that it can have.
+sub _field
+{
+	my $column = _bucket_column();
+	my $time = $column->{name};
+
+	$time = "($time AT TIME ZONE '" . pick(@ZONES) . "')" if $column->{type} ne 'date' && chance(0.3);
+	return ("to_char($time, '" . pick('Dy', 'YYYY-MM', 'HH24', 'IW', 'DD Mon', 'Q TZ') . "')", pick(q{'Sun'}, q{'11'}))
+	  if chance(0.3);
+
+	my $name = pick(qw(dow isodow day week month quarter doy), $column->{type} eq 'date' ? () : ('hour') x 3);
+
+	return (pick("extract($name FROM $time)", "date_part('$name', $time)", "extract($name FROM $time)::int"),
+		pick(1, 2, 3, 11));
+}
+
+sub _bin
+{
+	my $number = pick(_of_kind('integer'), grep { $_->{name} eq 'num' } @COLUMNS)->{name};
+
+	return pick("floor($number / 12.5) * 12.5", "round(($number - 0.5) / 7)", "ceil($number * 0.01)",
+		"width_bucket($number, -10.0, 90, 6)");
+}
+
 sub _bucket_leaf
 {
+	return join q{ } . pick(@operators, '<>') . q{ }, _field() if chance(0.35);
+
 	my $column = _bucket_column();
 	my ($bucket, $type) = _bucket($column);
 	my $value = $type eq 'numeric' ? pick(2018, 1520748000, 1541311200) : literal(pick(@{ $column->{values} }), $type);
@@ -191,8 +217,8 @@ sub _key
 
 	if ($columns->[0]{index} == 0 && chance(0.4))
 	{
-		return [ (_bucket(_bucket_column()))[0], '%s' ] if $may_be_large;
-		return [ pick('lower(vc)', "COALESCE(icu, 'none')", 'i2 & 3', 'flag IS NULL'), '%s' ];
+		return [ pick((_bucket(_bucket_column()))[0], (_field())[0], _bin()), '%s' ] if $may_be_large;
+		return [ pick('reverse(vc)', 'lower(vc)', "COALESCE(icu, 'none')", 'i2 & 3', 'flag IS NULL'), '%s' ];
 	}
 	return [ $column->{name}, $column->{plain} // '%s', $column ];
 }

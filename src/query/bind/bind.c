@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_type.h"
 
 #include "query/bind/bind.h"
 #include "query/bind/comparison.h"
@@ -163,6 +164,8 @@ bind_function(Binder *binder, const GbmPredicate *leaf, bool wanted)
 	set->function = gbm_function_bind(binder->scope, leaf->argument, binder->econtext);
 	if (set->function == NULL)
 		return gbm_filter_constant(GBM_MAYBE);
+	if (leaf->bucket != NULL)
+		set->bucket = gbm_labelled_bucket(leaf->bucket, set->function, BOOLOID);
 
 	GbmFilter *values = gbm_filter_set(leaf->ref, set);
 

@@ -142,6 +142,17 @@ gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext)
 	return function;
 }
 
+GbmBucket *
+gbm_labelled_bucket(const GbmBucket *bucket, GbmFunction *label, Oid type)
+{
+	GbmBucket *copy = palloc(sizeof(GbmBucket));
+
+	*copy = *bucket;
+	copy->label = label;
+	copy->label_type = type;
+	return copy;
+}
+
 Datum
 gbm_function_call(GbmFunction *function, Datum value, bool *isnull)
 {

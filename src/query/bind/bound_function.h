@@ -16,6 +16,9 @@ typedef struct GbmFunction GbmFunction;
  */
 extern GbmFunction *gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext);
 
+/* A copy of the bucket, whose pieces are labelled by a function of its column. */
+extern GbmBucket *gbm_labelled_bucket(const GbmBucket *bucket, GbmFunction *label, Oid type);
+
 /* Works in CurrentMemoryContext, which the caller resets from time to time. */
 extern Datum gbm_function_call(GbmFunction *function, Datum value, bool *isnull);
 

@@ -30,6 +30,8 @@ typedef struct Walk
 	bool ignores_rules;     /* good enough for an estimate */
 	int16 typlen;
 	bool typbyval;
+	int16 label_typlen;
+	bool label_typbyval;
 	MemoryContext scratch;
 
 	/* At the start of the current piece */
@@ -45,6 +47,8 @@ begin_walk(GbmBucket *bucket)
 	Walk walk = {.bucket = bucket};
 
 	get_typlenbyval(bucket->result_type, &walk.typlen, &walk.typbyval);
+	if (bucket->label != NULL)
+		get_typlenbyval(bucket->label_type, &walk.label_typlen, &walk.label_typbyval);
 	walk.scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap buckets", ALLOCSET_DEFAULT_SIZES);
 	return walk;
@@ -163,22 +167,38 @@ no_pieces(uint64 last)
 {
 	return (GbmPieces){.starts = palloc(FIRST_CAPACITY * sizeof(uint64)),
 	                   .last = last,
-	                   .values = palloc(FIRST_CAPACITY * sizeof(Datum))};
+	                   .values = palloc(FIRST_CAPACITY * sizeof(NullableDatum))};
 }
 
-/* Appends the piece that was found last. */
+static NullableDatum
+label_at(const Walk *walk, uint64 key)
+{
+	MemoryContext caller = MemoryContextSwitchTo(walk->scratch);
+	bool isnull = false;
+	Datum label =
+		gbm_function_call(walk->bucket->label, gbm_key_to_datum(walk->bucket->type, key), &isnull);
+
+	MemoryContextSwitchTo(caller);
+	return (NullableDatum){isnull ? 0 : datumCopy(label, walk->label_typbyval, walk->label_typlen),
+	                       isnull};
+}
+
+/* Appends the piece that was found last, which holds the key. */
 static void
-append_piece(const Walk *walk, uint64 start, GbmPieces *pieces)
+append_piece(const Walk *walk, uint64 start, uint64 key, GbmPieces *pieces)
 {
 	uint32 count = pieces->count++;
 
 	if (count >= FIRST_CAPACITY && (count & (count - 1)) == 0)
 	{
 		pieces->starts = repalloc(pieces->starts, 2 * sizeof(uint64) * count);
-		pieces->values = repalloc(pieces->values, 2 * sizeof(Datum) * count);
+		pieces->values = repalloc(pieces->values, 2 * sizeof(NullableDatum) * count);
 	}
 	pieces->starts[count] = start;
-	pieces->values[count] = datumCopy(walk->value, walk->typbyval, walk->typlen);
+	pieces->values[count] =
+		walk->bucket->label != NULL
+			? label_at(walk, key)
+			: (NullableDatum){datumCopy(walk->value, walk->typbyval, walk->typlen)};
 }
 
 bool
@@ -194,7 +214,7 @@ gbm_bucket_pieces(GbmBucket *bucket, uint64 first, uint64 last, uint32 max_piece
 		uint64 end = pieces->count > 0 ? next_whole_piece(&walk, first, last)
 		                               : next_piece(&walk, first, last);
 
-		append_piece(&walk, first, pieces);
+		append_piece(&walk, first, first, pieces);
 		done = end == last;
 		first = end + 1;
 	}
@@ -253,7 +273,7 @@ gbm_bucket_pieces_of_codes(GbmBucket *bucket, GbmKeyDictionary *dictionary, GbmC
 		if (!gbm_bucket_key_is_safe(bucket, key) || dictionary->reader->expired != NULL)
 			break;
 		edge = edge_after(&walk, edge, key, next_key);
-		append_piece(&walk, code++, pieces);
+		append_piece(&walk, code++, key, pieces);
 		if (edge > dictionary->column->max_key)
 			code = codes.last + 1;
 		else if (edge > next_key)

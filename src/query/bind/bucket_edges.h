@@ -13,9 +13,9 @@
 typedef struct GbmPieces
 {
 	uint32 count;
-	uint64 *starts; /* ascending */
-	uint64 last;    /* where the last piece ends */
-	Datum *values;
+	uint64 *starts;        /* ascending */
+	uint64 last;           /* where the last piece ends */
+	NullableDatum *values; /* only a label can be NULL */
 } GbmPieces;
 
 /* Cuts keys into pieces.  False if there would be more than max_pieces, or a key is not safe. */

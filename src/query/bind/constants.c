@@ -67,8 +67,8 @@ constants_of(const ExprContext *econtext)
 }
 
 /* A running expression may allocate in the query's memory, so preparing it anew would leak. */
-static ExprState *
-prepare(Node *expr, ExprContext *econtext)
+ExprState *
+gbm_prepare_expression(Node *expr, ExprContext *econtext)
 {
 	QueryConstants *query = constants_of(econtext);
 	ListCell *cell;
@@ -93,7 +93,7 @@ gbm_evaluate_constant(Node *expr, ExprContext *econtext)
 	if (IsA(expr, Const))
 		return (Const *) expr;
 
-	ExprState *state = prepare(expr, econtext);
+	ExprState *state = gbm_prepare_expression(expr, econtext);
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap constant", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);

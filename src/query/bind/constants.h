@@ -11,6 +11,9 @@
 #include "nodes/execnodes.h"
 #include "utils/array.h"
 
+/* The query's one prepared copy of an expression, which has no subplan. */
+extern ExprState *gbm_prepare_expression(Node *expr, ExprContext *econtext);
+
 /* Unless the expression is a Const already, the value is a detoasted copy in CurrentMemoryContext.
  */
 extern Const *gbm_evaluate_constant(Node *expr, ExprContext *econtext);

@@ -152,6 +152,9 @@ gbm_value_set_contains(GbmValueSet *set, Datum value)
 	}
 	else if (set->kind == GBM_SET_VALUES)
 		inside = gbm_slot_is_inside(gbm_value_ranges_slot(&set->values, value));
+	else if (set->bucket != NULL &&
+	         !gbm_bucket_key_is_safe(set->bucket, gbm_key_from_datum(set->type, value)))
+		return GBM_MAYBE;
 	else
 		inside = gbm_function_gives(set->function, value, false, set->wanted);
 	return inside != set->inverted ? GBM_YES : GBM_NO;

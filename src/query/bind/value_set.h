@@ -70,10 +70,12 @@ typedef struct GbmValueSet
 	GbmValueRanges values;
 	GbmFunction *function;
 	bool wanted;
+	GbmBucket *bucket; /* labelled by the function, if that reads fields of a time; or NULL */
 
 	/* Belongs to codes.c. */
 	uint64 codes_generation;
 	struct GbmSetCodes **codes;
+	struct GbmTimeCutter *cutter;
 } GbmValueSet;
 
 /* Has the value reached the start of a range with this low bound? */

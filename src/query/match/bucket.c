@@ -99,12 +99,6 @@ find_form(Oid function, int input_arg)
 	return NULL;
 }
 
-bool
-gbm_is_bucket_step(Oid function)
-{
-	return find_form(function, 0) != NULL || find_form(function, 1) != NULL;
-}
-
 static bool
 is_one_of(Datum word, const char *const *choices)
 {

@@ -39,6 +39,10 @@ typedef struct GbmBucket
 	uint64 first_safe_key;
 	uint64 last_safe_key;
 
+	/* If set, a piece's value is what this makes of the column's value anywhere in the piece. */
+	struct GbmFunction *label;
+	Oid label_type;
+
 	/* A whole piece that was found lately, from which others are guessed.  Or a width of 0. */
 	uint64 known_start;
 	uint64 known_width;
@@ -52,9 +56,6 @@ typedef struct GbmZoneRules
 
 /* NULL unless this is a bucket expression.  A bare column is one, with no steps. */
 extern GbmBucket *gbm_bucket_match(const GbmScope *scope, Node *expr);
-
-/* Can a bucket expression have this function in it?  Most of those fail on far-off times. */
-extern bool gbm_is_bucket_step(Oid function);
 
 /* Is this text a unit of date_trunc that buckets support? */
 extern bool gbm_is_bucket_unit(Datum unit);

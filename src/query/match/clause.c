@@ -107,8 +107,8 @@ match_leaf(const GbmScope *scope, Node *clause)
 	else
 		predicate = gbm_operator_match(scope, clause);
 
-	if (predicate == NULL && gbm_function_match(scope, clause, &ref))
-		predicate = gbm_predicate_leaf(GBM_PREDICATE_FUNCTION, ref, clause);
+	if (predicate == NULL)
+		predicate = gbm_function_match(scope, clause);
 	if (predicate == NULL)
 		return gbm_formula_match_condition(scope, clause);
 

@@ -8,10 +8,13 @@
 #ifndef GBM_FUNCTION_H
 #define GBM_FUNCTION_H
 
-#include "query/match/scope.h"
+#include "query/match/predicate.h"
 
-/* Is this a harmless expression over exactly one index column? */
-extern bool gbm_function_match(const GbmScope *scope, Node *expr, GbmColumnRef *ref);
+/*
+ * A leaf for a harmless condition on exactly one index column, or on fields of one time.  Then it
+ * has the bucket within which those do not change.  NULL for any other.
+ */
+extern GbmPredicate *gbm_function_match(const GbmScope *scope, Node *expr);
 
 /* Lists and WHEN arms hold expressions, but have no value of their own. */
 static inline bool

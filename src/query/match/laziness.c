@@ -14,6 +14,7 @@
 
 #include "query/match/laziness.h"
 #include "query/match/bucket.h"
+#include "query/match/function.h"
 #include "query/match/harmless.h"
 
 /* No arithmetic overflows within this distance of the present. */
@@ -141,16 +142,6 @@ constant_may_fail(Node *node, void *argument)
 	return expression_tree_walker(node, constant_may_fail, argument);
 }
 
-/* The bitmaps leave far-off times to the heap, where the scan evaluates all of its inputs. */
-static bool
-may_fail_by_time(const GbmScope *scope, Node *node)
-{
-	GbmCallExpr call;
-
-	return gbm_as_call(node, &call) && gbm_is_bucket_step(call.function) &&
-	       !gbm_node_is_harmless(scope, node);
-}
-
 static bool has_guarded_failure(Node *node, void *argument);
 
 /* A test that is constant guards nothing here, since binding skips the arms that it rules out. */
@@ -227,8 +218,7 @@ has_guarded_failure(Node *node, void *argument)
 		return case_has_guarded_failure((CaseExpr *) node, *walk);
 	if (IsA(node, CoalesceExpr))
 		return coalesce_has_guarded_failure((CoalesceExpr *) node, *walk);
-	return (walk->guarded && !walk->is_lazy &&
-	        (may_fail_by_argument(walk->scope, node) || may_fail_by_time(walk->scope, node))) ||
+	return (walk->guarded && !walk->is_lazy && may_fail_by_argument(walk->scope, node)) ||
 	       expression_tree_walker(node, has_guarded_failure, walk);
 }
 
@@ -238,4 +228,21 @@ gbm_needs_lazy_evaluation(PlannerInfo *root, const RelOptInfo *table, Node *expr
 	GbmScope scope = {.varno = (int) table->relid};
 
 	return has_guarded_failure(expr, &(Walk){.root = root, .scope = &scope});
+}
+
+static bool
+has_harmful_node(Node *node, void *scope)
+{
+	if (node == NULL || IsA(node, Var) ||
+	    (!gbm_is_container(node) && gbm_scope_is_constant(scope, node)))
+		return false;
+	return (!gbm_is_container(node) && !IsA(node, PlaceHolderVar) &&
+	        !gbm_node_is_harmless(scope, node)) ||
+	       expression_tree_walker(node, has_harmful_node, scope);
+}
+
+bool
+gbm_may_fail_on_a_row(const RelOptInfo *table, Node *expr)
+{
+	return has_harmful_node(expr, &(GbmScope){.varno = (int) table->relid});
 }

@@ -14,4 +14,7 @@
 /* Could the index fail in a part of this expression or aggregate that no row reaches? */
 extern bool gbm_needs_lazy_evaluation(PlannerInfo *root, const RelOptInfo *table, Node *expr);
 
+/* Could the expression fail on the values of some row?  Its constant parts are not judged. */
+extern bool gbm_may_fail_on_a_row(const RelOptInfo *table, Node *expr);
+
 #endif

@@ -61,7 +61,7 @@ typedef struct GbmPredicate
 	int max_tests; /* of a document's properties.  The heap's row decides the rest */
 
 	/* Comparisons */
-	GbmBucket *bucket; /* or NULL */
+	GbmBucket *bucket; /* or NULL; a function of a time's fields has one too */
 	int strategy;
 	Oid argument_type; /* of the operator */
 	Oid compare_function;

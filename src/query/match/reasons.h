@@ -28,7 +28,8 @@
 	X(GBM_REASON_UNSERVED_AGGREGATE, "the aggregate is not served in this form")                   \
 	X(GBM_REASON_NOT_COMPUTABLE,                                                                   \
 	  "most segments store a column of it in a form that cannot be computed with")                 \
-	X(GBM_REASON_UNSERVED_KEY, "the key cannot be sorted, or is listed twice")                     \
+	X(GBM_REASON_UNSERVED_KEY,                                                                     \
+	  "the key cannot be sorted, or grouping sets repeat it or have it constant")                  \
 	X(GBM_REASON_NOT_GROUPED, "the column is neither grouped nor aggregated")                      \
 	X(GBM_REASON_UNSORTED_SETS, "this version of PostgreSQL would not sort the grouping sets")     \
 	X(GBM_REASON_NO_INDEX, "it has no gpubitmap index that holds all of its rows")                 \

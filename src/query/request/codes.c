@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "query/request/codes.h"
+#include "query/request/time_pieces.h"
 #include "segment/column/dictionary.h"
 
 /* Reading one value at random costs as much as this many in a sweep. */
@@ -145,19 +146,52 @@ sweeping_is_cheaper(const Lookup *lookup)
 	return nprobes * PROBE_COST_IN_VALUES > lookup->nvalues * ncomparisons;
 }
 
+/* For a function of a time's fields, whose result is the label of each piece. */
+static void
+look_up_pieces(const Lookup *lookup, GbmKeyDictionary *dictionary, GbmSetCodes *codes)
+{
+	GbmValueSet *set = lookup->set;
+	GbmCodePieces pieces;
+	uint64 start = 0;
+
+	if (set->cutter == NULL)
+	{
+		set->cutter = palloc0(sizeof(GbmTimeCutter));
+		set->cutter->bucket = set->bucket;
+	}
+	if (!gbm_cut_times(set->cutter, dictionary, (GbmCodeRange){0, PG_UINT64_MAX}, GBM_MAX_PIECES,
+	                   &pieces))
+	{
+		gbm_ranges_add(&codes->undecided, 0, lookup->nvalues - 1);
+		return;
+	}
+	for (uint32 i = 0; i < pieces.count; i++)
+	{
+		uint64 end = i + 1 < pieces.count ? pieces.starts[i + 1] - pieces.base : lookup->nvalues;
+
+		if (start < end && !pieces.values[i].isnull &&
+		    DatumGetBool(pieces.values[i].value) == set->wanted)
+			gbm_ranges_add(&codes->sure, start, end - 1);
+		start = end;
+	}
+}
+
 static void
 look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
 {
 	GbmValueSet *set = lookup->set;
 	bool inverted = set->inverted;
 
-	if (set->kind == GBM_SET_KEYS)
+	if (set->kind == GBM_SET_KEYS || set->bucket != NULL)
 	{
 		GbmKeyDictionary dictionary;
 
 		gbm_key_dictionary_init(&dictionary, lookup->reader, ref, segment);
-		codes->sure = look_up_keys(&dictionary, &set->keys);
-		codes->undecided = look_up_keys(&dictionary, &set->undecided_keys);
+		if (set->bucket != NULL)
+			look_up_pieces(lookup, &dictionary, codes);
+		else
+			*codes = (GbmSetCodes){.sure = look_up_keys(&dictionary, &set->keys),
+			                       .undecided = look_up_keys(&dictionary, &set->undecided_keys)};
 		gbm_key_dictionary_end(&dictionary);
 	}
 	else if (set->kind == GBM_SET_FUNCTION && !gbm_codes_can_be_swept(lookup->column))
@@ -208,6 +242,7 @@ gbm_codes_of_set(GbmReader *reader, GbmColumnRef ref, int segment, GbmValueSet *
 		set->codes =
 			MemoryContextAllocZero(reader->codes_context, view->nsegments * sizeof(GbmSetCodes *));
 		set->codes_generation = reader->codes_generation;
+		set->cutter = NULL;
 	}
 	if (set->codes[segment] == NULL && segment > 0 &&
 	    gbm_codes_agree(column, &view->segments[segment - 1].columns[ref.column]))
