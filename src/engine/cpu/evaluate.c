@@ -366,7 +366,7 @@ gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const Gb
 	ev.decoded_rows = 0;
 	ev.kept_dictionary = GBM_NONE;
 	ev.kept_keys = NULL;
-	ev.page_heads = NULL;
+	ev.page_starts = NULL;
 	ev.masks = (GbmMasks){0};
 	ev.kept_task = GBM_NONE;
 	ev.kept = NULL;

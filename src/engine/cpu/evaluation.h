@@ -65,7 +65,7 @@ typedef struct GbmEvaluation
 	/* For keys.c. */
 	uint32_t kept_dictionary; /* a blob, or GBM_NONE */
 	uint64_t *kept_keys;
-	uint32_t *page_heads;
+	uint32_t *page_starts;
 
 	/* The matches of the latest task that kept them, as expanded groups. */
 	uint32_t kept_task; /* or GBM_NONE */

@@ -25,50 +25,55 @@ keep_dictionary(GbmEvaluation *ev, const GbmColumn *column)
 	ev->kept_dictionary = column->keys;
 }
 
-/* Serves the rows that are chained through next[], which all have codes on one page. */
+/* Serves some rows whose codes all lie on one page. */
 static void
-read_page(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes, uint32_t row,
-          const uint32_t *next, uint64_t addend, uint64_t *keys)
+read_page(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes, const uint32_t *rows,
+          uint32_t nrows, uint64_t addend, uint64_t *keys)
 {
 	uint64_t page[PAGE_KEYS];
-	uint32_t first = codes[row];
-	uint32_t count = 1;
+	uint32_t first = codes[rows[0]];
+	uint32_t last = first;
 
-	if (next[row] != GBM_NONE)
+	for (uint32_t i = 1; i < nrows; i++)
 	{
-		first -= first % PAGE_KEYS;
-		count = (uint32_t) GBM_MIN(column->ncodes - first, PAGE_KEYS);
+		first = GBM_MIN(first, codes[rows[i]]);
+		last = GBM_MAX(last, codes[rows[i]]);
 	}
-	gbm_evaluation_read(ev, column->keys, first * sizeof(uint64_t), count * sizeof(uint64_t), page);
-	for (; row != GBM_NONE; row = next[row])
-		keys[row] = page[codes[row] - first] + addend;
+	gbm_evaluation_read(ev, column->keys, first * sizeof(uint64_t),
+	                    (last - first + 1) * sizeof(uint64_t), page);
+	for (uint32_t i = 0; i < nrows; i++)
+		keys[rows[i]] = page[codes[rows[i]] - first] + addend;
 }
 
+/* Sorts the rows by page, by counting them.  NULL rows go to a page after the last. */
 static void
 read_by_pages(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes, uint32_t count,
               uint64_t addend, uint64_t *keys)
 {
 	uint32_t npages = (uint32_t) ((column->ncodes + PAGE_KEYS - 1) / PAGE_KEYS);
-	uint32_t *next = gbm_row_array(ev, GBM_ROW_SCRATCH);
+	uint32_t *rows = gbm_row_array(ev, GBM_ROW_SCRATCH);
 
-	if (ev->page_heads == NULL)
-		ev->page_heads = gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, MAX_PAGES * sizeof(uint32_t));
+	if (ev->page_starts == NULL)
+		ev->page_starts =
+			gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, (MAX_PAGES + 1) * sizeof(uint32_t));
 
-	uint32_t *heads = memset(ev->page_heads, 0xFF, npages * sizeof(uint32_t));
+	uint32_t *starts = memset(ev->page_starts, 0, (npages + 1) * sizeof(uint32_t));
 
 	for (uint32_t row = 0; row < count; row++)
-	{
-		keys[row] = 0;
-		if (codes[row] == GBM_NONE)
-			continue;
-		next[row] = heads[codes[row] / PAGE_KEYS];
-		heads[codes[row] / PAGE_KEYS] = row;
-	}
+		starts[GBM_MIN(codes[row] / PAGE_KEYS, npages)]++;
+	for (uint32_t page = 0; page < npages; page++)
+		starts[page + 1] += starts[page];
+	for (uint32_t row = count; row-- > 0;)
+		rows[--starts[GBM_MIN(codes[row] / PAGE_KEYS, npages)]] = row;
+
 	for (uint32_t page = 0; page < npages; page++)
 	{
-		if (heads[page] != GBM_NONE)
-			read_page(ev, column, codes, heads[page], next, addend, keys);
+		if (starts[page] < starts[page + 1])
+			read_page(ev, column, codes, rows + starts[page], starts[page + 1] - starts[page],
+			          addend, keys);
 	}
+	for (uint32_t i = starts[npages]; i < count; i++)
+		keys[rows[i]] = 0;
 }
 
 void

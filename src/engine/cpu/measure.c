@@ -178,8 +178,16 @@ sum_keys(GbmEvaluation *ev, const GbmMeasurer *measurer, const uint32_t *codes, 
 		ev->row_keys =
 			gbm_cpu_allocate(&ev->call, GBM_FOR_CALL, sizeof(uint64_t) * 32 * ev->tile_groups);
 	gbm_keys_read(ev, measurer->reader.column, codes, nrows, 0, ev->row_keys);
-	for (uint32_t row = 0; row < nrows; row++)
-		add_to_sum(summary_of(ev, measurer, cells ? cells[row] : 0), ev->row_keys[row], 1);
+
+	const uint64_t *keys = ev->row_keys;
+	GbmSummary total = {0};
+
+	for (uint32_t row = 0; row < nrows && cells != NULL; row++)
+		add_to_sum(summary_of(ev, measurer, cells[row]), keys[row], 1);
+	for (uint32_t row = 0; row < nrows && cells == NULL; row++)
+		add_to_sum(&total, keys[row], 1);
+	measurer->summaries->sum_low += total.sum_low;
+	measurer->summaries->sum_high += total.sum_high;
 }
 
 /* A count needs no codes. */

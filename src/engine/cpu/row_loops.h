@@ -85,18 +85,12 @@ LEVEL(transpose_lanes)(Vector *square)
 	}
 }
 
-/* All of LANES groups at once, with up to "width" slices.  Its time hardly depends on the rows. */
+/* Lists the rows' numbers from such a matrix, a vector at a time. */
 ALWAYS_INLINE uint32_t
-LEVEL(transpose_vector)(const uint32_t *rows, const uint32_t *const *slices, uint32_t nslices,
-                        size_t offset, uint32_t width, uint32_t *numbers)
+LEVEL(list_by_vectors)(const uint32_t *rows, Vector *matrix, uint32_t width, uint32_t *numbers)
 {
-	Vector matrix[32];
 	uint32_t *next = numbers;
 
-#pragma GCC unroll 32
-	for (size_t i = 0; i < width; i++)
-		matrix[i] = i < nslices ? AT(slices[i] + offset) : (Vector){0};
-	LEVEL(transpose_bits)(matrix, width);
 #pragma GCC unroll 8
 	for (size_t first = 0; first < width; first += LANES)
 		LEVEL(transpose_lanes)(matrix + first);
@@ -118,6 +112,40 @@ LEVEL(transpose_vector)(const uint32_t *rows, const uint32_t *const *slices, uin
 	return (uint32_t) (next - numbers);
 }
 
+/* The same a row at a time, which is quicker where vectors cannot be compressed at once. */
+ALWAYS_INLINE uint32_t
+LEVEL(list_by_rows)(const uint32_t *rows, const Vector *matrix, uint32_t width, uint32_t *numbers)
+{
+	uint32_t *next = numbers;
+
+	for (size_t group = 0; group < LANES; group++)
+	{
+		for (uint32_t rest = rows[group]; rest != 0; rest &= rest - 1)
+		{
+			uint32_t row = (uint32_t) __builtin_ctz(rest);
+			uint32_t number = matrix[row % width][group];
+
+			*next++ = width == 16 ? (number >> (row & 16)) & 0xFFFFu : number;
+		}
+	}
+	return (uint32_t) (next - numbers);
+}
+
+/* All of LANES groups at once, with up to "width" slices.  */
+ALWAYS_INLINE uint32_t
+LEVEL(transpose_vector)(const uint32_t *rows, const uint32_t *const *slices, uint32_t nslices,
+                        size_t offset, uint32_t width, uint32_t *numbers)
+{
+	Vector matrix[32];
+
+#pragma GCC unroll 32
+	for (size_t i = 0; i < width; i++)
+		matrix[i] = i < nslices ? AT(slices[i] + offset) : (Vector){0};
+	LEVEL(transpose_bits)(matrix, width);
+	return LANES < 8 ? LEVEL(list_by_rows)(rows, matrix, width, numbers)
+	                 : LEVEL(list_by_vectors)(rows, matrix, width, numbers);
+}
+
 static TARGET uint32_t
 LEVEL(transpose)(const uint32_t *rows, uint32_t ngroups, const uint32_t *const *slices,
                  uint32_t nslices, uint32_t offset, uint32_t *numbers)
@@ -130,7 +158,7 @@ LEVEL(transpose)(const uint32_t *rows, uint32_t ngroups, const uint32_t *const *
 		uint32_t *out = numbers + count;
 		size_t at = offset + first;
 
-		if ((uint32_t) __builtin_popcount(groups) * nslices <= LANES * (nslices > 16 ? 4 : 3))
+		if (LEVEL(count_word)(groups) * nslices <= LANES * (nslices > 16 ? 4 : 3))
 			count += LEVEL(transpose_groups)(rows + first, slices, nslices, at, groups, out);
 		else if (nslices <= 16)
 			count += LEVEL(transpose_vector)(rows + first, slices, nslices, at, 16, out);
@@ -187,7 +215,7 @@ LEVEL(keep_flagged)(uint32_t *rows, uint32_t ngroups, const uint32_t *flags)
 		uint32_t bits = rows[group];
 
 		rows[group] = LEVEL(deposit)((uint32_t) (pair >> (place % 32)), bits);
-		place += (size_t) __builtin_popcount(bits);
+		place += LEVEL(count_word)(bits);
 	}
 }
 

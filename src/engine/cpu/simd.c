@@ -40,6 +40,15 @@ popcount_baseline(Vector_baseline v)
 	return (v + (v >> 16)) & 0x3Fu;
 }
 
+/* The compiler would call a function for its own. */
+static inline uint32_t
+count_word_baseline(uint32_t word)
+{
+	word -= (word >> 1) & 0x55555555u;
+	word = (word & 0x33333333u) + ((word >> 2) & 0x33333333u);
+	return ((word + (word >> 4)) & 0x0F0F0F0Fu) * 0x01010101u >> 24;
+}
+
 static inline uint32_t
 compress_baseline(uint32_t *out, Vector_baseline v, uint32_t lanes)
 {
@@ -155,6 +164,7 @@ gather_avx2(const uint32_t *words, Vector_avx2 at)
 	return (Vector_avx2) _mm256_i32gather_epi32((const int *) words, (__m256i) at, 4);
 }
 
+#define count_word_avx2 (uint32_t) _mm_popcnt_u32
 #define deposit_avx2 _pdep_u32
 
 #include "engine/cpu/simd_loops.h"
@@ -206,6 +216,7 @@ gather_avx512(const uint32_t *words, Vector_avx512 at)
 	return (Vector_avx512) _mm512_i32gather_epi32((__m512i) at, words, 4);
 }
 
+#define count_word_avx512 (uint32_t) _mm_popcnt_u32
 #define deposit_avx512 _pdep_u32
 
 #include "engine/cpu/simd_loops.h"

@@ -11,6 +11,7 @@
  *	LEVEL(Vector)			the vector type
  *	LEVEL(any)				whether a vector has a bit set
  *	LEVEL(popcount)			a vector whose lanes add up to the number of bits set
+ *	LEVEL(count_word)		the bits set in one word
  *	LEVEL(compress)			stores the chosen lanes side by side, and returns their number
  *	LEVEL(true_lanes)		the top bit of each lane
  *	LEVEL(zip)				interleaves the lanes of two vectors, into two more
