@@ -8,7 +8,7 @@
  */
 #include "engine/cpu/cells.h"
 
-#include "engine/cpu/decoder.h"
+#include "engine/cpu/codes.h"
 #include "engine/cpu/measure.h"
 #include "engine/cpu/split.h"
 
@@ -277,8 +277,8 @@ decode_axis(GbmEvaluation *ev, Axis *axis, GbmTile rows, uint32_t *row_cells)
 	uint32_t buckets[GBM_DECODED_ROWS];
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &axis->reader, rows);
-	while (gbm_decoder_next(ev, &decoder))
+	gbm_codes_begin(ev, &decoder, &axis->reader, rows);
+	while (gbm_codes_next(ev, &decoder))
 	{
 		uint32_t *out = row_cells + decoder.first;
 		uint32_t count = decoder.count;

@@ -1,6 +1,6 @@
 /*
  * decoder.c
- *	  Listing the codes that a tile's rows have in a column, whether it is stored or computed.
+ *	  Turning a stored column's bitmaps back into the codes of a tile's rows.
  */
 #include "engine/cpu/decoder.h"
 
@@ -24,11 +24,6 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *colum
 	decoder->reader = column;
 	decoder->codes = decoder->buffer;
 	decoder->labels = NULL;
-	decoder->piece = decoder->batch;
-	decoder->piece_codes = NULL;
-	decoder->piece_first = 0;
-	if (gbm_is_computed(column->column))
-		return;
 
 	if (gbm_set_reader_has_slices(ev, reader))
 	{
@@ -113,14 +108,6 @@ decode_slices(GbmEvaluation *ev, GbmDecoder *decoder)
 	return !too_large;
 }
 
-/* The rows after a part of them that starts at their start or after it. */
-static GbmTile
-rows_after(GbmTile rows, GbmTile part)
-{
-	return (GbmTile){part.groups + part.ngroups, gbm_tile_end(part),
-	                 gbm_tile_end(rows) - gbm_tile_end(part)};
-}
-
 static void
 note_decoded(GbmEvaluation *ev, GbmTile batch, uint32_t nrows)
 {
@@ -128,41 +115,12 @@ note_decoded(GbmEvaluation *ev, GbmTile batch, uint32_t nrows)
 	gbm_cpu_work(&ev->call, batch.ngroups + 2 * nrows);
 }
 
-static bool
-next_computed(GbmEvaluation *ev, GbmDecoder *decoder)
-{
-	for (;;)
-	{
-		decoder->batch = gbm_tile_front(ev, rows_after(decoder->piece, decoder->batch),
-		                                GBM_DECODED_ROWS, &decoder->count);
-		if (decoder->count > 0)
-			break;
-		if (decoder->piece_codes != NULL)
-			gbm_values_give(ev, decoder->piece_codes);
-
-		uint32_t nrows;
-
-		decoder->piece = gbm_tile_front(ev, rows_after(decoder->rows, decoder->piece),
-		                                gbm_piece_rows(ev), &nrows);
-		if (nrows == 0)
-			return false;
-		decoder->piece_codes = gbm_values_compute(ev, decoder->reader, decoder->piece, nrows);
-		decoder->piece_first = decoder->first;
-		decoder->batch = (GbmTile){decoder->piece.groups, decoder->piece.first, 0};
-	}
-	decoder->codes = decoder->piece_codes + (decoder->first - decoder->piece_first);
-	return true;
-}
-
 bool
 gbm_decoder_next(GbmEvaluation *ev, GbmDecoder *decoder)
 {
 	decoder->first += decoder->count;
-	if (gbm_is_computed(decoder->reader->column))
-		return next_computed(ev, decoder);
-
-	decoder->batch = gbm_tile_front(ev, rows_after(decoder->rows, decoder->batch), GBM_DECODED_ROWS,
-	                                &decoder->count);
+	decoder->batch = gbm_tile_front(ev, gbm_tile_after(decoder->rows, decoder->batch),
+	                                GBM_DECODED_ROWS, &decoder->count);
 	if (decoder->count == 0)
 	{
 		if (decoder->labels == NULL)
@@ -189,9 +147,11 @@ gbm_probe_filter(GbmEvaluation *ev, GbmSetReader *reader, const GbmBitTable *tab
 		gbm_slices_get(ev, &slices, i, rows);
 	gbm_tile_keep(ev, rows, slices.bitmaps[GBM_NULL_BITMAP], false);
 
-	while ((batch = gbm_tile_front(ev, rows_after(rows, batch), GBM_DECODED_ROWS, &count)).ngroups >
-	       0)
+	for (;;)
 	{
+		batch = gbm_tile_front(ev, gbm_tile_after(rows, batch), GBM_DECODED_ROWS, &count);
+		if (count == 0)
+			break;
 		ev->simd->transpose(batch.groups, batch.ngroups, slices.bitmaps + GBM_FIRST_CODE_BITMAP,
 		                    slices.nslices, batch.first - rows.first, numbers);
 		ev->simd->probe(table, numbers, count, flags);

@@ -1,11 +1,11 @@
 /*
  * decoder.h
- *	  Listing the codes that a tile's rows have in a column, whether it is stored or computed.
+ *	  Turning a stored column's bitmaps back into the codes of a tile's rows.
  */
 #ifndef GBM_CPU_DECODER_H
 #define GBM_CPU_DECODER_H
 
-#include "engine/cpu/value.h"
+#include "engine/cpu/column.h"
 
 #define GBM_DECODED_ROWS 1024u
 
@@ -23,12 +23,11 @@ typedef struct GbmDecoder
 	GbmColumnReader *reader;
 	GbmTile rows;
 
-	/* For a stored column. */
 	uint32_t *labels; /* GBM_ROW_SCRATCH, unless the column has slices */
 	GbmSlices slices;
 	uint64_t buffer[GBM_DECODED_ROWS];
 
-	/* For a computed one: the codes of a piece of the tile, which starts with row piece_first. */
+	/* For codes.c: the computed codes of a piece of the tile, which starts with row piece_first. */
 	GbmTile piece;
 	uint32_t piece_first;
 	uint64_t *piece_codes;

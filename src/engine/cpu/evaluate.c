@@ -3,7 +3,7 @@
  *	  Takes a request through its tasks, and each task through its tiles.
  */
 #include "engine/cpu/cells.h"
-#include "engine/cpu/decoder.h"
+#include "engine/cpu/codes.h"
 #include "engine/cpu/engine.h"
 #include "engine/cpu/heap.h"
 #include "engine/cpu/locate.h"
@@ -72,8 +72,8 @@ fill_map(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	uint32_t *keys = gbm_row_array(ev, GBM_ROW_CELLS);
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, axis_reader(ev, run, 0), rows);
-	while (gbm_decoder_next(ev, &decoder))
+	gbm_codes_begin(ev, &decoder, axis_reader(ev, run, 0), rows);
+	while (gbm_codes_next(ev, &decoder))
 	{
 		for (uint32_t i = 0; i < decoder.count; i++)
 			keys[decoder.first + i] = (uint32_t) GBM_MIN(decoder.codes[i], nkeys);
@@ -83,8 +83,8 @@ fill_map(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 		gbm_map_enter(ev, table, keys, NULL, decoder.first);
 		return;
 	}
-	gbm_decoder_begin(ev, &decoder, axis_reader(ev, run, 1), rows);
-	while (gbm_decoder_next(ev, &decoder))
+	gbm_codes_begin(ev, &decoder, axis_reader(ev, run, 1), rows);
+	while (gbm_codes_next(ev, &decoder))
 		gbm_map_enter(ev, table, keys + decoder.first, decoder.codes, decoder.count);
 }
 
@@ -98,8 +98,8 @@ list_codes(GbmEvaluation *ev, TaskRun *run, GbmTile rows)
 	{
 		uint64_t *codes = ev->result->codes + ev->result->nrows * naxes + axis;
 
-		gbm_decoder_begin(ev, &decoder, axis_reader(ev, run, axis), rows);
-		while (gbm_decoder_next(ev, &decoder))
+		gbm_codes_begin(ev, &decoder, axis_reader(ev, run, axis), rows);
+		while (gbm_codes_next(ev, &decoder))
 		{
 			for (size_t i = 0; i < decoder.count; i++)
 				codes[(decoder.first + i) * naxes] = decoder.codes[i];
@@ -350,11 +350,14 @@ GbmStatus
 gbm_cpu_evaluate(GbmEngine *engine, GbmHost *host, const GbmSimd *simd, const GbmRequest *request,
                  GbmResult *result)
 {
+	static const GbmPrograms programs = {gbm_program_bytes, gbm_program_prepare,
+	                                     gbm_program_filter};
 	const GbmBuffered nothing = {GBM_NONE, 0, 0};
 	GbmEvaluation ev;
 
 	/* Field by field, since clearing the buffers would take longer than a small request does. */
 	ev.simd = simd;
+	ev.programs = &programs;
 	ev.request = request;
 	ev.result = result;
 	ev.tile_groups = choose_tile_groups(request);

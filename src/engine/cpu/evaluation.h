@@ -44,11 +44,13 @@ typedef struct GbmMasks
 } GbmMasks;
 
 typedef struct GbmMapTable GbmMapTable;
+typedef struct GbmPrograms GbmPrograms;
 
 typedef struct GbmEvaluation
 {
 	GbmCpuCall call;
 	const GbmSimd *simd;
+	const GbmPrograms *programs; /* see value.h */
 	const GbmRequest *request;
 	GbmResult *result;
 

@@ -16,6 +16,9 @@
 /* Reading a whole dictionary pays if it has no more than this many keys for each row. */
 #define KEYS_PER_ROW 64u
 
+/* Copying this many keys takes about as long as a read of one does. */
+#define KEYS_PER_READ 128u
+
 static void
 keep_dictionary(GbmEvaluation *ev, const GbmColumn *column)
 {
@@ -38,6 +41,12 @@ read_page(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes, con
 	{
 		first = GBM_MIN(first, codes[rows[i]]);
 		last = GBM_MAX(last, codes[rows[i]]);
+	}
+	if (last - first > nrows * KEYS_PER_READ)
+	{
+		for (uint32_t i = 0; i < nrows; i++)
+			read_page(ev, column, codes, rows + i, 1, addend, keys);
+		return;
 	}
 	gbm_evaluation_read(ev, column->keys, first * sizeof(uint64_t),
 	                    (last - first + 1) * sizeof(uint64_t), page);

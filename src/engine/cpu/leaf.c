@@ -8,9 +8,10 @@
  */
 #include "engine/cpu/leaf.h"
 
-#include "engine/cpu/decoder.h"
+#include "engine/cpu/codes.h"
 #include "engine/cpu/map.h"
 #include "engine/cpu/split.h"
+#include "engine/cpu/value.h"
 
 /* A leaf is restated only if its task has this many rows for each code. */
 #define ROWS_PER_RESTATED_CODE 4u
@@ -196,8 +197,8 @@ filter_by_looking_up(GbmEvaluation *ev, const GbmMapTable *map, GbmColumnReader 
 	uint32_t flags[GBM_FLAG_WORDS] = {0};
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, reader, rows);
-	while (gbm_decoder_next(ev, &decoder))
+	gbm_codes_begin(ev, &decoder, reader, rows);
+	while (gbm_codes_next(ev, &decoder))
 	{
 		for (size_t i = 0, count = decoder.count; i < count; i++)
 			keys[i] = (uint32_t) GBM_MIN(decoder.codes[i], nkeys);

@@ -4,7 +4,7 @@
  */
 #include "engine/cpu/measure.h"
 
-#include "engine/cpu/decoder.h"
+#include "engine/cpu/codes.h"
 #include "engine/cpu/keys.h"
 #include "engine/cpu/split.h"
 
@@ -260,8 +260,8 @@ gbm_measure_by_rows(GbmEvaluation *ev, GbmMeasurer *measurer, GbmTile rows, cons
 	uint32_t flags = measurer->flags & (measurer->sums_keys ? ~GBM_MEASURE_SUM : ~0u);
 	GbmDecoder decoder;
 
-	gbm_decoder_begin(ev, &decoder, &measurer->reader, rows);
-	while (gbm_decoder_next(ev, &decoder))
+	gbm_codes_begin(ev, &decoder, &measurer->reader, rows);
+	while (gbm_codes_next(ev, &decoder))
 	{
 		uint32_t first = decoder.first;
 		uint32_t count = decoder.count;

@@ -5,9 +5,7 @@
 #ifndef GBM_CPU_PROGRAM_H
 #define GBM_CPU_PROGRAM_H
 
-#include "engine/cpu/tile.h"
-
-typedef struct GbmStep GbmStep;
+#include "engine/cpu/value.h"
 
 /*
  * Prepares the program at nodes[root], in memory of gbm_program_bytes().  It reads nothing: each

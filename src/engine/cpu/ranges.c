@@ -4,7 +4,7 @@
  */
 #include "engine/cpu/ranges.h"
 
-#include "engine/cpu/decoder.h"
+#include "engine/cpu/codes.h"
 #include "engine/cpu/split.h"
 
 /* More bitmaps than this are read once through, into a span, instead of piece by piece. */
@@ -165,8 +165,8 @@ filter_decoded(GbmEvaluation *ev, GbmRangeTest *test, GbmTile rows)
 		gbm_probe_filter(ev, &test->reader.set, &table, rows);
 		return;
 	}
-	gbm_decoder_begin(ev, &decoder, &test->reader, rows);
-	while (gbm_decoder_next(ev, &decoder))
+	gbm_codes_begin(ev, &decoder, &test->reader, rows);
+	while (gbm_codes_next(ev, &decoder))
 	{
 		if (test->nranges == 1)
 			ev->simd->flag_range(decoder.codes, decoder.count, ranges[0], flags);

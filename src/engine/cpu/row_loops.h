@@ -112,7 +112,7 @@ LEVEL(list_by_vectors)(const uint32_t *rows, Vector *matrix, uint32_t width, uin
 	return (uint32_t) (next - numbers);
 }
 
-/* The same a row at a time, which is quicker where vectors cannot be compressed at once. */
+/* The same a row at a time, which is quicker if narrow vectors lack some of their rows. */
 ALWAYS_INLINE uint32_t
 LEVEL(list_by_rows)(const uint32_t *rows, const Vector *matrix, uint32_t width, uint32_t *numbers)
 {
@@ -142,8 +142,9 @@ LEVEL(transpose_vector)(const uint32_t *rows, const uint32_t *const *slices, uin
 	for (size_t i = 0; i < width; i++)
 		matrix[i] = i < nslices ? AT(slices[i] + offset) : (Vector){0};
 	LEVEL(transpose_bits)(matrix, width);
-	return LANES < 8 ? LEVEL(list_by_rows)(rows, matrix, width, numbers)
-	                 : LEVEL(list_by_vectors)(rows, matrix, width, numbers);
+	return LANES < 8 && LEVEL(any)(AT(rows) ^ GBM_LITERAL_MASK)
+	           ? LEVEL(list_by_rows)(rows, matrix, width, numbers)
+	           : LEVEL(list_by_vectors)(rows, matrix, width, numbers);
 }
 
 static TARGET uint32_t

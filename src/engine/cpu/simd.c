@@ -54,6 +54,11 @@ compress_baseline(uint32_t *out, Vector_baseline v, uint32_t lanes)
 {
 	uint32_t count = 0;
 
+	if ((lanes & 7) == 7)
+	{
+		*(Vector_baseline *) out = v;
+		return 3 + (lanes >> 3);
+	}
 	for (uint32_t i = 0; i < LANES; i++)
 	{
 		out[count] = v[i];

@@ -59,6 +59,14 @@ gbm_tile_at(GbmTile whole, GbmTile part)
 	return whole.groups + (part.first - whole.first);
 }
 
+/* The groups of "whole" that follow a part of it. */
+static inline GbmTile
+gbm_tile_after(GbmTile whole, GbmTile part)
+{
+	return (GbmTile){part.groups + part.ngroups, gbm_tile_end(part),
+	                 gbm_tile_end(whole) - gbm_tile_end(part)};
+}
+
 /* The view without the zeros at either end.  It has no groups if the tile has no row. */
 static inline GbmTile
 gbm_tile_trim(GbmEvaluation *ev, GbmTile tile)

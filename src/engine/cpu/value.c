@@ -13,7 +13,6 @@
 #include "engine/cpu/decoder.h"
 #include "engine/cpu/keys.h"
 #include "engine/cpu/operator.h"
-#include "engine/cpu/program.h"
 
 /* What a term keeps from one piece to the next. */
 typedef struct TermState
@@ -161,21 +160,21 @@ read_operand(GbmEvaluation *ev, const GbmTerm *term, TermState *state, const Row
 static void
 filter_by_condition(GbmEvaluation *ev, const GbmTerm *term, TermState *state, GbmTile rows)
 {
-	size_t nbytes = gbm_program_bytes(ev, term->operand);
+	size_t nbytes = ev->programs->bytes(ev, term->operand);
 	void *memory;
 
 	if (state->condition == NULL && (memory = gbm_evaluation_spare(ev, nbytes)) != NULL)
-		state->condition = gbm_program_prepare(ev, term->operand, memory);
+		state->condition = ev->programs->prepare(ev, term->operand, memory);
 	if (state->condition != NULL)
 	{
-		gbm_program_filter(ev, state->condition, rows);
+		ev->programs->filter(ev, state->condition, rows);
 		return;
 	}
 
 	Interlude interlude = begin_interlude(ev);
 
 	memory = gbm_cpu_allocate(&ev->call, GBM_FOR_PHASE, nbytes);
-	gbm_program_filter(ev, gbm_program_prepare(ev, term->operand, memory), rows);
+	ev->programs->filter(ev, ev->programs->prepare(ev, term->operand, memory), rows);
 	end_interlude(ev, interlude);
 }
 

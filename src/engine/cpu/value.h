@@ -7,6 +7,19 @@
 
 #include "engine/cpu/column.h"
 
+typedef struct GbmStep GbmStep;
+
+/*
+ * The functions of program.h.  A program's leaves compute values, and a value program's choices run
+ * programs, so the one is given the other to call.
+ */
+struct GbmPrograms
+{
+	size_t (*bytes)(const GbmEvaluation *ev, uint32_t root);
+	GbmStep *(*prepare)(GbmEvaluation *ev, uint32_t root, void *memory);
+	GbmTile (*filter)(GbmEvaluation *ev, GbmStep *step, GbmTile rows);
+};
+
 /* The most rows that are computed at once. */
 static inline uint32_t
 gbm_piece_rows(const GbmEvaluation *ev)
