@@ -135,6 +135,19 @@ sum_profit(Query *query, const Case *shape)
 	add_sum(query, combine(query, REVENUE, GBM_TERM_SUBTRACT, COST, 1u << 24));
 }
 
+/* A fifth of the rows go into a map, as a dimension's would.  Its keys repeat. */
+static void
+fill_map(Query *query, const Case *shape)
+{
+	uint32_t map = query_add_map(query, (uint32_t) ncodes[PART], ncodes[DISCOUNT]);
+
+	query_add_mapped(query, DISCOUNT, map);
+	query_add_map_task(query, query_latest_segment(query));
+	query_add_range(query, QUANTITY, 0, 9);
+	query_add_axis(query, &choices, PART, GBM_NONE);
+	query_add_axis(query, &choices, DISCOUNT, GBM_NONE);
+}
+
 static void
 sum_all_products(Query *query, const Case *shape)
 {
@@ -234,6 +247,7 @@ static const Case cases[] = {
      sum_profit,
      {{DATE, 1, 2}, {CUSTOMER, 5, 0}, {PART, 25, 40}, {SUPPLIER, 25, 10}}},
 	{"unfiltered-join", sum_revenue, {{CUSTOMER, 1, 25}, {DATE, 1, 7}}},
+	{"fill-a-map", fill_map, {{0}}},
 	{"sum-of-products", sum_all_products, {{0}}},
 	{"sum-of-case", sum_case, {{0}}},
 	{"two-columns", compare_columns, {{0}}},

@@ -181,6 +181,7 @@ main(int argc, char **argv)
 		test_formats();
 		test_checks();
 		test_request_checks();
+		test_decoding();
 		test_economy();
 		test_faults();
 		test_cgroup();

@@ -78,6 +78,7 @@ extern void test_values(void);
 extern void test_formats(void);
 extern void test_checks(void);
 extern void test_request_checks(void);
+extern void test_decoding(void);
 extern void test_economy(void);
 extern void test_faults(void);
 extern void test_cgroup(void);

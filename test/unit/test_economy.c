@@ -121,6 +121,37 @@ test_kept_matches(const Sample *sample, uint64_t slice_bytes)
 	end_test("kept matches are evaluated once");
 }
 
+/* A map that holds the keys from 0 to last_key. */
+static uint32_t
+add_first_keys(Query *query, uint32_t last_key)
+{
+	uint32_t map = query_add_map(query, 16, 0);
+
+	for (uint32_t key = 0; key <= last_key; key++)
+		query_send_entry(query, key, GBM_NULL_CODE);
+	return map;
+}
+
+static void
+test_joins(const Sample *sample, uint64_t slice_bytes)
+{
+	Query query = begin(sample, GBM_OUTPUT_CELLS);
+
+	query_add_mapped(&query, DENSE, add_first_keys(&query, 7));
+	query_finish(&query, false);
+	expect_reading(&query, slice_bytes + 100, "a map that the top slice decides");
+
+	/* Only the first of the five tiles takes the leaves in the order given. */
+	query = begin(sample, GBM_OUTPUT_CELLS);
+	query_add_node(&query, GBM_OP_AND, 0);
+	query_add_mapped(&query, DENSE, add_first_keys(&query, 14));
+	query_add_range(&query, RARE, 1, 1);
+	query_close_node(&query, 0);
+	query_finish(&query, false);
+	expect_reading(&query, slice_bytes, "a join that drops few rows, before a rare value");
+	end_test("a join reads only the slices and the tiles that can matter");
+}
+
 void
 test_economy(void)
 {
@@ -138,5 +169,6 @@ test_economy(void)
 	test_short_circuits(&sample, slice_bytes);
 	test_early_ends(&sample, &random, slice_bytes);
 	test_kept_matches(&sample, slice_bytes);
+	test_joins(&sample, slice_bytes);
 	sample_free(&sample);
 }
