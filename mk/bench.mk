@@ -3,6 +3,7 @@
 option = $(if $($(1)),--$(2) $($(1)))
 bench_options = $(call option,ROWS,rows) $(call option,SYSTEMS,systems) \
 	$(call option,TABLES,tables) $(call option,SECTIONS,sections) \
+	$(if $(QUERIES),--queries '$(QUERIES)') \
 	$(call option,RESULTS,results) $(call option,SECONDS,seconds) $(ARGS)
 
 build/plain/generate: $(patsubst %.c,build/plain/%.o,$(wildcard test/bench/generate/*.c))

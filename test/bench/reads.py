@@ -56,13 +56,7 @@ def load_duckdb(session: Session, table: Table, duckdb: DuckDB) -> None:
 
 
 def queries(session: Session, workload: Workload) -> None:
-    """Every query on every system.  The sequential scan comes first, to give the right answers."""
-    for system in sorted(session.in_postgres, key=lambda system: system is not SEQSCAN):
-        with session.step(system.name):
-            session.use(workload, system)
-            for name, sql in workload.queries.items():
-                session.measure(name, system, sql, workload.settings.get(name, ""))
-
+    """Every query on every system.  DuckDB and the sequential scan go first, for their answers."""
     if SYSTEMS["duckdb"] in session.systems:
         with session.step("duckdb"), DuckDB() as duckdb:
             for table in workload.tables:
@@ -70,8 +64,19 @@ def queries(session: Session, workload: Workload) -> None:
             version = duckdb.query("SELECT version()").rows[0]
             for name, sql in workload.queries.items():
                 rows, ms = time_query(duckdb, sql, session.seconds)
-                session.check(sql, rows)
+                session.peer_answers[sql] = digest(rows)
                 session.record(name, "duckdb", ms, "ms", version, digest(rows))
+
+    for system in sorted(session.in_postgres, key=lambda system: system is not SEQSCAN):
+        with session.step(system.name):
+            session.use(workload, system)
+            for name, sql in workload.queries.items():
+                session.measure(name, system, sql, workload.settings.get(name, ""))
+
+    for name, sql in workload.queries.items():
+        answer = session.peer_answers.pop(sql, None)
+        if answer and session.answers.setdefault(sql, answer) != answer:
+            session.failures.append(f"{session.section} {name}: DuckDB's answer is another")
 
 
 def throughput(session: Session, workload: Workload) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import re
 import shutil
 import sys
@@ -74,6 +75,7 @@ def parse_arguments() -> argparse.Namespace:
     add_list("--systems", SYSTEMS, ["simulated", "auto"])
     add_list("--tables", all_workloads(0), ["star", "visits", "shops"])
     add_list("--sections", SECTIONS, ["slowdown", "planner"])
+    parser.add_argument("--queries", default="", help="a regular expression for their names")
     parser.add_argument("--rows", type=parse_rows, default="10M")
     parser.add_argument("--results", type=Path, default=results.DEFAULT_PATH)
     parser.add_argument("--seconds", type=float, default=1, help="scales the time of measuring")
@@ -118,7 +120,7 @@ def recall_answers(session: Session, workloads: list[Workload]) -> None:
                 session.answers[workload.queries[result.measure]] = result.answer
 
 
-def run_sections(session: Session, sections: list[str], tables: list[str]) -> None:
+def run_sections(session: Session, sections: list[str], tables: list[str], queries: str) -> None:
     database, started = session.database, time.monotonic()
     steps = [
         (name, workload)
@@ -139,7 +141,12 @@ def run_sections(session: Session, sections: list[str], tables: list[str]) -> No
         session.section = f"{workload.name} {name}"
         print(f"{session.section} (at {time.monotonic() - started:.0f} s)")
         with session.step(""):
-            if name not in FOR_EVERY_WORKLOAD:
+            if name in FOR_EVERY_WORKLOAD:
+                chosen = {
+                    key: sql for key, sql in workload.queries.items() if re.search(queries, key)
+                }
+                workload = dataclasses.replace(workload, queries=chosen)
+            else:
                 database.execute(*(f"DROP TABLE IF EXISTS {table.name}" for table in others))
             SECTIONS[name](session, workload)
         if time.monotonic() > session.deadline:
@@ -163,7 +170,7 @@ def main() -> None:
             arguments.concurrent_builds,
         )
         try:
-            run_sections(session, arguments.sections, arguments.tables)
+            run_sections(session, arguments.sections, arguments.tables, arguments.queries)
         except QueryError as error:
             session.failures.append(str(error))
         report.write(arguments.results, arguments.rows)
