@@ -4,26 +4,17 @@
  */
 #include "postgres.h"
 
-#include <float.h>
-#include <math.h>
-
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "query/bind/stray_codes.h"
-#include "query/read/key_dictionary.h"
 #include "query/value/decimals.h"
 #include "query/value/floats.h"
 #include "query/value/operand.h"
-
-/*
- * A column's usual floats lie within these powers of two of a typical one.  With a double's 53 bits
- * that makes three digits of 63.
- */
-#define FLOAT_EXPONENTS_BELOW 88
-#define FLOAT_EXPONENTS_ABOVE 48
+#include "query/value/usual_floats.h"
+#include "segment/column/dictionary.h"
 
 /* About 27,000 years, in each of an interval's fields */
 #define MAX_INTERVAL_DAYS 10000000
@@ -196,140 +187,24 @@ decimal_column(const Column *column)
 	return number;
 }
 
-/* What is known of the usual values of a column of floats. */
-typedef struct FloatSurvey
-{
-	GbmKeyDictionary dictionary;
-	const GbmKeyType *type;
-	GbmRanges codes;
-	double low;
-	double high;
-	double least; /* magnitude but zero, or 0 if there is none */
-} FloatSurvey;
-
-static double
-float_of_key(const GbmKeyType *type, uint64 key)
-{
-	return double_of(type->type, gbm_key_to_datum(type, key));
-}
-
-static uint64
-key_of_float(const GbmKeyType *type, double value)
-{
-	return gbm_key_from_float(type, type->type == FLOAT4OID ? Float4GetDatum((float) value)
-	                                                        : Float8GetDatum(value));
-}
-
-static uint64
-key_of_code(FloatSurvey *survey, uint64 code)
-{
-	const GbmSegmentColumn *stored = survey->dictionary.column;
-
-	if (code == 0 || code == stored->ncodes - 1)
-		return code == 0 ? stored->min_key : stored->max_key;
-	return gbm_key_dictionary_get(&survey->dictionary, code);
-}
-
-static double
-float_of_code(FloatSurvey *survey, uint64 code)
-{
-	return float_of_key(survey->type, key_of_code(survey, code));
-}
-
-static bool
-has_usual_exponent(double value)
-{
-	return isfinite(value) && value != 0 && ilogb(value) >= GBM_LEAST_FLOAT_EXPONENT &&
-	       ilogb(value) < GBM_FLOAT_END_EXPONENT;
-}
-
-/* Looks at the quartiles first, since the median of values around zero is unusually small. */
-static int
-typical_exponent(FloatSurvey *survey)
-{
-	static const int quarters[] = {3, 1, 2, 4, 0};
-	uint64 last = survey->dictionary.column->ncodes - 1;
-	double low = float_of_code(survey, 0);
-	double high = float_of_code(survey, last);
-
-	if (low > 0 && has_usual_exponent(low) && has_usual_exponent(high) &&
-	    ilogb(high) - ilogb(low) < FLOAT_EXPONENTS_BELOW)
-		return ilogb(high);
-	for (int i = 0; i < (int) lengthof(quarters); i++)
-	{
-		double value = float_of_code(survey, last * quarters[i] / 4);
-
-		if (has_usual_exponent(value))
-			return ilogb(value);
-	}
-	return 0;
-}
-
-/* Takes in the values between two keys, which are of one sign.  False if there are none. */
-static bool
-survey_keys(FloatSurvey *survey, uint64 first_key, uint64 last_key)
-{
-	GbmCodeRange codes;
-
-	if (!gbm_key_dictionary_find(&survey->dictionary, first_key, last_key, &codes) ||
-	    (survey->codes.count > 0 &&
-	     codes.first <= survey->codes.items[survey->codes.count - 1].last))
-		return false;
-
-	/* A damaged dictionary may hold any key, and the exponents must stay within their limits. */
-	double first =
-		float_of_key(survey->type, Min(Max(key_of_code(survey, codes.first), first_key), last_key));
-	double last =
-		float_of_key(survey->type, Min(Max(key_of_code(survey, codes.last), first_key), last_key));
-	double least = Min(fabs(first), fabs(last));
-
-	if (survey->codes.count == 0)
-		survey->low = first;
-	survey->high = last;
-	if (least != 0 && (survey->least == 0 || least < survey->least))
-		survey->least = least;
-	gbm_ranges_add(&survey->codes, codes.first, codes.last);
-	return true;
-}
-
 static GbmNumber
 float_column(const Column *column)
 {
 	const GbmKeyType *type = column->type;
-	bool is_real = type->type == FLOAT4OID;
-	FloatSurvey survey;
+	GbmUsualFloats usual = gbm_find_usual_floats(column->reader, column->ref, column->segment);
 
-	survey.type = type;
-	survey.codes = (GbmRanges){0};
-	survey.low = survey.high = survey.least = 0;
-	gbm_key_dictionary_init(&survey.dictionary, column->reader, column->ref, column->segment);
-
-	/* Keys count the floats, so those of negative values mirror those of positive ones. */
-	int exponent = typical_exponent(&survey);
-	double small = ldexp(1, Max(exponent - FLOAT_EXPONENTS_BELOW, GBM_LEAST_FLOAT_EXPONENT));
-	double large = ldexp(1, Min(exponent + FLOAT_EXPONENTS_ABOVE, GBM_FLOAT_END_EXPONENT));
-	uint64 zero = key_of_float(type, 0);
-	uint64 near = Max(key_of_float(type, small) - zero, 1);
-	uint64 far = key_of_float(type, is_real && large > FLT_MAX ? INFINITY : large) - zero - 1;
-
-	survey_keys(&survey, zero - 1 - far, zero - 1 - near);
-
-	bool has_negative_zero = survey_keys(&survey, zero - 1, zero - 1);
-
-	survey_keys(&survey, zero, zero);
-	survey_keys(&survey, zero + near, zero + far);
-	gbm_key_dictionary_end(&survey.dictionary);
-	if (survey.codes.count == 0 || column->reader->expired != NULL)
+	if (usual.codes.count == 0 || column->reader->expired != NULL)
 		return give_up(column->proof, type->type);
 	gbm_exclude(column->proof, codes_of(column),
-	            gbm_ranges_complement(&survey.codes, 0, column->stored->ncodes - 1));
+	            gbm_ranges_complement(&usual.codes, 0, column->stored->ncodes - 1));
 
+	uint64 zero = gbm_key_from_float(type, 0);
 	uint64 bits_of_zero = UINT64CONST(1) << (type->typlen * BITS_PER_BYTE - 1);
 	GbmNumber number = gbm_float_of_bits(
 		type->type, keys_of(column, zero - bits_of_zero, -GBM_MAX_QUANTITY, GBM_MAX_QUANTITY),
-		survey.low, survey.high, survey.least);
+		usual.low, usual.high, usual.least);
 
-	number.has_negative_zero = has_negative_zero;
+	number.has_negative_zero = usual.has_negative_zero;
 	return number;
 }
 
