@@ -54,8 +54,9 @@ sub create_measures
 # Each call gives each column another share of NULLs and of awkward values.
 sub _value_expression
 {
-	my ($name, $type, $usual, @awkward) = @{ $_[0] };
-	my $arms = join q{ }, map { 'WHEN random() < 0.002 THEN ' . literal($_, $type) } grep { chance($name eq 'wide' ? 0.7 : 0.2) } @awkward;
+	my ($column, $count) = @_;
+	my ($name, $type, $usual, @awkward) = @{$column};
+	my $arms = join q{ }, map { "WHEN random() < least(0.01, 2.0 / $count) THEN " . literal($_, $type) } grep { chance($name eq 'wide' ? 0.7 : 0.2) } @awkward;
 
 	return sprintf 'CASE WHEN random() < %s THEN NULL %s ELSE (%s)::%s END', pick(0, 0, 0.02, 0.3, chance(0.1) ? 1 : 0), $arms, $usual, $type;
 }
@@ -64,7 +65,7 @@ sub _value_expression
 sub insert_measures
 {
 	my ($first, $count) = @_;
-	my $values = join ', ', map { _value_expression($_) } @columns;
+	my $values = join ', ', map { _value_expression($_, $count) } @columns;
 
 	return "DO 'BEGIN PERFORM setseed(@{[ rand ]}); END';\n"
 	  . "INSERT INTO t SELECT g, $values FROM generate_series($first, $first + $count - 1) g;\n";

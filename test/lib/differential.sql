@@ -45,7 +45,9 @@ BEGIN
         END LOOP;
     EXCEPTION WHEN OTHERS THEN
         outcome.error := SQLSTATE || ' ' || SQLERRM;
-        IF query ~ nullif(current_setting('differential.any_overflow_in', true), '') AND SQLSTATE IN ('22003', '22008', '22012') THEN
+        IF query ~ nullif(current_setting('differential.any_overflow_in', true), '')
+            AND (SQLSTATE IN ('22003', '22008', '22012') OR SQLERRM ~ '^cannot convert (NaN|infinity)')
+        THEN
             outcome.error := 'out of range';
         END IF;
     END;
