@@ -13,6 +13,7 @@ ok(scalar @fixtures, 'there are fixtures');
 
 my $node = new_node('formats', conf => 'autovacuum = off');
 my $NUMERIC_QUERY = 'SELECT count(*) FROM stored WHERE amount > 1';
+my $NUMERIC_SUM = 'SELECT few, sum(amount), avg(amount * 2) FROM stored WHERE id > 100 GROUP BY few';
 my $ADVICE = qr/REINDEX Would Help: stored_equality/;
 
 sub path_of
@@ -59,7 +60,7 @@ sub check
 	my ($copy, $stage) = @_;
 	my $name = "$copy->{db} $stage";
 
-	matches_seqscan($node, $_, "$name: $_", db => $copy->{db}) foreach @{ $copy->{queries} };
+	matches_seqscan($node, $_, "$name: $_", db => $copy->{db}) foreach @{ $copy->{queries} }, $NUMERIC_SUM;
 	return is((for_each_index($copy, 'gpubitmap_verify(index, true)'))[2], q{}, "$name: the indexes are sound");
 }
 
