@@ -13,21 +13,21 @@ label_rows(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, uint32_t bitm
 }
 
 void
-gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *column, GbmTile rows)
+gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *reader, GbmTile rows)
 {
-	GbmSetReader *reader = &column->set;
+	GbmSetReader *set = &reader->set;
 
 	decoder->batch = (GbmTile){rows.groups, rows.first, 0};
 	decoder->first = 0;
 	decoder->count = 0;
 	decoder->rows = rows;
-	decoder->reader = column;
+	decoder->reader = reader;
 	decoder->codes = decoder->buffer;
 	decoder->labels = NULL;
 
-	if (gbm_set_reader_has_slices(ev, reader))
+	if (gbm_set_reader_has_slices(ev, set))
 	{
-		gbm_slices_begin(ev, &decoder->slices, reader, rows);
+		gbm_slices_begin(ev, &decoder->slices, set, rows);
 		for (uint32_t i = 0; i <= decoder->slices.nslices; i++)
 			gbm_slices_get(ev, &decoder->slices, i, rows);
 		return;
@@ -40,7 +40,7 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *colum
 		if (rows.groups[group] != 0)
 			memset(decoder->labels + 32 * group, 0xFF, 32 * sizeof(uint32_t));
 	}
-	gbm_set_reader_sweep(ev, reader, label_rows, decoder);
+	gbm_set_reader_sweep(ev, set, label_rows, decoder);
 }
 
 /* These two return whether every code is valid. */

@@ -220,6 +220,11 @@ run_terms(GbmEvaluation *ev, const GbmColumn *column, const Rows *rows)
 		const GbmTerm *term = &ev->request->terms[column->first_term + i];
 		TermState *state = rows->states != NULL ? &rows->states[i] : NULL;
 		uint32_t arity = gbm_term_arity(term->op);
+
+		/* The request's check has ruled this out. */
+		if (depth < arity)
+			__builtin_unreachable();
+
 		GbmRowValues *operands = &stack[depth - arity];
 
 		if (arity == 0)
