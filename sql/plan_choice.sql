@@ -32,6 +32,7 @@ CREATE INDEX ON receipts USING gpubitmap (paid, shop, amount, card);
 VACUUM (FREEZE, ANALYZE) cities, shops, receipts;
 
 -- A scan is repeated only if that would still be quicker with as many outer rows as there may be.
+SET gpubitmap.enable_join = off;
 CREATE TABLE joins (shops text, really text);
 INSERT INTO joins VALUES
     ('shops WHERE id IN (7, 8)', 'few'),

@@ -290,7 +290,7 @@ static inline void
 gbm_path_inherit_disabled(Path *path, const Path *child)
 {
 #if PG_VERSION_NUM >= 180000
-	path->disabled_nodes = child->disabled_nodes;
+	path->disabled_nodes += child->disabled_nodes;
 #else
 	(void) path;
 	(void) child;

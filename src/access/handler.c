@@ -10,6 +10,7 @@
 #include "access/callbacks.h"
 #include "access/scan.h"
 #include "aggregate/hook.h"
+#include "join/hook.h"
 #include "scan/hook.h"
 #include "scan/reason_log.h"
 #include "segment/key.h"
@@ -32,6 +33,7 @@ _PG_init(void)
 	gbm_service_define_settings();
 	gbm_visibility_init();
 	gbm_scan_init();
+	gbm_join_init();
 	gbm_aggregate_init();
 	gbm_reason_log_init();
 	MarkGUCPrefixReserved("gpubitmap");

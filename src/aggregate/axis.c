@@ -29,7 +29,11 @@ typedef struct Replacement
 GbmScope
 gbm_driver_scope(const GbmScope *scope)
 {
-	return (GbmScope){.varno = scope->varno, .nindexes = 1, .indexes = {scope->indexes[0]}};
+	return (GbmScope){.varno = scope->varno,
+	                  .nindexes = 1,
+	                  .indexes = {scope->indexes[0]},
+	                  .njoined = scope->njoined,
+	                  .joined = scope->joined};
 }
 
 /* What the part's buckets give values of.  A bin is computed anew from a value of its column. */

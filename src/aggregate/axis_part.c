@@ -12,6 +12,8 @@
 #include "aggregate/bin_pieces.h"
 #include "query/match/time_field.h"
 #include "query/request/codes.h"
+#include "query/request/computed.h"
+#include "query/value/joined_number.h"
 #include "segment/column/dictionary.h"
 #include "storage/page.h"
 
@@ -32,6 +34,8 @@ gbm_axis_part_match(const GbmScope *driver, Node *expr)
 
 	if (gbm_scope_find_scalar(driver, expr, &part.ref))
 		part.kind = GBM_AXIS_COLUMN;
+	else if ((part.joined = gbm_joined_column(driver, expr)) != NULL)
+		part.kind = GBM_AXIS_JOINED;
 	else if ((part.times.bucket = gbm_bucket_match(driver, expr)) != NULL)
 		part.kind = GBM_AXIS_TIME_BUCKET;
 	else if (gbm_time_field_match(driver, expr, &field))
@@ -44,7 +48,9 @@ gbm_axis_part_match(const GbmScope *driver, Node *expr)
 		part.kind = GBM_AXIS_BIN;
 	else
 		return NULL;
-	if (part.kind != GBM_AXIS_COLUMN)
+	if (part.joined != NULL)
+		part.ref = (GbmColumnRef){0, part.joined->key};
+	else if (part.kind != GBM_AXIS_COLUMN)
 		part.ref = part.bin != NULL ? part.bin->ref : part.times.bucket->ref;
 	return memcpy(palloc(sizeof(GbmAxisPart)), &part, sizeof(GbmAxisPart));
 }
@@ -140,6 +146,11 @@ gbm_axis_part_prepare(GbmAxisPart *source, GbmReader *reader, int segment, const
 	uint32 max_pieces = Min(max_buckets, GBM_MAX_PIECES);
 
 	*part = (GbmSegmentPart){.source = source, .segment = segment};
+	if (source->joined != NULL)
+	{
+		part->nbuckets = gbm_joined_count(source->joined) + UINT64CONST(1);
+		return gbm_joined_is_served(source->joined, reader, segment);
+	}
 
 	uint64 ncodes = column_of(reader, part)->ncodes;
 
@@ -191,7 +202,9 @@ append_folded_column(const GbmFolding *folding, const GbmAxis *pieces, GbmReques
 void
 gbm_axis_part_append(const GbmSegmentPart *part, GbmRequestParts *parts)
 {
-	GbmAxis axis = {.column = gbm_parts_column(parts, part->source->ref.column, 1),
+	const GbmJoinedColumn *joined = part->source->joined;
+	GbmAxis axis = {.column = joined != NULL ? gbm_parts_compute(parts, gbm_joined_codes(joined), 0)
+	                                         : gbm_parts_column(parts, part->source->ref.column, 1),
 	                .first_edge =
 	                    part->has_pieces ? GBM_PART_COUNT(parts->edges, uint64) : GBM_NONE,
 	                .nbuckets = part->nbuckets};
@@ -221,7 +234,7 @@ gbm_axis_parts_agree(const GbmReader *reader, const GbmSegmentPart *a, const Gbm
 		return false;
 	if (a->source->times.bucket != NULL)
 		return time_values(a) == time_values(b);
-	return gbm_codes_agree(column_of(reader, a), column_of(reader, b));
+	return a->source->joined != NULL || gbm_codes_agree(column_of(reader, a), column_of(reader, b));
 }
 
 static _Noreturn void
@@ -252,7 +265,7 @@ gbm_axis_part_read_ahead(GbmSegmentPart *part, GbmReader *reader)
 	const GbmSegmentColumn *column = column_of(reader, part);
 	const GbmView *view = reader->views[0];
 
-	if (part->has_pieces || column->dictionary.nbytes == 0 ||
+	if (part->has_pieces || part->source->joined != NULL || column->dictionary.nbytes == 0 ||
 	    column->dictionary.nbytes > READ_AHEAD_BYTES)
 		return;
 
@@ -272,6 +285,8 @@ gbm_axis_part_value(const GbmSegmentPart *part, GbmReader *reader, uint64 bucket
 
 	if (result.isnull)
 		return result;
+	if (part->source->joined != NULL)
+		return part->source->joined->values[bucket];
 	if (part->source->times.bucket != NULL)
 	{
 		if (time_values(part) == NULL)

@@ -7,12 +7,14 @@
 
 #include "query/bind/filter.h"
 #include "query/match/bin.h"
+#include "query/match/joined.h"
 #include "query/request/parts.h"
 #include "query/request/time_pieces.h"
 
 typedef enum GbmAxisPartKind
 {
 	GBM_AXIS_COLUMN,      /* a bucket for each code */
+	GBM_AXIS_JOINED,      /* one for each value of a joined column, whose key is the column */
 	GBM_AXIS_TIME_BUCKET, /* one for each stretch of codes with the same value */
 	GBM_AXIS_TIME_FIELD,  /* the same, but stretches with one value may share a bucket */
 	GBM_AXIS_BIN          /* one for each bin; its value is that of the column at the bin's start */
@@ -33,6 +35,7 @@ typedef struct GbmAxisPart
 	GbmAxisPartKind kind;
 	Node *expr;
 	GbmColumnRef ref; /* in the driver */
+	const GbmJoinedColumn *joined;
 
 	GbmTimeCutter times;
 	double nfield_values;
@@ -56,7 +59,8 @@ typedef struct GbmSegmentPart
 	const Datum *stored; /* the column's values, if they have been read ahead */
 } GbmSegmentPart;
 
-/* NULL unless the expression is a column of the driver, or a time bucket, field or bin of one. */
+/* NULL unless it is a joined column, a column of the driver, or a time bucket, field or bin of one.
+ */
 extern GbmAxisPart *gbm_axis_part_match(const GbmScope *driver, Node *expr);
 
 /* The functions below do for a part what those of axis.h do for a whole key. */

@@ -218,6 +218,12 @@ count_part(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisPart *
 {
 	if (part->kind == GBM_AXIS_COLUMN)
 		return count_codes(part->ref.column, view, by_segment);
+	if (part->kind == GBM_AXIS_JOINED)
+	{
+		for (int i = 0; i < view->nsegments; i++)
+			by_segment[i] = part->joined->ndistinct;
+		return part->joined->ndistinct;
+	}
 	if (part->kind == GBM_AXIS_BIN)
 		return count_bins(part->bin, gbm_scope_type(&pushdown->scope, part->ref), view, by_segment);
 

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
+
 #include "aggregate/counter.h"
 #include "aggregate/measure.h"
 #include "aggregate/measure_list.h"
@@ -16,7 +18,7 @@
 #define SMALL_SEGMENT_ROWS 65536
 
 /* From this many cells on, it pays to have segments share them even if the engine must then
- * compute. */
+ * compute.  With joined columns it computes anyway. */
 #define MANY_CELLS 256
 
 struct GbmCounter
@@ -79,9 +81,22 @@ bind_accumulator(GbmCounter *counter, List *inputs, int number, ExprContext *eco
 	return true;
 }
 
+static bool
+bind_join_filters(GbmCounter *counter, List *filters, ExprContext *econtext)
+{
+	const GbmScope *scope = counter->reader->scope;
+	GbmPredicate *predicate = gbm_predicate_match(scope, (Node *) make_ands_explicit(filters));
+
+	if (predicate != NULL)
+		counter->filter =
+			gbm_filter_join(GBM_FILTER_AND, list_make2((void *) counter->filter,
+		                                               gbm_bind(scope, predicate, econtext)));
+	return predicate != NULL;
+}
+
 GbmCounter *
 gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *inputs,
-                   ExprContext *econtext)
+                   bool is_joined, List *filters, ExprContext *econtext)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
 
@@ -90,18 +105,20 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 
 	GbmCounter *counter = palloc(sizeof(GbmCounter));
 
-	*counter =
-		(GbmCounter){.groups = groups,
-	                 .reader = cursor->reader,
-	                 .visibility = gbm_visibility_create(heap, cursor->reader->snapshot,
-	                                                     &cursor->reader->counts->visibility),
-	                 .pending = gbm_pending_counter_create(groups, cursor, inputs, econtext),
-	                 .filter = cursor->selection.filter,
-	                 .ninputs = list_length(inputs),
-	                 .axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
-	                 .conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
-	                 .measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
-	                 .max_cells = gbm_pass_max_cells(aggregation)};
+	*counter = (GbmCounter){
+		.groups = groups,
+		.reader = cursor->reader,
+		.visibility = gbm_visibility_create(heap, cursor->reader->snapshot,
+	                                        &cursor->reader->counts->visibility),
+		.pending = gbm_pending_counter_create(groups, cursor, inputs, is_joined, econtext),
+		.filter = cursor->selection.filter,
+		.ninputs = list_length(inputs),
+		.axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
+		.conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
+		.measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
+		.max_cells = gbm_pass_max_cells(aggregation)};
+	if (filters != NIL && !bind_join_filters(counter, filters, econtext))
+		return NULL;
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
 		if (!bind_axis(counter, inputs, aggregation->keys[key].input, econtext))
@@ -243,7 +260,9 @@ prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 
 	for (int i = 0; i < counter->groups->ngroupings; i++)
 		ncells = Max(ncells, gbm_grouping_cells(&counter->groups->groupings[i], segment));
 
-	int nmeasures = plan_measures(counter, segment, may_share && ncells >= MANY_CELLS, search);
+	int nmeasures = plan_measures(
+		counter, segment,
+		may_share && ncells >= (counter->reader->scope->njoined > 0 ? 2 : MANY_CELLS), search);
 
 	if (nmeasures < 0 || nmeasures > (int) GBM_MAX_MEASURES || ncells > gbm_max_cells(nmeasures))
 		return NULL;

@@ -12,10 +12,12 @@ typedef struct GbmCounter GbmCounter;
 
 /*
  * For the rows that the cursor's filter accepts; inputs are the aggregation's, as a target list.
+ * Under a join, is_joined is set, and the rows must also pass the join's filters.
  * Lives in CurrentMemoryContext.  NULL if this execution has to see every row in the heap.
  */
 extern GbmCounter *gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap,
-                                      List *inputs, ExprContext *econtext);
+                                      List *inputs, bool is_joined, List *filters,
+                                      ExprContext *econtext);
 
 /*
  * Adds rows of the range to the request, and pending ones straight to the groups.  Call it within

@@ -10,6 +10,7 @@
 #include "aggregate/hook.h"
 #include "aggregate/node.h"
 #include "aggregate/path.h"
+#include "scan/partitions.h"
 #include "scan/replaced.h"
 
 static bool enable_aggregate = true;
@@ -22,18 +23,26 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_re
 	if (next_upper_hook != NULL)
 		next_upper_hook(root, stage, input_rel, output_rel, extra);
 	if (!enable_aggregate || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
-	    input_rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(input_rel) ||
-	    !gbm_table_may_aggregate(root, input_rel) || gbm_paths_are_replaced(root, input_rel))
+	    IS_DUMMY_REL(input_rel))
+		return;
+
+	const GbmStar *star =
+		input_rel->reloptkind == RELOPT_JOINREL ? gbm_star_of(root, input_rel) : NULL;
+	RelOptInfo *table = star != NULL ? star->fact : input_rel;
+
+	if (star == NULL &&
+	    (table->reloptkind != RELOPT_BASEREL || !gbm_table_has_our_index(root, table) ||
+	     gbm_paths_are_replaced(root, table)))
 		return;
 
 	const GbmMatchedAggregation *matched =
 		stage == UPPERREL_DISTINCT
-			? gbm_match_distinct(root, input_rel, root->upper_targets[UPPERREL_DISTINCT])
-			: gbm_match_grouping(root, input_rel, output_rel->reltarget,
+			? gbm_match_distinct(root, table, root->upper_targets[UPPERREL_DISTINCT])
+			: gbm_match_grouping(root, table, output_rel->reltarget,
 	                             (List *) ((GroupPathExtraData *) extra)->havingQual);
 
 	if (matched != NULL)
-		gbm_add_aggregate_paths(root, input_rel, output_rel, matched);
+		gbm_add_aggregate_paths(root, table, star, output_rel, matched);
 }
 
 void

@@ -10,6 +10,7 @@
 
 #include "aggregate/counter.h"
 #include "aggregate/input.h"
+#include "join/node.h"
 #include "scan/node.h"
 
 typedef struct InputScan
@@ -29,6 +30,7 @@ typedef struct InputScan
 struct GbmAggregateInput
 {
 	PlanState *plan;
+	PlanState *join; /* that plan, if it is a join; else NULL */
 	GbmGroups *groups;
 	List *passes;
 	MemoryContext context;
@@ -125,6 +127,13 @@ resume(InputScan *scan)
 
 	gbm_cursor_seek(scan->cursor, scan->range, scan->visibility);
 
+	if (scan->input->join != NULL)
+	{
+		gbm_join_continue(scan->input->join, &scan->state->ps);
+		add_rows(scan->input, scan->input->join);
+		return;
+	}
+
 	uint64 nrows = add_rows(scan->input, &scan->state->ps);
 
 	foreach (cell, scan->ancestors)
@@ -159,18 +168,40 @@ finish_waiting(GbmAggregateInput *input)
 	input->waiting_bytes = 0;
 }
 
-/* The scan is in the middle of a call, so it cannot be among those that are finished here. */
-static void
+/*
+ * The scan is in the middle of a call, so it cannot be among those that are finished here.  So is a
+ * join above it, which can then finish none: the scan does not wait, and the result is false.
+ */
+static bool
 add_waiting(GbmAggregateInput *input, InputScan *scan)
 {
 	Size nbytes = MemoryContextMemAllocated(scan->cursor->context, true);
+	bool is_full = input->waiting_bytes + nbytes > (Size) work_mem * 1024;
+
+	if (is_full && input->join != NULL)
+		return false;
+
 	MemoryContext caller = MemoryContextSwitchTo(input->context);
 
-	if (input->waiting_bytes + nbytes > (Size) work_mem * 1024)
+	if (is_full)
 		finish_waiting(input);
 	input->waiting = lappend(input->waiting, scan);
 	input->waiting_bytes += nbytes;
 	MemoryContextSwitchTo(caller);
+	return true;
+}
+
+static GbmCounter *
+create_counter(const InputScan *scan)
+{
+	PlanState *join = scan->input->join;
+	PlanState *state = &scan->state->ps;
+	GbmJoinedScan exprs = {.outputs = state->plan->targetlist};
+
+	if (join != NULL && !gbm_join_describe(join, state, &exprs))
+		return NULL;
+	return gbm_counter_create(scan->input->groups, scan->cursor, scan->state->ss_currentRelation,
+	                          exprs.outputs, join != NULL, exprs.filters, state->ps_ExprContext);
 }
 
 static bool
@@ -178,15 +209,13 @@ take_range(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range)
 {
 	InputScan *scan = (InputScan *) consumer;
 	GbmAggregateInput *input = scan->input;
-	PlanState *state = &scan->state->ps;
 
 	if (scan->cursor == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(cursor->context);
 
 		scan->cursor = cursor;
-		scan->counter = gbm_counter_create(input->groups, cursor, scan->state->ss_currentRelation,
-		                                   state->plan->targetlist, state->ps_ExprContext);
+		scan->counter = create_counter(scan);
 		MemoryContextSwitchTo(caller);
 	}
 	scan->range = range;
@@ -195,11 +224,9 @@ take_range(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range)
 		gbm_cursor_seek(cursor, range, NULL);
 		return true;
 	}
-	if (list_length(input->scans) > 1 && input->groups->aggregation->stage == GBM_STAGE_WHOLE)
-	{
-		add_waiting(input, scan);
+	if (list_length(input->scans) > 1 && input->groups->aggregation->stage == GBM_STAGE_WHOLE &&
+	    add_waiting(input, scan))
 		return false;
-	}
 	count_alone(scan);
 	gbm_cursor_seek(cursor, range, scan->visibility);
 	return true;
@@ -243,7 +270,8 @@ gbm_aggregate_input_create(PlanState *plan, GbmGroups *groups)
 	                             .context = CurrentMemoryContext};
 	input->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
-	find_scans(input, plan, NIL);
+	input->join = gbm_join_facts(plan) != NULL ? plan : NULL;
+	find_scans(input, input->join != NULL ? gbm_join_facts(plan) : plan, NIL);
 	return input;
 }
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
@@ -46,6 +47,7 @@ typedef struct Cells
 typedef struct Estimate
 {
 	const GbmAggregation *aggregation;
+	const GbmScanExprs *exprs;
 	GbmPushdown *pushdown;
 	const GbmView *view;        /* of the driver */
 	GbmAxisSource *axes;        /* by input */
@@ -111,9 +113,16 @@ count_cells(const Estimate *estimate, const int *inputs, int naxes)
 	uint32 max_cells = gbm_pass_max_cells(estimate->aggregation);
 	Cells cells = {0};
 	uint32 nparts = 0;
+	bool are_shared = naxes > 0; /* a joined column has the same buckets in every segment */
 
 	for (int axis = 0; axis < naxes; axis++)
-		nparts += estimate->axes[inputs[axis]].nparts;
+	{
+		const GbmAxisSource *source = &estimate->axes[inputs[axis]];
+
+		nparts += source->nparts;
+		for (int part = 0; part < source->nparts; part++)
+			are_shared &= source->parts[part]->joined != NULL;
+	}
 	for (int i = 0; i < estimate->view->nsegments; i++)
 	{
 		double nall = 1;
@@ -126,7 +135,7 @@ count_cells(const Estimate *estimate, const int *inputs, int naxes)
 		}
 		if (nall > max_cells || nparts > GBM_MAX_AXES)
 			cells.nheap_rows += estimate->view->segments[i].nrows;
-		else
+		else if (i == 0 || !are_shared)
 		{
 			cells.nall += nall;
 			cells.nfilled += nfilled;
@@ -185,7 +194,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 
 	/* An engine reads those columns only where there are matches. */
 	work.nbytes += nbytes * gbm_clustered_heap_share(&estimate->clustering);
-	if (cells.nall > FEW_CELLS * view->nsegments)
+	if (cells.nall > FEW_CELLS * view->nsegments || estimate->exprs->layout != NULL)
 		work.ndecoded_rows += estimate->nrows;
 	for (int pass = 0; pass < npasses; pass++)
 		gbm_cost_add_request(&estimate->cost, &work);
@@ -257,6 +266,18 @@ add_heap_reading(Estimate *estimate, GbmEngineWork work, GbmHeapShare unsettled)
 	return fetches.nrows;
 }
 
+/* The share of the rows that a join keeps.  Its filters are priced as FILTER conditions. */
+static double
+add_join(Estimate *estimate)
+{
+	const GbmScanExprs *exprs = estimate->exprs;
+
+	if (exprs->layout == NULL)
+		return 1;
+	return gbm_cost_add_narrowing(&estimate->cost, &estimate->filter_work, estimate->pushdown,
+	                              exprs->layout, exprs->keys);
+}
+
 /* Returns the rows that come from the heap. */
 static double
 estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int ninputs)
@@ -265,7 +286,7 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 	GbmPlannedIndex *driver = linitial(pushdown->indexes);
 
 	estimate->view = gbm_planned_index_view(driver);
-	estimate->nrows = gbm_pushed_rows(pushdown);
+	estimate->nrows = clamp_row_est(gbm_pushed_rows(pushdown) * add_join(estimate));
 	for (int input = 0; input < ninputs; input++)
 	{
 		estimate->buckets[input] =
@@ -299,20 +320,30 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 /* Can this driver, helped by the other indexes, answer all the inputs and the whole WHERE clause?
  */
 static bool
-try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List *indexes,
-           List *inputs)
+try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List *indexes)
 {
+	const GbmScanExprs *exprs = estimate->exprs;
+	List *inputs = exprs->inputs;
 	RelOptInfo *rel = driver->info->rel;
 	GbmScope scope = {(int) rel->relid, 1, {driver->index}};
-	Node *unserved = match_driver(estimate, &scope, inputs);
+	Node *unserved =
+		exprs->layout ? gbm_layout_join_scope(exprs->layout, exprs->keys, &scope) : NULL;
 
-	if (unserved != NULL)
+	if (unserved != NULL || (unserved = match_driver(estimate, &scope, inputs)) != NULL)
 	{
 		gbm_decline_unmatched(root, rel, &scope, unserved);
 		return false;
 	}
-	estimate->pushdown = gbm_push_down(root, NULL, driver, indexes,
-	                                   filter_conditions(estimate->aggregation, inputs));
+
+	List *conditions = filter_conditions(estimate->aggregation, inputs);
+
+	/* The join's filters are tested along with each FILTER, so they share its limits. */
+	for (int i = 0; i < list_length(conditions) && exprs->filters != NIL; i++)
+		lfirst(list_nth_cell(conditions, i)) =
+			make_andclause(lappend(list_copy(exprs->filters), list_nth(conditions, i)));
+	if (conditions == NIL && exprs->filters != NIL)
+		conditions = list_make1(make_ands_explicit(exprs->filters));
+	estimate->pushdown = gbm_push_down_joined(root, driver, indexes, conditions, &scope);
 	return estimate->pushdown != NULL &&
 	       !list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER) &&
 	       gbm_cost_measures(estimate->pushdown, estimate->aggregation, estimate->measures, inputs,
@@ -321,27 +352,28 @@ try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List 
 
 bool
 gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation *aggregation,
-                        List *inputs, GbmAggregateScan *scan)
+                        const GbmScanExprs *exprs, GbmAggregateScan *scan)
 {
 	List *indexes = gbm_planned_indexes_open(rel);
-	int ninputs = list_length(inputs);
+	int ninputs = list_length(exprs->inputs);
 	PathTarget *target = create_empty_pathtarget();
 	GbmHeapShare unsettled = {.now = -1};
 	ListCell *cell;
 
-	target->exprs = inputs;
+	target->exprs = exprs->returned;
 	set_pathtarget_cost_width(root, target);
 	*scan = (GbmAggregateScan){0};
 	foreach (cell, indexes)
 	{
 		Estimate estimate = {.aggregation = aggregation,
+		                     .exprs = exprs,
 		                     .axes = palloc(ninputs * sizeof(GbmAxisSource)),
 		                     .measures =
 		                         palloc(aggregation->naccumulators * sizeof(GbmMeasureSource)),
 		                     .buckets = palloc0(ninputs * sizeof(GbmBucketCounts))};
 		double *nbuckets = palloc0(ninputs * sizeof(double));
 
-		if (!try_driver(&estimate, root, lfirst(cell), indexes, inputs))
+		if (!try_driver(&estimate, root, lfirst(cell), indexes))
 			continue;
 		if (unsettled.now < 0)
 			unsettled = gbm_unsettled_share(root, rel);

@@ -6,6 +6,17 @@
 #define GBM_AGGREGATE_SCAN_H
 
 #include "aggregate/match.h"
+#include "join/path.h"
+
+/* What an aggregation asks of one table, in terms of that table and of joined columns. */
+typedef struct GbmScanExprs
+{
+	const GbmJoinLayout *layout; /* NULL without a join */
+	List *returned;              /* by the scan */
+	List *inputs;
+	List *keys;    /* of the join */
+	List *filters; /* likewise */
+} GbmScanExprs;
 
 typedef struct GbmAggregateScan
 {
@@ -20,11 +31,11 @@ typedef struct GbmAggregateScan
 } GbmAggregateScan;
 
 /*
- * The inputs are in terms of this table.  False unless one index has all that is grouped and
- * summed, and the indexes answer every clause and FILTER.
+ * False unless one index has all that is grouped, summed and joined by,
+ * and the indexes answer every clause and FILTER.
  */
 extern bool gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel,
-                                    const GbmAggregation *aggregation, List *inputs,
+                                    const GbmAggregation *aggregation, const GbmScanExprs *exprs,
                                     GbmAggregateScan *scan);
 
 #endif

@@ -9,7 +9,6 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -22,101 +21,82 @@
 #include "parser/parsetree.h"
 #include "aggregate/path.h"
 #include "aggregate/input_path.h"
+#include "query/match/laziness.h"
 #include "query/match/reasons.h"
+#include "scan/partitions.h"
 #include "scan/path.h"
 
 typedef struct Scans
 {
 	PlannerInfo *root;
 	const GbmMatchedAggregation *matched;
-	List *serial;
-	List *parallel;     /* for each table that can have one */
-	List *not_parallel; /* the serial paths of the others */
-	int nworkers;
+	GbmJoinLayout *layout; /* or NULL */
+	GbmPartitionScans paths;
 	double most_cells; /* that have rows, in any one table */
 	double *nbuckets;  /* by input, over all the tables */
 } Scans;
 
 static const CustomPathMethods path_methods;
 
-static RelOptInfo *
-live_child(PlannerInfo *root, const RelOptInfo *parent, const AppendRelInfo *link)
+/* The lists of a GbmScanExprs, as one tree that can be restated for a partition. */
+static Node *
+list_scan_exprs(const Scans *scans)
 {
-	RelOptInfo *child =
-		link->parent_relid == parent->relid ? root->simple_rel_array[link->child_relid] : NULL;
+	const GbmJoinLayout *layout = scans->layout;
+	List *inputs = scans->matched->inputs;
 
-	return child != NULL && !IS_DUMMY_REL(child) ? child : NULL;
+	if (layout == NULL)
+		return (Node *) list_make4(inputs, inputs, NIL, NIL);
+	return (Node *) lcons(layout->fact_columns,
+	                      (List *) gbm_layout_localise(
+							  layout, (Node *) list_make3(inputs, layout->keys, layout->filters)));
 }
 
-bool
-gbm_table_may_aggregate(PlannerInfo *root, RelOptInfo *table)
-{
-	ListCell *cell;
-
-	if (table->rtekind != RTE_RELATION || !bms_is_empty(table->lateral_relids))
-		return false;
-	if (!planner_rt_fetch(table->relid, root)->inh)
-	{
-		foreach (cell, table->indexlist)
-		{
-			if (gbm_index_is_ours(lfirst(cell)))
-				return true;
-		}
-		return false;
-	}
-	foreach (cell, root->append_rel_list)
-	{
-		RelOptInfo *child = live_child(root, table, lfirst(cell));
-
-		if (child != NULL)
-			return gbm_table_may_aggregate(root, child);
-	}
-	return false;
-}
-
-/* False if some table that may have rows cannot be aggregated from its bitmaps. */
+/* False if the partition cannot be aggregated from its bitmaps. */
 static bool
-collect_scans(Scans *scans, RelOptInfo *rel, List *inputs)
+add_scan(RelOptInfo *rel, Node *lists, void *argument)
 {
+	Scans *scans = argument;
 	PlannerInfo *root = scans->root;
-	const RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	GbmScanExprs exprs = {scans->layout, linitial((List *) lists), lsecond((List *) lists),
+	                      lthird((List *) lists), lfourth((List *) lists)};
 	GbmAggregateScan scan;
-	ListCell *cell;
 
-	if (rte->inh)
-	{
-		foreach (cell, root->append_rel_list)
-		{
-			AppendRelInfo *link = lfirst(cell);
-			RelOptInfo *child = live_child(root, rel, link);
-
-			if (child != NULL &&
-			    !collect_scans(scans, child,
-			                   (List *) adjust_appendrel_attrs(root, (Node *) inputs, 1, &link)))
-				return false;
-		}
-		return true;
-	}
-	if (!gbm_rel_is_scannable(rel, rte))
+	if (!gbm_rel_is_scannable(rel, planner_rt_fetch(rel->relid, root)))
 	{
 		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);
 		return false;
 	}
-	if (!gbm_plan_aggregate_scan(root, rel, &scans->matched->aggregation, inputs, &scan))
+	if (!gbm_plan_aggregate_scan(root, rel, &scans->matched->aggregation, &exprs, &scan))
 		return false;
 
-	scans->serial = lappend(scans->serial, scan.serial);
+	gbm_partition_scans_add(&scans->paths, scan.serial, scan.parallel);
 	if (scan.parallel != NULL)
-	{
-		scans->parallel = lappend(scans->parallel, scan.parallel);
-		scans->nworkers = Max(scans->nworkers, scan.parallel->parallel_workers);
 		scans->most_cells = Max(scans->most_cells, scan.nfilled_cells);
-	}
-	else
-		scans->not_parallel = lappend(scans->not_parallel, scan.serial);
-	for (int input = 0; input < list_length(inputs); input++)
+	for (int input = 0; input < list_length(exprs.inputs); input++)
 		scans->nbuckets[input] += scan.nbuckets[input];
 	return true;
+}
+
+/* Matching took a dimension's columns for constants, so it missed what they guard. */
+static bool
+plan_join(Scans *scans, const GbmStar *star)
+{
+	ListCell *cell;
+
+	foreach (cell, scans->matched->outputs)
+	{
+		if (IsA(lfirst(cell), Aggref) &&
+		    gbm_needs_lazy_evaluation(scans->root, star->rel, lfirst(cell)))
+		{
+			gbm_decline(scans->root, star->fact, NULL, GBM_REASON_MAY_FAIL, lfirst(cell));
+			return false;
+		}
+	}
+	scans->layout = gbm_join_layout(scans->root, star, scans->matched->inputs);
+	if (scans->layout == NULL)
+		gbm_decline(scans->root, star->fact, NULL, GBM_REASON_NOT_A_STAR, NULL);
+	return scans->layout != NULL && gbm_plan_dimensions(scans->layout, true);
 }
 
 /* The planner takes a bucket to have as many values as its column, so those are counted apart. */
@@ -165,23 +145,21 @@ count_all_groups(const Scans *scans, double nrows, double *nentries)
 	return ngroups;
 }
 
+/* The path that returns the inputs.  NULL if it is to be parallel, and cannot be. */
 static Path *
-append_scans(const Scans *scans, RelOptInfo *table, bool parallel)
+input_path(const Scans *scans, RelOptInfo *table, bool parallel)
 {
-	List *whole = parallel ? scans->not_parallel : scans->serial;
-	List *partial = parallel ? scans->parallel : NIL;
+	const GbmJoinLayout *layout = scans->layout;
+	List *inputs = scans->matched->inputs;
 
-	if (!planner_rt_fetch(table->relid, scans->root)->inh)
-		return parallel ? linitial(partial) : linitial(whole);
+	if (parallel && !gbm_partition_scans_may_be_parallel(&scans->paths))
+		return NULL;
 
-	AppendPath *append =
-		create_append_path(scans->root, table, list_copy(whole), list_copy(partial), NIL, NULL,
-	                       parallel ? scans->nworkers : 0, parallel && enable_parallel_append, -1);
+	Path *facts =
+		gbm_partition_scans_append(scans->root, table, &scans->paths,
+	                               layout != NULL ? layout->fact_columns : inputs, parallel);
 
-	append->path.pathtarget = create_empty_pathtarget();
-	append->path.pathtarget->exprs = scans->matched->inputs;
-	set_pathtarget_cost_width(scans->root, append->path.pathtarget);
-	return &append->path;
+	return layout != NULL ? gbm_make_counted_join_path(layout, facts, inputs) : facts;
 }
 
 /* Stands for a partial group.  It is never evaluated: upper nodes only refer to it. */
@@ -239,8 +217,12 @@ static void
 add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel, double ngroups,
                   double nentries)
 {
-	Path *partial = make_path(scans, output_rel, append_scans(scans, table, true),
-	                          GBM_STAGE_PARTIAL, ngroups, nentries);
+	Path *input = input_path(scans, table, true);
+
+	if (input == NULL)
+		return;
+
+	Path *partial = make_path(scans, output_rel, input, GBM_STAGE_PARTIAL, ngroups, nentries);
 	double ngathered = Max(nentries * (partial->parallel_workers + 1), scans->most_cells);
 	GatherPath *gather =
 		create_gather_path(scans->root, output_rel, partial, partial->pathtarget, NULL, &ngathered);
@@ -251,18 +233,21 @@ add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel,
 }
 
 void
-gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output_rel,
-                        const GbmMatchedAggregation *matched)
+gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *star,
+                        RelOptInfo *output_rel, const GbmMatchedAggregation *matched)
 {
 	Scans scans = {.root = root,
 	               .matched = matched,
 	               .nbuckets = palloc0(list_length(matched->inputs) * sizeof(double))};
+	const RelOptInfo *input_rel = star != NULL ? star->rel : table;
 	double nentries;
 
-	if (!collect_scans(&scans, table, matched->inputs) || scans.serial == NIL)
+	if ((star != NULL && !plan_join(&scans, star)) ||
+	    !gbm_each_partition(root, table, list_scan_exprs(&scans), add_scan, &scans) ||
+	    scans.paths.serial == NIL)
 		return;
 
-	double ngroups = count_all_groups(&scans, table->rows, &nentries);
+	double ngroups = count_all_groups(&scans, input_rel->rows, &nentries);
 	double nbytes = nentries * sizeof(GbmGroup) +
 	                ngroups * matched->aggregation.naccumulators * sizeof(GbmState);
 
@@ -272,13 +257,13 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output
 		return;
 	}
 
-	bool is_safe = table->consider_parallel && is_parallel_safe(root, (Node *) matched->inputs);
-	Path *serial = make_path(&scans, output_rel, append_scans(&scans, table, false),
-	                         GBM_STAGE_WHOLE, ngroups, nentries);
+	bool is_safe = input_rel->consider_parallel && is_parallel_safe(root, (Node *) matched->inputs);
+	Path *serial = make_path(&scans, output_rel, input_path(&scans, table, false), GBM_STAGE_WHOLE,
+	                         ngroups, nentries);
 
 	serial->parallel_safe &= is_safe;
 	add_path(output_rel, serial);
-	if (is_safe && scans.parallel != NIL && (scans.not_parallel == NIL || enable_parallel_append))
+	if (is_safe)
 		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
 	gbm_decline_if_outbid(root, table, output_rel, &path_methods);
 }

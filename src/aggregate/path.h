@@ -6,12 +6,13 @@
 #define GBM_AGGREGATE_PATH_H
 
 #include "aggregate/match.h"
+#include "join/star.h"
 
-/* Does the table, or its first partition, have a gpubitmap index?  A quick test, to come first. */
-extern bool gbm_table_may_aggregate(PlannerInfo *root, RelOptInfo *table);
-
-/* Offers the planner the aggregation of a table, which may have partitions or other children. */
-extern void gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output_rel,
-                                    const GbmMatchedAggregation *matched);
+/*
+ * Offers the planner the aggregation of a table, which may have partitions or other children.  With
+ * a star, it is that of the star's joined rows, and the table is its fact table.
+ */
+extern void gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *star,
+                                    RelOptInfo *output_rel, const GbmMatchedAggregation *matched);
 
 #endif

@@ -29,7 +29,7 @@ struct GbmPendingCounter
 };
 
 GbmPendingCounter *
-gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs,
+gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs, bool is_joined,
                            ExprContext *econtext)
 {
 	GbmPendingCounter *counter = palloc(sizeof(GbmPendingCounter));
@@ -38,7 +38,8 @@ gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs,
 	                               .cursor = cursor,
 	                               .inputs = inputs,
 	                               .econtext = econtext,
-	                               .context = CurrentMemoryContext};
+	                               .context = CurrentMemoryContext,
+	                               .needs_heap = is_joined};
 	return counter;
 }
 

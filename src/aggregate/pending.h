@@ -13,10 +13,12 @@ typedef struct GbmPendingCounter GbmPendingCounter;
 
 /*
  * For the rows that the cursor's filter accepts; inputs are the aggregation's, as a target list.
- * Lives in CurrentMemoryContext.
+ * Under a join each row is left to the heap, from where it reaches the join.  Lives in
+ * CurrentMemoryContext.
  */
 extern GbmPendingCounter *gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor,
-                                                     List *inputs, ExprContext *econtext);
+                                                     List *inputs, bool is_joined,
+                                                     ExprContext *econtext);
 
 /*
  * Adds the visible pending rows of the visibility's range to the groups, and leaves to the heap

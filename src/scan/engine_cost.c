@@ -33,6 +33,7 @@
 
 /* One step of a formula on one row, as a share of decoding a row into a cell */
 #define FORMULA_NODE_SHARE 0.25
+#define LOOKUP_SHARE 0.5 /* the same for decoding its key and probing a map */
 
 static const GbmView *
 view_of(const GbmPushdown *pushdown, int index)
@@ -74,11 +75,18 @@ gbm_work_add_formula(GbmEngineWork *work, const GbmView *view, const GbmFormula 
 {
 	if (formula == NULL || formula->kind == GBM_FORMULA_CONSTANT)
 		return;
-	if (formula->kind == GBM_FORMULA_COLUMN)
+	if (formula->kind == GBM_FORMULA_COLUMN || formula->kind == GBM_FORMULA_JOINED)
 		work->nbytes += gbm_column_bytes(view, formula->ref.column);
 	work->ndecoded_rows += nrows * FORMULA_NODE_SHARE;
 	gbm_work_add_formula(work, view, formula->args[0], nrows);
 	gbm_work_add_formula(work, view, formula->args[1], nrows);
+}
+
+void
+gbm_work_add_lookup(GbmEngineWork *work, const GbmView *view, int column, double nrows)
+{
+	work->nbytes += gbm_column_bytes(view, column);
+	work->ndecoded_rows += nrows * LOOKUP_SHARE;
 }
 
 /* A column's slices are read once for all its leaves; of equality bitmaps, those that match. */
@@ -99,6 +107,12 @@ add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredica
 	if (predicate->kind == GBM_PREDICATE_FORMULA)
 	{
 		gbm_work_add_formula(work, view, predicate->formula, pushdown->rel->tuples);
+		return;
+	}
+
+	if (predicate->kind == GBM_PREDICATE_JOINED)
+	{
+		gbm_work_add_lookup(work, view, ref.column, pushdown->rel->rows);
 		return;
 	}
 

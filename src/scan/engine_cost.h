@@ -42,6 +42,9 @@ extern void gbm_cost_add_long_values(GbmCost *cost, RelOptInfo *rel, double nval
 extern void gbm_work_add_formula(GbmEngineWork *work, const GbmView *view,
                                  const struct GbmFormula *formula, double nrows);
 
+/* Adds the work of looking up one of the view's columns, for so many rows. */
+extern void gbm_work_add_lookup(GbmEngineWork *work, const GbmView *view, int column, double nrows);
+
 /* Evaluating the predicate's functions on the distinct values of their columns. */
 extern Cost gbm_cost_of_sweep(const GbmPushdown *pushdown, const GbmPredicate *predicate);
 

@@ -53,6 +53,12 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rt
 		gbm_add_scan_paths(root, rel);
 }
 
+bool
+gbm_scans_are_enabled(void)
+{
+	return enable_scan;
+}
+
 void
 gbm_scan_init(void)
 {

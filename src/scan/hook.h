@@ -8,4 +8,7 @@
 /* Registers the node, its setting and its planner hook.  For _PG_init(). */
 extern void gbm_scan_init(void);
 
+/* The setting.  A join that returns its rows needs it, too. */
+extern bool gbm_scans_are_enabled(void);
+
 #endif

@@ -43,6 +43,8 @@ typedef struct ScanNode
 	GbmPredicate *predicate;
 	ExprState *recheck;
 	GbmScanConsumer *consumer; /* or NULL */
+	GbmScanNarrower narrow;    /* or NULL */
+	void *narrow_argument;
 	SharedScan *shared;
 	GbmScanCounts counts;
 	GbmHeapFetch fetch;
@@ -102,10 +104,28 @@ begin_scan(CustomScanState *state, EState *estate, int eflags)
 }
 
 bool
+gbm_is_scan(const PlanState *node)
+{
+	return IsA(node, CustomScanState) && ((const CustomScanState *) node)->methods == &exec_methods;
+}
+
+bool
 gbm_scan_takes_consumer(PlanState *node)
 {
-	return IsA(node, CustomScanState) && ((CustomScanState *) node)->methods == &exec_methods &&
-	       node->plan->qual == NIL;
+	return gbm_is_scan(node) && node->plan->qual == NIL;
+}
+
+void
+gbm_scan_set_narrower(PlanState *node, GbmScanNarrower narrow, void *argument)
+{
+	((ScanNode *) node)->narrow = narrow;
+	((ScanNode *) node)->narrow_argument = argument;
+}
+
+void *
+gbm_scan_narrower_argument(PlanState *node)
+{
+	return ((ScanNode *) node)->narrow_argument;
 }
 
 void
@@ -134,6 +154,17 @@ prepare_first_run(ScanNode *node)
 	MemoryContextSwitchTo(caller);
 }
 
+GbmReader *
+gbm_scan_open_reader(PlanState *state, const GbmFilter **filter)
+{
+	ScanNode *node = (ScanNode *) state;
+
+	if (node->reader == NULL)
+		prepare_first_run(node);
+	*filter = gbm_bind(&node->scope, node->predicate, state->ps_ExprContext);
+	return gbm_reader_create(&node->scope, node->reader->snapshot, &node->counts.read);
+}
+
 static void
 start_run(ScanNode *node)
 {
@@ -151,6 +182,10 @@ start_run(ScanNode *node)
 	}
 
 	GbmFilter *filter = gbm_bind(&node->scope, node->predicate, state->ps_ExprContext);
+
+	if (node->narrow != NULL)
+		filter = gbm_filter_join(
+			GBM_FILTER_AND, list_make2(filter, node->narrow(node->narrow_argument, &node->scope)));
 
 	/* Blocks added from now on hold no row that the snapshot sees. */
 	node->unclaimed = (GbmWindow){0, RelationGetNumberOfBlocks(node->fetch.heap)};

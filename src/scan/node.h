@@ -41,10 +41,28 @@ struct GbmScanConsumer
 	bool (*take_range)(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range);
 };
 
+extern bool gbm_is_scan(const PlanState *node);
+
 /* Is the node a GpuBitmapScan whose rows are exactly those that its cursor's filter accepts? */
 extern bool gbm_scan_takes_consumer(PlanState *node);
 
 /* For such a node, before its first row. */
 extern void gbm_scan_set_consumer(PlanState *node, GbmScanConsumer *consumer);
+
+/*
+ * A join above a scan may narrow it.  At the start of each run, the scan asks for a further filter,
+ * in memory that lasts as long as the run.  It never rechecks that filter, so it may return rows
+ * that the filter rejects.
+ */
+typedef GbmFilter *(*GbmScanNarrower)(void *argument, GbmScope *scope);
+
+extern void gbm_scan_set_narrower(PlanState *node, GbmScanNarrower narrow, void *argument);
+extern void *gbm_scan_narrower_argument(PlanState *node);
+
+/*
+ * A further reader of the scan's indexes, and the scan's own filter bound anew.  Both live in
+ * CurrentMemoryContext, whatever becomes of the scan's runs.
+ */
+extern GbmReader *gbm_scan_open_reader(PlanState *node, const GbmFilter **filter);
 
 #endif

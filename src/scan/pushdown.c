@@ -288,18 +288,20 @@ match_condition(GbmPushdown *pushdown, Node *condition)
 }
 
 static GbmPushdown *
-push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *conditions)
+push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *conditions,
+          const GbmScope *joined)
 {
 	GbmPushdown *pushdown = palloc(sizeof(GbmPushdown));
 	RelOptInfo *rel = ((GbmPlannedIndex *) linitial(indexes))->info->rel;
 	ListCell *cell;
 
-	*pushdown = (GbmPushdown){.root = root,
-	                          .rel = rel,
-	                          .parameters = parameters,
-	                          .indexes = indexes,
-	                          .scope = {.varno = (int) rel->relid},
-	                          .clauses = gbm_scan_clauses(rel, parameters)};
+	*pushdown = (GbmPushdown){
+		.root = root,
+		.rel = rel,
+		.parameters = parameters,
+		.indexes = indexes,
+		.scope = {.varno = (int) rel->relid, .njoined = joined->njoined, .joined = joined->joined},
+		.clauses = gbm_scan_clauses(rel, parameters)};
 	foreach (cell, indexes)
 		pushdown->scope.indexes[pushdown->scope.nindexes++] =
 			((GbmPlannedIndex *) lfirst(cell))->index;
@@ -329,13 +331,13 @@ push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *con
 	return pushdown;
 }
 
-GbmPushdown *
-gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver, List *others,
-              List *conditions)
+static GbmPushdown *
+push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver, List *others,
+          List *conditions, const GbmScope *joined)
 {
 	List *indexes = list_truncate(lcons(driver, list_delete_ptr(list_copy(others), driver)),
 	                              GBM_MAX_SCOPE_INDEXES);
-	GbmPushdown *pushdown = push_into(root, parameters, indexes, conditions);
+	GbmPushdown *pushdown = push_into(root, parameters, indexes, conditions, joined);
 	List *used = list_make1(driver);
 
 	for (int i = 1; pushdown != NULL && i < list_length(indexes); i++)
@@ -345,5 +347,19 @@ gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *dri
 	}
 	if (pushdown == NULL || list_length(used) == list_length(indexes))
 		return pushdown;
-	return push_into(root, parameters, used, conditions);
+	return push_into(root, parameters, used, conditions, joined);
+}
+
+GbmPushdown *
+gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver, List *others,
+              List *conditions)
+{
+	return push_down(root, parameters, driver, others, conditions, &(GbmScope){0});
+}
+
+GbmPushdown *
+gbm_push_down_joined(PlannerInfo *root, GbmPlannedIndex *driver, List *others, List *conditions,
+                     const GbmScope *joined)
+{
+	return push_down(root, NULL, driver, others, conditions, joined);
 }

@@ -49,6 +49,10 @@ extern Node *gbm_without_placeholders(PlannerInfo *root, const RelOptInfo *rel, 
 extern GbmPushdown *gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters,
                                   GbmPlannedIndex *driver, List *others, List *conditions);
 
+/* Likewise under a join: the conditions may read the joined columns of a scope of that driver. */
+extern GbmPushdown *gbm_push_down_joined(PlannerInfo *root, GbmPlannedIndex *driver, List *others,
+                                         List *conditions, const GbmScope *joined);
+
 /* The RestrictInfos that have this role. */
 extern List *gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole role);
 

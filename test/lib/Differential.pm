@@ -14,13 +14,15 @@ use Exporter 'import';
 use GpuBitmapTest;
 use List::Util qw(sum0);
 use PostgreSQL::Test::Utils;
+use RandomJoins qw(create_star change_star repeat_keys secure_star star_aggregation any_aggregation joined_rows
+  correlated_aggregation);
 use RandomMeasures qw(create_measures insert_measures index_measures change_measures statistics computed_aggregation
   risky_computation comparison_scan);
 use RandomQuery qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
 use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
 use Test::More;
 
-our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round bitmaps_did_the_work);
+our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round joins_round bitmaps_did_the_work);
 
 # Queries of weight 1, in each state of the table.
 my $NQUERIES = $ENV{QUERIES} // 10;
@@ -41,6 +43,14 @@ my %MEASURE_KINDS = (
 	'comparisons' => { make => \&comparison_scan, weight => 1, promised => 1 },
 	'prepared computations' => { make => sub { pick(\&computed_aggregation, \&comparison_scan)->() }, weight => 1, prepared => 1 },
 	'risky computations' => { make => \&risky_computation, weight => 3, risky => 1 });
+
+# For RandomJoins.pm's tables.
+my %JOIN_KINDS = (
+	'stars' => { make => \&star_aggregation, weight => 3, promised => 1 },
+	'any joins' => { make => \&any_aggregation, weight => 3 },
+	'joined rows' => { make => \&joined_rows, weight => 1 },
+	'correlated joins' => { make => \&correlated_aggregation, weight => 0.5 },
+	'prepared joins' => { make => \&any_aggregation, weight => 1, prepared => 1 });
 
 my $INDEXES = q{SELECT c.oid::regclass FROM pg_class c JOIN pg_am a ON a.oid = relam
   WHERE relkind = 'i' AND amname = 'gpubitmap'};
@@ -73,7 +83,7 @@ sub _statements
 	my ($keys, $line) = ($printed->(map { $_->[0] } @order), $printed->(0 .. $#outputs));
 	my $order = @order ? 'ORDER BY ' . join(', ', map { "c$_->[0] $_->[1]" } @order) : q{};
 	my $limit = $query->{limit} ? "LIMIT $query->{limit}" : q{};
-	my $from = 'FROM t' . ($query->{where} ? " WHERE $query->{where}" : q{});
+	my $from = 'FROM ' . ($query->{from} // 't') . ($query->{where} ? " WHERE $query->{where}" : q{});
 	my $select = join q{ }, 'SELECT', $query->{distinct} ? 'DISTINCT' : (),
 	  join(', ', map { "$outputs[$_][0] AS c$_" } 0 .. $#outputs), $from, $query->{grouping} // ();
 
@@ -148,7 +158,7 @@ sub _check
 
 	for my $name (sort keys %{ $options{kinds} // \%KINDS })
 	{
-		my $kind = $KINDS{$name} // $MEASURE_KINDS{$name};
+		my $kind = $KINDS{$name} // $MEASURE_KINDS{$name} // $JOIN_KINDS{$name};
 		my $weight = $options{kinds} ? $options{kinds}{$name} : $kind->{weight};
 		my @trials = map { _trial($round, $kind, $options{judge} // 'judge') } 1 .. $NQUERIES * $weight;
 		my $script = join q{}, 'BEGIN;', $options{before} // (), (map { $_->{script} } @trials), 'ROLLBACK';
@@ -294,6 +304,24 @@ sub measures_round
 	return;
 }
 
+# joins_round(node, seed, option => value, ...): like changes_round(), for a fact table and its
+# dimensions.  Any partitioning means one by list.
+sub joins_round
+{
+	my $round = _begin_round(@_);
+	my %kinds = map { $_ => $JOIN_KINDS{$_}{weight} } keys %JOIN_KINDS;
+	my %fewer = ('any joins' => 2, 'joined rows' => 0.5);
+
+	_run($round, create_star(@{$round}{qw(nrows encoding partitioning)}));
+	_check($round, 'frozen joins', kinds => \%kinds);
+
+	_run($round, change_star($round->{nrows}, 1), 'VACUUM (INDEX_CLEANUP ON);', change_star($round->{nrows}, 2));
+	_check($round, 'changed joins', kinds => \%kinds, before => change_star($round->{nrows}, 3));
+	_check($round, 'joins with repeated keys', kinds => \%fewer, before => repeat_keys());
+	_check($round, 'joins under policies', kinds => \%fewer, before => secure_star());
+	return;
+}
+
 # The least shares of the queries of a state that must end with one of these words of effort_of().
 sub _quotas
 {
@@ -302,6 +330,9 @@ sub _quotas
 	return [ 0.05, 'error' ], $state =~ /frozen|chang/ ? () : [ 0.2, qw(bitmaps both heap unserved) ]
 	  if $family eq 'risky queries';
 	return [ 0.6, qw(bitmaps both) ] if $state =~ /measures/;
+	return [ 0.3, qw(bitmaps both repeats) ] if $state =~ /joins/ && $family eq 'scans';
+	return [ 0.1, 'repeats' ], [ 0.1, qw(bitmaps both) ] if $state =~ /repeated/;
+	return [ 0.4, qw(bitmaps both) ] if $state =~ /joins/ && $state !~ /frozen/;
 	return [ 0.7, 'bitmaps' ] if $state eq 'frozen' || $state eq 'vacuumed';
 
 	# Under a policy only leakproof conditions reach the index.

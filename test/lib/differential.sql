@@ -93,12 +93,20 @@ END $$;
 --   bitmaps    a scan fetched only its matches from the heap, or an aggregate fetched nothing
 --   both       a scan fetched under twice its matches, or an aggregate fetched only some of them
 --   heap       it fetched more
+--   repeats    a join met a repeated key
+-- A join's fetches are those from the table t, of which it fetches all pending rows.
 CREATE FUNCTION effort_of(trial trial, way text, got outcome, whole outcome) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     nmatches bigint := coalesce(cardinality(whole.lines), 0);
     nfetches bigint := (SELECT sum(number[1]::bigint) FROM regexp_matches(got.plan, 'Heap Fetches: (\d+)', 'g') number);
+    is_join bool := trial.matches ~ 'JOIN|EXISTS| IN \(SELECT';
+    npending bigint := 0;
 BEGIN
+    IF is_join THEN
+        SELECT sum(number[1]::bigint), sum(number[2]::bigint) INTO npending, nfetches
+        FROM regexp_matches(got.plan, '(?:Scan){1,1}?\) on t\d?\M.*?Pending Rows: (\d+)\M.*?Heap Fetches: (\d+)\M', 'g') number;
+    END IF;
     IF got.error IS NOT NULL THEN
         RETURN 'error';
     ELSIF way = 'aggregate' THEN
@@ -107,8 +115,10 @@ BEGIN
     RETURN CASE
         WHEN nmatches = 0 OR way = 'scan' AND whole.plan !~ 'Filter:' THEN 'trivial'
         WHEN got.plan !~ CASE way WHEN 'scan' THEN 'GpuBitmapScan' ELSE 'GpuBitmapAggregate' END THEN 'unserved'
+        WHEN is_join AND got.plan !~ 'GpuBitmapJoin' THEN 'unserved'
+        WHEN got.plan ~ 'Repeated Keys' THEN 'repeats'
         WHEN way = 'scan' AND nfetches <= nmatches OR nfetches = 0 THEN 'bitmaps'
-        WHEN nfetches < nmatches * CASE way WHEN 'scan' THEN 2 ELSE 1 END THEN 'both'
+        WHEN nfetches < npending + nmatches * CASE way WHEN 'scan' THEN 2 ELSE 1 END THEN 'both'
         ELSE 'heap' END;
 END $$;
 

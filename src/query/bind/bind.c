@@ -14,6 +14,7 @@
 #include "query/bind/comparison.h"
 #include "query/bind/constants.h"
 #include "query/bind/containment.h"
+#include "query/bind/lookup.h"
 #include "query/bind/network.h"
 
 /* The elements of an @> that are tested in the index.  The heap's row decides the rest. */
@@ -174,6 +175,26 @@ bind_function(Binder *binder, const GbmPredicate *leaf, bool wanted)
 	return values;
 }
 
+static GbmFilter *
+bind_joined(Binder *binder, const GbmPredicate *leaf, bool wanted)
+{
+	const GbmJoinedColumn *column = leaf->joined;
+	GbmFunction *function = gbm_function_bind(gbm_joined_scope(binder->scope, leaf->argument),
+	                                          leaf->argument, binder->econtext);
+	GbmLookup *passed = function != NULL ? gbm_lookup_chain(column->codes, 0) : NULL;
+
+	if (passed == NULL)
+		return gbm_filter_constant(GBM_MAYBE);
+	for (uint32 code = 0; code < gbm_joined_count(column); code++)
+	{
+		const NullableDatum *value = &column->values[code];
+
+		if (gbm_function_gives(function, value->value, value->isnull, wanted))
+			gbm_lookup_add(passed, code, GBM_NULL_CODE);
+	}
+	return gbm_filter_lookup(column->key, passed);
+}
+
 /* Leaves out the arms of a CASE that a constant test rules out, as their constants may fail. */
 static GbmFormula *
 bind_formula(Binder *binder, const GbmFormula *formula)
@@ -293,6 +314,8 @@ bind_node(Binder *binder, const GbmPredicate *predicate, bool wanted)
 		case GBM_PREDICATE_FORMULA:
 			return gbm_filter_formula(predicate->ref.index,
 			                          bind_formula(binder, predicate->formula), wanted);
+		case GBM_PREDICATE_JOINED:
+			return bind_joined(binder, predicate, wanted);
 		case GBM_PREDICATE_FUNCTION:
 			return bind_function(binder, predicate, wanted);
 		default:

@@ -41,6 +41,15 @@ gbm_filter_nulls(GbmColumnRef ref)
 }
 
 GbmFilter *
+gbm_filter_lookup(int column, struct GbmLookup *lookup)
+{
+	GbmFilter *filter = make_filter(GBM_FILTER_LOOKUP, (GbmColumnRef){0, column});
+
+	filter->lookup = lookup;
+	return filter;
+}
+
+GbmFilter *
 gbm_filter_formula(int index, const struct GbmFormula *bound, bool wanted)
 {
 	GbmFilter *filter = make_filter(GBM_FILTER_FORMULA, (GbmColumnRef){index, 0});

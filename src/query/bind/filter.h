@@ -17,6 +17,7 @@ typedef enum GbmFilterKind
 	GBM_FILTER_OR,
 	GBM_FILTER_SET,     /* the column's value, or an element of it, is in the set */
 	GBM_FILTER_NULLS,   /* the column is NULL */
+	GBM_FILTER_LOOKUP,  /* a lookup finds the column's value */
 	GBM_FILTER_FORMULA, /* a condition on several columns has the wanted outcome */
 	GBM_FILTER_QUANTITY /* for one segment only: a quantity, less its low bound, is among the codes
 	                     */
@@ -32,6 +33,7 @@ typedef struct GbmFilter
 	List *children;
 	GbmColumnRef ref; /* for AND and OR, only the index: of all leaves, or GBM_SEVERAL_INDEXES */
 	GbmValueSet *set;
+	struct GbmLookup *lookup;
 	bool negated;
 
 	/* Of the leaves that compute, for which ref gives only the index */
@@ -44,6 +46,7 @@ typedef struct GbmFilter
 extern GbmFilter *gbm_filter_constant(GbmAnswer answer);
 extern GbmFilter *gbm_filter_set(GbmColumnRef ref, GbmValueSet *set);
 extern GbmFilter *gbm_filter_nulls(GbmColumnRef ref);
+extern GbmFilter *gbm_filter_lookup(int column, struct GbmLookup *lookup); /* of the driver */
 extern GbmFilter *gbm_filter_formula(int index, const struct GbmFormula *bound, bool wanted);
 extern GbmFilter *gbm_filter_quantity(const struct GbmQuantity *quantity, GbmRanges codes);
 extern GbmFilter *gbm_filter_not(const GbmFilter *filter);

@@ -11,6 +11,7 @@
 #include "query/match/clause.h"
 #include "query/match/formula.h"
 #include "query/match/function.h"
+#include "query/match/joined.h"
 #include "query/match/operator.h"
 
 typedef struct Matcher
@@ -109,6 +110,8 @@ match_leaf(const GbmScope *scope, Node *clause)
 
 	if (predicate == NULL)
 		predicate = gbm_function_match(scope, clause);
+	if (predicate == NULL)
+		predicate = gbm_joined_match(scope, clause);
 	if (predicate == NULL)
 		return gbm_formula_match_condition(scope, clause);
 

@@ -17,6 +17,7 @@
 
 #include "query/match/formula.h"
 #include "query/match/harmless.h"
+#include "query/match/joined.h"
 #include "query/match/number_type.h"
 
 #define MAX_FUNCTIONS 28 /* of one kind */
@@ -115,6 +116,16 @@ match_column(const Matcher *matcher, Node *expr, Oid type)
 		}
 	}
 	return NULL;
+}
+
+static GbmFormula *
+make_joined(GbmJoinedColumn *column, Oid type)
+{
+	GbmFormula *formula = make_formula(GBM_FORMULA_JOINED, type, NULL, NULL);
+
+	formula->ref = (GbmColumnRef){0, column->key};
+	formula->joined = column;
+	return formula;
 }
 
 /* Rules out what no segment could compute.  A constant that has no value yet is hoped to suit. */
@@ -298,6 +309,8 @@ match(Matcher *matcher, Node *expr)
 	expr = gbm_strip_relabels(expr);
 	if (base_type_of(expr) != type)
 		return NULL;
+	if (matcher->index == 0 && gbm_joined_column(matcher->scope, expr) != NULL)
+		return make_joined(gbm_joined_column(matcher->scope, expr), type);
 	if (type == BOOLOID && matcher->match_test != NULL)
 		return match_truth(matcher, expr);
 	if (IsA(expr, CoalesceExpr))

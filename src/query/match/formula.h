@@ -15,6 +15,7 @@
 typedef enum GbmFormulaKind
 {
 	GBM_FORMULA_COLUMN,
+	GBM_FORMULA_JOINED,
 	GBM_FORMULA_CONSTANT,
 
 	/* Of one argument */
@@ -48,6 +49,8 @@ typedef struct GbmFormula
 	int strategy;       /* of a comparison, as in GbmPredicate */
 	bool may_round;     /* a quotient of numerics that is only to be summed */
 	GbmPredicate *test; /* of a choice */
+
+	struct GbmJoinedColumn *joined; /* ref is then the column of its key */
 
 	/* The test, once the formula is bound */
 	const struct GbmFilter *condition;

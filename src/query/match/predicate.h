@@ -42,6 +42,7 @@ typedef enum GbmPredicateKind
 	GBM_PREDICATE_ANY_DOCUMENT, /* jsonb column @> ANY (argument) */
 	GBM_PREDICATE_HAS_ELEMENT,  /* argument = ANY (array column) */
 	GBM_PREDICATE_FORMULA, /* a condition on any of one index's columns, which ref.column ignores */
+	GBM_PREDICATE_JOINED,  /* as the next, but over a joined column, whose key is the column */
 	GBM_PREDICATE_FUNCTION /* the argument, a harmless expression over the column */
 } GbmPredicateKind;
 
@@ -59,6 +60,7 @@ typedef struct GbmPredicate
 	Node *argument;
 	struct GbmFormula *formula;
 	int max_tests; /* of a document's properties.  The heap's row decides the rest */
+	struct GbmJoinedColumn *joined;
 
 	/* Comparisons */
 	GbmBucket *bucket; /* or NULL; a function of a time's fields has one too */

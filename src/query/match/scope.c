@@ -127,8 +127,10 @@ varies(Node *node, void *argument)
 
 	if (node == NULL)
 		return false;
+	if (context.varno == 0 && (IsA(node, Var) || IsA(node, PlaceHolderVar)))
+		return true;
 	if (IsA(node, Var))
-		return ((Var *) node)->varno == context.varno;
+		return ((Var *) node)->varno == context.varno || ((Var *) node)->varno == INDEX_VAR;
 	if (IsA(node, CurrentOfExpr))
 		return true;
 	if (IsA(node, CaseTestExpr))

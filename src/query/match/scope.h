@@ -26,6 +26,8 @@ typedef struct GbmScope
 	int varno; /* of the table, in the expressions to be matched */
 	int nindexes;
 	GbmIndex *indexes[GBM_MAX_SCOPE_INDEXES];
+	int njoined; /* under a join: the columns of its dimensions (joined.h) */
+	struct GbmJoinedColumn *joined;
 } GbmScope;
 
 typedef struct GbmColumnRef
@@ -44,7 +46,10 @@ extern bool gbm_scope_next_column(const GbmScope *scope, Node *expr, GbmColumnRe
 /* The first such column that is not an array. */
 extern bool gbm_scope_find_scalar(const GbmScope *scope, Node *expr, GbmColumnRef *ref);
 
-/* Does the expression have one value for all the table's rows?  Volatility is not considered. */
+/*
+ * Does the expression have one value for all the table's rows?  Volatility is not considered.  A
+ * varno of 0 stands for a whole join, in which every column varies.
+ */
 extern bool gbm_scope_is_constant(const GbmScope *scope, Node *expr);
 
 /* Removes casts that change no bytes. */

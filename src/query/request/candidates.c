@@ -64,7 +64,7 @@ judge_formula(const GbmFilter *leaf, const GbmPendingRow *row)
 static GbmAnswer
 judge_leaf(const GbmFilter *leaf, const GbmPendingRow *row)
 {
-	if (leaf->ref.index != row->index)
+	if (leaf->ref.index != row->index || leaf->kind == GBM_FILTER_LOOKUP)
 		return GBM_MAYBE;
 	if (leaf->kind == GBM_FILTER_FORMULA)
 		return judge_formula(leaf, row);

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "query/request/computed.h"
+#include "query/request/maps.h"
 
 /* One term over one row takes the CPU engine as long as reading this many bytes. */
 #define TERM_BYTES_PER_ROW 2
@@ -53,6 +54,11 @@ append_quantity(GbmRequestParts *parts, const GbmQuantity *quantity)
 
 	for (int i = 0; i < 2 && quantity->args[i] != NULL; i++)
 		append_quantity(parts, quantity->args[i]);
+	if (quantity->lookup != NULL)
+	{
+		gbm_parts_look_up(parts, quantity->lookup, (int) term.operand);
+		return;
+	}
 	if (term.op == GBM_TERM_LOOK_UP)
 	{
 		append_look_up(parts, quantity);

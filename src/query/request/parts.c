@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "query/bind/lookup.h"
 #include "query/request/parts.h"
 
 /* What an engine spends on a task before it reads a word, as if in bytes read. */
@@ -98,8 +99,9 @@ gbm_parts_are_full(const GbmRequestParts *parts)
 	Size nbytes = 0;
 
 	GBM_REQUEST_ARRAYS(ADD_BYTES)
-	return GBM_PART_COUNT(parts->tasks, GbmTask) >= FULL_TASKS || nbytes >= FULL_BYTES ||
-	       parts->nrows >= FULL_ROWS;
+	return GBM_PART_COUNT(parts->tasks, GbmTask) >= FULL_TASKS ||
+	       nbytes - parts->shared_bytes >= FULL_BYTES || parts->nrows >= FULL_ROWS ||
+	       parts->map_bytes >= 2 * gbm_lookup_memory_limit();
 }
 
 void
@@ -264,8 +266,8 @@ account(const GbmRequestParts *parts, GbmUsage *usage)
 	request.name = (const type *) parts->name.data;                                                \
 	request.header.n##name = GBM_PART_COUNT(parts->name, type);
 
-bool
-gbm_parts_evaluate(GbmRequestParts *parts, GbmResult *result)
+static bool
+evaluate(GbmRequestParts *parts, bool has_other_tables, GbmResult *result)
 {
 	GbmRequest request = {.header = parts->header};
 	GbmUsage usage = {0};
@@ -283,7 +285,7 @@ gbm_parts_evaluate(GbmRequestParts *parts, GbmResult *result)
 	const GbmReader *first = linitial(parts->readers);
 
 	parts->caller = (GbmCaller){.index = first->scope->indexes[0]->relation,
-	                            .has_other_tables = list_length(parts->readers) > 1,
+	                            .has_other_tables = has_other_tables,
 	                            .fallback = GBM_FALLBACK_AS_SET,
 	                            .usage = &usage,
 	                            .read = read_blob};
@@ -293,4 +295,63 @@ gbm_parts_evaluate(GbmRequestParts *parts, GbmResult *result)
 
 	account(parts, &usage);
 	return succeeded;
+}
+
+/* Filling one map may place further lookups, whose maps are completed in turn. */
+static void
+complete_maps(GbmRequestParts *parts, const GbmPlacedLookup *end)
+{
+	const GbmPlacedLookup *first = parts->lookups;
+
+	for (const GbmPlacedLookup *placed = first; placed != end; placed = placed->next)
+	{
+		GbmLookup *lookup = placed->lookup;
+		uint32 first_task = GBM_PART_COUNT(parts->tasks, GbmTask);
+
+		if (placed->swept != NULL)
+			continue;
+		if (lookup->fill != NULL)
+			lookup->fill(lookup, parts, placed->map);
+
+		GbmMap *map = GBM_PART_ITEM(parts->maps, GbmMap, placed->map);
+
+		map->first_task = first_task;
+		map->ntasks = GBM_PART_COUNT(parts->tasks, GbmTask) - first_task;
+		map->nentries = lookup->nentries;
+		map->first_entry =
+			gbm_part_append(&parts->entries, lookup->entries, sizeof(GbmMapEntry), map->nentries);
+	}
+	if (parts->lookups != first)
+		complete_maps(parts, first);
+}
+
+static bool
+recover_lookups(const GbmRequestParts *parts)
+{
+	bool has_recovered = false;
+
+	for (const GbmPlacedLookup *placed = parts->lookups; placed != NULL; placed = placed->next)
+		has_recovered |= placed->lookup->fill != NULL && placed->lookup->recover(placed->lookup);
+	return has_recovered;
+}
+
+bool
+gbm_parts_evaluate(GbmRequestParts *parts, GbmResult *result)
+{
+	int nreaders = list_length(parts->readers);
+
+	if (parts->lookups == NULL || nreaders == 0)
+		return evaluate(parts, nreaders > 1, result);
+	for (;;)
+	{
+		GbmRequestParts before = *parts;
+
+		complete_maps(parts, NULL);
+		if (evaluate(parts, nreaders > 1, result))
+			return true;
+		gbm_parts_roll_back(parts, &before);
+		parts->readers = list_truncate(parts->readers, nreaders);
+		if (!recover_lookups(parts))
+			return false;
+	}
 }

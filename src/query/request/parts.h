@@ -20,6 +20,16 @@ typedef struct GbmOpenChoice
 	const struct GbmOpenChoice *next;
 } GbmOpenChoice;
 
+/* A lookup that has a map in the request. */
+typedef struct GbmPlacedLookup
+{
+	struct GbmLookup *lookup;
+	const GbmSegmentColumn *swept; /* if the map is for one segment's codes */
+	uint32 map;                    /* in maps[] */
+	uint32 first_edge;             /* of a sorted lookup */
+	const struct GbmPlacedLookup *next;
+} GbmPlacedLookup;
+
 typedef struct GbmRequestParts
 {
 	GbmCaller caller; /* first, so that its callback can find the rest */
@@ -31,6 +41,10 @@ typedef struct GbmRequestParts
 	GBM_REQUEST_ARRAYS(GBM_ARRAY_BUFFER)
 	StringInfoData sources; /* where each of the blobs is to be read */
 	List *readers;          /* whose segments it has */
+
+	const GbmPlacedLookup *lookups;
+	Size shared_bytes; /* of the arrays, those that another request would need again */
+	Size map_bytes;    /* of the maps that only some of the tasks need */
 
 	/* The segment that is being added, and what the request already holds of it */
 	GbmReader *reader;

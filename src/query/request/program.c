@@ -6,6 +6,7 @@
 
 #include "query/request/codes.h"
 #include "query/request/computed.h"
+#include "query/request/maps.h"
 #include "query/request/program.h"
 #include "query/value/translate.h"
 
@@ -94,6 +95,28 @@ write_quantity(GbmRequestParts *parts, const GbmFilter *leaf)
 	node->nranges = codes->count;
 	node->first_range =
 		gbm_part_append(&parts->ranges, codes->items, sizeof(GbmCodeRange), codes->count);
+	return GBM_MAYBE;
+}
+
+static GbmAnswer
+write_lookup(GbmProgramWriter *writer, const GbmFilter *leaf)
+{
+	GbmRequestParts *parts = writer->parts;
+	const GbmKeyType *type = gbm_scope_type(parts->reader->scope, leaf->ref);
+	const GbmSegmentColumn *stored = &parts->segment->columns[leaf->ref.column];
+	uint32 map;
+
+	if (!gbm_lookup_serves(leaf->lookup, type, stored))
+	{
+		writer->is_superset = true;
+		return GBM_YES;
+	}
+	if (!gbm_lookup_may_find(leaf->lookup, type, stored))
+		return decided(false, leaf->negated);
+
+	uint32 keys = gbm_parts_map_keys(parts, leaf->lookup, leaf->ref.column, &map);
+
+	append_leaf(parts, GBM_OP_MAPPED, keys, leaf->negated)->first_range = map;
 	return GBM_MAYBE;
 }
 
@@ -222,6 +245,8 @@ gbm_program_write(GbmProgramWriter *writer, const GbmFilter *filter)
 		return write_mask(writer, filter);
 	if (filter->kind == GBM_FILTER_NULLS)
 		return write_nulls(writer->parts, filter->ref.column, filter->negated);
+	if (filter->kind == GBM_FILTER_LOOKUP)
+		return write_lookup(writer, filter);
 	if (filter->kind == GBM_FILTER_FORMULA)
 		return write_formula(writer, filter);
 	if (filter->kind != GBM_FILTER_SET)
@@ -270,6 +295,10 @@ gbm_program_can_match(GbmReader *reader, const GbmFilter *filter, int index, int
 		*is_exact &= filter->answer != GBM_MAYBE;
 		return filter->answer != GBM_NO;
 	}
+	if (filter->kind == GBM_FILTER_LOOKUP && index == 0)
+		*is_exact &=
+			gbm_lookup_serves(filter->lookup, gbm_scope_type(reader->scope, filter->ref),
+		                      &reader->views[0]->segments[segment].columns[filter->ref.column]);
 	if (filter->kind == GBM_FILTER_SET && filter->ref.index == index)
 	{
 		const GbmSetCodes *codes = gbm_codes_of_set(reader, filter->ref, segment, filter->set);

@@ -12,6 +12,9 @@
 /* A computed column ends by subtracting a bound from its quantity. */
 #define FINAL_TERMS 2
 
+/* Two for a row's key, two for a missing one, and one for each lookup of a chain */
+#define LOOKUP_TERMS 7
+
 static GbmQuantity *
 make(GbmTerm term, const GbmQuantity *a, const GbmQuantity *b, int64 low, int64 high)
 {
@@ -123,6 +126,19 @@ gbm_quantity_table(const GbmQuantity *code, const int64 *table)
 	found->table = table;
 	found->nterms += 2;
 	found->depth = Max(found->depth, 2);
+	return found;
+}
+
+const GbmQuantity *
+gbm_quantity_look_up(struct GbmLookup *lookup, int column, int64 high)
+{
+	GbmQuantity *found =
+		make((GbmTerm){.op = GBM_TERM_LOOK_UP, .operand = (uint32) column}, NULL, NULL, 0, high);
+
+	found->lookup = lookup;
+	found->may_be_null = true;
+	found->nterms = LOOKUP_TERMS;
+	found->depth = 2;
 	return found;
 }
 
@@ -264,6 +280,6 @@ gbm_quantities_equal(const GbmQuantity *a, const GbmQuantity *b)
 		return a == b;
 	return a->hash == b->hash && memcmp(&a->term, &b->term, sizeof(GbmTerm)) == 0 &&
 	       a->condition == b->condition && a->table == b->table && a->edges == b->edges &&
-	       gbm_quantities_equal(a->args[0], b->args[0]) &&
+	       a->lookup == b->lookup && gbm_quantities_equal(a->args[0], b->args[0]) &&
 	       gbm_quantities_equal(a->args[1], b->args[1]);
 }

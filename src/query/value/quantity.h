@@ -27,6 +27,7 @@ struct GbmQuantity
 	const GbmFilter *condition; /* of GBM_TERM_CHOOSE */
 	const uint64 *edges;        /* of GBM_TERM_BUCKET */
 	const int64 *table;         /* of GBM_TERM_LOOK_UP: a value for each code of its argument */
+	struct GbmLookup *lookup;   /* of one without an argument, whose operand is then a column */
 
 	int64 low;
 	int64 high;
@@ -72,6 +73,9 @@ extern const GbmQuantity *gbm_quantity_bucket(const GbmQuantity *x, const uint64
 /* table[code], where the code is not negative.  The table starts at 0, whatever the low bound is.
  */
 extern const GbmQuantity *gbm_quantity_table(const GbmQuantity *code, const int64 *table);
+
+/* The code that a lookup gives a stored column.  Chains may be three lookups long. */
+extern const GbmQuantity *gbm_quantity_look_up(struct GbmLookup *lookup, int column, int64 high);
 
 /* x + addend, which may wrap.  The caller vouches for the bounds. */
 extern const GbmQuantity *gbm_quantity_offset(const GbmQuantity *x, uint64 addend, int64 low,

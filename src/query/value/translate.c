@@ -10,6 +10,7 @@
 
 #include "query/value/decimals.h"
 #include "query/value/floats.h"
+#include "query/value/joined_number.h"
 #include "query/value/translate.h"
 
 /* Each takes a node of the leaf's program, for which GBM_MAX_PREDICATE_LEAVES must leave room. */
@@ -254,6 +255,17 @@ translate_choice(GbmTranslation *translation, const GbmFormula *choice)
 }
 
 static GbmNumber
+translate_joined(GbmTranslation *translation, const GbmFormula *operand)
+{
+	const GbmReader *reader = translation->reader;
+
+	if (reader != NULL && gbm_joined_is_served(operand->joined, reader, translation->segment))
+		return gbm_joined_number(&translation->proof, operand->joined, operand->type);
+	gbm_give_up(&translation->proof);
+	return gbm_number_of_value(&translation->proof, operand->type, 0, true);
+}
+
+static GbmNumber
 translate_operand(GbmTranslation *translation, const GbmFormula *operand)
 {
 	GbmProof *proof = &translation->proof;
@@ -262,6 +274,8 @@ translate_operand(GbmTranslation *translation, const GbmFormula *operand)
 	if (operand->kind == GBM_FORMULA_CONSTANT)
 		return gbm_number_of_value(proof, operand->type, castNode(Const, operand->expr)->constvalue,
 		                           castNode(Const, operand->expr)->constisnull);
+	if (operand->kind == GBM_FORMULA_JOINED)
+		return translate_joined(translation, operand);
 	if (translation->values != NULL)
 		return gbm_number_of_value(proof, operand->type, translation->values[column],
 		                           translation->isnull[column]);

@@ -1,0 +1,160 @@
+-- Aggregates over a fact table and its dimensions, and scans that the dimensions narrow.
+SET max_parallel_workers_per_gather = 0;
+SET jit = off;
+
+-- Heap rows are dear, so that these small tables are planned as large ones would be.
+SET cpu_tuple_cost = 10;
+
+CREATE TABLE depots (depot int PRIMARY KEY, zone text, open bool, fee numeric);
+INSERT INTO depots SELECT g, (ARRAY['east', 'west', NULL])[1 + g % 3],
+    CASE WHEN g % 5 <> 0 THEN g % 2 = 0 END, round(g * 0.5, 1 + g % 2)
+FROM generate_series(1, 40) g;
+CREATE TABLE senders (sender bigint, town text, size int) WITH (autovacuum_enabled = off);
+INSERT INTO senders SELECT g, 't' || g % 4, g % 10 FROM generate_series(1, 4000) g;
+CREATE INDEX ON senders USING gpubitmap (sender, town, size);
+CREATE TABLE parcels (id int, depot smallint, sender int, class int, grams int, code varchar(6),
+    postage numeric(6, 2), ratio real) WITH (autovacuum_enabled = off);
+INSERT INTO parcels SELECT g, CASE WHEN g % 13 <> 0 THEN 4 + g % 47 END, g * 7 % 4400, g % 4, g % 900,
+    'c' || g % 5 || repeat(' ', g % 3), g % 60 * 0.05, CASE WHEN g % 97 = 0 THEN 'NaN' ELSE (g % 12 * 0.1)::real END
+FROM generate_series(1, 12000) g;
+CREATE INDEX ON parcels USING gpubitmap (depot, sender, class, grams, code, postage, ratio);
+VACUUM (FREEZE, ANALYZE) depots, senders, parcels;
+
+-- How each dimension was read, and how many rows of the fact table came from the heap.
+CREATE FUNCTION joined(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    plan json;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+    RETURN QUERY SELECT format('%s: %s, from the %s, %s passed, %s fetched%s', d ->> 'Dimension Key', d ->> 'Join Type',
+            d ->> 'Read From', d ->> 'Rows Passed', d ->> 'Rows Fetched', CASE WHEN (d -> 'Repeated Keys')::bool THEN ', repeats' END)
+        FROM jsonb_path_query(plan::jsonb, 'strict $.**.Dimensions[*]', silent => true) d ORDER BY 1;
+    RETURN QUERY SELECT 'heap fetches: ' || (node ->> 'Heap Fetches')
+        FROM jsonb_path_query(plan::jsonb, 'strict $.** ? (@."Relation Name" == "parcels")') node;
+END $$;
+
+\set star 'SELECT zone, town, count(*), sum(postage) FROM parcels p JOIN depots d USING (depot) JOIN senders s USING (sender) WHERE open AND size < 2 AND class < 3 GROUP BY 1, 2'
+EXPLAIN (COSTS OFF) :star;
+SELECT agrees(:'star', 'aggregate');
+SELECT joined(:'star');
+SET gpubitmap.enable_join = off;
+SELECT plan_nodes(:'star') ~ 'GpuBitmap(Join|Aggregate)' AS is_ours;
+RESET gpubitmap.enable_join;
+
+-- A left join keeps the rows that its ON clause rejects, and WHERE does not.
+SELECT * FROM each_agrees('SELECT zone, count(*), count(d.depot), sum(grams) FROM parcels p LEFT JOIN %s GROUP BY 1', ARRAY[
+    'depots d ON d.depot = p.depot AND open',
+    'depots d ON d.depot = p.depot WHERE open IS NOT FALSE',
+    'depots d ON d.depot = p.depot AND zone = ''nowhere''',
+    'depots d ON d.depot = p.depot WHERE d.depot IS NULL',
+    'depots d ON d.depot = p.depot WHERE zone = ''east'' OR zone IS NULL AND class = 2',
+    '(SELECT depot, ''all'' AS zone FROM depots) d ON d.depot = p.depot'], 'aggregate');
+
+-- NOT EXISTS keeps NULL keys.  A repeated key does not multiply the rows of a semi join.
+SELECT * FROM each_agrees('SELECT count(*), count(depot) FROM parcels p WHERE %s', ARRAY[
+    'NOT EXISTS (SELECT FROM depots d WHERE d.depot = p.depot)',
+    'NOT EXISTS (SELECT FROM depots d WHERE d.depot = p.depot AND zone = ''nowhere'')',
+    'depot IN (SELECT size FROM senders)',
+    'NOT EXISTS (SELECT FROM senders WHERE size = p.depot AND town = ''t1'')'], 'aggregate');
+
+-- Conditions and numbers from a dimension.  A sum shows the largest scale among the rows it added.
+SELECT * FROM each_agrees('SELECT %s FROM parcels p JOIN depots d USING (depot) JOIN senders s USING (sender)', ARRAY[
+    'sum(fee), sum(fee) FILTER (WHERE open), sum(postage * fee)',
+    'sum(CASE WHEN zone LIKE ''e%'' THEN grams ELSE size END)',
+    'count(*) FILTER (WHERE size > class OR open), count(DISTINCT town)',
+    'min(fee), max(size * class), bool_and(open)'], 'aggregate');
+
+-- Errors are raised for the rows that reach them, and for no others.  No parcel has depot 2.
+SELECT agrees('SELECT 100 / (d.depot - 2), count(*) FROM parcels JOIN depots d USING (depot) GROUP BY 1', 'aggregate');
+SELECT 100 / (d.depot - 5), count(*) FROM parcels JOIN depots d USING (depot) GROUP BY 1;
+SELECT agrees('SELECT sum(grams * 2000000 * (d.depot / 3)) FROM parcels JOIN depots d USING (depot) WHERE d.depot < 6', 'aggregate');
+SELECT sum(grams * 2000000 * (d.depot / 3)) FROM parcels JOIN depots d USING (depot);
+
+-- Keys are compared by the join's operator, whatever their widths, scales and collations.
+CREATE COLLATION join_blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CREATE TABLE keys (big bigint, fine numeric(12, 4), dbl float8, padded char(6), word text);
+INSERT INTO keys VALUES (7, 1.25, 0.5, 'c1', 'C1'), (65536 + 8, 1.5001, 0.1, 'c2 ', 'c2 '),
+    (4294967296 + 9, 2, '-0', 'C3', 'c3'), (-9223372036854775808, 2.495, 'NaN', '', ''), (NULL, NULL, NULL, NULL, NULL);
+ANALYZE keys;
+SELECT * FROM each_agrees('SELECT big, count(*) FROM parcels JOIN keys ON %s GROUP BY 1', ARRAY[
+    'big = depot', 'fine = postage', 'dbl = ratio', 'padded = code', 'word = code',
+    'word = code COLLATE join_blind'], 'aggregate');
+
+-- Pending rows of the fact table fetch only their own rows of an indexed dimension.
+BEGIN;
+INSERT INTO parcels SELECT 20000 + g, 6, g, 0, 1, 'c1', 1, 1 FROM generate_series(1, 30) g;
+SELECT agrees(:'star', 'aggregate');
+SELECT joined(:'star');
+
+-- A dimension is read as it is now.
+UPDATE senders SET town = 'moved' WHERE sender % 50 = 0;
+DELETE FROM senders WHERE sender % 50 = 1;
+INSERT INTO senders VALUES (4200, 'new', 0), (NULL, 'none', 0);
+SELECT agrees(:'star', 'aggregate');
+SELECT joined(:'star');
+
+-- A key that repeats, unknown to the planner, multiplies its rows in the backend.
+INSERT INTO senders VALUES (10, 'twin', 0);
+SELECT agrees(:'star', 'aggregate');
+SELECT joined(:'star');
+REINDEX INDEX senders_sender_town_size_idx;
+SELECT agrees(:'star', 'aggregate');
+SELECT joined(:'star');
+ROLLBACK;
+VACUUM (FREEZE, INDEX_CLEANUP ON) senders, parcels;
+
+-- A dimension that is far larger than expected is joined in chunks.
+CREATE FUNCTION many_senders() RETURNS TABLE (sender int, town text) STABLE ROWS 10 LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY SELECT g % 4000, 't' || g % 3 FROM generate_series(1, 9000) g;
+END $$;
+SET work_mem = '64kB';
+SELECT * FROM each_agrees('SELECT count(*), sum(grams) %s', ARRAY[
+    ', town FROM parcels JOIN many_senders() USING (sender) GROUP BY 3',
+    ', town FROM parcels LEFT JOIN many_senders() USING (sender) JOIN depots USING (depot) GROUP BY 3',
+    'FROM parcels p WHERE NOT EXISTS (SELECT FROM many_senders() s WHERE s.sender = p.sender)',
+    'FROM parcels WHERE code IN (SELECT ''c'' || sender FROM many_senders())'], 'aggregate');
+SELECT joined('SELECT town, count(*) FROM parcels JOIN many_senders() USING (sender) GROUP BY 1');
+RESET work_mem;
+
+-- A join that returns rows fetches only those that its dimensions accept.
+\set rows 'SELECT id, town FROM parcels p JOIN depots d USING (depot) JOIN senders s USING (sender) WHERE zone = ''east'' AND size = 3'
+SELECT agrees(:'rows', 'filtered');
+SELECT joined(:'rows');
+
+-- What is left to PostgreSQL, and why.
+SET gpubitmap.enable_scan = off;
+SET client_min_messages = debug1;
+SELECT count(zone) FROM parcels p LEFT JOIN depots d ON d.depot = p.depot AND class = 1;
+SELECT count(*) FROM parcels p JOIN depots d ON d.depot = p.id;
+SELECT count(*) FROM parcels p JOIN senders s ON size = class WHERE grams = 1;
+RESET client_min_messages;
+RESET gpubitmap.enable_scan;
+
+-- A dimension is read with the user's privileges, and under its policies.
+CREATE ROLE regress_joiner;
+GRANT SELECT ON parcels, depots TO regress_joiner;
+SET ROLE regress_joiner;
+:star;
+RESET ROLE;
+GRANT SELECT ON senders TO regress_joiner;
+ALTER TABLE senders ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON senders USING (town = current_setting('joins.town'));
+SET ROLE regress_joiner;
+PREPARE own_towns AS SELECT town, count(*) FROM parcels JOIN senders USING (sender) GROUP BY 1;
+SET joins.town = 't1';
+EXECUTE own_towns;
+SET joins.town = 't2';
+EXECUTE own_towns;
+SELECT joined('EXECUTE own_towns');
+RESET ROLE;
+BEGIN;
+REVOKE EXECUTE ON FUNCTION int48eq, int84eq FROM PUBLIC;
+SET ROLE regress_joiner;
+EXECUTE own_towns;
+ROLLBACK;
+
+DROP TABLE depots, senders, parcels, keys;
+DROP FUNCTION joined, many_senders;
+DROP COLLATION join_blind;
+DROP ROLE regress_joiner;

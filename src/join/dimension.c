@@ -1,0 +1,202 @@
+/*
+ * dimension.c
+ *	  Reads a dimension from its index or by its plan, into memory or into a spill.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "utils/memutils.h"
+
+#include "join/dimension.h"
+
+void
+gbm_dimension_init(GbmDimension *dimension, bool may_use_index)
+{
+	GbmRowShape *shape = &dimension->shape;
+
+	shape->descriptor = ExecGetResultType(dimension->plan);
+	shape->ncolumns = shape->descriptor->natts - 1;
+	shape->keeps_repeats = dimension->type == JOIN_INNER || dimension->type == JOIN_LEFT;
+	if (may_use_index)
+		dimension->index = gbm_index_reading_create(dimension->plan, shape, dimension->max_keys);
+	dimension->context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap dimension", ALLOCSET_DEFAULT_SIZES);
+}
+
+static void
+drop_rows(GbmDimension *dimension)
+{
+	if (dimension->spill != NULL)
+		gbm_spill_end(dimension->spill);
+	gbm_row_table_free(dimension->table);
+	dimension->spill = NULL;
+	dimension->table = NULL;
+}
+
+/* Returns the number of rows. */
+static uint64
+run_plan(GbmDimension *dimension)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(dimension->context, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(dimension->context);
+	MemoryContext query = dimension->plan->state->es_query_cxt;
+	uint64 nrows = 0;
+
+	drop_rows(dimension);
+	dimension->table = gbm_row_table_create(&dimension->shape);
+	MemoryContextSwitchTo(query);
+	if (dimension->has_run_plan)
+		ExecReScan(dimension->plan);
+	dimension->has_run_plan = true;
+	for (TupleTableSlot *row; row = ExecProcNode(dimension->plan), !TupIsNull(row); nrows++)
+	{
+		if (dimension->table != NULL && gbm_row_table_is_full(dimension->table))
+		{
+			MemoryContextSwitchTo(dimension->context);
+			dimension->spill = gbm_spill_begin(dimension->table);
+			dimension->table = NULL;
+		}
+		MemoryContextSwitchTo(scratch);
+		if (dimension->table != NULL)
+			gbm_row_table_add_slot(dimension->table, row);
+		else
+			gbm_spill_add_slot(dimension->spill, row);
+		MemoryContextSwitchTo(query);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return nrows;
+}
+
+/* The class of a fact row that has no match, if one can be needed.  There is always some class. */
+static uint64
+add_missing_class(const GbmDimension *dimension, GbmClasses *classes)
+{
+	if (dimension->type == JOIN_LEFT || dimension->type == JOIN_ANTI || classes->count == 0)
+		return gbm_classes_number_nulls(classes);
+	return GBM_NULL_CODE;
+}
+
+static void
+make_columns(GbmDimension *dimension, const GbmClasses *classes, uint64 missing)
+{
+	GbmJoinedColumn *columns = palloc(classes->ncolumns * sizeof(GbmJoinedColumn));
+
+	dimension->lookup->missing = missing;
+	for (int i = 0; i < classes->ncolumns; i++)
+	{
+		gbm_key_map_column(dimension->lookup, classes, i, &columns[i]);
+		if (columns[i].codes == NULL)
+			return;
+	}
+	dimension->columns = columns;
+}
+
+static bool
+read_from_index(GbmDimension *dimension)
+{
+	MemoryContext attempt =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap survey", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(attempt);
+	GbmIndexedRows rows;
+	uint64 missing = GBM_NULL_CODE;
+	bool succeeded = gbm_index_reading_run(dimension->index, &rows);
+
+	dimension->has_run_plan = true;
+	MemoryContextSwitchTo(caller);
+	if (!succeeded)
+	{
+		ExecReScan(dimension->plan); /* its cursor may refer to that memory */
+		MemoryContextDelete(attempt);
+		return false;
+	}
+	if (dimension->shape.ncolumns > 0)
+	{
+		missing = add_missing_class(dimension, rows.listed->classes);
+		gbm_index_reading_add_codes(dimension->index);
+	}
+	dimension->report = (GbmDimensionReport){.source = "index", .npassed = rows.nrows};
+	dimension->lookup = rows.lookup;
+	make_columns(dimension, rows.listed->classes, missing);
+	return true;
+}
+
+static void
+read_by_plan(GbmDimension *dimension)
+{
+	uint64 nrows = run_plan(dimension);
+	GbmRowTable *table = dimension->table;
+
+	dimension->is_whole = true;
+	dimension->report = (GbmDimensionReport){.source = table ? "plan" : "plan, in chunks",
+	                                         .npassed = nrows,
+	                                         .has_repeats = table != NULL && table->has_repeats};
+	if (table == NULL)
+		return;
+
+	bool is_exact = dimension->is_counted && !table->has_repeats;
+	bool has_codes = is_exact && dimension->shape.ncolumns > 0;
+	uint64 missing = has_codes ? add_missing_class(dimension, table->classes) : GBM_NULL_CODE;
+
+	dimension->lookup =
+		gbm_key_map_create(table, has_codes ? table->classes->count : 0, dimension->max_keys);
+	if (is_exact && dimension->lookup != NULL)
+		make_columns(dimension, table->classes, missing);
+}
+
+void
+gbm_dimension_read(GbmDimension *dimension)
+{
+	if (dimension->is_read)
+		return;
+
+	MemoryContext caller = MemoryContextSwitchTo(dimension->context);
+
+	if (dimension->index == NULL || !read_from_index(dimension))
+		read_by_plan(dimension);
+	dimension->is_read = true;
+	MemoryContextSwitchTo(caller);
+}
+
+void
+gbm_dimension_fetch(GbmDimension *dimension, const GbmRowTable *keys)
+{
+	GbmLookup *wanted = NULL;
+
+	if (keys != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(keys->context);
+
+		wanted = gbm_key_map_create(keys, 0, dimension->max_keys);
+		MemoryContextSwitchTo(caller);
+	}
+	gbm_index_reading_want(dimension->index, wanted);
+	dimension->report.nfetched += run_plan(dimension);
+	dimension->is_whole = wanted == NULL;
+	gbm_index_reading_want(dimension->index, NULL);
+}
+
+void
+gbm_dimension_forget(GbmDimension *dimension)
+{
+	drop_rows(dimension);
+	MemoryContextReset(dimension->context);
+	dimension->lookup = NULL;
+	dimension->columns = NULL;
+	dimension->is_read = dimension->is_whole = false;
+}
+
+GbmFilter *
+gbm_dimension_filter(const GbmDimension *dimension, int column)
+{
+	if (dimension->type == JOIN_LEFT || dimension->lookup == NULL)
+		return gbm_filter_constant(GBM_YES);
+
+	GbmFilter *has_match = dimension->report.npassed > 0
+	                           ? gbm_filter_lookup(column, dimension->lookup)
+	                           : gbm_filter_constant(GBM_NO);
+
+	return dimension->type == JOIN_ANTI ? gbm_filter_not(has_match) : has_match;
+}

@@ -1,0 +1,63 @@
+/*
+ * dimension.h
+ *	  One dimension of a running join: its rows for the backend, and its lookups for an engine.
+ *
+ * It is read under the query's snapshot each time the query runs, and again when its parameters
+ * change.
+ */
+#ifndef GBM_DIMENSION_H
+#define GBM_DIMENSION_H
+
+#include "join/index_reading.h"
+#include "join/spill.h"
+
+/* What EXPLAIN ANALYZE shows, of the latest reading. */
+typedef struct GbmDimensionReport
+{
+	const char *source; /* NULL if it has not been read */
+	uint64 npassed;
+	uint64 nfetched; /* of one that is read from its index, for fact rows in the backend */
+	bool has_repeats;
+} GbmDimensionReport;
+
+typedef struct GbmDimension
+{
+	/* Set by the caller, before gbm_dimension_init() */
+	JoinType type; /* inner, left, semi or anti */
+	PlanState *plan;
+	GbmRowShape shape; /* only its key */
+	uint32 max_keys;
+	bool is_counted; /* an aggregate will read its columns through lookups */
+
+	GbmIndexReading *index; /* or NULL */
+	bool has_run_plan;
+	GbmDimensionReport report;
+
+	/* Of the current reading, if there is one */
+	MemoryContext context;
+	bool is_read;
+	GbmLookup *lookup;        /* of its keys; NULL if it has too many */
+	GbmJoinedColumn *columns; /* NULL unless lookups give each fact row its one match */
+
+	/* For the backend: a table or a spill.  Both are NULL while the rows are only in the index. */
+	GbmRowTable *table;
+	GbmSpill *spill;
+	bool is_whole; /* else they hold the rows of the latest fetch */
+} GbmDimension;
+
+/* With may_use_index, the plan is a scan that the planner has found fit for index_reading.h. */
+extern void gbm_dimension_init(GbmDimension *dimension, bool may_use_index);
+
+/* Does nothing if it has been read. */
+extern void gbm_dimension_read(GbmDimension *dimension);
+
+/* For one that is not whole: gets all of its rows, or at least those with another table's keys. */
+extern void gbm_dimension_fetch(GbmDimension *dimension, const GbmRowTable *keys);
+
+/* Ends the current reading, and frees its memory and files. */
+extern void gbm_dimension_forget(GbmDimension *dimension);
+
+/* The fact rows that the join may keep, given the driver's column that holds their key. */
+extern GbmFilter *gbm_dimension_filter(const GbmDimension *dimension, int column);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * key_map.c
+ *	  Chooses the kind of a dimension's lookup, and numbers the values of its columns.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "join/key_map.h"
+
+/* Beyond this many places, a range is used only if it has so many or fewer for each key. */
+#define SMALL_RANGE (1u << 22)
+#define PLACES_PER_KEY 256
+
+typedef struct SweptLookup
+{
+	GbmLookup lookup; /* first, so that its callback can find the rest */
+	const GbmRowTable *table;
+} SweptLookup;
+
+#define ST_SORT sort_entries
+#define ST_ELEMENT_TYPE GbmMapEntry
+#define ST_COMPARE(a, b) (((a)->key > (b)->key) - ((a)->key < (b)->key))
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+/* The CPU engine keeps a bit for each place, and a code of up to 32 bits. */
+bool
+gbm_key_range_fits(int64 least, int64 greatest, bool has_codes, uint32 max_keys)
+{
+	uint64 span = (uint64) greatest - (uint64) least;
+
+	return span < max_keys &&
+	       span / BITS_PER_BYTE + (has_codes ? span * sizeof(uint32) : 0) < get_hash_memory_limit();
+}
+
+void
+gbm_key_range_widen(const GbmRowTable *table, int64 *least, int64 *greatest)
+{
+	for (uint32 i = 0; i < table->nrows; i++)
+	{
+		*least = Min(*least, DatumGetInt64(table->rows[i].key));
+		*greatest = Max(*greatest, DatumGetInt64(table->rows[i].key));
+	}
+}
+
+void
+gbm_key_map_enter(GbmLookup *lookup, const GbmRowTable *table)
+{
+	lookup->nentries = 0;
+	lookup->entries = palloc(table->nrows * sizeof(GbmMapEntry));
+	for (uint32 i = 0; i < table->nrows; i++)
+		gbm_lookup_add(lookup, (uint64) DatumGetInt64(table->rows[i].key) - (uint64) lookup->least,
+		               lookup->ncodes > 0 ? table->rows[i].class_number : GBM_NULL_CODE);
+}
+
+static bool
+find_value(GbmLookup *lookup, Datum value, uint64 *code)
+{
+	const GbmRowTable *table = ((SweptLookup *) lookup)->table;
+	uint32 hash = gbm_join_key_hash(&table->shape->key, GBM_SIDE_FACT, value);
+	uint32 row = gbm_row_table_find(table, GBM_SIDE_FACT, value, hash, GBM_NO_ROW);
+
+	if (row == GBM_NO_ROW)
+		return false;
+	*code = lookup->ncodes > 0 ? table->rows[row].class_number : GBM_NULL_CODE;
+	return true;
+}
+
+static void
+make_sorted(GbmLookup *lookup)
+{
+	uint64 *sorted = palloc(lookup->nentries * sizeof(uint64));
+
+	sort_entries(lookup->entries, lookup->nentries);
+	for (uint32 i = 0; i < lookup->nentries; i++)
+	{
+		sorted[i] = lookup->entries[i].key;
+		lookup->entries[i].key = i;
+	}
+	lookup->kind = GBM_LOOKUP_SORTED;
+	lookup->nkeys = lookup->nentries;
+	lookup->sorted = sorted;
+}
+
+GbmLookup *
+gbm_key_map_create(const GbmRowTable *table, uint64 ncodes, uint32 max_keys)
+{
+	if (table->nrows > max_keys)
+		return NULL;
+
+	SweptLookup *swept = palloc(sizeof(SweptLookup));
+	GbmLookup *lookup = &swept->lookup;
+
+	*swept = (SweptLookup){
+		{.kind = GBM_LOOKUP_SWEPT, .ncodes = ncodes, .missing = GBM_NULL_CODE, .find = find_value},
+		table};
+	if (!table->shape->key.is_integer)
+		return lookup;
+	if (table->nrows > 0)
+		lookup->least = lookup->greatest = DatumGetInt64(table->rows[0].key);
+	gbm_key_range_widen(table, &lookup->least, &lookup->greatest);
+	gbm_key_map_enter(lookup, table);
+
+	uint64 span = (uint64) lookup->greatest - (uint64) lookup->least;
+
+	lookup->kind = GBM_LOOKUP_RANGE;
+	lookup->nkeys = (uint32) span + 1;
+	if (!gbm_key_range_fits(lookup->least, lookup->greatest, ncodes > 0, max_keys) ||
+	    span > Max(SMALL_RANGE, (uint64) table->nrows * PLACES_PER_KEY))
+		make_sorted(lookup);
+	return lookup;
+}
+
+void
+gbm_key_map_column(GbmLookup *lookup, const GbmClasses *classes, int column,
+                   GbmJoinedColumn *joined)
+{
+	*joined = (GbmJoinedColumn){.codes = lookup, .values = classes->values};
+	if (classes->ncolumns == 1 || (joined->codes = gbm_lookup_chain(lookup, 0)) == NULL)
+		return;
+
+	GbmClasses *distinct =
+		gbm_classes_create(classes->descriptor, classes->first_attribute + column, 1);
+
+	for (uint32 i = 0; i < classes->count; i++)
+	{
+		const NullableDatum *value = &classes->values[(Size) i * classes->ncolumns + column];
+
+		CHECK_FOR_INTERRUPTS();
+		gbm_lookup_add(joined->codes, i,
+		               gbm_classes_number(distinct, &value->value, &value->isnull));
+	}
+	joined->codes->ncodes = distinct->count;
+	joined->values = distinct->values;
+}

@@ -1,0 +1,46 @@
+/*
+ * layout.h
+ *	  The columns that a star must deliver from each side, and the order of its dimensions.
+ */
+#ifndef GBM_LAYOUT_H
+#define GBM_LAYOUT_H
+
+#include "join/star.h"
+#include "query/match/scope.h"
+
+typedef struct GbmLaidDimension
+{
+	const GbmStarDimension *step;
+	List *columns; /* Vars and placeholders that its relation returns */
+
+	/* Set by dimension_path.h */
+	Path *path;
+	Path *safe_path; /* for parallel workers; or NULL */
+	bool by_index;
+} GbmLaidDimension;
+
+typedef struct GbmJoinLayout
+{
+	PlannerInfo *root;
+	const GbmStar *star;
+	List *dimensions; /* of GbmLaidDimension; those that drop most rows come first */
+	List *fact_columns;
+	List *columns; /* of a joined row: those, and then each dimension's */
+	List *keys;    /* the fact table's, for each dimension */
+	List *filters;
+} GbmJoinLayout;
+
+/* For a star that is to return these expressions.  NULL if a part of them belongs to neither side.
+ */
+extern GbmJoinLayout *gbm_join_layout(PlannerInfo *root, const GbmStar *star, List *outputs);
+
+/* The expression as the fact table's index sees it, with joined columns (query/match/joined.h). */
+extern Node *gbm_layout_localise(const GbmJoinLayout *layout, Node *expr);
+
+/* The driver's column that holds one of a partition's keys, or -1. */
+extern int gbm_layout_key_column(const GbmScope *scope, Node *key);
+
+/* Gives a partition's scope its joined columns.  Returns a key that the driver lacks, or NULL. */
+extern Node *gbm_layout_join_scope(const GbmJoinLayout *layout, List *keys, GbmScope *scope);
+
+#endif

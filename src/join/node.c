@@ -1,0 +1,341 @@
+/*
+ * node.c
+ *	  The executor callbacks of GpuBitmapJoin.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "join/node.h"
+#include "join/stage.h"
+#include "scan/node.h"
+#include "scan/privileges.h"
+
+typedef struct JoinNode
+{
+	CustomScanState base;
+	GbmJoinPlan plan;
+	PlanState *facts;
+	PlanState *source; /* that plan, or one of its scans */
+	int nfact_columns;
+	int ndimensions;
+	GbmDimension *dimensions;
+	GbmStage *last_stage;
+	bool has_begun;
+} JoinNode;
+
+typedef struct FactScan
+{
+	JoinNode *join;
+	PlanState *state;
+	bool is_exact; /* in its current run, the filter and the scope's joined columns tell all */
+} FactScan;
+
+static const CustomExecMethods exec_methods;
+
+void
+gbm_join_plan_store(const GbmJoinPlan *plan, CustomScan *scan)
+{
+	scan->custom_exprs = plan->clauses;
+	scan->custom_private = list_make3(plan->types, plan->by_index, makeBoolean(plan->is_counted));
+}
+
+static Node *
+create_state(CustomScan *scan)
+{
+	JoinNode *node = palloc0(sizeof(JoinNode));
+
+	NodeSetTag(node, T_CustomScanState);
+	node->base.methods = &exec_methods;
+	node->plan = (GbmJoinPlan){.clauses = scan->custom_exprs,
+	                           .types = linitial(scan->custom_private),
+	                           .by_index = lsecond(scan->custom_private),
+	                           .is_counted = boolVal(lthird(scan->custom_private))};
+	return (Node *) node;
+}
+
+static Node *
+fact_key(const JoinNode *node, int dimension)
+{
+	return linitial(list_nth_node(OpExpr, node->plan.clauses, dimension)->args);
+}
+
+/* Puts the scan's own expressions in place of the fact table's columns, and numbers the others. */
+static Node *
+restate(Node *expr, void *argument)
+{
+	const FactScan *scan = argument;
+
+	if (expr == NULL || !IsA(expr, Var))
+		return expression_tree_mutator(expr, restate, argument);
+
+	Var *var = copyObjectImpl(expr);
+
+	Assert(var->varno == INDEX_VAR);
+	if (var->varattno <= scan->join->nfact_columns)
+		return (Node *) list_nth_node(TargetEntry, scan->state->plan->targetlist, var->varattno - 1)
+		    ->expr;
+	var->varattno = (AttrNumber) (var->varattno - scan->join->nfact_columns);
+	return (Node *) var;
+}
+
+/* Also gives the scope its joined columns. */
+static GbmFilter *
+narrow_scan(void *argument, GbmScope *scope)
+{
+	FactScan *scan = argument;
+	JoinNode *node = scan->join;
+	List *filters = NIL;
+
+	scan->is_exact = true;
+	scope->njoined = 0;
+	scope->joined = palloc(node->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts *
+	                       sizeof(GbmJoinedColumn));
+	for (int i = 0; i < node->ndimensions; i++)
+	{
+		const GbmDimension *dimension = &node->dimensions[i];
+		GbmColumnRef ref;
+		bool is_indexed =
+			gbm_scope_find_scalar(scope, restate(fact_key(node, i), scan), &ref) && ref.index == 0;
+
+		if (is_indexed)
+			filters = lappend(filters, gbm_dimension_filter(dimension, ref.column));
+		scan->is_exact &= is_indexed && dimension->columns != NULL;
+		for (int column = 0; scan->is_exact && column < dimension->shape.ncolumns; column++)
+		{
+			GbmJoinedColumn *joined = &scope->joined[scope->njoined++];
+
+			*joined = dimension->columns[column];
+			joined->key = ref.column;
+			joined->context = CurrentMemoryContext;
+		}
+	}
+	return gbm_filter_join(GBM_FILTER_AND, filters);
+}
+
+/* Looks through the nodes that pass rows on unchanged. */
+static void
+find_scans(JoinNode *node, PlanState *state)
+{
+	if (IsA(state, AppendState))
+	{
+		for (int i = 0; i < ((AppendState *) state)->as_nplans; i++)
+			find_scans(node, ((AppendState *) state)->appendplans[i]);
+	}
+	else if (IsA(state, ResultState) && outerPlanState(state) != NULL)
+		find_scans(node, outerPlanState(state));
+	else if (gbm_is_scan(state))
+	{
+		FactScan *scan = palloc(sizeof(FactScan));
+
+		*scan = (FactScan){.join = node, .state = state};
+		gbm_scan_set_narrower(state, narrow_scan, scan);
+	}
+}
+
+static void
+begin_dimension(JoinNode *node, int number, PlanState *plan)
+{
+	const OpExpr *clause = list_nth_node(OpExpr, node->plan.clauses, number);
+	GbmDimension *dimension = &node->dimensions[number];
+
+	*dimension = (GbmDimension){.type = list_nth_int(node->plan.types, number),
+	                            .plan = plan,
+	                            .max_keys = GBM_MAX_JOIN_KEYS / node->ndimensions,
+	                            .is_counted = node->plan.is_counted};
+	gbm_join_key_init(&dimension->shape.key, clause->opno, clause->inputcollid,
+	                  exprType(lsecond(clause->args)));
+	gbm_dimension_init(dimension, list_nth_int(node->plan.by_index, number));
+}
+
+static void
+begin_join(CustomScanState *state, EState *estate, int eflags)
+{
+	JoinNode *node = (JoinNode *) state;
+	TupleTableSlot *joined = state->ss.ss_ScanTupleSlot;
+	ListCell *cell;
+
+	gbm_check_execute_in((Node *) node->plan.clauses);
+	foreach (cell, ((CustomScan *) state->ss.ps.plan)->custom_plans)
+		state->custom_ps = lappend(state->custom_ps,
+		                           ExecInitNode(lfirst(cell), estate, eflags & ~EXEC_FLAG_REWIND));
+	node->source = node->facts = linitial(state->custom_ps);
+	node->nfact_columns = list_length(node->facts->plan->targetlist);
+	node->ndimensions = list_length(node->plan.clauses);
+	node->dimensions = palloc(node->ndimensions * sizeof(GbmDimension));
+	for (int i = 0, first_column = node->nfact_columns; i < node->ndimensions; i++)
+	{
+		TupleTableSlot *row =
+			i == node->ndimensions - 1
+				? joined
+				: ExecInitExtraTupleSlot(estate, joined->tts_tupleDescriptor, &TTSOpsVirtual);
+
+		begin_dimension(node, i, list_nth(state->custom_ps, i + 1));
+		node->last_stage =
+			gbm_stage_create(&node->dimensions[i], node->last_stage, first_column,
+		                     ExecInitExpr((Expr *) fact_key(node, i), &state->ss.ps), row, estate);
+		first_column += node->dimensions[i].shape.ncolumns;
+	}
+	find_scans(node, node->facts);
+}
+
+/* Unlike ExecScan, this never takes the node for a pushed-down join during EvalPlanQual. */
+static TupleTableSlot *
+exec_join(CustomScanState *state)
+{
+	JoinNode *node = (JoinNode *) state;
+	PlanState *plan_state = &state->ss.ps;
+	ExprContext *econtext = plan_state->ps_ExprContext;
+
+	for (int i = 0; i < node->ndimensions && !node->has_begun; i++)
+		gbm_dimension_read(&node->dimensions[i]);
+	node->has_begun = true;
+	for (;;)
+	{
+		ResetExprContext(econtext);
+
+		/* An aggregate may call from a short-lived context, and the stages hold rows for longer. */
+		MemoryContext caller = MemoryContextSwitchTo(plan_state->state->es_query_cxt);
+		TupleTableSlot *row = gbm_stage_next(node->last_stage, node->source);
+
+		MemoryContextSwitchTo(caller);
+		if (row == NULL)
+			return NULL;
+		econtext->ecxt_scantuple = row;
+		if (ExecQual(plan_state->qual, econtext))
+			return plan_state->ps_ProjInfo ? ExecProject(plan_state->ps_ProjInfo) : row;
+		InstrCountFiltered1(plan_state, 1);
+	}
+}
+
+/* The scans' filters refer to the dimensions, so they must be let go first. */
+static void
+rescan(CustomScanState *state)
+{
+	JoinNode *node = (JoinNode *) state;
+	ListCell *cell;
+
+	foreach (cell, state->ss.ps.chgParam != NULL ? state->custom_ps : NIL)
+		UpdateChangedParamSet(lfirst(cell), state->ss.ps.chgParam);
+	gbm_stage_reset(node->last_stage);
+	ExecReScan(node->facts);
+	for (int i = 0; i < node->ndimensions; i++)
+	{
+		if (node->dimensions[i].plan->chgParam != NULL)
+			gbm_dimension_forget(&node->dimensions[i]);
+	}
+	node->source = node->facts;
+	node->has_begun = false;
+}
+
+static void
+end_join(CustomScanState *state)
+{
+	JoinNode *node = (JoinNode *) state;
+	ListCell *cell;
+
+	gbm_stage_reset(node->last_stage);
+	for (int i = 0; i < node->ndimensions; i++)
+		gbm_dimension_forget(&node->dimensions[i]);
+	foreach (cell, state->custom_ps)
+		ExecEndNode(lfirst(cell));
+}
+
+PlanState *
+gbm_join_facts(PlanState *node)
+{
+	if (!IsA(node, CustomScanState) || ((CustomScanState *) node)->methods != &exec_methods)
+		return NULL;
+	return ((JoinNode *) node)->facts;
+}
+
+bool
+gbm_join_describe(PlanState *node, PlanState *scan, GbmJoinedScan *joined)
+{
+	FactScan *found = gbm_scan_narrower_argument(scan);
+
+	*joined = (GbmJoinedScan){(List *) restate((Node *) node->plan->targetlist, found),
+	                          (List *) restate((Node *) node->plan->qual, found)};
+	return found->is_exact;
+}
+
+void
+gbm_join_continue(PlanState *node, PlanState *scan)
+{
+	((JoinNode *) node)->source = scan;
+}
+
+static char *
+deparse(Plan *plan, Node *expr, List *ancestors, ExplainState *es)
+{
+	return deparse_expression(expr, set_deparse_context_plan(es->deparse_cxt, plan, ancestors),
+	                          true, false);
+}
+
+static void
+explain_report(const GbmDimensionReport *report, ExplainState *es)
+{
+	bool shows_all = es->format != EXPLAIN_FORMAT_TEXT;
+
+	ExplainPropertyText("Read From", report->source, es);
+	ExplainPropertyUInteger("Rows Passed", NULL, report->npassed, es);
+	if (shows_all || report->nfetched > 0)
+		ExplainPropertyUInteger("Rows Fetched", NULL, report->nfetched, es);
+	if (shows_all || report->has_repeats)
+		ExplainPropertyBool("Repeated Keys", report->has_repeats, es);
+}
+
+static void
+explain_dimension(JoinNode *node, int number, List *ancestors, ExplainState *es)
+{
+	static const char *const types[] = {
+		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
+	const GbmDimension *dimension = &node->dimensions[number];
+	Plan *plan = node->base.ss.ps.plan;
+	Plan *child = dimension->plan->plan;
+	Node *key = (Node *) linitial_node(TargetEntry, child->targetlist)->expr;
+
+	ExplainPropertyText(
+		"Dimension Key",
+		psprintf("%s %s %s", deparse(plan, fact_key(node, number), ancestors, es),
+	             get_opname(list_nth_node(OpExpr, node->plan.clauses, number)->opno),
+	             deparse(child, key, lcons(plan, list_copy(ancestors)), es)),
+		es);
+	es->indent += es->format == EXPLAIN_FORMAT_TEXT;
+	ExplainPropertyText("Join Type", types[dimension->type], es);
+	if (es->analyze && dimension->report.source != NULL)
+		explain_report(&dimension->report, es);
+	else
+		ExplainPropertyText("Read From", dimension->index != NULL ? "index" : "plan", es);
+	es->indent -= es->format == EXPLAIN_FORMAT_TEXT;
+}
+
+static void
+explain_join(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	JoinNode *node = (JoinNode *) state;
+
+	ExplainOpenGroup("Dimensions", "Dimensions", false, es);
+	for (int i = 0; i < node->ndimensions; i++)
+	{
+		ExplainOpenGroup("Dimension", NULL, true, es);
+		explain_dimension(node, i, ancestors, es);
+		ExplainCloseGroup("Dimension", NULL, true, es);
+	}
+	ExplainCloseGroup("Dimensions", "Dimensions", false, es);
+}
+
+const CustomScanMethods gbm_join_methods = {.CustomName = GBM_JOIN_NAME,
+                                            .CreateCustomScanState = create_state};
+
+static const CustomExecMethods exec_methods = {.CustomName = GBM_JOIN_NAME,
+                                               .BeginCustomScan = begin_join,
+                                               .ExecCustomScan = exec_join,
+                                               .EndCustomScan = end_join,
+                                               .ReScanCustomScan = rescan,
+                                               .ExplainCustomScan = explain_join};

@@ -1,0 +1,290 @@
+/*
+ * path.c
+ *	  Prices a star's join, puts it over narrowed scans, and turns a chosen path into a plan.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+
+#include "compat.h"
+#include "join/key.h"
+#include "join/node.h"
+#include "join/path.h"
+#include "scan/partitions.h"
+#include "scan/path.h"
+
+/* In steps of cpu_operator_cost, as in scan/cost.h */
+#define PROBE_STEPS 6.0
+#define SWEPT_KEY_STEPS 15.0
+
+/* A dimension that keeps more of the rows than this is as well joined by PostgreSQL. */
+#define MAX_NARROWING_SHARE 0.5
+
+typedef struct Facts
+{
+	const GbmJoinLayout *layout;
+	GbmPartitionScans scans;
+} Facts;
+
+static const CustomPathMethods path_methods;
+
+static double
+count_codes(const GbmView *view, int column)
+{
+	double ncodes = 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+		ncodes += (double) view->segments[i].columns[column].ncodes;
+	return ncodes;
+}
+
+double
+gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pushdown,
+                       const GbmJoinLayout *layout, List *keys)
+{
+	const GbmView *view = gbm_planned_index_view(linitial(pushdown->indexes));
+	double nrows = gbm_pushed_rows(pushdown);
+	double share = 1;
+	ListCell *cell;
+	ListCell *key;
+
+	forboth (cell, layout->dimensions, key, keys)
+	{
+		const GbmStarDimension *step = ((GbmLaidDimension *) lfirst(cell))->step;
+		int column = gbm_layout_key_column(&pushdown->scope, lfirst(key));
+
+		if (column < 0)
+			continue;
+		gbm_work_add_lookup(work, view, column, nrows * share);
+		if (!gbm_operator_joins_integers(step->opno))
+			cost->setup += cpu_operator_cost * SWEPT_KEY_STEPS * count_codes(view, column);
+		if (step->type != JOIN_LEFT)
+			share *= Min(1, step->share);
+	}
+	return share;
+}
+
+static Node *
+make_clause(const GbmStarDimension *step, Node *key)
+{
+	Const *other = makeNullConst(exprType(step->own_key), exprTypmod(step->own_key),
+	                             exprCollation(step->own_key));
+
+	return (Node *) make_opclause(step->opno, BOOLOID, false, (Expr *) key, (Expr *) other,
+	                              InvalidOid, step->collation);
+}
+
+/* The dimensions are read before the first row, and by each parallel participant in full. */
+static bool
+add_dimensions(CustomPath *custom, const GbmJoinLayout *layout, GbmJoinPlan *plan)
+{
+	Path *path = &custom->path;
+	ListCell *cell;
+	ListCell *key;
+
+	forboth (cell, layout->dimensions, key, layout->keys)
+	{
+		const GbmLaidDimension *dimension = lfirst(cell);
+		Path *child = path->parallel_workers > 0 ? dimension->safe_path : dimension->path;
+
+		if (child == NULL || (path->parallel_workers > 0 && !child->parallel_safe))
+			return false;
+		custom->custom_paths = lappend(custom->custom_paths, child);
+		path->parallel_safe &= child->parallel_safe;
+		path->startup_cost += child->total_cost;
+		path->total_cost += child->total_cost;
+		gbm_path_inherit_disabled(path, child);
+		plan->clauses = lappend(plan->clauses, make_clause(dimension->step, lfirst(key)));
+		plan->types = lappend_int(plan->types, dimension->step->type);
+		plan->by_index = lappend_int(plan->by_index, dimension->by_index);
+	}
+	return true;
+}
+
+static Path *
+make_path(const GbmJoinLayout *layout, Path *facts, PathTarget *target, double nrows,
+          bool is_counted)
+{
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+	CustomScan *scan = makeNode(CustomScan);
+	GbmJoinPlan plan = {.is_counted = is_counted};
+	QualCost filters;
+
+	cost_qual_eval(&filters, layout->filters, layout->root);
+	path->pathtype = T_CustomScan;
+	path->parent = layout->star->rel;
+	path->pathtarget = target;
+	path->parallel_safe = facts->parallel_safe && path->parent->consider_parallel;
+	path->parallel_workers = facts->parallel_workers;
+	path->rows = clamp_row_est(nrows);
+	path->startup_cost = facts->startup_cost + filters.startup + target->cost.startup;
+	path->total_cost = facts->total_cost + filters.startup + target->cost.startup +
+	                   Max(facts->rows, nrows) *
+	                       (cpu_operator_cost * PROBE_STEPS * list_length(layout->dimensions) +
+	                        filters.per_tuple) +
+	                   nrows * (cpu_tuple_cost + target->cost.per_tuple);
+	gbm_path_inherit_disabled(path, facts);
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->custom_paths = list_make1(facts);
+	custom->methods = &path_methods;
+	if (!add_dimensions(custom, layout, &plan) ||
+	    (path->parallel_workers > 0 && !path->parallel_safe))
+		return NULL;
+	gbm_join_plan_store(&plan, scan);
+	custom->custom_private =
+		list_make4(scan->custom_exprs, scan->custom_private, layout->columns, layout->filters);
+	return path;
+}
+
+static PathTarget *
+make_target(PlannerInfo *root, List *exprs)
+{
+	PathTarget *target = create_empty_pathtarget();
+
+	target->exprs = exprs;
+	return set_pathtarget_cost_width(root, target);
+}
+
+Path *
+gbm_make_counted_join_path(const GbmJoinLayout *layout, Path *facts, List *outputs)
+{
+	return make_path(layout, facts, make_target(layout->root, outputs), facts->rows, true);
+}
+
+/* Returns the rows that the narrowed scan will return. */
+static double
+cost_narrowed_scan(const GbmJoinLayout *layout, const GbmPushdown *pushdown, List *keys,
+                   GbmCost *cost)
+{
+	RelOptInfo *rel = pushdown->rel;
+	GbmEngineWork work = {0};
+	double share = gbm_cost_add_narrowing(cost, &work, pushdown, layout, keys);
+	GbmFetches fetches = {.nrows = clamp_row_est(gbm_pushed_rows(pushdown) * share),
+	                      .heap_share = 1,
+	                      .clustering = gbm_clustering(pushdown)};
+	QualCost filter;
+
+	gbm_work_add_predicates(&work, pushdown, pushdown->predicates);
+	gbm_cost_add_preparation(cost, pushdown);
+	gbm_cost_add_request(cost, &work);
+	gbm_cost_add_fetches(cost, layout->root, rel, &fetches);
+	cost_qual_eval(&filter, gbm_pushdown_clauses(pushdown, GBM_CLAUSE_FILTER), layout->root);
+	cost->setup += filter.startup;
+	cost->shared += filter.per_tuple * fetches.nrows;
+	return clamp_row_est(rel->rows * share);
+}
+
+/* The expressions are two lists: the partition's columns, and its keys. */
+static bool
+add_narrowed_scan(RelOptInfo *rel, Node *exprs, void *argument)
+{
+	Facts *facts = argument;
+	PlannerInfo *root = facts->layout->root;
+	PathTarget *target = make_target(root, linitial((List *) exprs));
+	List *indexes = gbm_rel_is_scannable(rel, planner_rt_fetch(rel->relid, root))
+	                    ? gbm_planned_indexes_open(rel)
+	                    : NIL;
+	Path *serial = NULL;
+	Path *parallel = NULL;
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		GbmPushdown *pushdown = gbm_push_down(root, NULL, lfirst(cell), indexes, NIL);
+		GbmCost cost = {0};
+		double nrows = cost_narrowed_scan(facts->layout, pushdown, lsecond((List *) exprs), &cost);
+		Path *path = gbm_make_scan_path(pushdown, target, &cost, nrows, false);
+
+		if (serial != NULL && serial->total_cost <= path->total_cost)
+			continue;
+		serial = path;
+		parallel = gbm_make_scan_path(pushdown, target, &cost, nrows, true);
+	}
+	gbm_planned_indexes_close(indexes);
+	if (serial != NULL)
+		gbm_partition_scans_add(&facts->scans, serial, parallel);
+	return serial != NULL;
+}
+
+/* Other stars are left to PostgreSQL's joins above a smaller one, which keeps planning cheap. */
+static bool
+every_dimension_narrows(const GbmStar *star)
+{
+	ListCell *cell;
+
+	foreach (cell, star->dimensions)
+	{
+		const GbmStarDimension *step = lfirst(cell);
+
+		if (step->type == JOIN_LEFT || step->share > MAX_NARROWING_SHARE)
+			return false;
+	}
+	return true;
+}
+
+void
+gbm_add_join_paths(PlannerInfo *root, const GbmStar *star)
+{
+	RelOptInfo *rel = star->rel;
+	GbmJoinLayout *layout =
+		every_dimension_narrows(star) ? gbm_join_layout(root, star, rel->reltarget->exprs) : NULL;
+	Facts facts = {.layout = layout};
+
+	if (layout == NULL || !gbm_plan_dimensions(layout, false) ||
+	    !gbm_each_partition(root, star->fact,
+	                        (Node *) list_make2(layout->fact_columns,
+	                                            gbm_layout_localise(layout, (Node *) layout->keys)),
+	                        add_narrowed_scan, &facts) ||
+	    facts.scans.serial == NIL)
+		return;
+
+	Path *serial =
+		gbm_partition_scans_append(root, star->fact, &facts.scans, layout->fact_columns, false);
+	double fanout = rel->rows / Max(1, serial->rows);
+
+	add_path(rel, make_path(layout, serial, rel->reltarget, rel->rows, false));
+	if (!rel->consider_parallel || !gbm_partition_scans_may_be_parallel(&facts.scans))
+		return;
+
+	Path *partial =
+		gbm_partition_scans_append(root, star->fact, &facts.scans, layout->fact_columns, true);
+	Path *path = make_path(layout, partial, rel->reltarget, partial->rows * fanout, false);
+
+	if (path == NULL)
+		return;
+	path->startup_cost += gbm_cost_of_workers(path->parallel_workers);
+	path->total_cost += gbm_cost_of_workers(path->parallel_workers);
+	add_partial_path(rel, path);
+}
+
+static Plan *
+plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+          List *children)
+{
+	CustomScan *scan = makeNode(CustomScan);
+	ListCell *cell;
+
+	scan->scan.plan.targetlist = tlist;
+	scan->scan.plan.qual = lfourth(path->custom_private);
+	scan->flags = path->flags;
+	scan->custom_plans = children;
+	scan->custom_exprs = linitial(path->custom_private);
+	scan->custom_private = lsecond(path->custom_private);
+	foreach (cell, (List *) lthird(path->custom_private))
+		scan->custom_scan_tlist =
+			lappend(scan->custom_scan_tlist,
+		            makeTargetEntry(copyObjectImpl(lfirst(cell)),
+		                            (AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
+	scan->methods = &gbm_join_methods;
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {.CustomName = GBM_JOIN_NAME,
+                                               .PlanCustomPath = plan_join};

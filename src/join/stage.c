@@ -1,0 +1,258 @@
+/*
+ * stage.c
+ *	  Probes a dimension's rows, after fetching or sorting for it if they are not all in memory.
+ *
+ * If the dimension is only in its index, the stage holds back a batch of rows, and fetches just the
+ * rows with their keys.  If the dimension has spilled, the stage sorts its input by hash.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/tuplestore.h"
+
+#include "join/stage.h"
+
+/* Once the batches have this share of a dimension's rows, it is quicker to fetch them all. */
+#define BATCH_SHARE 0.5
+#define MIN_BATCH_ROWS 64
+
+/* A fetch takes as long as holding back this many rows. */
+#define ROWS_PER_FETCH 32
+
+struct GbmStage
+{
+	GbmDimension *dimension;
+	GbmStage *previous;
+	int first_column;
+	ExprState *key;
+	ExprContext *econtext;
+	TupleTableSlot *row;
+	TupleTableSlot *written; /* a row that is held back: its hash, and its columns so far */
+	TupleTableSlot *held;
+	double nbatched;
+
+	/* Of the current pass over a plan's rows */
+	bool has_begun;
+	bool input_has_ended;
+	Tuplestorestate *batch;
+	Tuplesortstate *sort;
+
+	/* Of the current row */
+	Datum key_value;
+	bool key_is_null;
+	uint32 hash;
+	const GbmRowTable *table;
+	uint32 match; /* the latest, if there may be more; else GBM_NO_ROW */
+};
+
+GbmStage *
+gbm_stage_create(GbmDimension *dimension, GbmStage *previous, int first_column, ExprState *key,
+                 TupleTableSlot *row, EState *estate)
+{
+	GbmStage *stage = palloc(sizeof(GbmStage));
+	TupleDesc held = gbm_hashed_descriptor(row->tts_tupleDescriptor, first_column);
+
+	*stage = (GbmStage){.dimension = dimension,
+	                    .previous = previous,
+	                    .first_column = first_column,
+	                    .key = key,
+	                    .econtext = CreateExprContext(estate),
+	                    .row = row,
+	                    .written = ExecInitExtraTupleSlot(estate, held, &TTSOpsVirtual),
+	                    .held = ExecInitExtraTupleSlot(estate, held, &TTSOpsMinimalTuple),
+	                    .match = GBM_NO_ROW};
+	stage->econtext->ecxt_scantuple = row;
+	memset(row->tts_isnull, true, row->tts_tupleDescriptor->natts);
+	return stage;
+}
+
+static void
+copy_columns(TupleTableSlot *to, int to_first, const TupleTableSlot *from, int first, int count)
+{
+	memcpy(&to->tts_values[to_first], &from->tts_values[first], count * sizeof(Datum));
+	memcpy(&to->tts_isnull[to_first], &from->tts_isnull[first], count * sizeof(bool));
+}
+
+/* Makes the slot's columns, from the first one on, the current row.  False if the slot is empty. */
+static bool
+take_row(GbmStage *stage, TupleTableSlot *input, int first)
+{
+	GbmJoinKey *key = &stage->dimension->shape.key;
+
+	CHECK_FOR_INTERRUPTS();
+	if (TupIsNull(input))
+		return false;
+	slot_getallattrs(input);
+	copy_columns(ExecClearTuple(stage->row), 0, input, first, stage->first_column);
+	ExecStoreVirtualTuple(stage->row);
+	ResetExprContext(stage->econtext);
+
+	MemoryContext caller = MemoryContextSwitchTo(stage->econtext->ecxt_per_tuple_memory);
+
+	stage->key_value = ExecEvalExpr(stage->key, stage->econtext, &stage->key_is_null);
+	stage->hash = 0;
+	if (!stage->key_is_null)
+	{
+		stage->key_value = gbm_join_key_normalise(key, GBM_SIDE_FACT, stage->key_value);
+		stage->hash = gbm_join_key_hash(key, GBM_SIDE_FACT, stage->key_value);
+	}
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
+static TupleTableSlot *
+row_to_hold(GbmStage *stage)
+{
+	TupleTableSlot *written = ExecClearTuple(stage->written);
+
+	written->tts_values[0] = UInt32GetDatum(stage->hash);
+	written->tts_isnull[0] = false;
+	copy_columns(written, 1, stage->row, 0, stage->first_column);
+	return ExecStoreVirtualTuple(written);
+}
+
+static bool
+take_from_input(GbmStage *stage, PlanState *facts)
+{
+	if (!stage->input_has_ended)
+		stage->input_has_ended = !take_row(
+			stage, stage->previous ? gbm_stage_next(stage->previous, facts) : ExecProcNode(facts),
+			0);
+	return !stage->input_has_ended;
+}
+
+static bool
+take_unsorted(GbmStage *stage, PlanState *facts)
+{
+	if (stage->batch != NULL && tuplestore_gettupleslot(stage->batch, true, false, stage->held))
+		return take_row(stage, stage->held, 1);
+	return take_from_input(stage, facts);
+}
+
+static bool
+take_next(GbmStage *stage, PlanState *facts)
+{
+	if (stage->sort == NULL)
+		return take_unsorted(stage, facts);
+	return tuplesort_gettupleslot(stage->sort, true, false, stage->held, NULL) &&
+	       take_row(stage, stage->held, 1);
+}
+
+/* Holds back a batch, and has the dimension fetch its rows.  False if there is no row at all. */
+static bool
+fetch_for_batch(GbmStage *stage, PlanState *facts)
+{
+	GbmDimension *dimension = stage->dimension;
+	GbmRowShape only_keys = {.key = dimension->shape.key};
+	double max_rows = Max(MIN_BATCH_ROWS, (double) dimension->report.npassed * BATCH_SHARE);
+
+	if (!take_from_input(stage, facts))
+		return false;
+
+	GbmRowTable *keys = gbm_row_table_create(&only_keys);
+
+	stage->batch = tuplestore_begin_heap(false, false, work_mem);
+	stage->nbatched += ROWS_PER_FETCH;
+	do
+	{
+		tuplestore_puttupleslot(stage->batch, row_to_hold(stage));
+		if (!stage->key_is_null)
+			gbm_row_table_add(keys, stage->key_value, stage->hash, NULL, NULL);
+	} while (++stage->nbatched < max_rows && !gbm_row_table_is_full(keys) &&
+	         take_from_input(stage, facts));
+	gbm_dimension_fetch(dimension, stage->input_has_ended ? keys : NULL);
+	gbm_row_table_free(keys);
+	return true;
+}
+
+/* False if it turns out that there is no row. */
+static bool
+begin_pass(GbmStage *stage, PlanState *facts)
+{
+	stage->has_begun = true;
+	if (!stage->dimension->is_whole && !fetch_for_batch(stage, facts))
+		return false;
+	if (stage->dimension->spill == NULL)
+		return true;
+	stage->sort = gbm_sort_by_hash(stage->held->tts_tupleDescriptor, TUPLESORT_NONE);
+	while (take_unsorted(stage, facts))
+		tuplesort_puttupleslot(stage->sort, row_to_hold(stage));
+	tuplesort_performsort(stage->sort);
+	gbm_spill_rewind(stage->dimension->spill);
+	return true;
+}
+
+static void
+end_pass(GbmStage *stage)
+{
+	ExecClearTuple(stage->held);
+	if (stage->batch != NULL)
+		tuplestore_end(stage->batch);
+	if (stage->sort != NULL)
+		tuplesort_end(stage->sort);
+	stage->batch = NULL;
+	stage->sort = NULL;
+	stage->has_begun = stage->input_has_ended = false;
+	stage->match = GBM_NO_ROW;
+}
+
+/* Moves on to the current row's next match, and fills in its columns.  False if there is none. */
+static bool
+find_match(GbmStage *stage)
+{
+	MemoryContext caller = MemoryContextSwitchTo(stage->econtext->ecxt_per_tuple_memory);
+	const GbmRowTable *table = stage->table;
+	uint32 match =
+		gbm_row_table_find(table, GBM_SIDE_FACT, stage->key_value, stage->hash, stage->match);
+
+	MemoryContextSwitchTo(caller);
+	stage->match = table->has_repeats ? match : GBM_NO_ROW;
+	if (match != GBM_NO_ROW)
+		gbm_classes_get(table->classes, table->rows[match].class_number,
+		                &stage->row->tts_values[stage->first_column],
+		                &stage->row->tts_isnull[stage->first_column]);
+	return match != GBM_NO_ROW;
+}
+
+/* Does the join keep a new row? */
+static bool
+keeps_row(GbmStage *stage)
+{
+	const GbmDimension *dimension = stage->dimension;
+
+	if (!stage->key_is_null)
+	{
+		stage->table =
+			dimension->spill ? gbm_spill_reach(dimension->spill, stage->hash) : dimension->table;
+		if (find_match(stage))
+			return dimension->type != JOIN_ANTI;
+	}
+	memset(&stage->row->tts_isnull[stage->first_column], true, dimension->shape.ncolumns);
+	return dimension->type == JOIN_LEFT || dimension->type == JOIN_ANTI;
+}
+
+TupleTableSlot *
+gbm_stage_next(GbmStage *stage, PlanState *facts)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (stage->match != GBM_NO_ROW && find_match(stage))
+		return stage->row;
+	if (stage->has_begun || begin_pass(stage, facts))
+	{
+		while (take_next(stage, facts))
+		{
+			if (keeps_row(stage))
+				return stage->row;
+		}
+	}
+	end_pass(stage);
+	return NULL;
+}
+
+void
+gbm_stage_reset(GbmStage *stage)
+{
+	for (; stage != NULL; stage = stage->previous)
+		end_pass(stage);
+}

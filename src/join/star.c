@@ -1,0 +1,213 @@
+/*
+ * star.c
+ *	  Tests each step of the planner's join search, and remembers the best star of each relation.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/hsearch.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "join/key.h"
+#include "join/star.h"
+#include "query/match/harmless.h"
+#include "query/match/reasons.h"
+#include "scan/partitions.h"
+#include "scan/replaced.h"
+
+typedef struct Known
+{
+	const RelOptInfo *rel; /* the key */
+	const GbmStar *star;   /* NULL for a table that cannot be a fact table */
+} Known;
+
+/* Each entry removes itself when its relation's memory goes, as it does in a genetic search. */
+static HTAB *known_rels;
+
+static void
+forget_rel(void *rel)
+{
+	hash_search(known_rels, &rel, HASH_REMOVE, NULL);
+}
+
+static Known *
+find_known(const RelOptInfo *rel)
+{
+	if (known_rels == NULL)
+		known_rels =
+			hash_create("gpubitmap stars", 64,
+		                &(HASHCTL){.keysize = sizeof(RelOptInfo *), .entrysize = sizeof(Known)},
+		                HASH_ELEM | HASH_BLOBS);
+	return hash_search(known_rels, &rel, HASH_FIND, NULL);
+}
+
+/* Keeps a copy of the star, which may be NULL. */
+static const GbmStar *
+remember(RelOptInfo *rel, const GbmStar *star)
+{
+	MemoryContext context = GetMemoryChunkContext(rel);
+	Known *known = find_known(rel);
+
+	if (star != NULL)
+		star = memcpy(MemoryContextAlloc(context, sizeof(GbmStar)), star, sizeof(GbmStar));
+	if (known == NULL)
+	{
+		MemoryContextCallback *on_reset =
+			MemoryContextAlloc(context, sizeof(MemoryContextCallback));
+
+		*on_reset = (MemoryContextCallback){.func = forget_rel, .arg = rel};
+		MemoryContextRegisterResetCallback(context, on_reset);
+		known = hash_search(known_rels, &rel, HASH_ENTER, NULL);
+	}
+	return known->star = star;
+}
+
+static bool
+add_tuples(RelOptInfo *table, Node *unused, void *sum)
+{
+	*(double *) sum += table->tuples;
+	return true;
+}
+
+/* A table is a star without dimensions. */
+static const GbmStar *
+star_of(PlannerInfo *root, RelOptInfo *rel)
+{
+	const Known *known = find_known(rel);
+	GbmStar star = {.rel = rel, .fact = rel};
+
+	if (known != NULL || rel->reloptkind != RELOPT_BASEREL)
+		return known != NULL ? known->star : NULL;
+	if (!gbm_table_has_our_index(root, rel) || gbm_paths_are_replaced(root, rel))
+		return remember(rel, NULL);
+	gbm_each_partition(root, rel, NULL, add_tuples, &star.fact_tuples);
+	return remember(rel, &star);
+}
+
+/* The values in an index's dictionaries are hashed and compared, also those of hidden rows. */
+static bool
+may_try_on_any_value(PlannerInfo *root, OpExpr *op)
+{
+	if (gbm_operator_joins_integers(op->opno) || gbm_node_is_harmless(&(GbmScope){0}, (Node *) op))
+		return true;
+	return root->qual_security_level == 0 && op_strict(op->opno) &&
+	       (OidIsValid(op->inputcollid) || !type_is_collatable(exprType(linitial(op->args))));
+}
+
+/* Is the clause an equality between the fact table and the dimension? */
+static bool
+match_key(PlannerInfo *root, const RelOptInfo *fact, const RestrictInfo *clause,
+          GbmStarDimension *dimension)
+{
+	OpExpr *op = (OpExpr *) clause->clause;
+
+	if (!clause->can_join || !OidIsValid(clause->hashjoinoperator))
+		return false;
+
+	bool is_reversed = bms_equal(clause->right_relids, fact->relids);
+
+	if (!bms_equal(is_reversed ? clause->right_relids : clause->left_relids, fact->relids) ||
+	    !bms_is_subset(is_reversed ? clause->left_relids : clause->right_relids,
+	                   dimension->rel->relids))
+		return false;
+	dimension->opno = is_reversed ? get_commutator(op->opno) : op->opno;
+	dimension->collation = op->inputcollid;
+	dimension->fact_key = list_nth(op->args, is_reversed);
+	dimension->own_key = list_nth(op->args, !is_reversed);
+	return OidIsValid(dimension->opno) && may_try_on_any_value(root, op);
+}
+
+/*
+ * Finds the key, and appends the other clauses to the filters.  That is right for any clause of an
+ * inner join, and for one that an outer join tests after it has added its NULLs.
+ */
+static bool
+divide_clauses(PlannerInfo *root, GbmStar *star, List *clauses, GbmStarDimension *dimension)
+{
+	bool has_key = false;
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		const RestrictInfo *clause = lfirst(cell);
+		bool is_after =
+			IS_OUTER_JOIN(dimension->type) && RINFO_IS_PUSHED_DOWN(clause, star->rel->relids);
+
+		if (clause->pseudoconstant)
+			return false;
+		if (!is_after && !has_key && match_key(root, star->fact, clause, dimension))
+			has_key = true;
+		else if (is_after || dimension->type == JOIN_INNER)
+			star->filters = lappend(list_copy(star->filters), clause->clause);
+		else
+			return false;
+	}
+	return has_key;
+}
+
+/* The larger fact table is better; then fewer filters; then more and so simpler dimensions. */
+static bool
+is_better(const GbmStar *star, int ndimensions, const GbmStar *other)
+{
+	if (other == NULL || star->fact_tuples != other->fact_tuples)
+		return other == NULL || star->fact_tuples > other->fact_tuples;
+	if (list_length(star->filters) != list_length(other->filters))
+		return list_length(star->filters) < list_length(other->filters);
+	return ndimensions > list_length(other->dimensions);
+}
+
+/* A plan that locks or changes rows may have to join a single one again, which ours cannot. */
+static bool
+is_served(const PlannerInfo *root, const RelOptInfo *join, const RelOptInfo *inner, JoinType type)
+{
+	return (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI) &&
+	       join->reloptkind == RELOPT_JOINREL && bms_is_empty(join->lateral_relids) &&
+	       bms_is_empty(inner->lateral_relids) && root->rowMarks == NIL &&
+	       (root->parse->commandType == CMD_SELECT || root->parse->commandType == CMD_INSERT);
+}
+
+const GbmStar *
+gbm_star_extend(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+                JoinType type, const JoinPathExtraData *extra)
+{
+	const GbmStar *smaller = is_served(root, join, inner, type) ? star_of(root, outer) : NULL;
+
+	if (smaller == NULL || list_length(smaller->dimensions) == GBM_MAX_DIMENSIONS)
+		return NULL;
+
+	const GbmStar *best = star_of(root, join);
+	int ndimensions = list_length(smaller->dimensions) + 1;
+	GbmStar star = *smaller;
+	GbmStarDimension dimension = {
+		.rel = inner,
+		.type = type,
+		.is_unique = type == JOIN_SEMI || type == JOIN_ANTI ||
+	                 (extra->inner_unique && list_length(extra->restrictlist) == 1),
+		.share = join->rows / Max(1, outer->rows)};
+
+	star.rel = join;
+	if (!is_better(&star, ndimensions, best) ||
+	    !divide_clauses(root, &star, extra->restrictlist, &dimension) ||
+	    !is_better(&star, ndimensions, best))
+		return NULL;
+	star.dimensions = lappend(list_copy(star.dimensions),
+	                          memcpy(palloc(sizeof(dimension)), &dimension, sizeof(dimension)));
+	return remember(join, &star);
+}
+
+const GbmStar *
+gbm_star_of(PlannerInfo *root, RelOptInfo *join)
+{
+	const GbmStar *star = star_of(root, join);
+
+	for (int relid = 1; relid < root->simple_rel_array_size && star == NULL; relid++)
+	{
+		const Known *known = find_known(root->simple_rel_array[relid]);
+
+		if (known != NULL && known->star != NULL)
+			gbm_decline(root, known->rel, NULL, GBM_REASON_NOT_A_STAR, NULL);
+	}
+	return star;
+}

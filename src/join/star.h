@@ -1,0 +1,50 @@
+/*
+ * star.h
+ *	  Recognises the joins of a query that are a fact table and its dimensions.
+ *
+ * A star grows as PostgreSQL's own search joins one more relation to it, with the type of join and
+ * the clauses that the search has found for that step.  So every star is a legal order of the
+ * query's joins.  A dimension is any relation that the search has made: a table, a subquery, or a
+ * join of others.
+ */
+#ifndef GBM_STAR_H
+#define GBM_STAR_H
+
+#include "nodes/pathnodes.h"
+
+#define GBM_MAX_DIMENSIONS 32
+
+typedef struct GbmStarDimension
+{
+	RelOptInfo *rel;
+	JoinType type; /* inner, left, semi or anti, with the fact table on the left */
+	Oid opno;      /* likewise */
+	Oid collation;
+	Node *fact_key;
+	Node *own_key;
+	bool is_unique; /* proven, or of no account for this type of join */
+	double share;   /* the rows after this step, for each row before it */
+} GbmStarDimension;
+
+/*
+ * No step makes the fact table's columns NULL, and each needs only those to find its rows.  So the
+ * dimensions can be joined in any order, and the filters tested after them all.
+ */
+typedef struct GbmStar
+{
+	RelOptInfo *rel;
+	RelOptInfo *fact; /* a table with a gpubitmap index, or the parent of such tables */
+	double fact_tuples;
+	List *dimensions; /* of GbmStarDimension */
+	List *filters;    /* the join's other clauses, as expressions */
+} GbmStar;
+
+/* Takes note of one way to make a join.  Returns its star if that is new, or better than before. */
+extern const GbmStar *gbm_star_extend(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
+                                      RelOptInfo *inner, JoinType type,
+                                      const JoinPathExtraData *extra);
+
+/* The best star that has been found for a join.  If there is none, records that as a reason. */
+extern const GbmStar *gbm_star_of(PlannerInfo *root, RelOptInfo *join);
+
+#endif

@@ -1,0 +1,86 @@
+/*
+ * lookup.h
+ *	  A table from a column's values to codes, which a request carries as a map.
+ *
+ * A join makes one for each dimension.  Whatever depends on a dimension's columns is a further
+ * lookup, chained to that one.  query/request/maps.h writes them into a request.
+ */
+#ifndef GBM_LOOKUP_H
+#define GBM_LOOKUP_H
+
+#include "query/bind/filter.h"
+#include "query/match/joined.h"
+#include "segment/segment.h"
+
+/* How a row gets its key in the map. */
+typedef enum GbmLookupKind
+{
+	GBM_LOOKUP_RANGE,  /* its integer less the least one */
+	GBM_LOOKUP_SORTED, /* the place of that difference in a sorted array */
+	GBM_LOOKUP_SWEPT,  /* its code: each segment has a map of its own, made from its values */
+	GBM_LOOKUP_CHAINED /* the code that another lookup gives it */
+} GbmLookupKind;
+
+struct GbmRequestParts;
+typedef struct GbmLookup GbmLookup;
+
+struct GbmLookup
+{
+	GbmLookupKind kind;
+	uint64 ncodes;  /* 0 for a plain set */
+	uint64 missing; /* the code of a row whose key is NULL or absent; may be GBM_NULL_CODE */
+
+	/* The map, unless the lookup is swept */
+	uint32 nkeys;
+	uint32 nentries;
+	GbmMapEntry *entries;
+	bool reports_repeats; /* in the first cell of the result */
+
+	int64 least; /* of the integers */
+	int64 greatest;
+	const uint64 *sorted;
+	GbmLookup *inner;
+
+	/* For a swept lookup: finds the code of a value that is not NULL.  False if there is none. */
+	bool (*find)(GbmLookup *lookup, Datum value, uint64 *code);
+
+	/*
+	 * If not NULL, fill() adds the tasks that enter more keys into a request's map.  If a request
+	 * fails and recover() returns true, that was the fault of those tasks.  The lookup then has all
+	 * its keys as entries, and fill is NULL.
+	 */
+	void (*fill)(GbmLookup *lookup, struct GbmRequestParts *parts, uint32 map);
+	bool (*recover)(GbmLookup *lookup);
+};
+
+/* The most bytes of entries that a scan's lookups may have. */
+extern Size gbm_lookup_memory_limit(void);
+
+/*
+ * An empty lookup from the codes of another, in CurrentMemoryContext.  NULL if that context would
+ * then exceed the limit.
+ */
+extern GbmLookup *gbm_lookup_chain(GbmLookup *inner, uint64 ncodes);
+
+static inline void
+gbm_lookup_add(GbmLookup *lookup, uint64 key, uint64 code)
+{
+	lookup->entries[lookup->nentries++] = (GbmMapEntry){key, code};
+}
+
+/* Can an engine look up the rows of this segment? */
+extern bool gbm_lookup_serves(const GbmLookup *lookup, const GbmKeyType *type,
+                              const GbmSegmentColumn *column);
+
+/* False if the segment's bounds show that none of its rows is found. */
+extern bool gbm_lookup_may_find(const GbmLookup *lookup, const GbmKeyType *type,
+                                const GbmSegmentColumn *column);
+
+/* The number of a joined column's values. */
+static inline uint32
+gbm_joined_count(const GbmJoinedColumn *column)
+{
+	return (uint32) column->codes->ncodes;
+}
+
+#endif

@@ -1,0 +1,156 @@
+/*
+ * maps.c
+ *	  From a lookup to a map, and to the terms that read it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "query/request/maps.h"
+#include "segment/column/dictionary.h"
+
+#define SWEEP_BATCH_VALUES 1024
+#define SWEEP_BATCH_BYTES (128 * 1024)
+
+/* Decoding a row's key and probing a map take the CPU engine as long as reading so many bytes. */
+#define PROBE_BYTES_PER_ROW 4
+
+static void
+append_term(GbmRequestParts *parts, GbmTermOp op, uint32 operand, uint64 constant)
+{
+	gbm_part_append(&parts->terms, &(GbmTerm){op, operand, constant}, sizeof(GbmTerm), 1);
+}
+
+/* Appends an entry for each code of the current segment whose value the lookup finds. */
+static void
+sweep(GbmRequestParts *parts, GbmLookup *lookup, int column)
+{
+	const GbmView *view = parts->reader->views[parts->index];
+	const GbmKeyType *type = &parts->reader->scope->indexes[parts->index]->types[column];
+	const GbmSegmentColumn *stored = &parts->segment->columns[column];
+	uint64 value_bytes = stored->dictionary.nbytes / Max(stored->ncodes, 1) + 1;
+	uint64 batch = Max(1, Min(SWEEP_BATCH_VALUES, SWEEP_BATCH_BYTES / value_bytes));
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap values", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (uint64 first = 0; first < stored->ncodes; first += batch)
+	{
+		uint32 count = Min(batch, stored->ncodes - first);
+		Datum values[SWEEP_BATCH_VALUES];
+
+		CHECK_FOR_INTERRUPTS();
+		if (!gbm_reader_check(
+				parts->reader, view,
+				gbm_dictionary_values(view->index, type, stored, first, count, values)))
+			break;
+		for (uint32 i = 0; i < count; i++)
+		{
+			GbmMapEntry entry = {.key = first + i};
+
+			if (lookup->find(lookup, values[i], &entry.code))
+				gbm_part_append(&parts->entries, &entry, sizeof(entry), 1);
+		}
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
+/* Only a swept map gets its entries here.  gbm_parts_evaluate() adds those of the others. */
+static const GbmPlacedLookup *
+add_map(GbmRequestParts *parts, GbmLookup *lookup, const GbmSegmentColumn *swept, int column)
+{
+	GbmPlacedLookup *placed = MemoryContextAlloc(parts->context, sizeof(GbmPlacedLookup));
+	GbmMap map = {.ncodes = lookup->ncodes,
+	              .nkeys = swept != NULL ? Max(swept->ncodes, 1) : lookup->nkeys,
+	              .repeat_cell = lookup->reports_repeats ? 0 : GBM_NONE,
+	              .first_entry = GBM_PART_COUNT(parts->entries, GbmMapEntry)};
+
+	*placed = (GbmPlacedLookup){.lookup = lookup, .swept = swept, .next = parts->lookups};
+	if (swept != NULL)
+	{
+		sweep(parts, lookup, column);
+		map.nentries = GBM_PART_COUNT(parts->entries, GbmMapEntry) - map.first_entry;
+	}
+	if (lookup->kind == GBM_LOOKUP_SORTED)
+	{
+		placed->first_edge =
+			gbm_part_append(&parts->edges, lookup->sorted, sizeof(uint64), lookup->nkeys);
+		parts->shared_bytes += lookup->nkeys * sizeof(uint64);
+	}
+	if (swept != NULL || lookup->kind == GBM_LOOKUP_CHAINED)
+		parts->map_bytes += gbm_map_bytes(&map) + lookup->nentries * sizeof(GbmMapEntry);
+	placed->map = gbm_part_append(&parts->maps, &map, sizeof(map), 1);
+	return parts->lookups = placed;
+}
+
+static const GbmPlacedLookup *
+place(GbmRequestParts *parts, GbmLookup *lookup, int column)
+{
+	const GbmSegmentColumn *swept =
+		lookup->kind == GBM_LOOKUP_SWEPT ? &parts->segment->columns[column] : NULL;
+
+	for (const GbmPlacedLookup *placed = parts->lookups; placed != NULL; placed = placed->next)
+	{
+		if (placed->lookup == lookup && placed->swept == swept)
+			return placed;
+	}
+	return add_map(parts, lookup, swept, column);
+}
+
+/* An integer below the least wraps around, to beyond the last key. */
+static void
+append_integer(GbmRequestParts *parts, int column, int64 least)
+{
+	const GbmSegmentColumn *stored = &parts->segment->columns[column];
+	uint64 base = parts->reader->scope->indexes[parts->index]->types[column].zero_key + least;
+	uint32 operand = gbm_parts_column(parts, column, 1);
+
+	gbm_parts_add_keys(parts, column);
+	if (stored->dictionary.nbytes > 0)
+		append_term(parts, GBM_TERM_KEY, operand, 0 - base);
+	else
+		append_term(parts, GBM_TERM_CODE, operand, stored->min_key - base);
+}
+
+/* Appends the terms that give a row its key, and returns the map. */
+static uint32
+append_key(GbmRequestParts *parts, GbmLookup *lookup, int column)
+{
+	const GbmPlacedLookup *placed = place(parts, lookup, column);
+
+	if (lookup->kind == GBM_LOOKUP_CHAINED)
+		gbm_parts_look_up(parts, lookup->inner, column);
+	else if (lookup->kind == GBM_LOOKUP_SWEPT)
+		append_term(parts, GBM_TERM_CODE, gbm_parts_column(parts, column, 1), 0);
+	else
+		append_integer(parts, column, lookup->least);
+	if (lookup->kind == GBM_LOOKUP_SORTED)
+		append_term(parts, GBM_TERM_FIND, placed->first_edge, lookup->nkeys);
+	parts->cpu_bytes += parts->segment->nrows * parts->share * PROBE_BYTES_PER_ROW;
+	return placed->map;
+}
+
+void
+gbm_parts_look_up(GbmRequestParts *parts, GbmLookup *lookup, int column)
+{
+	append_term(parts, GBM_TERM_LOOK_UP, append_key(parts, lookup, column), 0);
+	if (lookup->missing == GBM_NULL_CODE)
+		return;
+	append_term(parts, GBM_TERM_CONSTANT, 0, lookup->missing);
+	append_term(parts, GBM_TERM_COALESCE, 0, 0);
+}
+
+uint32
+gbm_parts_map_keys(GbmRequestParts *parts, GbmLookup *lookup, int column, uint32 *map)
+{
+	GbmColumn keys = {
+		.bitmaps = GBM_NONE, .keys = GBM_NONE, .first_term = GBM_PART_COUNT(parts->terms, GbmTerm)};
+
+	*map = append_key(parts, lookup, column);
+	keys.ncodes = GBM_PART_ITEM(parts->maps, GbmMap, *map)->nkeys;
+	keys.nterms = GBM_PART_COUNT(parts->terms, GbmTerm) - keys.first_term;
+	return gbm_part_append(&parts->columns, &keys, sizeof(keys), 1);
+}
