@@ -25,6 +25,17 @@ $node->safe_psql(
 	SET gpubitmap.device = cpu;
 	SET maintenance_work_mem = '1MB';
 	CREATE INDEX ti_id ON t USING gpubitmap (id);});
+
+# A join whose dimension fills a map from several segments, in each part and on each card.
+my $JOIN = 'SELECT g, count(*), sum(y::bigint * a) FROM t JOIN d ON k = x WHERE g < 5 GROUP BY g';
+my $JOINED = qr/GpuBitmapAggregate.*GpuBitmapJoin.*Read From: index/s;
+$node->safe_psql(
+	'postgres', q{
+	CREATE TABLE d AS SELECT n * 3 AS k, n % 11 AS g FROM generate_series(1, 100000) n;
+	SET gpubitmap.device = cpu;
+	SET maintenance_work_mem = '1MB';
+	CREATE INDEX ON d USING gpubitmap (k, g);
+	VACUUM ANALYZE d;});
 my $nsegments =
   $node->safe_psql('postgres', "SELECT count(DISTINCT segment) FROM gpubitmap_info('ti')");
 cmp_ok($nsegments, '>=', 8, 'the index has many segments');
@@ -73,6 +84,7 @@ reconfigure($node, gpu_memory_limit => "${limit_kb}kB");
 ok(eventually(sub { gpus($node, "limit_bytes / 1024, $WITHIN") eq "$limit_kb|t" }),
 	'a reload lowers the limit, and the cache shrinks');
 matches_seqscan($node, $_, "streamed: $_") for @queries;
+matches_seqscan($node, $JOIN, 'streamed: a join', plan => $JOINED);
 is(gpus($node, "service_pid, $WITHIN, pinned_bytes, evictions > 0"),
 	"$pid|t|0|t", 'the same service stayed within the limit');
 
@@ -96,6 +108,7 @@ reconfigure($node, gpu_memory_limit => 0, gpus => '0, 0');
 service_pid($node, $pid);
 $node->safe_psql('postgres', 'DELETE FROM t WHERE id % 50 = 0; VACUUM t');
 matches_seqscan($node, $_, "two cards: $_") for @queries;
+matches_seqscan($node, $JOIN, 'two cards: a join', plan => $JOINED);
 is(gpus($node, 'count(*), bool_and(requests > 0 AND cached_blobs > 0), max(failures)'),
 	'2|t|0', 'both cards did a share');
 $misses = gpus($node, 'sum(cache_misses)');
