@@ -35,4 +35,4 @@ step commit2 { COMMIT; }
 permutation plan begin1 move lock commit1
 permutation begin1 move update commit1
 permutation begin1 move delete commit1
-permutation plan_count serial1 serial2 count1 count2 insert1 insert2 commit1 commit2
+permutation serial1 serial2 plan_count count1 count2 insert1 insert2 commit1 commit2
