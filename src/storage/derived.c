@@ -190,10 +190,9 @@ gbm_derived_find(GbmBlobId id)
 	if (entry == NULL)
 		return NULL;
 
-	pin->blob = (GbmDerived){.id = id,
-	                         .nbytes = entry->nbytes,
-	                         .bytes = (const char *) entry + ENTRY_HEADER_BYTES,
-	                         .nuses = pg_atomic_fetch_add_u32(&entry->nuses, 1)};
+	pin->blob = (GbmDerived){
+		.id = id, .nbytes = entry->nbytes, .bytes = (const char *) entry + ENTRY_HEADER_BYTES};
+	pg_atomic_add_fetch_u32(&entry->nuses, 1);
 	pin->on_reset = (MemoryContextCallback){.func = release_pin, .arg = pin};
 	dlist_push_head(&pins, &pin->link);
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &pin->on_reset);

@@ -16,6 +16,7 @@
 typedef enum GbmDerivation
 {
 	GBM_DERIVE_HIDDEN_ROWS = 1,
+	GBM_DERIVE_RESIDENCY,
 	GBM_DERIVE_LEDGER
 } GbmDerivation;
 
@@ -24,7 +25,6 @@ typedef struct GbmDerived
 	GbmBlobId id;
 	uint64 nbytes;
 	const void *bytes; /* MAXALIGNed, and never changed */
-	uint32 nuses;      /* how often it had been found before */
 } GbmDerived;
 
 /* The inputs are all that the blob's bytes depend on, and hold no uninitialised padding. */

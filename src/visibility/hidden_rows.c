@@ -70,7 +70,8 @@ gbm_hidden_base_info(const GbmHiddenRows *rows, const GbmSegment *segment)
 
 /*
  * Verdicts come and go while a base is made, so two processes may make different ones for the same
- * segment and round.  The making itself is therefore an input of the id.
+ * segment and round.  The making itself is therefore an input of the id.  Its upper half is the
+ * segment's, since that picks the card.
  */
 static GbmBlobId
 new_base_id(const GbmSegment *segment)
@@ -79,7 +80,8 @@ new_base_id(const GbmSegment *segment)
 	GbmBlobId row_map = gbm_blob_id(&segment->row_map);
 	uint64 inputs[] = {row_map.high, row_map.low, MyProcPid, MyStartTimestamp, nmade++};
 
-	return gbm_derived_id(GBM_DERIVE_HIDDEN_ROWS, inputs, sizeof(inputs));
+	return (GbmBlobId){row_map.high,
+	                   gbm_derived_id(GBM_DERIVE_HIDDEN_ROWS, inputs, sizeof(inputs)).low};
 }
 
 /* Completes a base whose words are in place, and returns its size in words. */

@@ -1,6 +1,6 @@
 /*
  * ledger.c
- *	  Reads a ledger, adds later rounds and new segments to it, and decides when to make new bases.
+ *	  Reads a ledger, adds later rounds and new segments to it, and shares the result.
  *
  * A ledger is a derived blob: a header, an entry for each segment, and then each entry's changes.
  */
@@ -18,20 +18,16 @@
 #include "storage/test_point.h"
 #include "visibility/attempt.h"
 #include "visibility/ledger.h"
+#include "visibility/residency.h"
 #include "visibility/verdicts.h"
 
 #define LISTED_PAGES 256
 
 /*
- * Each query pays a little for every change that it sends, and one query pays for uploading a new
- * base.  So a base is made once the changes sent since the last one have cost as much as that.  A
- * query, which would have to make the base too, leaves it to the worker for a while longer.
- * Changes that come in bulk, or that are the last for now, are not kept waiting.
+ * Every query sends a segment's changes to the engine.  Beyond this many they become a new base,
+ * which takes less time than judging their pages has taken.
  */
-#define FEW_CHANGES 512
-#define MANY_CHANGES 8192
-#define BASE_PRICE_IN_CHANGES 100000
-#define QUERY_RELUCTANCE 2
+#define MAX_CHANGES 512
 
 /* While a segment's rows are gathered, this many are folded at once, to bound the memory. */
 #define GATHERED_CHANGES (256 * 1024)
@@ -47,7 +43,6 @@ typedef struct Entry
 	GbmRound base_round;
 	uint32 first_change;
 	uint32 nchanges;
-	uint64 rent; /* changes sent to engines since the base was made */
 } Entry;
 
 typedef struct Ledger
@@ -58,33 +53,24 @@ typedef struct Ledger
 	Entry entries[FLEXIBLE_ARRAY_MEMBER];
 } Ledger;
 
-typedef enum Role
-{
-	QUERY,
-	WORKER,
-	WORKER_AT_LEISURE
-} Role;
-
 /* What an update knows of one of the view's segments, beside its hidden rows. */
 typedef struct Account
 {
 	bool is_known;
 	const GbmDerived *shared_base; /* as found */
-	uint64 rent;
 } Account;
 
 typedef struct Update
 {
 	const GbmVerdicts *verdicts;
 	const GbmView *view;
-	Role role;
 	GbmHiddenRows *rows;
 	Account *accounts;
 
 	GbmBlobId id;
 	const GbmDerived *found; /* or NULL */
 	GbmRound through;        /* of the segments that are known */
-	bool has_changed;
+	bool is_private;         /* the rows differ from those of the shared ledger */
 } Update;
 
 static const GbmChange *
@@ -114,7 +100,6 @@ find_entry(const Ledger *ledger, const GbmSegment *segment, uint32 *next)
 static void
 take_entries(Update *update, const Ledger *ledger)
 {
-	uint64 nqueries = update->found->nuses + (update->role == QUERY);
 	uint32 next = 0;
 
 	update->through = ledger->through;
@@ -131,7 +116,7 @@ take_entries(Update *update, const Ledger *ledger)
 		                                  .base_round = entry->base_round,
 		                                  .changes = changes_of(ledger) + entry->first_change,
 		                                  .nchanges = entry->nchanges};
-		update->accounts[i] = (Account){true, base, entry->rent + nqueries * entry->nchanges};
+		update->accounts[i] = (Account){true, base};
 	}
 }
 
@@ -177,30 +162,6 @@ add_rounds(Update *update, int number, GbmRound after)
 }
 
 static bool
-base_is_due(const Update *update, int number, uint32 nchanges_before)
-{
-	uint32 nchanges = update->rows[number].nchanges;
-	uint32 factor = update->role == QUERY ? QUERY_RELUCTANCE : 1;
-
-	return nchanges > FEW_CHANGES &&
-	       (nchanges > nchanges_before + FEW_CHANGES || update->role == WORKER_AT_LEISURE ||
-	        nchanges > MANY_CHANGES * factor ||
-	        update->accounts[number].rent > (uint64) BASE_PRICE_IN_CHANGES * factor);
-}
-
-static void
-fold_if_due(Update *update, int number, uint32 nchanges_before)
-{
-	GbmHiddenRows *rows = &update->rows[number];
-
-	if (!base_is_due(update, number, nchanges_before))
-		return;
-	gbm_hidden_rows_fold(rows, &update->view->segments[number]);
-	update->accounts[number].rent = 0;
-	update->has_changed = true;
-}
-
-static bool
 is_wanted_and_unknown(const Update *update, int number, GbmWindow range)
 {
 	return !update->accounts[number].is_known &&
@@ -227,7 +188,7 @@ bring_up_to_date(Update *update, GbmWindow range)
 	if (has_new_segment || after < update->verdicts->round)
 	{
 		update->through = gbm_verdicts_newest_round(update->verdicts);
-		update->has_changed = true;
+		update->is_private = true;
 	}
 	if (update->through < update->verdicts->round)
 		return GBM_LEDGER_UNAVAILABLE;
@@ -235,7 +196,6 @@ bring_up_to_date(Update *update, GbmWindow range)
 	for (int i = 0; i < update->view->nsegments; i++)
 	{
 		bool is_new = is_wanted_and_unknown(update, i, range);
-		uint32 nchanges_before = update->rows[i].nchanges;
 		GbmLedgerOutcome outcome = GBM_LEDGER_READ;
 
 		if (is_new || (update->accounts[i].is_known && after < update->through))
@@ -243,7 +203,8 @@ bring_up_to_date(Update *update, GbmWindow range)
 		if (outcome != GBM_LEDGER_READ)
 			return outcome;
 		update->accounts[i].is_known |= is_new;
-		fold_if_due(update, i, nchanges_before);
+		if (update->rows[i].nchanges > MAX_CHANGES)
+			gbm_hidden_rows_fold(&update->rows[i], &update->view->segments[i]);
 	}
 	return GBM_LEDGER_READ;
 }
@@ -278,8 +239,7 @@ write_ledger(const Update *update)
 		            .nbase_rows = rows->nbase_rows,
 		            .base_round = rows->base_round,
 		            .first_change = first_change,
-		            .nchanges = rows->nchanges,
-		            .rent = update->accounts[i].rent};
+		            .nchanges = rows->nchanges};
 		if (rows->nchanges > 0)
 			memcpy(changes + first_change, rows->changes, rows->nchanges * sizeof(GbmChange));
 		first_change += rows->nchanges;
@@ -317,7 +277,8 @@ share_ledger(void *argument)
 		if (update->rows[i].base != update->accounts[i].shared_base)
 			(void) gbm_derived_share(update->rows[i].base, NULL);
 	}
-	if (!gbm_derived_share(ledger, update->found))
+	update->is_private = !gbm_derived_share(ledger, update->found);
+	if (update->is_private)
 		forget_bases(ledger, update->found);
 	else if (update->found != NULL)
 		forget_bases(update->found, ledger);
@@ -329,7 +290,7 @@ is_worth_sharing(const Update *update)
 {
 	GbmMeta meta;
 
-	if (!update->has_changed || gbm_verdicts_newest_round(update->verdicts) == 0)
+	if (!update->is_private || gbm_verdicts_newest_round(update->verdicts) == 0)
 		return false;
 	gbm_meta_read(update->view->index, &meta);
 	return gbm_same_id(meta.directory_id, update->view->directory_id);
@@ -358,7 +319,7 @@ GbmLedgerOutcome
 gbm_ledger_read(const GbmVerdicts *verdicts, const GbmView *view, GbmWindow range,
                 GbmHiddenRows *rows)
 {
-	Update update = {.verdicts = verdicts, .view = view, .role = QUERY, .rows = rows};
+	Update update = {.verdicts = verdicts, .view = view, .rows = rows};
 	GbmLedgerOutcome outcome = run_update(&update, range);
 
 	for (int i = 0; i < view->nsegments && update.through > verdicts->round; i++)
@@ -367,21 +328,21 @@ gbm_ledger_read(const GbmVerdicts *verdicts, const GbmView *view, GbmWindow rang
 }
 
 static void
-refresh_index(Relation index, const GbmVerdicts *verdicts, bool is_quiet)
+refresh_index(Relation index, const GbmVerdicts *verdicts, bool is_catching_up)
 {
 	MemoryContext caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap ledger", ALLOCSET_DEFAULT_SIZES));
-	Update update = {.verdicts = verdicts,
-	                 .view = gbm_view_fix(index, false),
-	                 .role = is_quiet ? WORKER_AT_LEISURE : WORKER};
+	Update update = {.verdicts = verdicts, .view = gbm_view_fix(index, false)};
 
 	update.rows = palloc0(update.view->nsegments * sizeof(GbmHiddenRows));
-	(void) run_update(&update, (GbmWindow){0, InvalidBlockNumber});
+	if (run_update(&update, (GbmWindow){0, InvalidBlockNumber}) == GBM_LEDGER_READ &&
+	    !update.is_private && !is_catching_up)
+		gbm_residency_renew(update.view, update.rows);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
 void
-gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_quiet)
+gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_catching_up)
 {
 	ListCell *cell;
 
@@ -397,7 +358,7 @@ gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_quiet)
 		if (index != NULL)
 		{
 			if (index->rd_indam->amoptions == gbm_options_parse && index->rd_index->indisvalid)
-				refresh_index(index, verdicts, is_quiet);
+				refresh_index(index, verdicts, is_catching_up);
 			relation_close(index, NoLock);
 		}
 		UnlockRelationOid(oid, AccessShareLock);

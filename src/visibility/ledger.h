@@ -29,10 +29,10 @@ extern GbmLedgerOutcome gbm_ledger_read(const GbmVerdicts *verdicts, const GbmVi
                                         GbmWindow range, GbmHiddenRows *rows);
 
 /*
- * For the worker: brings the ledgers of the table's indexes up to date, and makes the new bases
- * that are due.  is_quiet says that the table has stopped changing for now.  It skips an index
+ * For the worker: brings the ledgers of the table's indexes up to date, and with them what the GPU
+ * holds, unless it is catching up and will replace those bases again at once.  It skips an index
  * that it cannot lock at once, and holds no lock on one afterwards.
  */
-extern void gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_quiet);
+extern void gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_catching_up);
 
 #endif

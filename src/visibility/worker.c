@@ -166,7 +166,7 @@ refresh_ledgers(void *argument)
 	chore->verdicts.round = gbm_verdicts_newest_round(&chore->verdicts);
 	if (chore->verdicts.round == 0 || !open_heap(chore))
 		return;
-	gbm_ledgers_refresh(chore->heap, &chore->verdicts, !chore->result.published);
+	gbm_ledgers_refresh(chore->heap, &chore->verdicts, chore->result.has_more);
 	relation_close(chore->heap, NoLock);
 }
 

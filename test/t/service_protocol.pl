@@ -17,7 +17,9 @@ use constant {
 	RANK => 3,
 	ENCODE => 4,
 	STATUS => 5,
-	DATA => 6,
+	SURVEY => 6,
+	DISCARD => 7,
+	DATA => 8,
 };
 my @OUTCOMES = qw(ok declined no_memory card_full too_large corrupt rejected lost);
 
@@ -99,6 +101,8 @@ my %malformed = (
 	'a task that is its own source' => call(EVALUATE, count_request(source => 0)),
 	'an unknown operation' => call(EVALUATE, count_request(op => 77)),
 	'half a blob' => call(PREWARM, "\1" x 20),
+	'half a blob to survey' => call(SURVEY, "\1" x 20),
+	'half a blob to discard' => call(DISCARD, "\1" x 20),
 	'no values' => call(RANK, pack 'L L Q', 0, 0, 0),
 	'huge strings' => call(RANK, pack 'L L Q', 1, 1, 1 << 50),
 	'too many codes' => call(ENCODE, pack 'L4 Q', 1, 1, 1, 0, 1 << 40));

@@ -20,9 +20,11 @@ typedef struct GbmCall
 	uint64 produced_bytes;  /* by this try */
 	uint64 delivered_bytes; /* to the caller, by all tries */
 
-	const GbmRequest *request; /* EVALUATE; for PREWARM, only its blobs */
+	const GbmRequest *request; /* EVALUATE; for a call that lists blobs, only those */
 	GbmResult *result;
 	uint64 cpu_bytes;
+
+	bool *absent; /* SURVEY */
 
 	GbmCardStatus *cards; /* STATUS: [GBM_MAX_CARDS] */
 	uint32 ncards;

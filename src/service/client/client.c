@@ -29,7 +29,7 @@ send_call(GbmCall *call)
 
 	if (call->type == GBM_CALL_EVALUATE)
 		npieces += gbm_request_pieces(call->request, &pieces[1]);
-	else if (call->type == GBM_CALL_PREWARM)
+	else if (gbm_call_lists_blobs(call->type))
 		pieces[npieces++] = (struct iovec){(void *) call->request->blobs,
 		                                   call->request->header.nblobs * sizeof(GbmBlobInfo)};
 	else if (call->type == GBM_CALL_RANK)
@@ -150,6 +150,8 @@ take_answer(Answer *answer, const GbmReply *done, GbmCall *call)
 			return take_ranking(answer, done, call->values->count, call->ranking);
 		case GBM_CALL_ENCODE:
 			return take_bitmap_set(answer, call);
+		case GBM_CALL_SURVEY:
+			return take_array(answer, call->absent, call->request->header.nblobs);
 		case GBM_CALL_STATUS:
 			return take_cards(answer, done, call);
 		default:

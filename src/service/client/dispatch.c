@@ -24,6 +24,8 @@
 /* Such a call waits for each service for this many times gpubitmap.service_timeout. */
 #define TIMEOUTS_TO_WAIT 6
 
+#define UPKEEP_PATIENCE_NS (100 * GBM_NS_PER_MS)
+
 #define NO_DEADLINE PG_UINT64_MAX
 #define USE_AUTO_HINT "Set gpubitmap.device to auto to fall back to the CPU."
 
@@ -225,6 +227,43 @@ gbm_dispatch_prewarm(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs)
 	GbmCall call = {.type = GBM_CALL_PREWARM, .caller = caller, .request = &request};
 
 	return run_on_service(&call);
+}
+
+static bool
+try_upkeep(GbmCall call, const GbmBlobInfo *blobs, uint32 nblobs)
+{
+	GbmRequest request = {.header.nblobs = nblobs, .blobs = blobs};
+	uint32 generation = gbm_service_generation();
+	uint64 end_ns = gbm_clock_ns() + UPKEEP_PATIENCE_NS;
+
+	call.request = &request;
+	return nblobs == 0 || (generation != 0 &&
+	                       gbm_call_run_on_service(&call, generation, end_ns) == GBM_OUTCOME_OK);
+}
+
+bool
+gbm_dispatch_is_served(void)
+{
+	return gbm_service_generation() != 0;
+}
+
+bool
+gbm_dispatch_survey(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs, bool *absent)
+{
+	return try_upkeep((GbmCall){.type = GBM_CALL_SURVEY, .caller = caller, .absent = absent}, blobs,
+	                  nblobs);
+}
+
+bool
+gbm_dispatch_offer(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs)
+{
+	return try_upkeep((GbmCall){.type = GBM_CALL_PREWARM, .caller = caller}, blobs, nblobs);
+}
+
+bool
+gbm_dispatch_discard(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs)
+{
+	return try_upkeep((GbmCall){.type = GBM_CALL_DISCARD, .caller = caller}, blobs, nblobs);
 }
 
 void

@@ -25,6 +25,16 @@ extern bool gbm_dispatch_evaluate(GbmCaller *caller, const GbmRequest *request, 
 extern bool gbm_dispatch_prewarm(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs);
 
 /*
+ * For upkeep of the cache, whatever gpubitmap.device says.  These make one try on a service that is
+ * ready, and wait a fraction of a second for it at most.  They return false in place of an error.
+ */
+extern bool gbm_dispatch_is_served(void);
+extern bool gbm_dispatch_survey(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs,
+                                bool *absent);
+extern bool gbm_dispatch_offer(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs);
+extern bool gbm_dispatch_discard(GbmCaller *caller, const GbmBlobInfo *blobs, uint32 nblobs);
+
+/*
  * Starts the service unless the setting is cpu, without waiting.  Call it before launching parallel
  * workers, which could otherwise take every worker slot.
  */

@@ -55,6 +55,24 @@ gbm_cache_status(GbmCache *cache, GbmCacheStatus *status)
 	gbm_monitor_leave(&cache->monitor);
 }
 
+/* For an entry that is resident and not pinned.  unload_entry() follows, outside the monitor. */
+static void
+remove_entry(GbmCache *cache, GbmCacheEntry *entry)
+{
+	gbm_entries_dequeue(&cache->entries, entry);
+	gbm_entries_remove(&cache->entries, entry);
+	cache->status.cached_bytes -= entry->nbytes;
+}
+
+static void
+unload_entry(GbmCache *cache, GbmCacheEntry *entry)
+{
+	gbm_watch_progress();
+	cache->device->unload(cache->device, entry->resident);
+	gbm_watch_end();
+	free(entry);
+}
+
 /* Leaves the monitor, having evicted what is too much. */
 static void
 evict_and_leave(GbmCache *cache, uint64_t keep_bytes)
@@ -67,9 +85,7 @@ evict_and_leave(GbmCache *cache, uint64_t keep_bytes)
 	while (cache->status.cached_bytes > keep_bytes &&
 	       (entry = gbm_entries_victim(&cache->entries, cache->capacity_bytes)) != NULL)
 	{
-		gbm_entries_dequeue(&cache->entries, entry);
-		gbm_entries_remove(&cache->entries, entry);
-		cache->status.cached_bytes -= entry->nbytes;
+		remove_entry(cache, entry);
 		cache->status.evictions++;
 		entry->next = victims;
 		victims = entry;
@@ -79,11 +95,25 @@ evict_and_leave(GbmCache *cache, uint64_t keep_bytes)
 	while ((entry = victims) != NULL)
 	{
 		victims = entry->next;
-		gbm_watch_progress();
-		cache->device->unload(cache->device, entry->resident);
-		gbm_watch_end();
-		free(entry);
+		unload_entry(cache, entry);
 	}
+}
+
+void
+gbm_cache_discard(GbmCache *cache, GbmBlobId id)
+{
+	gbm_monitor_enter(&cache->monitor);
+
+	GbmCacheEntry *entry = gbm_entries_find(&cache->entries, id);
+
+	/* An entry that is not resident is always pinned. */
+	bool is_idle = entry != NULL && entry->npins == 0;
+
+	if (is_idle)
+		remove_entry(cache, entry);
+	gbm_monitor_leave(&cache->monitor);
+	if (is_idle)
+		unload_entry(cache, entry);
 }
 
 void

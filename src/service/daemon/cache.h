@@ -35,6 +35,9 @@ extern uint64_t gbm_cache_capacity(GbmCache *cache);
 /* Evicts unpinned blobs until the cache is within its capacity and within keep_bytes. */
 extern void gbm_cache_shrink(GbmCache *cache, uint64_t keep_bytes);
 
+/* Frees the blob if it is resident and no request has it pinned. */
+extern void gbm_cache_discard(GbmCache *cache, GbmBlobId id);
+
 extern void gbm_cache_status(GbmCache *cache, GbmCacheStatus *status);
 
 /* Sets absent[i] for each blob that is not resident just now. */

@@ -9,7 +9,7 @@
 
 #define FIRST_BUCKETS 1024
 
-/* Nothing says when an index is dropped or a segment merged away.  Its blobs just grow stale. */
+/* Nothing says when an index is dropped, nor always when a segment is.  Its blobs grow stale. */
 #define STALE_NS (300 * GBM_NS_PER_S)
 
 bool

@@ -66,6 +66,10 @@ serve_call(GbmPeer *peer)
 			return gbm_serve_evaluate(peer);
 		case GBM_CALL_PREWARM:
 			return gbm_serve_prewarm(peer);
+		case GBM_CALL_SURVEY:
+			return gbm_serve_survey(peer);
+		case GBM_CALL_DISCARD:
+			return gbm_serve_discard(peer);
 		case GBM_CALL_RANK:
 			return gbm_serve_rank(peer);
 		case GBM_CALL_ENCODE:

@@ -13,6 +13,8 @@ extern bool gbm_session_start(int connection);
 /* Each serves peer->call.  It sends the last reply only if the outcome is GBM_OUTCOME_OK. */
 extern GbmOutcome gbm_serve_evaluate(GbmPeer *peer);
 extern GbmOutcome gbm_serve_prewarm(GbmPeer *peer);
+extern GbmOutcome gbm_serve_survey(GbmPeer *peer);
+extern GbmOutcome gbm_serve_discard(GbmPeer *peer);
 extern GbmOutcome gbm_serve_rank(GbmPeer *peer);
 extern GbmOutcome gbm_serve_encode(GbmPeer *peer);
 

@@ -156,3 +156,33 @@ gbm_serve_prewarm(GbmPeer *peer)
 	}
 	return gbm_peer_send(peer, &peer->done, NULL, 0, -1);
 }
+
+static GbmCache *
+cache_for(const GbmBlobInfo *blob)
+{
+	return gbm_card(gbm_card_number_for(blob->id))->cache;
+}
+
+GbmOutcome
+gbm_serve_survey(GbmPeer *peer)
+{
+	const GbmRequest *request = &peer->call.request;
+	bool *absent = gbm_buffer_reserve(&peer->result_arrays, request->header.nblobs);
+	struct iovec answer = {absent, request->header.nblobs};
+
+	if (absent == NULL)
+		return gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, GBM_OUT_OF_HOST_MEMORY);
+	for (uint32_t i = 0; i < request->header.nblobs; i++)
+		gbm_cache_find_absent(cache_for(&request->blobs[i]), &request->blobs[i], 1, &absent[i]);
+	return gbm_peer_send(peer, &peer->done, &answer, 1, -1);
+}
+
+GbmOutcome
+gbm_serve_discard(GbmPeer *peer)
+{
+	const GbmRequest *request = &peer->call.request;
+
+	for (uint32_t i = 0; i < request->header.nblobs; i++)
+		gbm_cache_discard(cache_for(&request->blobs[i]), request->blobs[i].id);
+	return gbm_peer_send(peer, &peer->done, NULL, 0, -1);
+}

@@ -49,7 +49,7 @@ parse_evaluate(Reader *reader, GbmRequest *request)
 }
 
 static const char *
-parse_prewarm(const Reader *reader, GbmRequest *request)
+parse_blobs(const Reader *reader, GbmRequest *request)
 {
 	if (reader->left_bytes % sizeof(GbmBlobInfo) != 0)
 		return "the list of blobs ends within a blob";
@@ -101,7 +101,7 @@ gbm_call_header_check(const GbmCallHeader *header)
 {
 	if (header->magic != GBM_PROTOCOL_MAGIC)
 		return "the call is not in this version of the protocol";
-	if (header->type < GBM_CALL_EVALUATE || header->type > GBM_CALL_STATUS)
+	if (header->type < GBM_CALL_EVALUATE || header->type > GBM_CALL_DISCARD)
 		return "the call's type is unknown or out of turn";
 	if (header->fault > GBM_FAULT_HANG)
 		return "the fault to inject is unknown";
@@ -133,7 +133,9 @@ gbm_call_parse(const void *bytes, size_t nbytes, GbmParsedCall *call)
 		case GBM_CALL_EVALUATE:
 			return parse_evaluate(&reader, &call->request);
 		case GBM_CALL_PREWARM:
-			return parse_prewarm(&reader, &call->request);
+		case GBM_CALL_SURVEY:
+		case GBM_CALL_DISCARD:
+			return parse_blobs(&reader, &call->request);
 		case GBM_CALL_RANK:
 			return parse_rank(&reader, &call->rank);
 		case GBM_CALL_ENCODE:

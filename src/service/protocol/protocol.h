@@ -42,9 +42,17 @@ typedef enum GbmCallType
 	GBM_CALL_RANK,         /* GbmRankCall */
 	GBM_CALL_ENCODE,       /* GbmEncodeCall */
 	GBM_CALL_STATUS,       /* nothing */
+	GBM_CALL_SURVEY,       /* GbmBlobInfo[]; answered by a byte for each, 1 if it is absent */
+	GBM_CALL_DISCARD,      /* GbmBlobInfo[], which no later request is likely to name */
 	GBM_CALL_DATA,         /* the wanted bytes, or nothing if they are in the lease */
 	GBM_CALL_RELEASE       /* nothing: the backend has read an answer out of its lease */
 } GbmCallType;
+
+static inline bool
+gbm_call_lists_blobs(GbmCallType type)
+{
+	return type == GBM_CALL_PREWARM || type == GBM_CALL_SURVEY || type == GBM_CALL_DISCARD;
+}
 
 /* What a test can have happen in place of a call's work on the device. */
 typedef enum GbmFault
@@ -170,7 +178,7 @@ typedef struct GbmCardStatus
 typedef struct GbmParsedCall
 {
 	GbmCallHeader header;
-	GbmRequest request; /* EVALUATE; for PREWARM, only its blobs */
+	GbmRequest request; /* EVALUATE; for a call that lists blobs, only those */
 	GbmRankCall rank;
 	GbmEncodeCall encode;
 } GbmParsedCall;
