@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 import signal
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bench.clients import Postgres
 from bench.database import chunks
@@ -18,7 +20,18 @@ from bench.workloads import System, Workload
 from bench.writes import insert_statement
 
 QUERIES = ("Q4A-count", "Q5-K10-K25")
+
+# A frozen table's first query is no faster after a longer pause, so this can only raise the ratio.
 PAUSE_S = 10
+FROZEN_PAUSE_S = 2
+PAUSES = 3
+
+# With the worker and without.  This order cancels any steady drift.
+TURNS = (True, False, False, True) * 4
+
+# A few transactions flush or merge the pending list, which takes so long as to drown the rest.
+USUAL_SHARE = 0.998
+
 SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ"
 DEFERRABLE = "SERIALIZABLE READ ONLY DEFERRABLE"
 WORKERS = "FROM pg_stat_activity WHERE backend_type = 'gpubitmap verdict worker'"
@@ -42,7 +55,6 @@ class Writes:
 
     updates_per_second: float = 0
     inserts_per_second: float = 0
-    transaction_ms: float = 0  # the mean, without the time by which they started late
 
 
 def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
@@ -52,6 +64,24 @@ def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
             return False
         time.sleep(0.05)
     return True
+
+
+def read_transactions(prefix: Path) -> list[tuple[float, float]]:
+    """From pgbench's logs: when each ended, and its milliseconds, less those it started late."""
+    transactions = []
+    for path in prefix.parent.glob(f"{prefix.name}.*"):
+        for line in path.read_text().splitlines():
+            _, _, latency_us, _, end_s, end_us, lag_us = map(int, line.split())
+            transactions.append((end_s + end_us / 1e6, (latency_us - lag_us) / 1000))
+    return transactions
+
+
+def usual_ms(transactions: list[tuple[float, float]], start: float, end: float) -> float:
+    """The mean time of those that ended in a period, without the very slowest."""
+    times = sorted(ms for ended, ms in transactions if start <= ended < end)
+    if not times:
+        raise RuntimeError("the writers finished nothing in a whole turn")
+    return statistics.mean(times[: math.ceil(len(times) * USUAL_SHARE)])
 
 
 @dataclass
@@ -84,12 +114,12 @@ class Live:
             ),
         )
 
-    def measure(self, state: str, settings: str = "SELECT") -> None:
-        """Times each query on each engine, while nothing writes."""
+    def measure(self, state: str, settings: str = "") -> None:
+        """Times each query while nothing writes: on each engine, or with settings on the first."""
         session = self.session
-        for system in session.ours:
+        for system in session.ours[:1] if settings else session.ours:
             with session.database.connect(system) as connection:
-                connection.query(settings)
+                connection.query(settings or "SELECT")
                 for name, sql in self.queries.items():
                     rows, ms = time_query(connection, sql, session.seconds)
                     session.check(sql, rows)
@@ -103,19 +133,28 @@ class Live:
         if rows != right:
             raise RuntimeError(f"WRONG ANSWER: {digest(rows)}, not {digest(right)}")
 
-    def measure_after_pause(self, state: str) -> None:
-        """Each of these takes a whole pause, so they run on the first engine only."""
+    def measure_after_pause(self, state: str, pause: float) -> None:
+        """Each query needs pauses of its own, since one would warm the caches for the next."""
         session, system = self.session, self.session.ours[0]
-        pause = PAUSE_S * min(1, session.seconds)
+        pause *= min(1, session.seconds)
         with session.database.connect(system) as connection:
             for name, sql in self.queries.items():
+                times = []
                 connection.query(sql)
-                time.sleep(pause * 0.9)
-                self.print_verdicts()
-                time.sleep(pause * 0.1)
-                rows, ms = connection.query(f"{SNAPSHOT}; {sql}")
-                self.check_under_snapshot(connection, sql, rows)
-                self.record(name, f"{state}, after {pause:g} s", system, ms, " and idle")
+                last_query = time.monotonic()
+                for turn in range(PAUSES):
+                    time.sleep(max(0, last_query + pause - time.monotonic()))
+                    rows, ms = connection.query(f"{SNAPSHOT}; {sql}")
+                    last_query = time.monotonic()
+                    times.append(ms)
+                    # The check uses no index, and so runs within the next pause.
+                    if turn == 0:
+                        self.check_under_snapshot(connection, sql, rows)
+                    else:
+                        connection.query("ROLLBACK")
+                median = statistics.median(times)
+                self.record(name, f"{state}, after {pause:g} s", system, median, " and idle")
+                print(f"      of {', '.join(map(figure, times))} ms")
 
     def settle(self) -> None:
         """Sends a first query, which starts the tracking, and waits for that to catch up."""
@@ -151,7 +190,7 @@ class Live:
                 raise RuntimeError("WRONG ANSWER under the older snapshot")
 
     @contextlib.contextmanager
-    def writers(self) -> Iterator[Writes]:
+    def writers(self, *options: str) -> Iterator[Writes]:
         """They run while the caller does.  The result is filled in afterwards."""
         database, writes = self.session.database, Writes()
         counts = "SELECT n_tup_upd, n_tup_ins FROM pg_stat_user_tables WHERE relname = 'bench'"
@@ -160,7 +199,7 @@ class Live:
         script = WRITER_SCRIPT.format(insert=insert, blocks=self.blocks)
         before = database.value(counts).split("|")
         process = self.session.pgbench(
-            self.session.ours[0], script, WRITERS, 86400, f"-R{TRANSACTIONS_PER_SECOND}"
+            self.session.ours[0], script, WRITERS, 86400, f"-R{TRANSACTIONS_PER_SECOND}", *options
         )
         try:
             wait_until(lambda: database.value(connected) == str(WRITERS), 30)
@@ -170,11 +209,10 @@ class Live:
             output = process.communicate()[0].decode()
             self.session.answers.clear()
 
-        pattern = r"processed: (\d+).*average = (\S+).*lag: avg (\S+).*tps = (\S+)"
-        found = re.search(pattern, output, re.DOTALL)
+        found = re.search(r"processed: (\d+).*tps = (\S+)", output, re.DOTALL)
         if process.returncode != 0 or not found:
             raise RuntimeError(f"pgbench failed: {output[:500]}")
-        transactions, latency_ms, lag_ms, rate = map(float, found.groups())
+        transactions, rate = map(float, found.groups())
 
         # A backend reports its counts as it exits.
         wait_until(lambda: database.value(connected) == "0", 30)
@@ -182,7 +220,6 @@ class Live:
         updates, inserts = (int(new) - int(old) for new, old in zip(after, before))
         writes.updates_per_second = updates * rate / transactions
         writes.inserts_per_second = inserts * rate / transactions
-        writes.transaction_ms = latency_ms - lag_ms
 
     def under_writes(self, system: System) -> None:
         session = self.session
@@ -190,7 +227,7 @@ class Live:
             for name, sql in self.queries.items():
                 connection.query(sql)
                 times: list[float] = []
-                while sum(times) < 3000 * session.seconds:
+                while sum(times) < 2000 * session.seconds:
                     times.append(connection.query(sql).ms)
                 self.record(name, "under writes", system, statistics.median(times))
                 times.sort()
@@ -205,31 +242,55 @@ class Live:
 
     def idle_under_writes(self) -> None:
         with self.writers():
-            self.measure_after_pause("under writes")
+            self.measure_after_pause("under writes", PAUSE_S)
 
     def switch_tracking(self, on: bool) -> None:
+        """Only a query starts a worker, so while none runs, nothing is tracked without it."""
         database = self.session.database
-        database.reconfigure("gpubitmap.enable_verdicts", "DEFAULT" if on else "off")
-        if on:
-            self.settle()
-        else:
-            database.execute(f"SELECT pg_terminate_backend(pid, 10000) {WORKERS}")
+        running = f"SELECT count(*) {WORKERS}"
+        caught_up = (
+            "SELECT count(*) FROM gpubitmap_verdicts WHERE worker_pid IS NOT NULL "
+            "AND lag_bytes < 1000000 AND unsettled_pages < 256"
+        )
+
+        def has_started() -> bool:
+            if connection.value(running) == "0":
+                connection.query(self.queries[QUERIES[0]])
+            return connection.value(caught_up) == "1"
+
+        with database.connect(self.session.ours[0]) as connection:
+            if not on:
+                connection.query(f"SELECT pg_terminate_backend(pid, 10000) {WORKERS}")
+            elif not wait_until(has_started, 20):
+                raise RuntimeError("the worker does not catch up")
 
     def writers_loss(self) -> None:
-        """The writers run alone.  The order of the turns cancels any steady drift."""
+        """The writers run alone and without a break.  Each turn is compared with its neighbour."""
         session = self.session
-        times: dict[bool, list[float]] = {True: [], False: []}
-        for on in (True, False, False, True) * 2:
-            self.switch_tracking(on)
-            with self.writers() as writes:
-                time.sleep(3 * session.seconds)
+        log = session.database.sandbox.root / "live-writers"
+        periods: dict[bool, list[tuple[float, float]]] = {True: [], False: []}
+        with self.writers("-l", f"--log-prefix={log}"):
+            for on in TURNS:
+                self.switch_tracking(on)
+                start = time.time()
+                time.sleep(session.seconds)
+                periods[on].append((start, time.time()))
                 if (session.database.value(f"SELECT count(*) {WORKERS}") != "0") != on:
                     raise RuntimeError(f"the worker is {'missing' if on else 'running'}")
-            times[on].append(writes.transaction_ms)
-        loss = statistics.median(times[True]) / statistics.median(times[False]) - 1
-        on_ms, off_ms = (", ".join(map(figure, times[on])) for on in (True, False))
-        note = f"a transaction takes {on_ms} ms with it; {off_ms} without"
-        session.record("writers' loss to tracking", session.ours[0].name, 100 * loss, "%", note)
+
+        transactions = read_transactions(log)
+        tracked, untracked = (
+            [usual_ms(transactions, *period) for period in periods[on]] for on in (True, False)
+        )
+        losses = [100 * (slow / fast - 1) for slow, fast in zip(tracked, untracked)]
+        error = statistics.stdev(losses) / math.sqrt(len(losses))
+        note = (
+            f"the median of {len(losses)} pairs; mean {statistics.mean(losses):.1f} +- {error:.1f}"
+        )
+        name = session.ours[0].name
+        session.record("writers' loss to tracking", name, statistics.median(losses), "%", note)
+        print("      a transaction takes", *map(figure, tracked), "ms with it")
+        print("      a transaction takes", *map(figure, untracked), "ms without")
 
 
 def measure(session: Session, workload: Workload) -> None:
@@ -245,7 +306,7 @@ def measure(session: Session, workload: Workload) -> None:
     live.measure(
         "DEFERRABLE", f"SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL {DEFERRABLE}"
     )
-    live.measure_after_pause("frozen")
+    live.measure_after_pause("frozen", FROZEN_PAUSE_S)
     with session.step("updated"):
         live.updated()
     for system in session.ours:
