@@ -1,5 +1,8 @@
 -- The SQL that dashboards and ORMs send.  Each form is chosen by the planner and leaves no filter.
 SET TimeZone = 'America/New_York';
+
+-- Some keys have a group for every few rows here, and grouping decoded rows is then as quick.
+SET gpubitmap.enable_index_only = off;
 CREATE TABLE events (ts timestamptz, local timestamp, browser text, channel text, status text,
     flags int, amount int, src inet, tags text[], note text) WITH (autovacuum_enabled = off);
 CREATE TYPE status AS ENUM ('open', 'closed');

@@ -2,6 +2,7 @@
 -- The tables are small enough for ANALYZE to read whole, so the estimates never vary.
 SET gpubitmap.device = cpu;
 SET max_parallel_workers_per_gather = 0;
+SET gpubitmap.enable_index_only = off;
 
 -- How a query reads one table, and whether a nested loop repeats that.
 CREATE FUNCTION reads(query text, tab text) RETURNS text
@@ -17,6 +18,7 @@ BEGIN
         CASE WHEN plan::text ~ 'GpuBitmapAggregate' THEN 'GpuBitmapAggregate' END,
         CASE WHEN scan::text ~ '"(Index|Recheck) Cond": "[^"]*\w\.\w' THEN 'repeated' END,
         CASE WHEN (scan -> 'Parallel Aware')::boolean THEN 'parallel' END,
+        CASE WHEN (scan -> 'Index Only')::boolean THEN 'index-only' END,
         coalesce(scan ->> 'Custom Plan Provider', scan ->> 'Node Type'));
 END $$;
 
@@ -72,6 +74,21 @@ FROM unnest(ARRAY[
 -- Each distinct value of a count costs far more than sorting a row does.
 SELECT reads(format('SELECT count(DISTINCT %s) FROM receipts', name), 'receipts'), name
 FROM unnest(ARRAY['amount', 'card']) name;
+
+-- Rows are decoded unless the heap is quicker, as it is for a few values of a large dictionary.
+-- The CPU engine reads a column whole, which does not pay for a few matches either.
+RESET gpubitmap.enable_index_only;
+CREATE TABLE notes (id int, topic int, wide bigint, hash text COLLATE "C") WITH (fillfactor = 50);
+INSERT INTO notes SELECT i, i % 15000, hashint8extended(i, 0) / 4, md5(i::text) FROM generate_series(1, 30000) i;
+CREATE INDEX ON notes USING gpubitmap (id, topic, wide, hash);
+VACUUM (FREEZE, ANALYZE) notes;
+SELECT reads(query, 'notes'), query FROM unnest(ARRAY[
+    'SELECT id FROM notes',
+    'SELECT id FROM notes WHERE topic < 100',
+    'SELECT hash FROM notes WHERE topic < 100',
+    'SELECT sum(id + wide) FROM notes WHERE topic < 100',
+    'SELECT sum(id + wide) FROM notes WHERE topic = 1']) query;
+SET gpubitmap.enable_index_only = off;
 
 -- A serializable transaction reads every match from the heap, unless its snapshot is safe.
 \set count 'SELECT reads(''SELECT count(*) FROM receipts WHERE amount > 1'', ''receipts'')'

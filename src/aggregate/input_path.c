@@ -30,9 +30,6 @@
 #define DISTINCT_VALUE_STEPS 300.0
 #define SORTED_ROW_STEPS 30.0
 
-/* Finding the matches on some of the heap's pages reads bitmaps for this many times as many. */
-#define HEAP_PAGE_SPREAD 10
-
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32
 
@@ -58,6 +55,7 @@ typedef struct Estimate
 	GbmClustering clustering;
 	double nrows;
 	double ngroupings;
+	double column_bytes; /* of the bitmaps that are read for keys and measures */
 	double nfilled_cells;
 	double heap_share; /* of the rows, those in segments that cannot be counted */
 	GbmCost cost;
@@ -193,7 +191,9 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 	}
 
 	/* An engine reads those columns only where there are matches. */
-	work.nbytes += nbytes * gbm_clustered_heap_share(&estimate->clustering);
+	nbytes *= gbm_clustered_heap_share(&estimate->clustering);
+	work.nbytes += nbytes;
+	estimate->column_bytes += nbytes * npasses;
 	if (cells.nall > FEW_CELLS * view->nsegments || estimate->exprs->layout != NULL)
 		work.ndecoded_rows += estimate->nrows;
 	for (int pass = 0; pass < npasses; pass++)
@@ -258,8 +258,8 @@ add_heap_reading(Estimate *estimate, GbmEngineWork work, GbmHeapShare unsettled)
 	                             (HEAP_ROW_STEPS + estimate->measure_cost.row_steps) *
 	                             estimate->ngroupings};
 
-	work.nbytes *= Min(1, share.now * HEAP_PAGE_SPREAD);
-	work.ndecoded_rows *= Min(1, share.now * HEAP_PAGE_SPREAD);
+	work.nbytes *= Min(1, share.now * GBM_HEAP_PAGE_SPREAD);
+	work.ndecoded_rows *= Min(1, share.now * GBM_HEAP_PAGE_SPREAD);
 	gbm_cost_add_request(&reading, &work);
 	gbm_cost_add_fetches(&reading, estimate->pushdown->root, estimate->pushdown->rel, &fetches);
 	gbm_cost_add_unsettled(&estimate->cost, &reading, share);
@@ -314,6 +314,12 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 	for (int set = 0; set < estimate->aggregation->nsets; set++)
 		add_set(estimate, estimate->aggregation->sets[set]);
 
+	GbmEngineWork work = {rows_work.nbytes + estimate->column_bytes, rows_work.ndecoded_rows};
+	GbmFetches matches = {
+		.nrows = estimate->nrows, .heap_share = 1, .clustering = estimate->clustering};
+
+	gbm_cost_add_column_penalty(&estimate->cost, pushdown, &work,
+	                            (GbmColumnReading){estimate->column_bytes, 0}, &matches);
 	return add_heap_reading(estimate, rows_work, unsettled);
 }
 

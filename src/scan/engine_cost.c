@@ -247,3 +247,29 @@ gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work)
 		cost->npages += work->nbytes / BLCKSZ;
 	}
 }
+
+/*
+ * The planner prices a heap page as if it came from disk, and we price the index as if it were
+ * cached.  But the CPU engine reads a column whole, however few the matches are, and a dictionary
+ * is read at random.  Where that takes longer than fetching the matches from a heap that fits in
+ * the cache, both plans pay for the disk.
+ */
+void
+gbm_cost_add_column_penalty(GbmCost *cost, const GbmPushdown *pushdown, const GbmEngineWork *work,
+                            GbmColumnReading reading, const GbmFetches *matches)
+{
+	GbmCost request = {0};
+	GbmCost heap = {0};
+
+	gbm_cost_add_request(&request, work);
+	gbm_cost_add_fetches(&heap, pushdown->root, pushdown->rel, matches);
+	if (heap.shared <= 0 || (double) pushdown->rel->pages > effective_cache_size)
+		return;
+
+	/* Columns are compared as workers would read them, which have to map the pages first. */
+	Cost columns =
+		request.shared > 0 ? 2 * cpu_operator_cost * reading.nbytes / CPU_BYTES_PER_STEP : 0;
+
+	if (columns / (heap.shared + heap.first_touch) + reading.backend / heap.shared > 1)
+		cost->disk += heap.disk;
+}

@@ -31,6 +31,18 @@ extern void gbm_cost_add_preparation(GbmCost *cost, const GbmPushdown *pushdown)
 /* Adds the cost of one request on the engine that "auto" would choose. */
 extern void gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work);
 
+/* What it takes to get the values of a scan's matches from the index. */
+typedef struct GbmColumnReading
+{
+	double nbytes; /* of bitmaps, which are part of the engine's work */
+	Cost backend;  /* of turning codes into rows */
+} GbmColumnReading;
+
+/* Adds what keeps a plan with such work from being chosen where fetching the matches is quicker. */
+extern void gbm_cost_add_column_penalty(GbmCost *cost, const GbmPushdown *pushdown,
+                                        const GbmEngineWork *work, GbmColumnReading reading,
+                                        const GbmFetches *matches);
+
 /* The average bytes, in one row, of the table's columns that these RestrictInfos read. */
 extern double gbm_value_bytes(PlannerInfo *root, const RelOptInfo *rel, List *clauses);
 

@@ -97,8 +97,8 @@ has_format_1_numerics(Oid index_oid)
 }
 
 void
-gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScanCounts *counts,
-                 List *ancestors, ExplainState *es)
+gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, bool is_index_only,
+                 const GbmScanCounts *counts, List *ancestors, ExplainState *es)
 {
 	List *names = NIL;
 	List *outdated = NIL;
@@ -120,6 +120,8 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, const GbmScan
 		ExplainPropertyText(
 			"Index Cond",
 			gbm_explain_expression(state, (Node *) make_ands_explicit(pushed), ancestors, es), es);
+	if (is_index_only || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyBool("Index Only", is_index_only, es);
 	if (outdated != NIL)
 		ExplainPropertyList("REINDEX Would Help", outdated, es);
 	if (!es->analyze)

@@ -21,7 +21,7 @@ typedef struct GbmScanCounts
 /* Adds one participant's counts to another's.  Quick enough to run under a spinlock. */
 extern void gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part);
 
-extern void gbm_explain_scan(PlanState *state, List *index_oids, List *pushed,
+extern void gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, bool is_index_only,
                              const GbmScanCounts *counts, List *ancestors, struct ExplainState *es);
 
 /* An expression of the node's plan, as SQL. */

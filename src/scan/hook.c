@@ -8,6 +8,7 @@
 #include "utils/guc.h"
 
 #include "scan/hook.h"
+#include "scan/index_only_path.h"
 #include "scan/node.h"
 #include "scan/path.h"
 #include "scan/replaced.h"
@@ -65,6 +66,7 @@ gbm_scan_init(void)
 	DefineCustomBoolVariable("gpubitmap.enable_scan",
 	                         "Enables the planner's use of GpuBitmapScan plans.", NULL,
 	                         &enable_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	gbm_index_only_init();
 
 	RegisterCustomScanMethods(&gbm_scan_methods);
 	next_rel_hook = set_rel_pathlist_hook;

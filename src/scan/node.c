@@ -9,15 +9,18 @@
 
 #include "access/genam.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "storage/spin.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "scan/explain.h"
 #include "scan/heap_fetch.h"
+#include "scan/index_only.h"
 #include "scan/node.h"
 #include "scan/privileges.h"
 #include "query/bind/bind.h"
@@ -45,13 +48,16 @@ typedef struct ScanNode
 	GbmScanConsumer *consumer; /* or NULL */
 	GbmScanNarrower narrow;    /* or NULL */
 	void *narrow_argument;
+	GbmIndexOnly *index_only;  /* NULL if all rows come from the heap */
 	SharedScan *shared;
 	GbmScanCounts counts;
 	GbmHeapFetch fetch;
 
 	/* What depends on parameters, and so is made again after each rescan */
 	MemoryContext run_context;
-	GbmCursor *cursor; /* NULL before the first row and after the last */
+	GbmCursor *cursor;  /* NULL before the first row and after the last */
+	GbmRowCursor *rows; /* likewise, and unless this run decodes rows */
+	uint32 next_row;
 	bool has_ended;
 	GbmWindow unclaimed; /* without a parallel plan */
 } ScanNode;
@@ -62,9 +68,10 @@ void
 gbm_scan_plan_store(const GbmScanPlan *plan, CustomScan *scan)
 {
 	scan->custom_exprs = list_concat_copy(plan->pushed, plan->implied);
-	scan->custom_private = list_make4(plan->index_oids, makeInteger(list_length(plan->pushed)),
-	                                  makeFloat(psprintf("%.3e", plan->rows_per_block)),
-	                                  makeBoolean(plan->may_stop_early));
+	scan->custom_private =
+		list_make5(plan->index_oids, makeInteger(list_length(plan->pushed)),
+	               makeFloat(psprintf("%.3e", plan->rows_per_block)),
+	               makeBoolean(plan->may_stop_early), makeBoolean(plan->is_index_only));
 }
 
 static Node *
@@ -80,7 +87,8 @@ create_state(CustomScan *scan)
 	                           .pushed = list_truncate(list_copy(scan->custom_exprs), npushed),
 	                           .implied = list_copy_tail(scan->custom_exprs, npushed),
 	                           .rows_per_block = floatVal(lthird(scan->custom_private)),
-	                           .may_stop_early = boolVal(lfourth(scan->custom_private))};
+	                           .may_stop_early = boolVal(lfourth(scan->custom_private)),
+	                           .is_index_only = boolVal(llast(scan->custom_private))};
 	return (Node *) node;
 }
 
@@ -94,13 +102,15 @@ begin_scan(CustomScanState *state, EState *estate, int eflags)
 
 	gbm_custom_scan_ensure_heap_slot(state);
 	gbm_check_execute_in((Node *) scan->custom_exprs);
-	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+	if ((eflags & EXEC_FLAG_EXPLAIN_ONLY) && !node->plan.is_index_only)
 		return;
 
 	node->scope.varno = (int) scan->scan.scanrelid;
 	foreach (cell, node->plan.index_oids)
 		node->scope.indexes[node->scope.nindexes++] =
 			gbm_index_describe(index_open(lfirst_oid(cell), lockmode), node->scope.varno);
+	if (node->plan.is_index_only)
+		node->index_only = gbm_index_only_create(&state->ss, &node->scope, node->plan.pushed);
 }
 
 bool
@@ -132,6 +142,7 @@ void
 gbm_scan_set_consumer(PlanState *node, GbmScanConsumer *consumer)
 {
 	((ScanNode *) node)->consumer = consumer;
+	((ScanNode *) node)->index_only = NULL;
 }
 
 /*
@@ -191,6 +202,9 @@ start_run(ScanNode *node)
 	node->unclaimed = (GbmWindow){0, RelationGetNumberOfBlocks(node->fetch.heap)};
 	node->cursor = gbm_cursor_create(node->reader, filter, node->plan.rows_per_block,
 	                                 node->unclaimed.end, node->plan.may_stop_early);
+	if (node->index_only != NULL && IsMVCCSnapshot(node->reader->snapshot) && gbm_can_skip_heap())
+		node->rows = gbm_index_only_open(node->index_only, node->cursor, node->plan.rows_per_block,
+		                                 node->unclaimed.end, node->plan.may_stop_early);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -202,6 +216,7 @@ end_run(ScanNode *node)
 		return;
 	gbm_heap_fetch_load(&node->fetch, NULL, 0);
 	node->cursor = NULL;
+	node->rows = NULL;
 	MemoryContextReset(node->run_context);
 	gbm_reader_forget_codes(node->reader);
 }
@@ -238,7 +253,10 @@ seek_next_range(ScanNode *node)
 	}
 	if (node->consumer != NULL)
 		return node->consumer->take_range(node->consumer, node->cursor, range);
-	gbm_cursor_seek(node->cursor, range, NULL);
+	if (node->rows != NULL)
+		gbm_row_cursor_seek(node->rows, range);
+	else
+		gbm_cursor_seek(node->cursor, range, NULL);
 	return true;
 }
 
@@ -260,6 +278,50 @@ recheck_row(ScanState *state, TupleTableSlot *slot)
 	return ExecQualAndReset(node->recheck, econtext);
 }
 
+/* Stores the next row of the current window.  False if it has no more. */
+static bool
+store_row(ScanNode *node, TupleTableSlot *slot)
+{
+	while (node->rows != NULL && node->next_row < node->rows->nrows)
+	{
+		if (gbm_index_only_store(node->index_only, node->rows, node->next_row++))
+			return true;
+		node->counts.nremoved_by_recheck++;
+		CHECK_FOR_INTERRUPTS();
+	}
+	if (node->rows != NULL)
+		gbm_index_only_leave(node->index_only);
+	while (gbm_heap_fetch_next(&node->fetch, slot))
+	{
+		if (!node->cursor->need_recheck || recheck_row(&node->base.ss, slot))
+			return true;
+		node->counts.nremoved_by_recheck++;
+	}
+	return false;
+}
+
+/* Each window of decoded rows is followed by those of its rows that it has left to the heap. */
+static bool
+load_window(ScanNode *node)
+{
+	do
+	{
+		if (gbm_cursor_next(node->cursor))
+		{
+			pgstat_count_index_tuples(node->fetch.index, node->cursor->ntids);
+			gbm_heap_fetch_load(&node->fetch, node->cursor->tids, node->cursor->ntids);
+			return true;
+		}
+		if (node->rows != NULL && gbm_row_cursor_next(node->rows))
+		{
+			pgstat_count_index_tuples(node->fetch.index, node->rows->nrows);
+			node->next_row = 0;
+			return true;
+		}
+	} while (seek_next_range(node));
+	return false;
+}
+
 static TupleTableSlot *
 next_row(ScanState *state)
 {
@@ -270,26 +332,15 @@ next_row(ScanState *state)
 		return ExecClearTuple(slot);
 	if (node->cursor == NULL)
 		start_run(node);
-	for (;;)
+	while (!store_row(node, slot))
 	{
-		while (gbm_heap_fetch_next(&node->fetch, slot))
-		{
-			if (!node->cursor->need_recheck || recheck_row(state, slot))
-				return slot;
-			node->counts.nremoved_by_recheck++;
-		}
-
 		/* Hold no pin while the engine works. */
 		ExecClearTuple(slot);
 		gbm_heap_fetch_load(&node->fetch, NULL, 0);
-		while (!gbm_cursor_next(node->cursor))
-		{
-			if (!seek_next_range(node))
-				return slot;
-		}
-		pgstat_count_index_tuples(node->fetch.index, node->cursor->ntids);
-		gbm_heap_fetch_load(&node->fetch, node->cursor->tids, node->cursor->ntids);
+		if (!load_window(node))
+			break;
 	}
+	return slot;
 }
 
 static TupleTableSlot *
@@ -363,6 +414,8 @@ shutdown_scan(CustomScanState *state)
 
 	node->counts.nheap_fetches += node->fetch.nfetches;
 	node->fetch.nfetches = 0;
+	if (node->rows != NULL)
+		gbm_index_only_pause(node->index_only, node->reader->snapshot);
 	if (shared == NULL)
 		return;
 	SpinLockAcquire(&shared->lock);
@@ -381,8 +434,8 @@ explain_scan(CustomScanState *state, List *ancestors, struct ExplainState *es)
 	GbmScanCounts counts = node->counts;
 
 	counts.nheap_fetches += node->fetch.nfetches;
-	gbm_explain_scan(&state->ss.ps, node->plan.index_oids, node->plan.pushed, &counts, ancestors,
-	                 es);
+	gbm_explain_scan(&state->ss.ps, node->plan.index_oids, node->plan.pushed,
+	                 node->index_only != NULL, &counts, ancestors, es);
 }
 
 const CustomScanMethods gbm_scan_methods = {.CustomName = GBM_SCAN_NAME,

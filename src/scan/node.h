@@ -17,6 +17,7 @@ typedef struct GbmScanPlan
 	List *implied;         /* clauses that hold for every row of a partial driver */
 	double rows_per_block; /* expected to satisfy them */
 	bool may_stop_early;
+	bool is_index_only; /* it was priced as decoding its rows from the driver */
 } GbmScanPlan;
 
 extern const CustomScanMethods gbm_scan_methods;
@@ -46,7 +47,7 @@ extern bool gbm_is_scan(const PlanState *node);
 /* Is the node a GpuBitmapScan whose rows are exactly those that its cursor's filter accepts? */
 extern bool gbm_scan_takes_consumer(PlanState *node);
 
-/* For such a node, before its first row. */
+/* For such a node, before its first row.  The node then decodes no row by itself. */
 extern void gbm_scan_set_consumer(PlanState *node, GbmScanConsumer *consumer);
 
 /*

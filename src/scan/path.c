@@ -10,12 +10,12 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
-#include "scan/engine_cost.h"
+#include "scan/index_only_path.h"
 #include "query/match/reasons.h"
 #include "scan/node.h"
 #include "scan/path.h"
 #include "scan/repeats.h"
-#include "query/request/cursor.h"
+#include "storage/test_point.h"
 
 static const CustomPathMethods path_methods;
 
@@ -60,15 +60,18 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->methods = &path_methods;
 	custom->custom_private =
-		list_make4(index_oids, pushdown->roles,
+		list_make5(index_oids, pushdown->roles,
 	               makeFloat(psprintf("%.3e", gbm_pushed_rows(pushdown) / Max(1, rel->pages))),
-	               makeBoolean(parallel && cost->will_fall));
+	               makeBoolean(parallel && cost->will_fall), makeBoolean(false));
 	return path;
 }
 
-/* Returns the part of the cost that comes before the first row. */
+/*
+ * Returns the part of the cost that comes before the first row.  The scan decodes the given
+ * columns, or if that is NULL, it fetches its rows.
+ */
 static Cost
-estimate_cost(const GbmPushdown *pushdown, double nrows, GbmCost *cost)
+estimate_cost(const GbmPushdown *pushdown, const GbmColumnSet *decoded, double nrows, GbmCost *cost)
 {
 	RelOptInfo *rel = pushdown->rel;
 	List *filters = gbm_pushdown_clauses(pushdown, GBM_CLAUSE_FILTER);
@@ -83,13 +86,17 @@ estimate_cost(const GbmPushdown *pushdown, double nrows, GbmCost *cost)
 	work.nbytes *= gbm_clustered_segment_share(&fetches.clustering,
 	                                           gbm_planned_index_view(linitial(pushdown->indexes)));
 	gbm_cost_add_preparation(cost, pushdown);
-	gbm_cost_add_request(cost, &work);
+	if (decoded != NULL)
+		gbm_cost_add_decoding(cost, pushdown, *decoded, work, &fetches);
+	else
+		gbm_cost_add_request(cost, &work);
 	cost_qual_eval(&filter, filters, pushdown->root);
 	cost->setup += filter.startup + rel->reltarget->cost.startup;
 
 	Cost startup = cost->setup + cost->shared * Min(1, GBM_SMALL_WINDOW_ROWS / fetches.nrows);
 
-	gbm_cost_add_fetches(cost, pushdown->root, rel, &fetches);
+	if (decoded == NULL)
+		gbm_cost_add_fetches(cost, pushdown->root, rel, &fetches);
 	gbm_cost_add_long_values(cost, rel, fetches.nrows,
 	                         gbm_value_bytes(pushdown->root, rel, filters));
 	cost->shared += filter.per_tuple * fetches.nrows + rel->reltarget->cost.per_tuple * nrows;
@@ -97,16 +104,17 @@ estimate_cost(const GbmPushdown *pushdown, double nrows, GbmCost *cost)
 }
 
 static void
-add_paths_of(const GbmPushdown *pushdown)
+add_paths_of(const GbmPushdown *pushdown, const GbmColumnSet *decoded)
 {
 	RelOptInfo *rel = pushdown->rel;
 	double nrows = pushdown->parameters ? pushdown->parameters->ppi_rows : rel->rows;
 	GbmCost cost = {0};
-	Cost startup = estimate_cost(pushdown, nrows, &cost);
+	Cost startup = estimate_cost(pushdown, decoded, nrows, &cost);
 	double factor = gbm_repeat_factor(pushdown->root, rel, pushdown->parameters, &cost);
 	Path *serial = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, false);
 	Path *parallel = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, true);
 
+	llast(((CustomPath *) serial)->custom_private) = makeBoolean(decoded != NULL);
 	serial->startup_cost = startup * factor;
 	serial->total_cost *= factor;
 	if (parallel != NULL)
@@ -114,6 +122,7 @@ add_paths_of(const GbmPushdown *pushdown)
 		/* Partitions share one Gather, whose cost cannot be told from here. */
 		Cost launch = IS_OTHER_REL(rel) ? 0 : gbm_cost_of_workers(parallel->parallel_workers);
 
+		llast(((CustomPath *) parallel)->custom_private) = makeBoolean(decoded != NULL);
 		parallel->startup_cost = Min(serial->startup_cost, parallel->total_cost) + launch;
 		parallel->total_cost += launch;
 		add_partial_path(rel, parallel);
@@ -122,41 +131,73 @@ add_paths_of(const GbmPushdown *pushdown)
 	gbm_decline_if_outbid(pushdown->root, rel, rel, &path_methods);
 }
 
-/* Does the scan gain from its parameters, or if it has none, from its driver? */
 static bool
-is_useful(const GbmPushdown *pushdown)
+gains_from_parameters(const GbmPushdown *pushdown)
 {
 	int nown = list_length(pushdown->rel->baserestrictinfo);
 
-	if (pushdown->parameters != NULL &&
-	    !bms_equal(pushdown->parameters->ppi_req_outer, pushdown->rel->lateral_relids) &&
-	    !list_member_int(list_copy_tail(pushdown->roles, nown), GBM_CLAUSE_PUSHED))
-		return false;
+	return pushdown->parameters == NULL ||
+	       bms_equal(pushdown->parameters->ppi_req_outer, pushdown->rel->lateral_relids) ||
+	       list_member_int(list_copy_tail(pushdown->roles, nown), GBM_CLAUSE_PUSHED);
+}
+
+static bool
+driver_drops_rows(const GbmPushdown *pushdown)
+{
 	return ((GbmPlannedIndex *) linitial(pushdown->indexes))->info->indpred != NIL ||
 	       ((pushdown->size.indexes & 1) && list_member_int(pushdown->roles, GBM_CLAUSE_PUSHED));
 }
 
-/* Each index alone; and all together, led by the one that answers the most. */
+/* Returns whether the scan is worth offering as one that fetches its rows. */
+static bool
+add_fetching_paths(const GbmPushdown *pushdown)
+{
+	if (!gains_from_parameters(pushdown) || !driver_drops_rows(pushdown) ||
+	    gbm_test_point("fetching_paths"))
+		return false;
+	add_paths_of(pushdown, NULL);
+	return true;
+}
+
+/* A driver that spares the heap is of use even if it answers no clause. */
+static void
+add_decoding_paths(const GbmPushdown *pushdown)
+{
+	GbmColumnSet columns;
+
+	if (gains_from_parameters(pushdown) && gbm_pushdown_is_covered(pushdown, &columns))
+		add_paths_of(pushdown, &columns);
+}
+
+/* Each index alone; and all together, led by the one that answers the most or by one that covers.
+ */
 static void
 add_paths_with(PlannerInfo *root, RelOptInfo *rel, List *indexes, Relids required_outer)
 {
 	ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, required_outer);
 	GbmPlannedIndex *driver = linitial(indexes);
 	int most_leaves = 0;
+	GbmColumnSet columns;
 	ListCell *cell;
 
 	foreach (cell, indexes)
 	{
 		GbmPushdown *alone = gbm_push_down(root, parameters, lfirst(cell), NIL, NIL);
 
-		if (!is_useful(alone))
-			continue;
-		add_paths_of(alone);
-		if (alone->size.nleaves >= most_leaves)
+		if (add_fetching_paths(alone) && alone->size.nleaves >= most_leaves)
 		{
 			driver = lfirst(cell);
 			most_leaves = alone->size.nleaves;
 		}
+		add_decoding_paths(alone);
+		if (list_length(indexes) == 1 || !list_member_int(alone->roles, GBM_CLAUSE_FILTER) ||
+		    !gbm_index_covers_output(root, lfirst(cell), &columns))
+			continue;
+
+		GbmPushdown *helped = gbm_push_down(root, parameters, lfirst(cell), indexes, NIL);
+
+		if (helped->scope.nindexes > 1)
+			add_decoding_paths(helped);
 	}
 	if (list_length(indexes) == 1)
 		return;
@@ -165,8 +206,8 @@ add_paths_with(PlannerInfo *root, RelOptInfo *rel, List *indexes, Relids require
 
 	if (!(together->size.indexes & 1) && together->scope.nindexes > 1)
 		together = gbm_push_down(root, parameters, lsecond(together->indexes), indexes, NIL);
-	if (together->scope.nindexes > 1 && is_useful(together))
-		add_paths_of(together);
+	if (together->scope.nindexes > 1)
+		add_fetching_paths(together);
 }
 
 static bool
@@ -260,6 +301,7 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	List *roles = lsecond(path->custom_private);
 	GbmScanPlan plan = {.index_oids = linitial(path->custom_private),
 	                    .rows_per_block = floatVal(lthird(path->custom_private)),
+	                    .is_index_only = boolVal(llast(path->custom_private)),
 	                    .may_stop_early = root->tuple_fraction > 0 && !root->parse->hasAggs &&
 	                                      root->query_pathkeys == NIL};
 	ListCell *cell;

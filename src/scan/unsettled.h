@@ -7,6 +7,9 @@
 
 #include "scan/cost.h"
 
+/* Finding the matches on some of the heap's pages reads bitmaps for this many times as many. */
+#define GBM_HEAP_PAGE_SPREAD 10
+
 /* Shares of the table's pages. */
 typedef struct GbmHeapShare
 {

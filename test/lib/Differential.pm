@@ -19,6 +19,7 @@ use RandomJoins qw(create_star change_star repeat_keys secure_star star_aggregat
 use RandomMeasures qw(create_measures insert_measures index_measures change_measures statistics computed_aggregation
   risky_computation comparison_scan);
 use RandomQuery qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
+use RandomRows qw(exact_rows any_rows);
 use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
 use Test::More;
 
@@ -27,13 +28,16 @@ our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round 
 # Queries of weight 1, in each state of the table.
 my $NQUERIES = $ENV{QUERIES} // 10;
 
-# The reference manual promises that the index serves those that are "promised".
+# The reference manual promises that the index serves those that are "promised".  Those that
+# are "heapless" must also fetch nothing from a frozen table.
 my %KINDS = (
 	'plain scans' => { make => \&plain_scan, weight => 2, promised => 1 },
 	'any scans' => { make => \&any_scan, weight => 2, promised => 1 },
 	'aggregates' => { make => \&aggregation, weight => 3, promised => 1 },
+	'index-only scans' => { make => \&exact_rows, weight => 1, promised => 1, heapless => 1 },
+	'any index-only scans' => { make => \&any_rows, weight => 1, promised => 1 },
 	'ordered queries' => { make => sub { chance(0.3) ? ordered_scan() : ordered_aggregation() }, weight => 2 },
-	'prepared queries' => { make => sub { pick(\&any_scan, \&aggregation)->() }, weight => 2, prepared => 1 },
+	'prepared queries' => { make => sub { pick(\&any_scan, \&any_rows, \&aggregation, \&aggregation)->() }, weight => 2, prepared => 1 },
 	'risky queries' => { make => sub { pick(\&risky_scan, \&risky_aggregation, \&risky_aggregation)->() }, weight => 1, risky => 1 });
 
 # For RandomMeasures.pm's table.
@@ -144,7 +148,8 @@ sub _trial
 	my $fields = join ', ', (map { "\$q\$$_\$q\$" } @statements), $query->{limit} // 'NULL', map { "\$q\$$_\$q\$" } @lists;
 
 	return {
-		family => $kind->{risky} ? 'risky queries' : $query->{ways} eq 'aggregate' ? 'aggregates' : 'scans',
+		family => $kind->{risky} ? 'risky queries' : $query->{ways} eq 'aggregate' ? 'aggregates'
+		: $query->{ways} eq 'rows' ? 'index-only scans' : 'scans',
 		script => "$settings SELECT $judge(($fields), '{$query->{ways}}');\n",
 		shown => encode_utf8("$settings\nPREPARE query $lists[0] AS $statements[0];\nEXECUTE query $lists[1];")
 	};
@@ -165,7 +170,8 @@ sub _check
 		my (undef, $output, $errors) = $round->{node}->psql('trials', encode_utf8($script));
 		my @words = split /\n/, $output;
 		my $must_serve = $kind->{promised} && $round->{strict};
-		my @wrong = grep { ($words[$_] // q{}) !~ /^\w+$/ || $must_serve && $words[$_] eq 'unserved' } 0 .. $#trials;
+		my $unwanted = $kind->{heapless} && $state eq 'frozen' ? qr/^(unserved|both|heap)$/ : qr/^unserved$/;
+		my @wrong = grep { ($words[$_] // q{}) !~ /^\w+$/ || $must_serve && $words[$_] =~ $unwanted } 0 .. $#trials;
 
 		$efforts{$state}{ $trials[$_]{family} }{ $words[$_] }++ for grep { $words[$_] =~ /^\w+$/ } 0 .. $#words;
 		next if ok(!@wrong, "SEED=$round->{seed}, $state: $name agree");
@@ -248,7 +254,7 @@ sub hidden_round
 	my $nrows = 1000;
 	my %check = (
 		judge => 'judge_twins',
-		kinds => { 'risky queries' => 4, 'aggregates' => 2, 'any scans' => 1, 'prepared queries' => 1 });
+		kinds => { 'risky queries' => 4, 'aggregates' => 2, 'any scans' => 1, 'any index-only scans' => 1, 'prepared queries' => 1 });
 
 	# The visible rows have few of each column's values, so that most risks fail only on hidden ones.
 	_run(

@@ -17,7 +17,10 @@ CREATE FUNCTION sorted(lines text[]) RETURNS text[] LANGUAGE sql AS $$
     SELECT ARRAY(SELECT line FROM unnest(lines) line ORDER BY line COLLATE "C")
 $$;
 
--- The way is seqscan, bitmap, scan or aggregate.  Any but the first runs under EXPLAIN ANALYZE too.
+GRANT SET ON PARAMETER gpubitmap.test_points TO PUBLIC;
+
+-- The way is seqscan, bitmap, scan, rows or aggregate.  Any but the first runs under EXPLAIN ANALYZE
+-- too.  "rows" is a scan that must decode its rows.
 CREATE FUNCTION outcome_of(trial trial, query text, way text, OUT outcome outcome) LANGUAGE plpgsql
 SET enable_seqscan = on SET enable_bitmapscan = on SET max_parallel_workers_per_gather = 2
 AS $$
@@ -26,8 +29,9 @@ DECLARE
 BEGIN
     PERFORM set_config('enable_seqscan', (way = 'seqscan')::text, true),
         set_config('enable_bitmapscan', (way = 'bitmap')::text, true),
-        set_config('gpubitmap.enable_scan', (way = 'scan')::text, true),
+        set_config('gpubitmap.enable_scan', (way IN ('scan', 'rows'))::text, true),
         set_config('gpubitmap.enable_aggregate', (way = 'aggregate')::text, true),
+        set_config('gpubitmap.test_points', CASE way WHEN 'rows' THEN 'fetching_paths:skip' ELSE '' END, true),
         set_config('max_parallel_workers_per_gather', CASE way WHEN 'seqscan' THEN '0' ELSE '2' END, true);
     EXECUTE format('PREPARE query %s AS %s', trial.types, query);
     IF way <> 'seqscan' AND trial.decoys <> '' THEN
@@ -90,8 +94,8 @@ END $$;
 --   error      it failed, as it should
 --   trivial    no row matches, or the planner has reduced a scan's condition to true
 --   unserved   the plan lacks the node that was asked for
---   bitmaps    a scan fetched only its matches from the heap, or an aggregate fetched nothing
---   both       a scan fetched under twice its matches, or an aggregate fetched only some of them
+--   bitmaps    a scan fetched only its matches from the heap, or any other way fetched nothing
+--   both       a scan fetched under twice its matches, or any other way fetched only some of them
 --   heap       it fetched more
 --   repeats    a join met a repeated key
 -- A join's fetches are those from the table t, of which it fetches all pending rows.
@@ -114,7 +118,8 @@ BEGIN
     END IF;
     RETURN CASE
         WHEN nmatches = 0 OR way = 'scan' AND whole.plan !~ 'Filter:' THEN 'trivial'
-        WHEN got.plan !~ CASE way WHEN 'scan' THEN 'GpuBitmapScan' ELSE 'GpuBitmapAggregate' END THEN 'unserved'
+        WHEN got.plan !~ CASE way WHEN 'scan' THEN 'GpuBitmapScan' WHEN 'rows' THEN 'Index Only: true'
+            ELSE 'GpuBitmapAggregate' END THEN 'unserved'
         WHEN is_join AND got.plan !~ 'GpuBitmapJoin' THEN 'unserved'
         WHEN got.plan ~ 'Repeated Keys' THEN 'repeats'
         WHEN way = 'scan' AND nfetches <= nmatches OR nfetches = 0 THEN 'bitmaps'

@@ -95,15 +95,46 @@ for my $indexes ([ 'a, b' ], [ 'a', 'b' ])
 	}
 }
 
+# A scan that decodes its rows reads in the same order.
+my $ROWS = 'SELECT count(b) FROM (SELECT b FROM t WHERE a = 3 OFFSET 0) s';
+
+for my $point (qw(view_fixed map_copied counter_checked))
+{
+	prepare_table(['a, b']);
+	like((index_rows($node, $ROWS))[0], qr/Index Only: true/, 'the rows are decoded') if $point eq 'view_fixed';
+	is(run_paused("$point:wait", $ROWS, $actions{INSERT}), 143, "decoded rows: INSERT at $point");
+}
+
 # A query whose view's pages have been reused starts its window again.
 my $REWRITE = join q{}, map { "INSERT INTO t SELECT -g, 3, 1 FROM generate_series(1, 20000) g; SELECT gpubitmap_compact('t_a_b_idx');" } 1 .. 3;
 
-for my $query ($COUNT, 'SELECT count(id) FROM t WHERE a = 3')
+for my $query ($COUNT, $ROWS, 'SELECT count(id) FROM t WHERE a = 3')
 {
 	prepare_table(['a, b']);
 	is(run_paused('view_fixed:wait', $query, $REWRITE), 143, "$query survives the reuse of its pages");
 	prepare_table(['a, b']);
 	like(run_paused('view_fixed:wait', "EXPLAIN ANALYZE $query", $REWRITE), qr/Restarts: 1/, '... by a restart');
+}
+
+# Between two windows of a cursor, VACUUM removes rows that its view lists, or the view expires.
+for my $action ("$VACUUM $INSERT $VACUUM", "$VACUUM $REWRITE DELETE FROM t WHERE id % 2 = 0; $VACUUM")
+{
+	prepare_table(['a, b']);
+
+	my $rows = 'SELECT a, b FROM t WHERE a > 0';
+	my $expected = sql("SELECT a, b FROM t WHERE a + id > id");
+	my $output = run_paused('fetching_paths:skip', <<~"SQL", $action);
+		BEGIN;
+		EXPLAIN DECLARE c CURSOR FOR $rows;
+		DECLARE c CURSOR FOR $rows;
+		FETCH 1 FROM c;
+		SELECT FROM pg_advisory_lock(4242);
+		FETCH ALL FROM c
+		SQL
+
+	like($output, qr/Index Only: true/, 'a cursor decodes its rows');
+	is(join(q{ }, sort grep { /^\d+\|/ } split /\n/, $output), join(q{ }, sort split /\n/, $expected),
+		'... and keeps to its snapshot');
 }
 
 # The bulk copy of the visibility map agrees with the server's reading, over several of its pages.

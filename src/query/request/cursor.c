@@ -1,39 +1,21 @@
 /*
  * cursor.c
- *	  Reads windows of TIDs, and adapts their size to what it finds.
+ *	  Reads windows of TIDs from the segments and the pending lists.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "miscadmin.h"
-
 #include "query/request/cursor.h"
-
-#define MIN_CAPACITY 4096
-#define MAX_CAPACITY (1 << 20)
-#define GROWTH 8
-
-StaticAssertDecl(MIN_CAPACITY >= MaxHeapTuplesPerPage, "a window of one block must always fit");
-
-static uint32
-max_capacity(void)
-{
-	return Max(MIN_CAPACITY, Min(MAX_CAPACITY, (uint64) work_mem * 1024 / 2 / sizeof(GbmTid)));
-}
 
 GbmCursor *
 gbm_cursor_create(GbmReader *reader, const GbmFilter *filter, double rows_per_block,
                   BlockNumber nblocks, bool start_small)
 {
 	GbmCursor *cursor = palloc0(sizeof(GbmCursor));
-	double expected = start_small ? GBM_SMALL_WINDOW_ROWS : rows_per_block * nblocks;
 
 	cursor->reader = reader;
 	cursor->context = CurrentMemoryContext;
 	cursor->selection = (GbmSelection){.filter = filter, .wants_heap_blocks = true};
-	cursor->capacity = Max(MIN_CAPACITY, Min(expected * 4, max_capacity()));
-	cursor->window_blocks =
-		(start_small ? GBM_SMALL_WINDOW_ROWS : cursor->capacity / 2.0) / Max(rows_per_block, 1e-9);
+	cursor->pace = gbm_pace_begin(sizeof(GbmTid), rows_per_block, nblocks, start_small);
 	return cursor;
 }
 
@@ -45,16 +27,6 @@ gbm_cursor_seek(GbmCursor *cursor, GbmWindow range, const GbmVisibility *visibil
 	cursor->selection.visibility = visibility;
 	cursor->has_single_rows = visibility != NULL && visibility->nheap_tids > 0;
 	cursor->ntids = 0;
-}
-
-static GbmWindow
-next_window(const GbmCursor *cursor)
-{
-	GbmWindow window = cursor->selection.window;
-
-	if (cursor->window_blocks < window.end - window.first)
-		window.end = window.first + Max(1, (uint32) cursor->window_blocks);
-	return window;
 }
 
 static void
@@ -80,14 +52,15 @@ add_segment_rows(GbmCursor *cursor, const GbmSelection *selection)
 		GbmBatch *batch = gbm_batch_begin(parts, reader, selection);
 		GbmResult result = {.tids = cursor->tids + cursor->ntids};
 
-		parts->header.capacity = cursor->capacity - cursor->ntids;
+		parts->header.capacity = cursor->pace.capacity - cursor->ntids;
 		while (segment < reader->views[0]->nsegments && !gbm_parts_are_full(parts))
 			gbm_batch_add(batch, segment++, GBM_NONE);
 		gbm_batch_finish(batch);
 		(void) gbm_parts_evaluate(parts, &result);
 
 		cursor->need_recheck |= batch->programs.is_superset;
-		cursor->overflowed = result.overflowed || cursor->ntids + result.nrows >= cursor->capacity;
+		cursor->overflowed =
+			result.overflowed || cursor->ntids + result.nrows >= cursor->pace.capacity;
 		cursor->ntids += result.nrows;
 		gbm_parts_end(parts);
 	}
@@ -118,12 +91,12 @@ read_window(void *argument)
 	GbmCursor *cursor = argument;
 	GbmSelection selection = cursor->selection;
 
-	selection.window = next_window(cursor);
+	selection.window = gbm_pace_window(&cursor->pace, cursor->selection.window);
 	cursor->ntids = 0;
 	cursor->need_recheck = false;
 	cursor->overflowed = false;
 	gbm_candidates_update(&cursor->candidates, cursor->reader, selection.filter, cursor->context);
-	reserve(cursor, cursor->capacity + cursor->candidates.count);
+	reserve(cursor, cursor->pace.capacity + cursor->candidates.count);
 	add_segment_rows(cursor, &selection);
 	if (cursor->overflowed || cursor->reader->expired != NULL)
 		return;
@@ -159,21 +132,13 @@ gbm_cursor_next(GbmCursor *cursor)
 
 	while (!gbm_window_is_empty(cursor->selection.window))
 	{
-		GbmWindow window = next_window(cursor);
-		double nblocks = window.end - window.first;
+		GbmWindow window = gbm_pace_window(&cursor->pace, cursor->selection.window);
 
 		gbm_reader_run(cursor->reader, read_window, cursor);
-		if (cursor->overflowed && nblocks == 1 && cursor->capacity == max_capacity())
+		if (cursor->overflowed && window.end - window.first == 1 &&
+		    cursor->pace.capacity == cursor->pace.max_capacity)
 			elog(ERROR, "gpubitmap found more rows in a heap block than a block can hold");
-
-		/* Aim the next window at half of the largest capacity. */
-		double scale = cursor->overflowed ? 1.0 / GROWTH
-		                                  : Min(GROWTH, max_capacity() / 2.0 / (cursor->ntids + 1));
-		double expected = cursor->overflowed ? cursor->capacity * GROWTH : cursor->ntids * scale;
-
-		if (scale < 1 || nblocks >= (uint32) Min(cursor->window_blocks, MaxBlockNumber))
-			cursor->window_blocks = Max(1, nblocks * scale);
-		cursor->capacity = Max(cursor->capacity, Min(expected * 2, max_capacity()));
+		gbm_pace_adapt(&cursor->pace, window, cursor->ntids, cursor->overflowed);
 		if (cursor->overflowed)
 			continue;
 

@@ -10,9 +10,7 @@
 
 #include "query/request/batch.h"
 #include "query/request/candidates.h"
-
-/* The rows that a first window aims at, if the caller may well stop early. */
-#define GBM_SMALL_WINDOW_ROWS 256
+#include "query/request/pace.h"
 
 typedef struct GbmCursor
 {
@@ -25,9 +23,8 @@ typedef struct GbmCursor
 	MemoryContext context;
 	GbmSelection selection; /* its window is what remains to be read */
 	GbmCandidates candidates;
-	uint32 capacity; /* of tids[] for the engine's rows, to which candidates are added */
+	GbmPace pace; /* its capacity is for the engine's rows, to which candidates are added */
 	uint32 allocated;
-	double window_blocks;
 	bool overflowed;
 	bool has_single_rows; /* the visibility's heap_tids have yet to be returned */
 } GbmCursor;
