@@ -48,7 +48,7 @@ typedef struct ScanNode
 	GbmScanConsumer *consumer; /* or NULL */
 	GbmScanNarrower narrow;    /* or NULL */
 	void *narrow_argument;
-	GbmIndexOnly *index_only;  /* NULL if all rows come from the heap */
+	GbmIndexOnly *index_only; /* NULL if all rows come from the heap */
 	SharedScan *shared;
 	GbmScanCounts counts;
 	GbmHeapFetch fetch;

@@ -64,6 +64,6 @@ extern void *gbm_scan_narrower_argument(PlanState *node);
  * A further reader of the scan's indexes, and the scan's own filter bound anew.  Both live in
  * CurrentMemoryContext, whatever becomes of the scan's runs.
  */
-extern GbmReader *gbm_scan_open_reader(PlanState *node, const GbmFilter **filter);
+extern GbmReader *gbm_scan_open_reader(PlanState *state, const GbmFilter **filter);
 
 #endif

@@ -79,6 +79,21 @@ def queries(session: Session, workload: Workload) -> None:
             session.failures.append(f"{session.section} {name}: DuckDB's answer is another")
 
 
+def rows_of_matches(session: Session, workload: Workload) -> None:
+    """Q4B-rows as the planner chooses, then with its rows decoded, and fetched from the heap."""
+    no_aggregate = "SET gpubitmap.enable_aggregate = off"
+    ways = {
+        "Q4B-rows": "",
+        "Q4B-decoded": f"{no_aggregate}; SET enable_bitmapscan = off; "
+        "SET gpubitmap.test_points = 'fetching_paths:skip'",
+        "Q4B-heap": f"{no_aggregate}; SET gpubitmap.enable_index_only = off",
+    }
+    session.use(workload, session.ours[0])
+    for system in session.ours:
+        for name, settings in ways.items():
+            session.measure(name, system, workload.queries["Q4B-rows"], settings)
+
+
 def throughput(session: Session, workload: Workload) -> None:
     """Sixteen clients, each of which fails on a wrong answer."""
     sql = workload.queries["Q4A-count"]

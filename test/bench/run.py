@@ -23,6 +23,7 @@ from bench.workloads import SYSTEMS, Workload, all_workloads
 SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "build": reads.build,
     "queries": reads.queries,
+    "rows": reads.rows_of_matches,
     "slowdown": slowdown.compare,
     "throughput": reads.throughput,
     "idle": reads.idle,

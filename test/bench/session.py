@@ -52,6 +52,7 @@ def describe_plan(connection: Postgres, sql: str) -> str:
         r"Nested Loop",
         r"Parallel(?= )",
         r"GpuBitmap(?:Scan|Aggregate)|Seq Scan|Bitmap Heap Scan|Index (?:Only )?Scan(?= using)",
+        r"Index Only(?=: true)",
         r"Device: [^(\n]*\w",
         r"Heap Fetches: [1-9]\d*",
     ]

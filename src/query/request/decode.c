@@ -119,9 +119,10 @@ decode_scaled(const Decoding *decoding)
 
 		for (; at < end && count < SCALED_BATCH; at += run.stride)
 		{
+			if (run.isnull[at])
+				continue;
 			places[count] = at;
-			keys[count] = decoding->column->min_key + run.items[at];
-			count += !run.isnull[at];
+			keys[count++] = decoding->column->min_key + run.items[at];
 		}
 		if (!gbm_reader_check(
 				decoding->reader, decoding->view,
