@@ -45,11 +45,10 @@ typedef enum GbmTermOp
 	GBM_TERM_BITS,   /* x >> constant, unsigned, cut to its low "operand" bits: 1 to 63 */
 
 	/*
-	 * Part of a float in fixed point: the whole part of its
-	 * magnitude over 2^constant, cut to the low "operand" bits (1 to 63), with the float's sign.
-	 * The constant is signed, and within GBM_MAX_FIXED_EXPONENT of 0.  Parts that cover all bits
-	 * of some floats add up to their exact sum.  Infinities and NaNs count as ordinary numbers
-	 * that have the highest exponent.
+	 * Part of a float in fixed point: the whole part of its magnitude over 2^constant, cut to the
+	 * low "operand" bits (1 to 63), with the float's sign.  The constant is signed, and within
+	 * GBM_MAX_FIXED_EXPONENT of 0.  Parts that cover all bits of some floats add up to their exact
+	 * sum.  Infinities and NaNs count as ordinary numbers that have the highest exponent.
 	 */
 	GBM_TERM_FIXED_DOUBLE,
 	GBM_TERM_FIXED_SINGLE,
