@@ -88,16 +88,19 @@ cell_of_pattern(const Batch &batch, const Task &task, uint32_t pattern)
 
 /*
  * For one round of measures, from first_measure on, which it numbers from 0.  All threads of a
- * block must construct it, and call finish().
+ * block must construct it, and call finish().  A kernel that adds whole warps, not BY_ROWS, has one
+ * round and one copy at most, and is quicker for knowing it.
  */
+template <bool BY_ROWS>
 class BlockCells
 {
 public:
 	__device__ BlockCells(const Batch &batch, const Task &task, uint32_t first_measure)
 		: first_measure(first_measure),
-		  nmeasures(min(task.round_measures, task.nmeasures - first_measure)),
-		  ncopies(task.ncopies), ncells(task.ncells), task_measures(task.nmeasures),
-		  counts(batch.counts + task.first_cell),
+		  nmeasures(BY_ROWS ? min(task.round_measures, task.nmeasures - first_measure)
+	                        : task.nmeasures),
+		  ncopies(BY_ROWS ? task.ncopies : task.ncopies != 0), ncells(task.ncells),
+		  task_measures(task.nmeasures), counts(batch.counts + task.first_cell),
 		  summaries(batch.summaries + task.first_summary + first_measure)
 	{
 		if (ncopies == 0)
@@ -153,8 +156,8 @@ public:
 
 			for (uint32_t copy = 0; copy < ncopies; copy++)
 				add_summary(total, shared_summaries()[i * ncopies + copy]);
-			merge_summary<add_global>(summaries[i / nmeasures * task_measures + i % nmeasures],
-			                          total);
+			merge_summary<add_global>(
+				summaries[BY_ROWS ? i / nmeasures * task_measures + i % nmeasures : i], total);
 		}
 		for (uint32_t i = threadIdx.x; i < ncells; i += BLOCK_THREADS)
 		{
@@ -164,7 +167,8 @@ public:
 				total += shared_counts()[i * ncopies + copy];
 			add_global(counts[i], total);
 		}
-		__syncthreads();
+		if (BY_ROWS)
+			__syncthreads();
 	}
 
 	const uint32_t first_measure;
@@ -173,7 +177,7 @@ public:
 private:
 	__device__ uint32_t own_copy(uint32_t item) const
 	{
-		return item * ncopies + (threadIdx.x & (ncopies - 1));
+		return BY_ROWS ? item * ncopies + (threadIdx.x & (ncopies - 1)) : item;
 	}
 
 	__device__ GbmSummary *shared_summaries() const

@@ -69,7 +69,7 @@ summary_of(const Measure &measure, uint64_t code)
 /* Adds each row position + BYTE_ROWS * i for which that bit of rows is set. */
 template <bool COMPUTES, uint32_t N>
 __device__ void
-add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_t position,
+add_rows(const Batch &batch, const Task &task, const BlockCells<true> &totals, uint32_t position,
          uint32_t rows)
 {
 	uint32_t cells[N] = {};
@@ -96,7 +96,7 @@ add_rows(const Batch &batch, const Task &task, const BlockCells &totals, uint32_
 
 template <bool COMPUTES>
 __device__ void
-add_words(const Batch &batch, const Tile &tile, const BlockCells &totals)
+add_words(const Batch &batch, const Tile &tile, const BlockCells<true> &totals)
 {
 	for (uint32_t word = threadIdx.x; word < TILE_WORDS; word += BLOCK_THREADS)
 	{
@@ -125,7 +125,7 @@ __launch_bounds__(BLOCK_THREADS, COMPUTES ? 3 : 4) gather_tiles(Batch batch)
 		return;
 	do
 	{
-		BlockCells totals(batch, tile.task, first_measure);
+		BlockCells<true> totals(batch, tile.task, first_measure);
 
 		if (tile.count <= MAX_LISTED_MATCHES)
 			tile.for_each_match([&](uint32_t position, uint32_t)

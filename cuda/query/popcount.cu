@@ -127,7 +127,7 @@ __launch_bounds__(BLOCK_THREADS, 4) popcount_tiles(Batch batch)
 		cells[threadIdx.x] = cell_of_pattern(batch, task, threadIdx.x);
 	__syncthreads();
 
-	BlockCells totals(batch, task, 0);
+	BlockCells<false> totals(batch, task, 0);
 
 	for (uint32_t pattern = 0; pattern < 1u << nplanes; pattern++)
 	{

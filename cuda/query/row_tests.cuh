@@ -80,11 +80,13 @@ probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows
 __device__ inline uint32_t
 probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows)
 {
-	if (test.stored.keys != nullptr)
-		return probe_word<WORD_ROWS, true>(batch, test, word, rows);
+	bool has_keys = test.stored.keys != nullptr;
+
 	if (test.stored.slices.count <= WORD_ROWS / 2)
-		return probe_word<WORD_ROWS / 2, false>(batch, test, word, rows);
-	return probe_word<WORD_ROWS, false>(batch, test, word, rows);
+		return has_keys ? probe_word<WORD_ROWS / 2, true>(batch, test, word, rows)
+		                : probe_word<WORD_ROWS / 2, false>(batch, test, word, rows);
+	return has_keys ? probe_word<WORD_ROWS, true>(batch, test, word, rows)
+	                : probe_word<WORD_ROWS, false>(batch, test, word, rows);
 }
 
 __device__ inline uint32_t

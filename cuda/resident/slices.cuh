@@ -72,33 +72,61 @@ constexpr uint32_t BYTE_ROWS = 8;
 constexpr uint32_t WORD_BYTES = WORD_ROWS / BYTE_ROWS;
 constexpr uint32_t LOW_BIT_OF_BYTES = 0x01010101;
 
+/*
+ * Reads a word of each of up to 8 slices, and returns a byte of the code of every BYTE_ROWS-th row,
+ * counting from the given one.  The bits turn one place for each slice, so that one mask picks all.
+ */
+__device__ inline uint32_t
+read_bytes(const uint32_t *word, uint32_t slice_words, uint32_t nslices, uint32_t row)
+{
+	uint32_t mask = __funnelshift_l(LOW_BIT_OF_BYTES, LOW_BIT_OF_BYTES, row);
+	uint32_t words[BYTE_ROWS];
+	uint32_t bytes = 0;
+
+#pragma unroll
+	for (uint32_t s = 0; s < BYTE_ROWS; s++)
+		words[s] = s < nslices ? __ldg(word + size_t(slice_words) * s) : 0;
+#pragma unroll
+	for (uint32_t s = 0; s < BYTE_ROWS; s++)
+		bytes = __funnelshift_r(bytes, bytes, 1) | (words[s] & mask);
+	return __funnelshift_r(bytes, bytes, row - (BYTE_ROWS - 1));
+}
+
 /* The codes, or GBM_NULL_CODE, of the rows position + BYTE_ROWS * i, which must share a word. */
 template <uint32_t N>
 __device__ void
 read_codes(Slices column, uint32_t position, uint64_t (&codes)[N])
 {
-	uint32_t shift = position % WORD_ROWS;
+	uint32_t row = position % WORD_ROWS;
 	uint32_t index = position / WORD_ROWS;
-	uint32_t nulls = column.nulls != nullptr ? load_word(column.nulls, index) >> shift : 0;
+	uint32_t nulls = column.nulls != nullptr ? load_word(column.nulls, index) >> row : 0;
+	uint32_t slice_words = column.stride * QUAD_WORDS;
+	uint32_t nbytes = column.count / BYTE_ROWS;
+	const uint32_t *word = reinterpret_cast<const uint32_t *>(column.bitmaps) +
+	                       (index + nbytes * BYTE_ROWS * slice_words);
+
+	/* The odd slices at the top come first, so that the loop's loads need no test. */
+	uint32_t bytes = column.count % BYTE_ROWS != 0
+	                     ? read_bytes(word, slice_words, column.count % BYTE_ROWS, row)
+	                     : 0;
 
 #pragma unroll
 	for (uint32_t i = 0; i < N; i++)
-		codes[i] = (nulls >> i * BYTE_ROWS & 1) != 0 ? GBM_NULL_CODE : 0;
-	for (uint32_t s = 0; s < column.count; s += 8)
+		codes[i] = bytes >> i * 8 & 0xFF;
+#pragma unroll 1
+	for (; nbytes > 0; nbytes--)
 	{
-		uint32_t words[8];
-		uint32_t bytes = 0;
-
-#pragma unroll
-		for (uint32_t b = 0; b < 8; b++, index += column.stride * QUAD_WORDS)
-			words[b] = s + b < column.count ? load_word(column.bitmaps, index) : 0;
-#pragma unroll
-		for (uint32_t b = 0; b < 8; b++)
-			bytes += (words[b] >> shift & LOW_BIT_OF_BYTES) << b;
+		word -= BYTE_ROWS * slice_words;
+		bytes = read_bytes(word, slice_words, BYTE_ROWS, row);
 #pragma unroll
 		for (uint32_t i = 0; i < N; i++)
-			codes[i] |= uint64_t(bytes >> i * 8 & 0xFF) << s;
+			codes[i] =
+				codes[i] << 8 >> 32 << 32 | __byte_perm(bytes, uint32_t(codes[i]), 0x6540 + i);
 	}
+#pragma unroll
+	for (uint32_t i = 0; i < N; i++)
+		if ((nulls >> i * BYTE_ROWS & 1) != 0)
+			codes[i] = GBM_NULL_CODE;
 }
 
 /* In a word, the low half of every run of 2 * width bits.  The width is a power of two. */

@@ -26,7 +26,8 @@ enum : uint32_t
 	KEYED,
 	TAGS,
 	TAG_RUNS,
-	SEQUENCE
+	SEQUENCE,
+	WIDE_KEYED
 };
 
 constexpr uint32_t ALL = GBM_MEASURE_SUM | GBM_MEASURE_MIN | GBM_MEASURE_MAX;
@@ -35,8 +36,10 @@ std::vector<ColumnSpec>
 column_specs()
 {
 	ColumnSpec keyed = uniform(GBM_ENCODING_SLICED, 3000, 9);
+	ColumnSpec wide_keyed = uniform(GBM_ENCODING_SLICED, 70000);
 
-	keyed.has_keys = true;
+	keyed.has_keys = wide_keyed.has_keys = true;
+	wide_keyed.key_of = [](uint64_t code) { return (1ull << 40) + 2 * code; };
 	return {uniform(GBM_ENCODING_EQUALITY, 2),
 	        uniform(GBM_ENCODING_EQUALITY, 5, 7),
 	        uniform(GBM_ENCODING_SLICED, 25, 11),
@@ -49,7 +52,8 @@ column_specs()
 	        keyed,
 	        uniform(GBM_ENCODING_ELEMENTS, 5000, 40),
 	        clustered(GBM_ENCODING_ELEMENTS, 30, 9001),
-	        clustered(GBM_ENCODING_SLICED, 1 << 22, 1)};
+	        clustered(GBM_ENCODING_SLICED, 1 << 22, 1),
+	        wide_keyed};
 }
 
 struct Case
@@ -133,6 +137,7 @@ value_cases(uint32_t nrows)
 	{
 		SHIFTED = VALUE,
 		BY_KEY,
+		BY_WIDE_KEY,
 		FOLDED,
 		LOOKED_UP,
 		PRODUCT
@@ -145,6 +150,7 @@ value_cases(uint32_t nrows)
 		{"a map of 16-bit keys", Op::MAPPED, Sink::COUNT, {mapped(MANY, 0)}},
 		{"a map of wider keys", Op::MAPPED, Sink::COUNT, {node(GBM_OP_NOT, {mapped(SHIFTED, 0)})}},
 		{"a map through a dictionary", Op::MAPPED, Sink::COUNT, {mapped(BY_KEY, 1)}},
+		{"a map through a large dictionary", Op::MAPPED, Sink::COUNT, {mapped(BY_WIDE_KEY, 0)}},
 		{"a map of computed keys", Op::CONDITION, Sink::COUNT, {mapped(FOLDED, 0)}},
 		{"a computed range", Op::CONDITION, Sink::COUNT, {between(PRODUCT, 1000, 900000)}},
 		{"a computed sum", Op::ANY, Sink::COMPUTED_CELLS, {half, {}, {{PRODUCT, ALL}}}},
@@ -168,6 +174,7 @@ value_cases(uint32_t nrows)
 		test.query.values = {
 			{60000, {{GBM_TERM_CODE, NARROW, uint64_t(-30000)}}},
 			{10, {{GBM_TERM_KEY, KEYED, 7 - key_1000}}},
+			{70000, {{GBM_TERM_KEY, WIDE_KEYED, 0 - (1ull << 40)}}},
 			{50000, {{GBM_TERM_CODE, WIDE, 0}, {GBM_TERM_BITS, 16, 20}}},
 			{25, {{GBM_TERM_CODE, NARROW, uint64_t(-30000)}, {GBM_TERM_LOOK_UP, 0, 0}}},
 			{1 << 22,
