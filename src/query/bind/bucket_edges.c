@@ -201,11 +201,46 @@ append_piece(const Walk *walk, uint64 start, uint64 key, GbmPieces *pieces)
 			: (NullableDatum){datumCopy(walk->value, walk->typbyval, walk->typlen)};
 }
 
+/* Do the zones treat this key as they did the start of the current piece? */
+static bool
+has_same_rules(const Walk *walk, uint64 key)
+{
+	GbmZoneRules rules;
+
+	(void) gbm_bucket_evaluate(walk->bucket, key, &rules);
+	return memcmp(&rules, &walk->rules, sizeof(rules)) == 0;
+}
+
+/*
+ * After a piece of the regular width, appends those that follow it under the same rules, with no
+ * search for their edges.  Returns the start of the next, which is not beyond last.
+ */
+static uint64
+append_regular_pieces(Walk *walk, uint64 start, uint64 width, uint64 last, uint32 max_pieces,
+                      GbmPieces *pieces)
+{
+	uint64 count =
+		Min((Min(last, walk->bucket->last_safe_key) - start) / width, max_pieces - pieces->count);
+
+	while (count > 0 && !has_same_rules(walk, start + count * width - 1))
+		count /= 2;
+	for (; count > 0; count--, start += width)
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(walk->scratch);
+		if (walk->bucket->label == NULL)
+			walk->value = gbm_bucket_evaluate(walk->bucket, start, NULL);
+		append_piece(walk, start, start, pieces);
+	}
+	return start;
+}
+
 bool
 gbm_bucket_pieces(GbmBucket *bucket, uint64 first, uint64 last, uint32 max_pieces,
                   GbmPieces *pieces)
 {
 	Walk walk = begin_walk(bucket);
+	uint64 width = gbm_bucket_regular_width(bucket);
 	bool done = false;
 
 	*pieces = no_pieces(last);
@@ -216,7 +251,10 @@ gbm_bucket_pieces(GbmBucket *bucket, uint64 first, uint64 last, uint32 max_piece
 
 		append_piece(&walk, first, first, pieces);
 		done = end == last;
-		first = end + 1;
+		if (!done && end - first + 1 == width && end < bucket->last_safe_key)
+			first = append_regular_pieces(&walk, end + 1, width, last, max_pieces, pieces);
+		else
+			first = end + 1;
 	}
 	MemoryContextDelete(walk.scratch);
 	return done;

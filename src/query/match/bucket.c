@@ -279,6 +279,31 @@ gbm_bucket_widen(GbmBucket *bucket, Oid type)
 	return append_step(bucket, find_form(cast, 0), type) != NULL;
 }
 
+uint64
+gbm_bucket_regular_width(const GbmBucket *bucket)
+{
+	static const char *const units[][2] = {{"minute"}, {"hour"}, {"day"}};
+	static const uint64 widths[] = {USECS_PER_MINUTE, USECS_PER_HOUR, USECS_PER_DAY};
+
+	if (bucket->nsteps == 0 || bucket->type->keys_per_day != USECS_PER_DAY)
+		return 0;
+	for (int i = 0; i < bucket->nsteps - 1; i++)
+	{
+		if (!bucket->steps[i].is_shift)
+			return 0;
+	}
+
+	const GbmBucketStep *last = &bucket->steps[bucket->nsteps - 1];
+	bool truncates = find_form(last->function.fn_oid, last->input_arg)->args[0] == ARG_UNIT;
+
+	for (size_t i = 0; truncates && i < lengthof(units); i++)
+	{
+		if (is_one_of(last->args[0], units[i]))
+			return widths[i];
+	}
+	return 0;
+}
+
 bool
 gbm_bucket_key_is_safe(const GbmBucket *bucket, uint64 key)
 {

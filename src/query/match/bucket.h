@@ -63,6 +63,9 @@ extern bool gbm_is_bucket_unit(Datum unit);
 /* Appends the implicit cast to a wider time type.  False if there is no room for it. */
 extern bool gbm_bucket_widen(GbmBucket *bucket, Oid type);
 
+/* The keys in every piece while no zone changes its rule, or 0 if pieces may differ. */
+extern uint64 gbm_bucket_regular_width(const GbmBucket *bucket);
+
 extern bool gbm_bucket_key_is_safe(const GbmBucket *bucket, uint64 key);
 
 /* Evaluates the expression on a safe key, in CurrentMemoryContext.  rules may be NULL. */

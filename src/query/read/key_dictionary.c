@@ -6,6 +6,8 @@
 
 #include "query/read/key_dictionary.h"
 
+#define GUESSED_KEYS 16
+
 void
 gbm_key_dictionary_init(GbmKeyDictionary *dictionary, GbmReader *reader, GbmColumnRef ref,
                         int segment)
@@ -16,6 +18,7 @@ gbm_key_dictionary_init(GbmKeyDictionary *dictionary, GbmReader *reader, GbmColu
 	dictionary->first_cached = 0;
 	dictionary->ncached = 0;
 	dictionary->guide = NULL;
+	dictionary->guessed_stride = 0;
 }
 
 void
@@ -25,13 +28,12 @@ gbm_key_dictionary_end(GbmKeyDictionary *dictionary)
 		pfree(dictionary->guide);
 }
 
-uint64
-gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code)
+/* Returns the code's key, and leaves its whole stride in dictionary->cached. */
+static uint64
+read_stride(GbmKeyDictionary *dictionary, uint64 code)
 {
 	const GbmSegmentColumn *column = dictionary->column;
 
-	if (column->dictionary.nbytes == 0)
-		return column->min_key + code;
 	if (code - dictionary->first_cached >= dictionary->ncached)
 	{
 		uint64 first = code - code % GBM_GUIDE_STRIDE;
@@ -47,6 +49,18 @@ gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code)
 		dictionary->ncached = count;
 	}
 	return dictionary->cached[code - dictionary->first_cached];
+}
+
+uint64
+gbm_key_dictionary_get(GbmKeyDictionary *dictionary, uint64 code)
+{
+	const GbmSegmentColumn *column = dictionary->column;
+
+	if (column->dictionary.nbytes == 0)
+		return column->min_key + code;
+	if (code == 0 || code == gbm_column_value_count(column) - 1)
+		return code == 0 ? column->min_key : column->max_key;
+	return read_stride(dictionary, code);
 }
 
 /* How many of the ascending keys are below this one. */
@@ -67,6 +81,35 @@ count_below(const uint64 *keys, uint32 count, uint64 key)
 	return low;
 }
 
+/*
+ * Keys that are evenly spread, as the times of a log are, lie near where the guide suggests.  Then
+ * reading a few of them is enough.  A stride that is sought twice in a row is better read whole.
+ */
+static bool
+seek_by_guess(GbmKeyDictionary *dictionary, uint32 stride, uint64 key, uint64 *code)
+{
+	const GbmSegmentColumn *column = dictionary->column;
+	uint64 keys[GUESSED_KEYS];
+
+	if (stride == 0 || stride == dictionary->guessed_stride ||
+	    stride >= gbm_dictionary_guide_count(column) || key <= dictionary->guide[stride - 1] ||
+	    key > dictionary->guide[stride])
+		return false;
+	dictionary->guessed_stride = stride;
+
+	uint64 low = dictionary->guide[stride - 1];
+	double share = (double) (key - low) / (double) (dictionary->guide[stride] - low);
+	uint64 first = Min((uint64) ((stride + share) * GBM_GUIDE_STRIDE) - GUESSED_KEYS / 2,
+	                   gbm_column_value_count(column) - GUESSED_KEYS);
+
+	if (!gbm_reader_check(dictionary->reader, dictionary->view,
+	                      gbm_blob_read(dictionary->view->index, &column->dictionary,
+	                                    first * sizeof(uint64), sizeof(keys), keys)))
+		return false;
+	*code = first + count_below(keys, GUESSED_KEYS, key);
+	return *code > first && *code < first + GUESSED_KEYS;
+}
+
 uint64
 gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key)
 {
@@ -82,11 +125,16 @@ gbm_key_dictionary_seek(GbmKeyDictionary *dictionary, uint64 key)
 		                 gbm_dictionary_guide(dictionary->view->index, column, dictionary->guide));
 	}
 
-	uint64 first = (uint64) count_below(dictionary->guide, nguides, key) * GBM_GUIDE_STRIDE;
+	uint32 stride = count_below(dictionary->guide, nguides, key);
+	uint64 first = (uint64) stride * GBM_GUIDE_STRIDE;
+	uint64 code;
 
 	if (first == gbm_column_value_count(column))
 		return first;
-	gbm_key_dictionary_get(dictionary, first);
+	if (first - dictionary->first_cached >= dictionary->ncached &&
+	    seek_by_guess(dictionary, stride, key, &code))
+		return code;
+	read_stride(dictionary, first);
 	return first + count_below(dictionary->cached, dictionary->ncached, key);
 }
 

@@ -16,6 +16,7 @@ typedef struct GbmKeyDictionary
 	const GbmView *view;
 	const GbmSegmentColumn *column;
 	uint64 *guide; /* read by the first search, into CurrentMemoryContext */
+	uint32 guessed_stride;
 	uint64 first_cached;
 	uint32 ncached;
 	uint64 cached[GBM_GUIDE_STRIDE];

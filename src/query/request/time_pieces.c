@@ -79,7 +79,11 @@ turn_starts_into_codes(GbmCodePieces *pieces, GbmKeyDictionary *dictionary)
 	uint64 *starts = palloc0(pieces->count * sizeof(uint64));
 
 	for (uint32 i = 1; i < pieces->count; i++)
-		starts[i] = Max(starts[i - 1], gbm_key_dictionary_seek(dictionary, pieces->starts[i]));
+	{
+		uint64 code = gbm_key_dictionary_seek(dictionary, pieces->starts[i]);
+
+		starts[i] = Max(starts[i - 1], code);
+	}
 	pieces->starts = starts;
 }
 
