@@ -19,9 +19,9 @@ typedef struct GbmRowValues
 extern uint8_t *gbm_row_nulls(GbmRowValues *values, uint32_t count);
 
 /* These leave the result in place of the first operand.  The second serves no GBM_TERM_CHOOSE. */
-extern void gbm_operate_on_one(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *x,
+extern void gbm_operate_on_one(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *values,
                                uint32_t count);
-extern void gbm_operate_on_two(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *a,
-                               GbmRowValues *b, uint32_t count);
+extern void gbm_operate_on_two(GbmEvaluation *ev, const GbmTerm *term, GbmRowValues *left,
+                               GbmRowValues *right, uint32_t count);
 
 #endif
