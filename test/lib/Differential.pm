@@ -12,7 +12,7 @@ use warnings;
 use Encode qw(encode_utf8);
 use Exporter 'import';
 use GpuBitmapTest;
-use List::Util qw(sum0);
+use List::Util qw(max sum0);
 use PostgreSQL::Test::Utils;
 use RandomJoins qw(create_star change_star repeat_keys secure_star star_aggregation any_aggregation joined_rows
   correlated_aggregation);
@@ -346,6 +346,16 @@ sub _quotas
 	return [ 0.4, qw(bitmaps both) ];
 }
 
+# How many of a sample must count towards a share.  A sample may fall short by chance, so it is
+# allowed three standard deviations, but never more than half of what is due.
+sub _least_count
+{
+	my ($share, $size) = @_;
+	my $due = $share * $size;
+
+	return max($due - 3 * sqrt($due * (1 - $share)), $due / 2);
+}
+
 # Tests that the rounds so far did not agree merely because the heap answered both sides, or
 # because both sides failed or found nothing.
 sub bitmaps_did_the_work
@@ -360,7 +370,7 @@ sub bitmaps_did_the_work
 			my $ntelling = sum0(values %counts);
 			my @unmet = grep {
 				my ($share, @words) = @{$_};
-				sum0(map { $counts{$_} // 0 } @words) < $share * $ntelling
+				sum0(map { $counts{$_} // 0 } @words) < _least_count($share, $ntelling)
 			} _quotas($state, $family);
 
 			ok(!@unmet && $ntelling > $ntrivial / 4, "$state: $family put the bitmaps to work ($tally)");
