@@ -223,3 +223,15 @@ SELECT agrees('SELECT sum(price * qty) FROM lines', 'aggregate'), agrees('SELECT
 SELECT form, (answer(format('SELECT %s FROM sales', form), 'aggregate')).plan ~ 'GpuBitmapAggregate' AS served FROM unnest(ARRAY[
     'sum(price / qty)', 'sum(price / 3 + 1)', 'stddev(price / 3)', 'sum(sqrt(volume))', 'sum(DISTINCT price)',
     'count(*) FILTER (WHERE shipped > ordered + interval ''1 day'')', 'count(*) FILTER (WHERE shipped > due)']) form;
+
+-- Whether a segment's intervals fit in memory is decided once, however often they are used.  Those
+-- of the second segment do not.
+CREATE TABLE waits AS SELECT g % 3 AS queue, g % 800 * interval '1 minute' AS wait FROM generate_series(1, 12000) g;
+CREATE INDEX ON waits USING gpubitmap (queue, wait);
+INSERT INTO waits SELECT 3, g * interval '1 second' FROM generate_series(1, 5000) g;
+VACUUM (FREEZE, ANALYZE) waits;
+SET work_mem = '64kB';
+SELECT * FROM served('SELECT count(*) FROM waits WHERE queue < 3 AND
+    (-wait = ''-1 min'' OR -wait = ''-2 min'' OR -wait = ''-3 min'' OR -wait = ''-4 min'')');
+SELECT * FROM served('SELECT count(*), sum(wait) FROM waits WHERE wait + wait > ''2 hours''');
+RESET work_mem;

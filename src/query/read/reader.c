@@ -34,6 +34,7 @@ gbm_reader_forget_codes(GbmReader *reader)
 {
 	MemoryContextReset(reader->codes_context);
 	reader->codes_generation++;
+	reader->interval_tables = NULL;
 }
 
 static void

@@ -36,9 +36,10 @@ typedef struct GbmReader
 	/* A view through which a read has failed.  What was read since then is not to be used. */
 	const GbmView *expired;
 
-	/* For what codes.c remembers of the views' segments. */
+	/* For what codes.c and operand.c remember of the views' segments. */
 	MemoryContext codes_context;
 	uint64 codes_generation;
+	const struct GbmIntervalTables *interval_tables;
 } GbmReader;
 
 /* Lives in CurrentMemoryContext.  Reads nothing yet. */

@@ -34,6 +34,14 @@ typedef struct Column
 	const GbmSegmentColumn *stored;
 } Column;
 
+/* An engine cannot read a dictionary of intervals, so it is sent a table for each field. */
+typedef struct GbmIntervalTables
+{
+	const struct GbmIntervalTables *next;
+	const GbmSegmentColumn *stored;
+	const GbmQuantity *fields[INTERVAL_FIELDS]; /* length, days and months */
+} IntervalTables;
+
 GbmNumber
 gbm_interval_number(GbmProof *proof, const GbmQuantity *length, const GbmQuantity *days,
                     const GbmQuantity *months)
@@ -208,28 +216,19 @@ float_column(const Column *column)
 	return number;
 }
 
-/* The tables of all segments stay in memory together, with whatever else the attempt holds. */
+/* The tables of all segments stay in memory together. */
 static bool
-interval_tables_fit(double nvalues, Size other_bytes)
+interval_tables_fit(double nvalues)
 {
-	return nvalues * INTERVAL_FIELDS * sizeof(int64) + (double) other_bytes <=
+	return nvalues * INTERVAL_FIELDS * sizeof(int64) <=
 	       (double) Min(get_hash_memory_limit(), GBM_MAX_MAP_BYTES / 8);
 }
 
-/* An engine cannot read a dictionary of intervals, so it is sent a table for each field. */
-static GbmNumber
-interval_column(const Column *column)
+static void
+read_intervals(const Column *column, int64 *lengths, int64 *days, int64 *months)
 {
 	const GbmView *view = column->reader->views[column->ref.index];
 	uint64 ncodes = column->stored->ncodes;
-
-	if (!interval_tables_fit((double) ncodes,
-	                         MemoryContextMemAllocated(CurrentMemoryContext, true)))
-		return give_up(column->proof, INTERVALOID);
-
-	int64 *lengths = palloc0(INTERVAL_FIELDS * ncodes * sizeof(int64));
-	int64 *days = lengths + ncodes;
-	int64 *months = days + ncodes;
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap intervals", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -254,11 +253,49 @@ interval_column(const Column *column)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
+}
 
-	const GbmQuantity *codes = codes_of(column);
+/*
+ * NULL if memory does not allow them.  The reader keeps its tables through an attempt, so the
+ * answer for a segment is the same when its strays are sought as when its program is written.
+ */
+static const IntervalTables *
+tables_of(const Column *column)
+{
+	GbmReader *reader = column->reader;
+	uint64 ncodes = column->stored->ncodes;
+	double nvalues = (double) ncodes;
 
-	return gbm_interval_number(column->proof, gbm_quantity_table(codes, lengths),
-	                           gbm_quantity_table(codes, days), gbm_quantity_table(codes, months));
+	for (const IntervalTables *kept = reader->interval_tables; kept != NULL; kept = kept->next)
+	{
+		if (kept->stored == column->stored)
+			return kept;
+		nvalues += (double) kept->stored->ncodes;
+	}
+	if (!interval_tables_fit(nvalues))
+		return NULL;
+
+	MemoryContext caller = MemoryContextSwitchTo(reader->codes_context);
+	IntervalTables *tables = palloc(sizeof(IntervalTables));
+	int64 *fields = palloc0(INTERVAL_FIELDS * ncodes * sizeof(int64));
+
+	read_intervals(column, fields, fields + ncodes, fields + 2 * ncodes);
+	*tables = (IntervalTables){.next = reader->interval_tables, .stored = column->stored};
+	for (int i = 0; i < INTERVAL_FIELDS; i++)
+		tables->fields[i] = gbm_quantity_table(codes_of(column), fields + i * ncodes);
+	MemoryContextSwitchTo(caller);
+	return reader->interval_tables = tables;
+}
+
+static GbmNumber
+interval_column(const Column *column)
+{
+	const IntervalTables *tables = tables_of(column);
+
+	if (tables == NULL)
+		return give_up(column->proof, INTERVALOID);
+	return gbm_interval_number(column->proof, tables->fields[0], tables->fields[1],
+	                           tables->fields[2]);
 }
 
 GbmNumber
@@ -304,8 +341,7 @@ gbm_survey_operands(const GbmIndex *index, const GbmView *view, uint32 columns)
 			if (index->types[column].type == NUMERICOID)
 				is_usable &= stored->ncodes == 0 || gbm_column_is_scaled(stored);
 			else if (index->types[column].type == INTERVALOID)
-				is_usable &=
-					interval_tables_fit(survey.ndecoded_values += (double) stored->ncodes, 0);
+				is_usable &= interval_tables_fit(survey.ndecoded_values += (double) stored->ncodes);
 		}
 		nrows += view->segments[i].nrows;
 		survey.unusable_share += is_usable ? 0 : view->segments[i].nrows;
