@@ -57,6 +57,15 @@ SELECT * FROM each_agrees('SELECT count(*), count(depot) FROM parcels p WHERE %s
     'depot IN (SELECT size FROM senders)',
     'NOT EXISTS (SELECT FROM senders WHERE size = p.depot AND town = ''t1'')'], 'aggregate');
 
+-- NOT IN drops NULL keys unless its subquery is empty, and every row if that has a NULL.
+SELECT * FROM each_agrees('SELECT count(*), count(depot) FROM parcels WHERE depot NOT IN (%s)', ARRAY[
+    'SELECT depot FROM depots',
+    'SELECT depot FROM depots WHERE zone = ''nowhere''',
+    'SELECT nullif(depot, 9) FROM depots',
+    'SELECT NULL::int FROM depots',
+    'SELECT depot FROM depots ORDER BY fee DESC LIMIT 5'], 'aggregate');
+SELECT joined('SELECT count(*) FROM parcels WHERE depot NOT IN (SELECT depot FROM depots WHERE open)');
+
 -- Conditions and numbers from a dimension.  A sum shows the largest scale among the rows it added.
 SELECT * FROM each_agrees('SELECT %s FROM parcels p JOIN depots d USING (depot) JOIN senders s USING (sender)', ARRAY[
     'sum(fee), sum(fee) FILTER (WHERE open), sum(postage * fee)',
@@ -124,10 +133,14 @@ SELECT joined(:'rows');
 
 -- What is left to PostgreSQL, and why.
 SET gpubitmap.enable_scan = off;
+\set declined 'SELECT count(*) FILTER (WHERE plan_nodes(''SELECT count(zone) FROM parcels p '' || rest) ~ ''GpuBitmap'') AS served FROM declined'
+CREATE TABLE declined (rest) AS VALUES
+    ('LEFT JOIN depots d ON d.depot = p.depot AND class = 1'),
+    ('JOIN depots d ON d.depot = p.id'),
+    ('JOIN (SELECT size, town AS zone FROM senders) s ON size = class');
+:declined;
 SET client_min_messages = debug1;
-SELECT count(zone) FROM parcels p LEFT JOIN depots d ON d.depot = p.depot AND class = 1;
-SELECT count(*) FROM parcels p JOIN depots d ON d.depot = p.id;
-SELECT count(*) FROM parcels p JOIN senders s ON size = class WHERE grams = 1;
+:declined;
 RESET client_min_messages;
 RESET gpubitmap.enable_scan;
 
@@ -154,7 +167,7 @@ SET ROLE regress_joiner;
 EXECUTE own_towns;
 ROLLBACK;
 
-DROP TABLE depots, senders, parcels, keys;
+DROP TABLE depots, senders, parcels, keys, declined;
 DROP FUNCTION joined, many_senders;
 DROP COLLATION join_blind;
 DROP ROLE regress_joiner;

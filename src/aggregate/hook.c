@@ -25,14 +25,15 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_re
 	if (!enable_aggregate || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 	    IS_DUMMY_REL(input_rel))
 		return;
+	if (input_rel->reloptkind != RELOPT_JOINREL &&
+	    (input_rel->reloptkind != RELOPT_BASEREL || !gbm_table_has_our_index(root, input_rel) ||
+	     gbm_paths_are_replaced(root, input_rel)))
+		return;
 
-	const GbmStar *star =
-		input_rel->reloptkind == RELOPT_JOINREL ? gbm_star_of(root, input_rel) : NULL;
+	const GbmStar *star = gbm_star_of(root, input_rel);
 	RelOptInfo *table = star != NULL ? star->fact : input_rel;
 
-	if (star == NULL &&
-	    (table->reloptkind != RELOPT_BASEREL || !gbm_table_has_our_index(root, table) ||
-	     gbm_paths_are_replaced(root, table)))
+	if (IS_JOIN_REL(table))
 		return;
 
 	const GbmMatchedAggregation *matched =

@@ -349,7 +349,10 @@ try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List 
 			make_andclause(lappend(list_copy(exprs->filters), list_nth(conditions, i)));
 	if (conditions == NIL && exprs->filters != NIL)
 		conditions = list_make1(make_ands_explicit(exprs->filters));
-	estimate->pushdown = gbm_push_down_joined(root, driver, indexes, conditions, &scope);
+	estimate->pushdown =
+		gbm_push_down_joined(root, driver, indexes, conditions,
+	                         &(GbmJoinAbove){scope.njoined, scope.joined,
+	                                         exprs->layout ? exprs->layout->subplans : NIL});
 	return estimate->pushdown != NULL &&
 	       !list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER) &&
 	       gbm_cost_measures(estimate->pushdown, estimate->aggregation, estimate->measures, inputs,

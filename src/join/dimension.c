@@ -15,8 +15,9 @@ gbm_dimension_init(GbmDimension *dimension, bool may_use_index)
 	GbmRowShape *shape = &dimension->shape;
 
 	shape->descriptor = ExecGetResultType(dimension->plan);
-	shape->ncolumns = shape->descriptor->natts - 1;
+	shape->ncolumns = dimension->is_not_in ? 0 : shape->descriptor->natts - 1;
 	shape->keeps_repeats = dimension->type == JOIN_INNER || dimension->type == JOIN_LEFT;
+	dimension->has_run_plan = dimension->is_not_in; /* other nodes may share a subplan */
 	if (may_use_index)
 		dimension->index = gbm_index_reading_create(dimension->plan, shape, dimension->max_keys);
 	dimension->context =
@@ -58,6 +59,7 @@ run_plan(GbmDimension *dimension)
 			dimension->table = NULL;
 		}
 		MemoryContextSwitchTo(scratch);
+		dimension->has_null_key |= slot_attisnull(row, 1);
 		if (dimension->table != NULL)
 			gbm_row_table_add_slot(dimension->table, row);
 		else
@@ -185,18 +187,31 @@ gbm_dimension_forget(GbmDimension *dimension)
 	MemoryContextReset(dimension->context);
 	dimension->lookup = NULL;
 	dimension->columns = NULL;
-	dimension->is_read = dimension->is_whole = false;
+	dimension->is_read = dimension->is_whole = dimension->has_null_key = false;
+}
+
+bool
+gbm_dimension_keeps_unmatched(const GbmDimension *dimension, bool key_is_null)
+{
+	if (dimension->is_not_in)
+		return dimension->report.npassed == 0 || !(key_is_null || dimension->has_null_key);
+	return dimension->type == JOIN_LEFT || dimension->type == JOIN_ANTI;
 }
 
 GbmFilter *
 gbm_dimension_filter(const GbmDimension *dimension, int column)
 {
+	bool keeps_unmatched = gbm_dimension_keeps_unmatched(dimension, false);
+
+	if (dimension->report.npassed == 0 || (dimension->type == JOIN_ANTI && !keeps_unmatched))
+		return gbm_filter_constant(keeps_unmatched ? GBM_YES : GBM_NO);
 	if (dimension->type == JOIN_LEFT || dimension->lookup == NULL)
 		return gbm_filter_constant(GBM_YES);
 
-	GbmFilter *has_match = dimension->report.npassed > 0
-	                           ? gbm_filter_lookup(column, dimension->lookup)
-	                           : gbm_filter_constant(GBM_NO);
+	GbmFilter *matched = gbm_filter_lookup(column, dimension->lookup);
 
-	return dimension->type == JOIN_ANTI ? gbm_filter_not(has_match) : has_match;
+	if (dimension->is_not_in)
+		matched = gbm_filter_join(GBM_FILTER_OR,
+		                          list_make2(matched, gbm_filter_nulls((GbmColumnRef){0, column})));
+	return dimension->type == JOIN_ANTI ? gbm_filter_not(matched) : matched;
 }

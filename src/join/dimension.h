@@ -23,7 +23,8 @@ typedef struct GbmDimensionReport
 typedef struct GbmDimension
 {
 	/* Set by the caller, before gbm_dimension_init() */
-	JoinType type; /* inner, left, semi or anti */
+	JoinType type;  /* inner, left, semi or anti */
+	bool is_not_in; /* an anti join that drops every row for which a comparison is NULL */
 	PlanState *plan;
 	GbmRowShape shape; /* only its key */
 	uint32 max_keys;
@@ -36,6 +37,7 @@ typedef struct GbmDimension
 	/* Of the current reading, if there is one */
 	MemoryContext context;
 	bool is_read;
+	bool has_null_key;        /* known only if it was read by its plan */
 	GbmLookup *lookup;        /* of its keys; NULL if it has too many */
 	GbmJoinedColumn *columns; /* NULL unless lookups give each fact row its one match */
 
@@ -56,6 +58,9 @@ extern void gbm_dimension_fetch(GbmDimension *dimension, const GbmRowTable *keys
 
 /* Ends the current reading, and frees its memory and files. */
 extern void gbm_dimension_forget(GbmDimension *dimension);
+
+/* Does the join keep a fact row whose key is NULL, or one whose key matches nothing? */
+extern bool gbm_dimension_keeps_unmatched(const GbmDimension *dimension, bool key_is_null);
 
 /* The fact rows that the join may keep, given the driver's column that holds their key. */
 extern GbmFilter *gbm_dimension_filter(const GbmDimension *dimension, int column);

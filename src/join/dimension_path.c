@@ -240,7 +240,9 @@ gbm_plan_dimensions(GbmJoinLayout *layout, bool is_counted)
 	foreach (cell, layout->dimensions)
 	{
 		GbmLaidDimension *dimension = lfirst(cell);
-		GbmReasonCode reason = plan_dimension(layout, dimension, is_counted);
+		GbmReasonCode reason = dimension->step->not_in != NULL
+		                           ? GBM_REASON_NONE
+		                           : plan_dimension(layout, dimension, is_counted);
 
 		if (reason != GBM_REASON_NONE)
 		{

@@ -13,7 +13,6 @@
 #include "join/path.h"
 #include "scan/hook.h"
 
-static bool enable_join = true;
 static set_join_pathlist_hook_type next_join_hook;
 
 static void
@@ -23,8 +22,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInf
 	if (next_join_hook != NULL)
 		next_join_hook(root, join, outer, inner, type, extra);
 
-	const GbmStar *star =
-		enable_join ? gbm_star_extend(root, join, outer, inner, type, extra) : NULL;
+	const GbmStar *star = gbm_star_extend(root, join, outer, inner, type, extra);
 
 	if (star != NULL && gbm_scans_are_enabled())
 		gbm_add_join_paths(root, star);
@@ -35,7 +33,7 @@ gbm_join_init(void)
 {
 	DefineCustomBoolVariable("gpubitmap.enable_join",
 	                         "Enables the planner's use of GpuBitmapJoin plans.", NULL,
-	                         &enable_join, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	                         &gbm_enable_join, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 
 	RegisterCustomScanMethods(&gbm_join_methods);
 	next_join_hook = set_join_pathlist_hook;

@@ -60,7 +60,7 @@ columns_in(Node *expr)
 static bool
 belongs_to(const RelOptInfo *rel, const Node *column)
 {
-	return place_among(rel->reltarget->exprs, column) >= 0;
+	return rel != NULL && place_among(rel->reltarget->exprs, column) >= 0;
 }
 
 /* False if neither side returns the column. */
@@ -115,6 +115,8 @@ order_dimensions(GbmJoinLayout *layout)
 
 		dimension->step = lfirst(cell);
 		layout->dimensions = lappend(layout->dimensions, dimension);
+		if (dimension->step->not_in != NULL)
+			layout->subplans = lappend_int(layout->subplans, dimension->step->not_in->plan_id);
 	}
 	list_sort(layout->dimensions, compare_shares);
 	foreach (cell, layout->dimensions)
@@ -140,8 +142,9 @@ gbm_join_layout(PlannerInfo *root, const GbmStar *star, List *outputs)
 		GbmLaidDimension *dimension = lfirst(cell);
 
 		layout->columns = list_concat(layout->columns, dimension->columns);
-		dimension->columns =
-			(List *) respell((Node *) dimension->columns, dimension->step->rel->reltarget->exprs);
+		if (dimension->columns != NIL)
+			dimension->columns = (List *) respell((Node *) dimension->columns,
+			                                      dimension->step->rel->reltarget->exprs);
 	}
 	layout->keys = (List *) respell((Node *) layout->keys, layout->columns);
 	layout->filters = (List *) respell((Node *) star->filters, layout->columns);

@@ -13,7 +13,7 @@ typedef struct GbmLaidDimension
 	const GbmStarDimension *step;
 	List *columns; /* Vars and placeholders that its relation returns */
 
-	/* Set by dimension_path.h */
+	/* Set by dimension_path.h, except for a NOT IN */
 	Path *path;
 	Path *safe_path; /* for parallel workers; or NULL */
 	bool by_index;
@@ -28,6 +28,7 @@ typedef struct GbmJoinLayout
 	List *columns; /* of a joined row: those, and then each dimension's */
 	List *keys;    /* the fact table's, for each dimension */
 	List *filters;
+	List *subplans; /* the plan_id of each NOT IN */
 } GbmJoinLayout;
 
 /* For a star that is to return these expressions.  NULL if a part of them belongs to neither side.

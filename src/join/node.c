@@ -59,10 +59,18 @@ create_state(CustomScan *scan)
 	return (Node *) node;
 }
 
+static const OpExpr *
+clause_of(const JoinNode *node, int dimension)
+{
+	Node *clause = list_nth(node->plan.clauses, dimension);
+
+	return castNode(OpExpr, IsA(clause, SubPlan) ? ((SubPlan *) clause)->testexpr : clause);
+}
+
 static Node *
 fact_key(const JoinNode *node, int dimension)
 {
-	return linitial(list_nth_node(OpExpr, node->plan.clauses, dimension)->args);
+	return linitial(clause_of(node, dimension)->args);
 }
 
 /* Puts the scan's own expressions in place of the fact table's columns, and numbers the others. */
@@ -138,13 +146,27 @@ find_scans(JoinNode *node, PlanState *state)
 	}
 }
 
-static void
-begin_dimension(JoinNode *node, int number, PlanState *plan)
+/* Preparing a SubPlan makes it one of the node's, for EXPLAIN and for changes of parameters. */
+static PlanState *
+begin_not_in(JoinNode *node, SubPlan *subplan)
 {
-	const OpExpr *clause = list_nth_node(OpExpr, node->plan.clauses, number);
+	ExecInitExpr((Expr *) subplan, &node->base.ss.ps);
+	return llast_node(SubPlanState, node->base.ss.ps.subPlan)->planstate;
+}
+
+/* Takes the next of the node's children, if the dimension has one. */
+static void
+begin_dimension(JoinNode *node, int number, int *child)
+{
+	Node *listed = list_nth(node->plan.clauses, number);
+	bool is_not_in = IsA(listed, SubPlan);
+	PlanState *plan = is_not_in ? begin_not_in(node, (SubPlan *) listed)
+	                            : list_nth(node->base.custom_ps, (*child)++);
+	const OpExpr *clause = clause_of(node, number);
 	GbmDimension *dimension = &node->dimensions[number];
 
 	*dimension = (GbmDimension){.type = list_nth_int(node->plan.types, number),
+	                            .is_not_in = is_not_in,
 	                            .plan = plan,
 	                            .max_keys = GBM_MAX_JOIN_KEYS / node->ndimensions,
 	                            .is_counted = node->plan.is_counted};
@@ -168,14 +190,14 @@ begin_join(CustomScanState *state, EState *estate, int eflags)
 	node->nfact_columns = list_length(node->facts->plan->targetlist);
 	node->ndimensions = list_length(node->plan.clauses);
 	node->dimensions = palloc(node->ndimensions * sizeof(GbmDimension));
-	for (int i = 0, first_column = node->nfact_columns; i < node->ndimensions; i++)
+	for (int i = 0, child = 1, first_column = node->nfact_columns; i < node->ndimensions; i++)
 	{
 		TupleTableSlot *row =
 			i == node->ndimensions - 1
 				? joined
 				: ExecInitExtraTupleSlot(estate, joined->tts_tupleDescriptor, &TTSOpsVirtual);
 
-		begin_dimension(node, i, list_nth(state->custom_ps, i + 1));
+		begin_dimension(node, i, &child);
 		node->last_stage =
 			gbm_stage_create(&node->dimensions[i], node->last_stage, first_column,
 		                     ExecInitExpr((Expr *) fact_key(node, i), &state->ss.ps), row, estate);
@@ -300,14 +322,13 @@ explain_dimension(JoinNode *node, int number, List *ancestors, ExplainState *es)
 	Plan *child = dimension->plan->plan;
 	Node *key = (Node *) linitial_node(TargetEntry, child->targetlist)->expr;
 
-	ExplainPropertyText(
-		"Dimension Key",
-		psprintf("%s %s %s", deparse(plan, fact_key(node, number), ancestors, es),
-	             get_opname(list_nth_node(OpExpr, node->plan.clauses, number)->opno),
-	             deparse(child, key, lcons(plan, list_copy(ancestors)), es)),
-		es);
+	ExplainPropertyText("Dimension Key",
+	                    psprintf("%s %s %s", deparse(plan, fact_key(node, number), ancestors, es),
+	                             get_opname(clause_of(node, number)->opno),
+	                             deparse(child, key, lcons(plan, list_copy(ancestors)), es)),
+	                    es);
 	es->indent += es->format == EXPLAIN_FORMAT_TEXT;
-	ExplainPropertyText("Join Type", types[dimension->type], es);
+	ExplainPropertyText("Join Type", dimension->is_not_in ? "Not In" : types[dimension->type], es);
 	if (es->analyze && dimension->report.source != NULL)
 		explain_report(&dimension->report, es);
 	else

@@ -16,7 +16,8 @@
 
 /*
  * The node's first child returns the fact table's columns.  Each further one returns a dimension's
- * key and columns.  custom_scan_tlist has all of the columns, in that order.
+ * key and columns.  custom_scan_tlist has all of the columns, in that order.  A NOT IN has no
+ * child, and has its SubPlan for a clause.
  */
 typedef struct GbmJoinPlan
 {

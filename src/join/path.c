@@ -73,6 +73,9 @@ gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pu
 static Node *
 make_clause(const GbmStarDimension *step, Node *key)
 {
+	if (step->not_in != NULL)
+		return (Node *) step->not_in;
+
 	Const *other = makeNullConst(exprType(step->own_key), exprTypmod(step->own_key),
 	                             exprCollation(step->own_key));
 
@@ -80,26 +83,38 @@ make_clause(const GbmStarDimension *step, Node *key)
 	                              InvalidOid, step->collation);
 }
 
-/* The dimensions are read before the first row, and by each parallel participant in full. */
+/* A dimension is read before the first row, and by each parallel participant in full. */
+static bool
+add_child(CustomPath *custom, const GbmLaidDimension *dimension)
+{
+	Path *path = &custom->path;
+	Path *child = path->parallel_workers > 0 ? dimension->safe_path : dimension->path;
+	const SubPlan *not_in = dimension->step->not_in;
+
+	if (not_in == NULL && child == NULL)
+		return false;
+	path->startup_cost += not_in != NULL ? not_in->startup_cost : child->total_cost;
+	path->total_cost += not_in != NULL ? not_in->startup_cost : child->total_cost;
+	if (not_in != NULL)
+		return true;
+	custom->custom_paths = lappend(custom->custom_paths, child);
+	path->parallel_safe &= child->parallel_safe;
+	gbm_path_inherit_disabled(path, child);
+	return true;
+}
+
 static bool
 add_dimensions(CustomPath *custom, const GbmJoinLayout *layout, GbmJoinPlan *plan)
 {
-	Path *path = &custom->path;
 	ListCell *cell;
 	ListCell *key;
 
 	forboth (cell, layout->dimensions, key, layout->keys)
 	{
 		const GbmLaidDimension *dimension = lfirst(cell);
-		Path *child = path->parallel_workers > 0 ? dimension->safe_path : dimension->path;
 
-		if (child == NULL || (path->parallel_workers > 0 && !child->parallel_safe))
+		if (!add_child(custom, dimension))
 			return false;
-		custom->custom_paths = lappend(custom->custom_paths, child);
-		path->parallel_safe &= child->parallel_safe;
-		path->startup_cost += child->total_cost;
-		path->total_cost += child->total_cost;
-		gbm_path_inherit_disabled(path, child);
 		plan->clauses = lappend(plan->clauses, make_clause(dimension->step, lfirst(key)));
 		plan->types = lappend_int(plan->types, dimension->step->type);
 		plan->by_index = lappend_int(plan->by_index, dimension->by_index);

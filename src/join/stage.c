@@ -229,7 +229,7 @@ keeps_row(GbmStage *stage)
 			return dimension->type != JOIN_ANTI;
 	}
 	memset(&stage->row->tts_isnull[stage->first_column], true, dimension->shape.ncolumns);
-	return dimension->type == JOIN_LEFT || dimension->type == JOIN_ANTI;
+	return gbm_dimension_keeps_unmatched(dimension, stage->key_is_null);
 }
 
 TupleTableSlot *

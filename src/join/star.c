@@ -15,6 +15,7 @@
 #include "query/match/harmless.h"
 #include "query/match/reasons.h"
 #include "scan/partitions.h"
+#include "scan/pushdown.h"
 #include "scan/replaced.h"
 
 typedef struct Known
@@ -22,6 +23,8 @@ typedef struct Known
 	const RelOptInfo *rel; /* the key */
 	const GbmStar *star;   /* NULL for a table that cannot be a fact table */
 } Known;
+
+bool gbm_enable_join = true;
 
 /* Each entry removes itself when its relation's memory goes, as it does in a genetic search. */
 static HTAB *known_rels;
@@ -162,7 +165,8 @@ is_better(const GbmStar *star, int ndimensions, const GbmStar *other)
 static bool
 is_served(const PlannerInfo *root, const RelOptInfo *join, const RelOptInfo *inner, JoinType type)
 {
-	return (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI) &&
+	return gbm_enable_join &&
+	       (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI) &&
 	       join->reloptkind == RELOPT_JOINREL && bms_is_empty(join->lateral_relids) &&
 	       bms_is_empty(inner->lateral_relids) && root->rowMarks == NIL &&
 	       (root->parse->commandType == CMD_SELECT || root->parse->commandType == CMD_INSERT);
@@ -197,17 +201,66 @@ gbm_star_extend(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptIn
 	return remember(join, &star);
 }
 
-const GbmStar *
-gbm_star_of(PlannerInfo *root, RelOptInfo *join)
+/*
+ * PostgreSQL makes no join of NOT IN, but a clause of the table with a subquery that it hashes.
+ * One in a policy stays there, so that nothing else sees the rows that it hides.
+ */
+static GbmStarDimension *
+match_not_in(PlannerInfo *root, const RestrictInfo *clause)
 {
-	const GbmStar *star = star_of(root, join);
+	SubPlan *subplan = gbm_negated_subplan((Node *) clause->clause);
 
-	for (int relid = 1; relid < root->simple_rel_array_size && star == NULL; relid++)
+	if (subplan == NULL || !subplan->useHashTable || !IsA(subplan->testexpr, OpExpr) ||
+	    clause->pseudoconstant || clause->security_level < root->qual_security_level)
+		return NULL;
+
+	OpExpr *op = (OpExpr *) subplan->testexpr;
+	GbmStarDimension dimension = {.not_in = subplan,
+	                              .type = JOIN_ANTI,
+	                              .opno = op->opno,
+	                              .collation = op->inputcollid,
+	                              .fact_key = linitial(op->args),
+	                              .own_key = lsecond(op->args),
+	                              .is_unique = true,
+	                              .share = 1}; /* the table's estimate already has the clause */
+
+	if (!IsA(gbm_strip_relabels(dimension.own_key), Param) || !may_try_on_any_value(root, op))
+		return NULL;
+	return memcpy(palloc(sizeof(dimension)), &dimension, sizeof(dimension));
+}
+
+static void
+decline_join(PlannerInfo *root)
+{
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
 		const Known *known = find_known(root->simple_rel_array[relid]);
 
 		if (known != NULL && known->star != NULL)
 			gbm_decline(root, known->rel, NULL, GBM_REASON_NOT_A_STAR, NULL);
 	}
-	return star;
+}
+
+const GbmStar *
+gbm_star_of(PlannerInfo *root, RelOptInfo *rel)
+{
+	const GbmStar *found =
+		IS_JOIN_REL(rel) ? star_of(root, rel) : &(GbmStar){.rel = rel, .fact = rel};
+	ListCell *cell;
+
+	if (found == NULL)
+		decline_join(root);
+	if (found == NULL || !gbm_enable_join)
+		return NULL;
+
+	GbmStar star = *found;
+
+	foreach (cell, star.fact->baserestrictinfo)
+	{
+		GbmStarDimension *dimension = match_not_in(root, lfirst(cell));
+
+		if (dimension != NULL && list_length(star.dimensions) < GBM_MAX_DIMENSIONS)
+			star.dimensions = lappend(list_copy(star.dimensions), dimension);
+	}
+	return star.dimensions != NIL ? memcpy(palloc(sizeof(GbmStar)), &star, sizeof(GbmStar)) : NULL;
 }

@@ -14,11 +14,14 @@
 
 #define GBM_MAX_DIMENSIONS 32
 
+extern bool gbm_enable_join;
+
 typedef struct GbmStarDimension
 {
 	RelOptInfo *rel;
-	JoinType type; /* inner, left, semi or anti, with the fact table on the left */
-	Oid opno;      /* likewise */
+	SubPlan *not_in; /* in place of a relation: the subquery of a NOT IN, as an anti join */
+	JoinType type;   /* inner, left, semi or anti, with the fact table on the left */
+	Oid opno;        /* likewise */
 	Oid collation;
 	Node *fact_key;
 	Node *own_key;
@@ -44,7 +47,10 @@ extern const GbmStar *gbm_star_extend(PlannerInfo *root, RelOptInfo *join, RelOp
                                       RelOptInfo *inner, JoinType type,
                                       const JoinPathExtraData *extra);
 
-/* The best star that has been found for a join.  If there is none, records that as a reason. */
-extern const GbmStar *gbm_star_of(PlannerInfo *root, RelOptInfo *join);
+/*
+ * For an aggregate: the best star that has been found for a join, or a table by itself, with a
+ * further dimension for each NOT IN on the fact table.  NULL if that leaves it without dimensions.
+ */
+extern const GbmStar *gbm_star_of(PlannerInfo *root, RelOptInfo *rel);
 
 #endif

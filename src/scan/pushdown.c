@@ -187,12 +187,24 @@ match_within_limits(GbmPushdown *pushdown, Node *clause)
 	return NULL;
 }
 
+SubPlan *
+gbm_negated_subplan(Node *clause)
+{
+	SubPlan *subplan = is_notclause(clause) ? (SubPlan *) get_notclausearg(clause) : NULL;
+
+	return subplan != NULL && IsA(subplan, SubPlan) && subplan->subLinkType == ANY_SUBLINK ? subplan
+	                                                                                       : NULL;
+}
+
 static GbmClauseRole
-choose_role(GbmPushdown *pushdown, RestrictInfo *clause, GbmPredicate **predicate)
+choose_role(GbmPushdown *pushdown, const GbmJoinAbove *join, RestrictInfo *clause,
+            GbmPredicate **predicate)
 {
 	const IndexOptInfo *driver = ((GbmPlannedIndex *) linitial(pushdown->indexes))->info;
+	const SubPlan *not_in = gbm_negated_subplan((Node *) clause->clause);
 
-	if (clause->pseudoconstant)
+	if (clause->pseudoconstant ||
+	    (not_in != NULL && list_member_int(join->subplans, not_in->plan_id)))
 		return GBM_CLAUSE_GATING;
 
 	/* An implied clause runs too, in a recheck, and so before any filter that hides rows. */
@@ -289,7 +301,7 @@ match_condition(GbmPushdown *pushdown, Node *condition)
 
 static GbmPushdown *
 push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *conditions,
-          const GbmScope *joined)
+          const GbmJoinAbove *join)
 {
 	GbmPushdown *pushdown = palloc(sizeof(GbmPushdown));
 	RelOptInfo *rel = ((GbmPlannedIndex *) linitial(indexes))->info->rel;
@@ -300,7 +312,7 @@ push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *con
 		.rel = rel,
 		.parameters = parameters,
 		.indexes = indexes,
-		.scope = {.varno = (int) rel->relid, .njoined = joined->njoined, .joined = joined->joined},
+		.scope = {.varno = (int) rel->relid, .njoined = join->njoined, .joined = join->joined},
 		.clauses = gbm_scan_clauses(rel, parameters)};
 	foreach (cell, indexes)
 		pushdown->scope.indexes[pushdown->scope.nindexes++] =
@@ -310,7 +322,7 @@ push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *con
 		GbmPredicate *predicate = NULL;
 
 		pushdown->roles =
-			lappend_int(pushdown->roles, choose_role(pushdown, lfirst(cell), &predicate));
+			lappend_int(pushdown->roles, choose_role(pushdown, join, lfirst(cell), &predicate));
 		pushdown->predicates = lappend(pushdown->predicates, predicate);
 	}
 	drop_costly_sweeps(pushdown);
@@ -333,11 +345,11 @@ push_into(PlannerInfo *root, ParamPathInfo *parameters, List *indexes, List *con
 
 static GbmPushdown *
 push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver, List *others,
-          List *conditions, const GbmScope *joined)
+          List *conditions, const GbmJoinAbove *join)
 {
 	List *indexes = list_truncate(lcons(driver, list_delete_ptr(list_copy(others), driver)),
 	                              GBM_MAX_SCOPE_INDEXES);
-	GbmPushdown *pushdown = push_into(root, parameters, indexes, conditions, joined);
+	GbmPushdown *pushdown = push_into(root, parameters, indexes, conditions, join);
 	List *used = list_make1(driver);
 
 	for (int i = 1; pushdown != NULL && i < list_length(indexes); i++)
@@ -347,19 +359,19 @@ push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver,
 	}
 	if (pushdown == NULL || list_length(used) == list_length(indexes))
 		return pushdown;
-	return push_into(root, parameters, used, conditions, joined);
+	return push_into(root, parameters, used, conditions, join);
 }
 
 GbmPushdown *
 gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters, GbmPlannedIndex *driver, List *others,
               List *conditions)
 {
-	return push_down(root, parameters, driver, others, conditions, &(GbmScope){0});
+	return push_down(root, parameters, driver, others, conditions, &(GbmJoinAbove){0});
 }
 
 GbmPushdown *
 gbm_push_down_joined(PlannerInfo *root, GbmPlannedIndex *driver, List *others, List *conditions,
-                     const GbmScope *joined)
+                     const GbmJoinAbove *join)
 {
-	return push_down(root, NULL, driver, others, conditions, joined);
+	return push_down(root, NULL, driver, others, conditions, join);
 }

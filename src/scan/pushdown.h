@@ -13,7 +13,7 @@ typedef enum GbmClauseRole
 	GBM_CLAUSE_FILTER,
 	GBM_CLAUSE_PUSHED,
 	GBM_CLAUSE_IMPLIED, /* by a partial driver's predicate */
-	GBM_CLAUSE_GATING   /* the same for all rows: the planner tests it above the scan */
+	GBM_CLAUSE_GATING /* tested above the scan: by a join, or once if it is the same for all rows */
 } GbmClauseRole;
 
 typedef struct GbmPushdown
@@ -49,9 +49,20 @@ extern Node *gbm_without_placeholders(PlannerInfo *root, const RelOptInfo *rel, 
 extern GbmPushdown *gbm_push_down(PlannerInfo *root, ParamPathInfo *parameters,
                                   GbmPlannedIndex *driver, List *others, List *conditions);
 
-/* Likewise under a join: the conditions may read the joined columns of a scope of that driver. */
+/* What a join above a scan adds to it, and takes over from it. */
+typedef struct GbmJoinAbove
+{
+	int njoined; /* as in a scope of the driver */
+	struct GbmJoinedColumn *joined;
+	List *subplans; /* the plan_id of each NOT IN that the join tests */
+} GbmJoinAbove;
+
+/* The subquery of a clause "NOT IN", or NULL. */
+extern SubPlan *gbm_negated_subplan(Node *clause);
+
+/* As gbm_push_down(), for conditions that may read joined columns. */
 extern GbmPushdown *gbm_push_down_joined(PlannerInfo *root, GbmPlannedIndex *driver, List *others,
-                                         List *conditions, const GbmScope *joined);
+                                         List *conditions, const GbmJoinAbove *join);
 
 /* The RestrictInfos that have this role. */
 extern List *gbm_pushdown_clauses(const GbmPushdown *pushdown, GbmClauseRole role);

@@ -184,7 +184,7 @@ sub _join
 	}
 	push @{ $query->{clauses} }, $type =~ /EXISTS/
 	  ? "$type (SELECT FROM $relation $alias WHERE $both)"
-	  : "t.${name}_key $type (SELECT k FROM $relation $alias WHERE " . ($own // 'true') . (chance(0.7) ? ' AND k IS NOT NULL)' : ')');
+	  : "t.${name}_key $type (SELECT k FROM $relation $alias WHERE " . ($own // 'true') . (chance(0.7) ? ' AND k IS NOT NULL' : q{}) . "$query->{outer})";
 	return;
 }
 
@@ -194,8 +194,8 @@ sub _star
 	my @integers = grep { $_->{fact}[0] =~ /int|date/ } @DIMENSIONS;
 	my @names = map { $_->{name} } shuffle(chance(0.4) ? @integers : @DIMENSIONS);
 	my $query = {
-		from => 't', aliases => [], clauses => [], filtered => 0.6,
-		types => sub { pick(('JOIN') x 5, ('LEFT JOIN') x 3, 'EXISTS', 'IN', 'NOT EXISTS', $is_plain ? () : 'NOT IN') }, %options
+		from => 't', aliases => [], clauses => [], outer => q{}, filtered => 0.6,
+		types => sub { pick(('JOIN') x 5, ('LEFT JOIN') x 3, 'EXISTS', 'IN', 'NOT EXISTS', 'NOT IN') }, %options
 	};
 
 	$names[1] = $names[0] if !$is_plain && chance(0.1);
@@ -268,7 +268,7 @@ sub joined_rows
 # The join runs again for each outer row, whose value changes a dimension, the fact table, or both.
 sub correlated_aggregation
 {
-	my $query = _star(0);
+	my $query = _star(0, outer => ' AND sub < o.n');
 	my @tests = ((map { "$_.sub < o.n" } @{ $query->{aliases} }), 't.qty > o.n', 't.part = o.n');
 	my $where = join ' AND ', @{ $query->{clauses} }, map { pick(@tests) } 0 .. rand 2;
 
