@@ -15,7 +15,7 @@ demo:
 	+@$(run_module) bench.demo $(call option,ROWS,rows)
 
 bench-planner: SECTIONS = slowdown,planner
-bench-planner: TABLES = bench,star,visits,shops
+bench-planner: TABLES = bench,star,visits,shops,market
 bench-planner: ROWS = 3M
 bench bench-planner:
 	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages build

@@ -275,7 +275,7 @@ add_join(Estimate *estimate)
 	if (exprs->layout == NULL)
 		return 1;
 	return gbm_cost_add_narrowing(&estimate->cost, &estimate->filter_work, estimate->pushdown,
-	                              exprs->layout, exprs->keys);
+	                              exprs->layout, exprs->keys, false);
 }
 
 /* Returns the rows that come from the heap. */

@@ -16,8 +16,10 @@
 #include "join/key.h"
 #include "join/node.h"
 #include "join/path.h"
+#include "scan/index_only_path.h"
 #include "scan/partitions.h"
 #include "scan/path.h"
+#include "scan/repeats.h"
 
 /* In steps of cpu_operator_cost, as in scan/cost.h */
 #define PROBE_STEPS 6.0
@@ -31,6 +33,15 @@ typedef struct Facts
 	const GbmJoinLayout *layout;
 	GbmPartitionScans scans;
 } Facts;
+
+typedef struct Partition
+{
+	const GbmJoinLayout *layout;
+	PathTarget *target;
+	List *keys;
+	Path *serial;
+	Path *parallel;
+} Partition;
 
 static const CustomPathMethods path_methods;
 
@@ -46,7 +57,7 @@ count_codes(const GbmView *view, int column)
 
 double
 gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pushdown,
-                       const GbmJoinLayout *layout, List *keys)
+                       const GbmJoinLayout *layout, List *keys, bool is_cautious)
 {
 	const GbmView *view = gbm_planned_index_view(linitial(pushdown->indexes));
 	double nrows = gbm_pushed_rows(pushdown);
@@ -64,8 +75,11 @@ gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pu
 		gbm_work_add_lookup(work, view, column, nrows * share);
 		if (!gbm_operator_joins_integers(step->opno))
 			cost->setup += cpu_operator_cost * SWEPT_KEY_STEPS * count_codes(view, column);
-		if (step->type != JOIN_LEFT)
+		if (step->type == JOIN_ANTI)
 			share *= Min(1, step->share);
+		else if (step->type != JOIN_LEFT)
+			share *= Min(1, step->share *
+			                    (is_cautious ? gbm_underestimate(layout->root, step->rel) : 1));
 	}
 	return share;
 }
@@ -173,27 +187,54 @@ gbm_make_counted_join_path(const GbmJoinLayout *layout, Path *facts, List *outpu
 	return make_path(layout, facts, make_target(layout->root, outputs), facts->rows, true);
 }
 
-/* Returns the rows that the narrowed scan will return. */
-static double
+/*
+ * Fetching many times the expected rows would be far slower than a sequential scan, so the scan is
+ * priced for the most that it may return.  It decodes the columns, if they are given.
+ */
+static GbmCost
 cost_narrowed_scan(const GbmJoinLayout *layout, const GbmPushdown *pushdown, List *keys,
-                   GbmCost *cost)
+                   const GbmColumnSet *decoded)
 {
-	RelOptInfo *rel = pushdown->rel;
+	GbmCost cost = {0};
 	GbmEngineWork work = {0};
-	double share = gbm_cost_add_narrowing(cost, &work, pushdown, layout, keys);
+	double share = gbm_cost_add_narrowing(&cost, &work, pushdown, layout, keys, true);
 	GbmFetches fetches = {.nrows = clamp_row_est(gbm_pushed_rows(pushdown) * share),
 	                      .heap_share = 1,
 	                      .clustering = gbm_clustering(pushdown)};
 	QualCost filter;
 
 	gbm_work_add_predicates(&work, pushdown, pushdown->predicates);
-	gbm_cost_add_preparation(cost, pushdown);
-	gbm_cost_add_request(cost, &work);
-	gbm_cost_add_fetches(cost, layout->root, rel, &fetches);
+	gbm_cost_add_preparation(&cost, pushdown);
+	if (decoded != NULL)
+		gbm_cost_add_decoding(&cost, pushdown, *decoded, work, &fetches);
+	else
+	{
+		gbm_cost_add_request(&cost, &work);
+		gbm_cost_add_fetches(&cost, layout->root, pushdown->rel, &fetches);
+	}
 	cost_qual_eval(&filter, gbm_pushdown_clauses(pushdown, GBM_CLAUSE_FILTER), layout->root);
-	cost->setup += filter.startup;
-	cost->shared += filter.per_tuple * fetches.nrows;
-	return clamp_row_est(rel->rows * share);
+	cost.setup += filter.startup;
+	cost.shared += filter.per_tuple * fetches.nrows;
+	return cost;
+}
+
+/* Keeps the scan if it is the partition's cheapest so far. */
+static void
+try_scan(Partition *partition, const GbmPushdown *pushdown, const GbmColumnSet *decoded)
+{
+	GbmCost cost = cost_narrowed_scan(partition->layout, pushdown, partition->keys, decoded);
+	double share = gbm_cost_add_narrowing(&(GbmCost){0}, &(GbmEngineWork){0}, pushdown,
+	                                      partition->layout, partition->keys, false);
+	double nrows = clamp_row_est(pushdown->rel->rows * share);
+	Path *serial = gbm_make_scan_path(pushdown, partition->target, &cost, nrows, false);
+
+	if (partition->serial != NULL && partition->serial->total_cost <= serial->total_cost)
+		return;
+	partition->serial = serial;
+	partition->parallel = gbm_make_scan_path(pushdown, partition->target, &cost, nrows, true);
+	gbm_scan_path_set_index_only(serial, decoded != NULL);
+	if (partition->parallel != NULL)
+		gbm_scan_path_set_index_only(partition->parallel, decoded != NULL);
 }
 
 /* The expressions are two lists: the partition's columns, and its keys. */
@@ -202,30 +243,27 @@ add_narrowed_scan(RelOptInfo *rel, Node *exprs, void *argument)
 {
 	Facts *facts = argument;
 	PlannerInfo *root = facts->layout->root;
-	PathTarget *target = make_target(root, linitial((List *) exprs));
+	Partition partition = {.layout = facts->layout,
+	                       .target = make_target(root, linitial((List *) exprs)),
+	                       .keys = lsecond((List *) exprs)};
 	List *indexes = gbm_rel_is_scannable(rel, planner_rt_fetch(rel->relid, root))
 	                    ? gbm_planned_indexes_open(rel)
 	                    : NIL;
-	Path *serial = NULL;
-	Path *parallel = NULL;
+	GbmColumnSet columns;
 	ListCell *cell;
 
 	foreach (cell, indexes)
 	{
 		GbmPushdown *pushdown = gbm_push_down(root, NULL, lfirst(cell), indexes, NIL);
-		GbmCost cost = {0};
-		double nrows = cost_narrowed_scan(facts->layout, pushdown, lsecond((List *) exprs), &cost);
-		Path *path = gbm_make_scan_path(pushdown, target, &cost, nrows, false);
 
-		if (serial != NULL && serial->total_cost <= path->total_cost)
-			continue;
-		serial = path;
-		parallel = gbm_make_scan_path(pushdown, target, &cost, nrows, true);
+		try_scan(&partition, pushdown, NULL);
+		if (gbm_pushdown_is_covered(pushdown, &columns))
+			try_scan(&partition, pushdown, &columns);
 	}
 	gbm_planned_indexes_close(indexes);
-	if (serial != NULL)
-		gbm_partition_scans_add(&facts->scans, serial, parallel);
-	return serial != NULL;
+	if (partition.serial != NULL)
+		gbm_partition_scans_add(&facts->scans, partition.serial, partition.parallel);
+	return partition.serial != NULL;
 }
 
 /* Other stars are left to PostgreSQL's joins above a smaller one, which keeps planning cheap. */

@@ -10,11 +10,12 @@
 
 /*
  * Adds the cost of narrowing one partition's scan, whose keys are given, by those of them that its
- * driver has.  Returns the share of the rows that then remain.
+ * driver has.  Returns the share of the rows that then remain.  A cautious share allows for the
+ * most rows that each dimension may have.
  */
 extern double gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work,
                                      const GbmPushdown *pushdown, const GbmJoinLayout *layout,
-                                     List *keys);
+                                     List *keys, bool is_cautious);
 
 /*
  * Joins the rows of a path that returns the layout's fact columns, for an aggregate that counts the

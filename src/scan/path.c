@@ -66,6 +66,12 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	return path;
 }
 
+void
+gbm_scan_path_set_index_only(Path *path, bool is_index_only)
+{
+	llast(((CustomPath *) path)->custom_private) = makeBoolean(is_index_only);
+}
+
 /*
  * Returns the part of the cost that comes before the first row.  The scan decodes the given
  * columns, or if that is NULL, it fetches its rows.
@@ -114,7 +120,7 @@ add_paths_of(const GbmPushdown *pushdown, const GbmColumnSet *decoded)
 	Path *serial = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, false);
 	Path *parallel = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, true);
 
-	llast(((CustomPath *) serial)->custom_private) = makeBoolean(decoded != NULL);
+	gbm_scan_path_set_index_only(serial, decoded != NULL);
 	serial->startup_cost = startup * factor;
 	serial->total_cost *= factor;
 	if (parallel != NULL)
@@ -122,7 +128,7 @@ add_paths_of(const GbmPushdown *pushdown, const GbmColumnSet *decoded)
 		/* Partitions share one Gather, whose cost cannot be told from here. */
 		Cost launch = IS_OTHER_REL(rel) ? 0 : gbm_cost_of_workers(parallel->parallel_workers);
 
-		llast(((CustomPath *) parallel)->custom_private) = makeBoolean(decoded != NULL);
+		gbm_scan_path_set_index_only(parallel, decoded != NULL);
 		parallel->startup_cost = Min(serial->startup_cost, parallel->total_cost) + launch;
 		parallel->total_cost += launch;
 		add_partial_path(rel, parallel);

@@ -190,6 +190,17 @@ base_rels(PlannerInfo *root, Relids relids)
 }
 
 double
+gbm_underestimate(PlannerInfo *root, const RelOptInfo *rel)
+{
+	double factor = 1;
+	ListCell *cell;
+
+	foreach (cell, base_rels(root, rel->relids))
+		factor *= most_rows(root, lfirst(cell)) / Max(1, ((RelOptInfo *) lfirst(cell))->rows);
+	return factor;
+}
+
+double
 gbm_expected_loops(PlannerInfo *root, const ParamPathInfo *parameters)
 {
 	double count = 0;

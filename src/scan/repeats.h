@@ -14,6 +14,9 @@
 /* How often the planner expects a scan with these parameters to run.  1 if they are NULL. */
 extern double gbm_expected_loops(PlannerInfo *root, const ParamPathInfo *parameters);
 
+/* How many times more rows than expected a relation may have, as far as statistics bound it. */
+extern double gbm_underestimate(PlannerInfo *root, const RelOptInfo *rel);
+
 /* By how much to multiply the cost of one run of a scan with these parameters.  At least 1. */
 extern double gbm_repeat_factor(PlannerInfo *root, RelOptInfo *rel, const ParamPathInfo *parameters,
                                 const GbmCost *cost);

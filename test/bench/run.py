@@ -74,7 +74,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(name, type=parse, default=default, help=",".join(choices))
 
     add_list("--systems", SYSTEMS, ["simulated", "auto"])
-    add_list("--tables", all_workloads(0), ["star", "visits", "shops"])
+    add_list("--tables", all_workloads(0), ["star", "visits", "shops", "market"])
     add_list("--sections", SECTIONS, ["slowdown", "planner"])
     parser.add_argument("--queries", default="", help="a regular expression for their names")
     parser.add_argument("--rows", type=parse_rows, default="10M")

@@ -145,8 +145,23 @@ SHOPS = _with_queries(
 )
 
 
+MARKET = _with_queries(
+    "market",
+    _table(
+        "items",
+        "i_purchase:bigint i_good i_maker i_quantity i_price:numeric(12,2) "
+        "i_discount:numeric(12,2) i_shipped:timestamptz i_mode:text",
+    ),
+    _table("purchases", "p_id:bigint p_buyer p_placed:timestamptz p_priority", "p_id"),
+    _table("buyers", "b_id b_land b_segment b_name:text", "b_id", unindexed="b_name"),
+    _table("goods", "g_id g_brand g_size g_name:text", "g_id", unindexed="g_name"),
+    _table("makers", "m_id m_land", "m_id", unindexed="*"),
+    _table("lands", "l_id l_region l_name:text", "l_id", unindexed="*"),
+)
+
+
 def all_workloads(rows: int) -> dict[str, Workload]:
-    return {each.name: each for each in (set_query(rows), EVENTS, STAR, VISITS, SHOPS)}
+    return {each.name: each for each in (set_query(rows), EVENTS, STAR, VISITS, SHOPS, MARKET)}
 
 
 @dataclass(frozen=True)

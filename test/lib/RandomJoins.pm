@@ -160,7 +160,7 @@ sub _relation
 		"(SELECT k, grp, sub, rate, weight, true AS ok FROM $name WHERE parent <> 2)",
 		"(SELECT k, coalesce(grp, 'none') AS grp, sub, rate, weight, ok FROM $name)",
 		"(SELECT k, min(grp) AS grp, max(sub) AS sub, sum(rate) AS rate, sum(weight) AS weight, bool_or(ok) AS ok FROM $name GROUP BY k)",
-		"(SELECT * FROM $name WHERE sub <> 3 OFFSET 0)",
+		"(SELECT * FROM $name WHERE sub <> 3 OFFSET 0)", chance(0.3) ? "(SELECT * FROM $name WHERE false)" : (),
 		"(SELECT * FROM $name WHERE ok UNION ALL SELECT * FROM $name WHERE NOT ok)",
 		map { "(SELECT d.k, p.zone AS grp, sub, rate, weight, ok FROM $name d $_ parents p ON p.k = d.parent)" } 'JOIN', 'LEFT JOIN');
 }
@@ -262,7 +262,7 @@ sub joined_rows
 {
 	my $query = _star(0, filtered => 0.95, types => sub { pick(('JOIN') x 4, 'EXISTS', 'IN', 'NOT EXISTS', 'LEFT JOIN') });
 
-	return { %{$query}, ways => 'scan', outputs => [ map { [ $_, '%s' ] } 't.id', map { ("$_.k", "$_.grp") } @{ $query->{aliases} } ] };
+	return { %{$query}, ways => 'scan', outputs => [ map { [ $_, '%s' ] } pick('t.id', 't.price'), map { ("$_.k", "$_.grp") } @{ $query->{aliases} } ] };
 }
 
 # The join runs again for each outer row, whose value changes a dimension, the fact table, or both.

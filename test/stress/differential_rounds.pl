@@ -4,7 +4,7 @@
 use strict;
 use warnings;
 
-use Differential qw(differential_node changes_round hidden_round measures_round bitmaps_did_the_work);
+use Differential qw(differential_node changes_round hidden_round measures_round joins_round bitmaps_did_the_work);
 use GpuBitmapTest;
 use RandomTable qw(pick);
 use Test::More;
@@ -29,6 +29,7 @@ do
 	changes_round($node, $seed, %shape);
 	hidden_round($node, $seed, %shape);
 	measures_round($node, $seed, %shape);
+	joins_round($node, $seed, %shape);
 	$seed++;
 } while (time() < $end && Test::More->builder->is_passing);
 

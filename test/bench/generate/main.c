@@ -16,7 +16,8 @@
 static const Table *
 find_table(const char *name)
 {
-	const Table *const lists[] = {set_query_tables, star_tables, visits_tables, shops_tables};
+	const Table *const lists[] = {set_query_tables, star_tables, visits_tables, shops_tables,
+	                              market_tables};
 
 	for (size_t i = 0; i < lengthof(lists); i++)
 	{

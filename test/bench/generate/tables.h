@@ -27,6 +27,7 @@ extern const Table set_query_tables[];
 extern const Table star_tables[];
 extern const Table visits_tables[];
 extern const Table shops_tables[];
+extern const Table market_tables[];
 
 /* Random bits that depend only on the arguments.  Each use has a salt of its own. */
 static inline uint64_t
