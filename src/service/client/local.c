@@ -9,6 +9,8 @@
 #include "service/protocol/clock.h"
 #include "utils/memutils.h"
 
+#define KEPT_BYTES ((Size) 1024 * 1024)
+
 typedef struct LocalHost
 {
 	GbmHost host;
@@ -83,6 +85,32 @@ call_engine(GbmEngine *engine, GbmHost *host, GbmCall *call)
 	return engine->evaluate(engine, host, call->request, call->result);
 }
 
+/*
+ * The first block of the engine's memory is kept between calls.  If it were freed, the C library
+ * would give it back to the kernel, and a small query would spend half its time in page faults.
+ */
+static GbmStatus
+call_with_memory(GbmEngine *engine, LocalHost *local)
+{
+	static MemoryContext context;
+	GbmStatus status;
+
+	if (context == NULL)
+		context = GenerationContextCreate(TopMemoryContext, "gpubitmap engine", KEPT_BYTES,
+		                                  KEPT_BYTES, KEPT_BYTES);
+	local->context = context;
+	PG_TRY();
+	{
+		status = call_engine(engine, &local->host, local->call);
+	}
+	PG_FINALLY();
+	{
+		MemoryContextReset(context);
+	}
+	PG_END_TRY();
+	return status;
+}
+
 GbmOutcome
 gbm_call_run_here(GbmCall *call)
 {
@@ -97,13 +125,10 @@ gbm_call_run_here(GbmCall *call)
 	GbmEngine engine;
 
 	gbm_cpu_engine_init(&engine);
-	local.context =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap engine", ALLOCSET_DEFAULT_SIZES);
 	call->produced_bytes = 0;
 
-	GbmStatus status = call_engine(&engine, &local.host, call);
+	GbmStatus status = call_with_memory(&engine, &local);
 
-	MemoryContextDelete(local.context);
 	if (usage != NULL)
 	{
 		usage->ran_on |= GBM_RAN_ON_CPU;
