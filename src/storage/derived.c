@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "storage/derived.h"
 #include "storage/page.h"
+#include "storage/shared_limit.h"
 
 #define NBUCKETS 1024
 #define DEFAULT_MEMORY_KB (128 * 1024)
@@ -240,7 +241,7 @@ copy_to_entry(const GbmDerived *blob)
 {
 	dsa_pointer pointer;
 
-	dsa_set_size_limit(area, (size_t) memory_kb * 1024);
+	dsa_set_size_limit(area, gbm_shared_limit_bytes(memory_kb));
 	do
 		pointer = dsa_allocate_extended(area, ENTRY_HEADER_BYTES + blob->nbytes,
 		                                DSA_ALLOC_HUGE | DSA_ALLOC_NO_OOM);
@@ -260,7 +261,7 @@ copy_to_entry(const GbmDerived *blob)
 bool
 gbm_derived_share(const GbmDerived *blob, const GbmDerived *predecessor)
 {
-	if (blob->nbytes > (uint64) memory_kb * 1024 / MAX_SHARE_DIVISOR || !attach(true))
+	if (blob->nbytes > gbm_shared_limit_bytes(memory_kb) / MAX_SHARE_DIVISOR || !attach(true))
 		return false;
 
 	dsa_pointer pointer = copy_to_entry(blob);

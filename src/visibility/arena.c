@@ -4,16 +4,14 @@
  */
 #include "postgres.h"
 
-#include <sys/statvfs.h>
-
 #include "compat.h"
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/dsm_impl.h"
 #include "utils/memutils.h"
 
 #include "service/protocol/clock.h"
+#include "storage/shared_limit.h"
 #include "visibility/arena.h"
 #include "visibility/attempt.h"
 #include "visibility/settings.h"
@@ -133,25 +131,10 @@ gbm_arena_address(dsa_pointer pointer)
 	return dsa_get_address(area, pointer);
 }
 
-/*
- * Parallel queries fail when /dev/shm is full, and a container's is often only 64 MB.  So we take
- * no more than a quarter of it.
- */
 uint64
 gbm_arena_limit_bytes(void)
 {
-	static uint64 system_limit;
-
-	if (system_limit == 0)
-	{
-		struct statvfs status;
-
-		system_limit = PG_UINT64_MAX;
-		if (dynamic_shared_memory_type == DSM_IMPL_POSIX && statvfs("/dev/shm", &status) == 0 &&
-		    status.f_blocks > 0)
-			system_limit = (uint64) status.f_blocks * status.f_frsize / 4;
-	}
-	return Min((uint64) gbm_verdict_memory_kb * 1024, system_limit);
+	return gbm_shared_limit_bytes(gbm_verdict_memory_kb);
 }
 
 static Header *
