@@ -14,6 +14,7 @@
 
 #include "compat.h"
 #include "segment/options.h"
+#include "service/protocol/clock.h"
 #include "storage/meta.h"
 #include "storage/test_point.h"
 #include "visibility/attempt.h"
@@ -28,6 +29,9 @@
  * which takes less time than judging their pages has taken.
  */
 #define MAX_CHANGES 512
+
+/* DDL may be waiting for the worker, which after this long enters no further segment. */
+#define MAX_ENTERING_NS (20 * GBM_NS_PER_MS)
 
 /* While a segment's rows are gathered, this many are folded at once, to bound the memory. */
 #define GATHERED_CHANGES (256 * 1024)
@@ -64,6 +68,8 @@ typedef struct Update
 {
 	const GbmVerdicts *verdicts;
 	const GbmView *view;
+	uint64 end_ns; /* for the worker; a query needs all its segments, and has 0 */
+	bool is_late;  /* it has left out segments for lack of time */
 	GbmHiddenRows *rows;
 	Account *accounts;
 
@@ -169,6 +175,41 @@ is_wanted_and_unknown(const Update *update, int number, GbmWindow range)
 			   gbm_window_overlap(gbm_segment_blocks(&update->view->segments[number]), range));
 }
 
+static bool
+time_is_up(const Update *update)
+{
+	return update->end_ns != 0 &&
+	       (gbm_clock_ns() > update->end_ns || gbm_test_point("ledger_time"));
+}
+
+/* Brings the known segments up to update->through, and enters the wanted ones that are not. */
+static GbmLedgerOutcome
+update_segments(Update *update, GbmWindow range, GbmRound after)
+{
+	bool may_enter = true;
+
+	for (int i = 0; i < update->view->nsegments; i++)
+	{
+		GbmLedgerOutcome outcome = GBM_LEDGER_READ;
+
+		if (update->accounts[i].is_known && after < update->through)
+			outcome = add_rounds(update, i, after);
+		else if (is_wanted_and_unknown(update, i, range) && !may_enter)
+			update->is_late = true;
+		else if (is_wanted_and_unknown(update, i, range))
+		{
+			outcome = add_rounds(update, i, 0);
+			update->accounts[i].is_known = true;
+			may_enter = !time_is_up(update);
+		}
+		if (outcome != GBM_LEDGER_READ)
+			return outcome;
+		if (update->rows[i].nchanges > MAX_CHANGES)
+			gbm_hidden_rows_fold(&update->rows[i], &update->view->segments[i]);
+	}
+	return GBM_LEDGER_READ;
+}
+
 static GbmLedgerOutcome
 bring_up_to_date(Update *update, GbmWindow range)
 {
@@ -192,21 +233,7 @@ bring_up_to_date(Update *update, GbmWindow range)
 	}
 	if (update->through < update->verdicts->round)
 		return GBM_LEDGER_UNAVAILABLE;
-
-	for (int i = 0; i < update->view->nsegments; i++)
-	{
-		bool is_new = is_wanted_and_unknown(update, i, range);
-		GbmLedgerOutcome outcome = GBM_LEDGER_READ;
-
-		if (is_new || (update->accounts[i].is_known && after < update->through))
-			outcome = add_rounds(update, i, is_new ? 0 : after);
-		if (outcome != GBM_LEDGER_READ)
-			return outcome;
-		update->accounts[i].is_known |= is_new;
-		if (update->rows[i].nchanges > MAX_CHANGES)
-			gbm_hidden_rows_fold(&update->rows[i], &update->view->segments[i]);
-	}
-	return GBM_LEDGER_READ;
+	return update_segments(update, range, after);
 }
 
 static const GbmDerived *
@@ -327,23 +354,27 @@ gbm_ledger_read(const GbmVerdicts *verdicts, const GbmView *view, GbmWindow rang
 	return outcome;
 }
 
-static void
-refresh_index(Relation index, const GbmVerdicts *verdicts, bool is_catching_up)
+/* False if it has run out of time. */
+static bool
+refresh_index(Relation index, const GbmVerdicts *verdicts, bool is_catching_up, uint64 end_ns)
 {
 	MemoryContext caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap ledger", ALLOCSET_DEFAULT_SIZES));
-	Update update = {.verdicts = verdicts, .view = gbm_view_fix(index, false)};
+	Update update = {.verdicts = verdicts, .view = gbm_view_fix(index, false), .end_ns = end_ns};
 
 	update.rows = palloc0(update.view->nsegments * sizeof(GbmHiddenRows));
 	if (run_update(&update, (GbmWindow){0, InvalidBlockNumber}) == GBM_LEDGER_READ &&
-	    !update.is_private && !is_catching_up)
+	    !update.is_private && !update.is_late && !is_catching_up)
 		gbm_residency_renew(update.view, update.rows);
 	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	return !update.is_late;
 }
 
-void
+bool
 gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_catching_up)
 {
+	uint64 end_ns = gbm_clock_ns() + MAX_ENTERING_NS;
+	bool is_complete = true;
 	ListCell *cell;
 
 	foreach (cell, RelationGetIndexList(heap))
@@ -358,9 +389,10 @@ gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_catching
 		if (index != NULL)
 		{
 			if (index->rd_indam->amoptions == gbm_options_parse && index->rd_index->indisvalid)
-				refresh_index(index, verdicts, is_catching_up);
+				is_complete &= refresh_index(index, verdicts, is_catching_up, end_ns);
 			relation_close(index, NoLock);
 		}
 		UnlockRelationOid(oid, AccessShareLock);
 	}
+	return is_complete;
 }

@@ -31,8 +31,9 @@ extern GbmLedgerOutcome gbm_ledger_read(const GbmVerdicts *verdicts, const GbmVi
 /*
  * For the worker: brings the ledgers of the table's indexes up to date, and with them what the GPU
  * holds, unless it is catching up and will replace those bases again at once.  It skips an index
- * that it cannot lock at once, and holds no lock on one afterwards.
+ * that it cannot lock at once, and holds no lock on one afterwards.  False if it has left some new
+ * segments for a later call, so as not to hold the table's lock for long.
  */
-extern void gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_catching_up);
+extern bool gbm_ledgers_refresh(Relation heap, const GbmVerdicts *verdicts, bool is_catching_up);
 
 #endif

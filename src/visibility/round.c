@@ -3,9 +3,11 @@
  *	  Claims pages, judges them with no lock held, and publishes the verdicts that still stand.
  *
  * A claimed page is in the state "passed" until it is published.  If the follower meets a record
- *for it meanwhile, it becomes "touched", and its verdict is dropped.  A table has one round at a
- *time. Nothing needs cleaning up after one that dies: after a second the next takes over, with a
- *new ticket that keeps the old one from publishing, and looks at all passed pages again.
+ * for it meanwhile, it becomes "touched", and its verdict is dropped.
+ *
+ * A table has one round at a time, and nothing needs cleaning up after one that dies.  After a
+ * second the next takes over, with a new ticket that keeps the old one from publishing, and looks
+ * at all passed pages again.
  */
 #include "postgres.h"
 
@@ -165,8 +167,7 @@ judge(Round *round)
 	FreeAccessStrategy(strategy);
 }
 
-/* The ticket shows that no round has been published since this one found that it covers the last.
- */
+/* By the ticket, no round has been published since this one found that it covers the last. */
 static bool
 publish(const Round *round, GbmTable *table)
 {

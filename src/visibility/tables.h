@@ -20,8 +20,7 @@
 /* Two bits for each page. */
 typedef enum GbmPageState
 {
-	GBM_PAGE_PASSED,  /* all-visible when last looked at, or being judged, or left for lack of room
-	                   */
+	GBM_PAGE_PASSED,  /* last seen all-visible, or being judged, or left for lack of room */
 	GBM_PAGE_SETTLED, /* it has a verdict */
 	GBM_PAGE_TOUCHED, /* it has changed, or has never been looked at */
 	GBM_PAGE_WAITING, /* it can be judged once a transaction has ended */

@@ -25,8 +25,7 @@
 #define MAX_WAL_BYTES (UINT64CONST(16) << 20)
 #define WAL_BYTES_PER_SETTLED_PAGE 256
 
-/* With no worker, a query begins no further round once it has read so many pages, or run so many.
- */
+/* With no worker, a query runs rounds until it reaches one of these. */
 #define MAX_PAGES_JUDGED 4096
 #define MAX_ROUNDS 1024
 
@@ -68,8 +67,7 @@ find_table(Relation heap)
 	return table != NULL && table->relation == RelationGetRelid(heap) ? table : NULL;
 }
 
-/* Has the table followed from now on, and gives a handle on its epoch.  False if there is no slot.
- */
+/* Has the table followed from now on, and gives a handle on its epoch.  False without a slot. */
 static bool
 enrol(GbmVerdicts *verdicts, Relation heap, bool wants_worker)
 {

@@ -52,7 +52,14 @@ typedef struct Chore
 	GbmLocator locator;
 	Relation heap; /* while it is open */
 	GbmRoundResult result;
+	bool has_failed; /* by an error, or by running out of time */
 } Chore;
+
+/*
+ * By slot, the tables whose ledgers wait for the next census.  Otherwise a damaged index, or bases
+ * that find no room, would have the worker fail or start afresh after every round.
+ */
+static bool is_resting[GBM_MAX_TABLES];
 
 PGDLLEXPORT void gbm_verdict_worker_main(Datum database);
 
@@ -78,8 +85,7 @@ take_snapshot(void)
 	return RegisterSnapshot(GetTransactionSnapshot());
 }
 
-/* DROP, ALTER and CREATE DATABASE take this lock and then wait for the database's sessions to end.
- */
+/* DROP, ALTER and CREATE DATABASE take this lock, and then wait for its sessions to end. */
 static bool
 database_is_wanted(void)
 {
@@ -166,7 +172,7 @@ refresh_ledgers(void *argument)
 	chore->verdicts.round = gbm_verdicts_newest_round(&chore->verdicts);
 	if (chore->verdicts.round == 0 || !open_heap(chore))
 		return;
-	gbm_ledgers_refresh(chore->heap, &chore->verdicts, chore->result.has_more);
+	chore->has_failed = !gbm_ledgers_refresh(chore->heap, &chore->verdicts, chore->result.has_more);
 	relation_close(chore->heap, NoLock);
 }
 
@@ -174,7 +180,8 @@ static void
 run_in_transaction(void (*work)(void *argument), Chore *chore)
 {
 	StartTransactionCommand();
-	(void) gbm_attempt(work, chore);
+	if (!gbm_attempt(work, chore))
+		chore->has_failed = true;
 	CommitTransactionCommand();
 }
 
@@ -182,9 +189,14 @@ run_in_transaction(void (*work)(void *argument), Chore *chore)
 static void
 tend_table(Chore *chore, bool takes_census)
 {
+	bool *rests = &is_resting[chore->verdicts.slot];
+
 	run_in_transaction(run_round, chore);
-	if (chore->result.published || takes_census)
+	if (takes_census || (chore->result.published && !*rests))
+	{
 		run_in_transaction(refresh_ledgers, chore);
+		*rests = chore->has_failed;
+	}
 }
 
 /* Lists the tables that queries have lately asked about: all, or those with pages to judge. */

@@ -246,4 +246,13 @@ is_exact('while the worker catches up');
 ok(eventually(sub { join('|', @{ figures($COUNT) }{ 'Hidden Rows', 'Judged Pages', 'Uploaded' }) eq '26667|0|0' }),
 	'and then nothing is left to read or to upload');
 
+# A worker that is out of time leaves all but one of the new segments, so the ledger is incomplete.
+reconfigure("gpubitmap.test_points = 'ledger_time:skip'");
+ok(eventually(sub { figures($COUNT); sql('SELECT count(worker_pid) FROM gpubitmap_verdicts') }),
+	'a worker starts');
+sql("ALTER INDEX ti SET (pending_limit = 64);" . add_rows(50_001, 60_000)
+	  . 'DELETE FROM t WHERE id % 7 = 0');
+is_exact('with segments that the worker has had no time for');
+cmp_ok(figures($COUNT)->{Segments}, '>', 2, '... of which there are several');
+
 done_testing();
