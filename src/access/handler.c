@@ -18,7 +18,7 @@
 #include "service/client/settings.h"
 #include "storage/derived.h"
 #include "storage/test_point.h"
-#include "visibility/settings.h"
+#include "verdicts/settings.h"
 
 PG_MODULE_MAGIC;
 
@@ -31,7 +31,7 @@ _PG_init(void)
 	gbm_test_point_init();
 	gbm_derived_init();
 	gbm_service_define_settings();
-	gbm_visibility_init();
+	gbm_verdicts_init();
 	gbm_scan_init();
 	gbm_join_init();
 	gbm_aggregate_init();

@@ -11,7 +11,7 @@
 #include "storage/bufmgr.h"
 
 #include "scan/unsettled.h"
-#include "visibility/verdicts.h"
+#include "verdicts/verdicts.h"
 #include "visibility/visibility.h"
 
 /*

@@ -7,8 +7,8 @@
 #include "port/pg_bitutils.h"
 
 #include "internals/visibility_map.h"
+#include "verdicts/verdicts.h"
 #include "visibility/changed_pages.h"
-#include "visibility/verdicts.h"
 
 /* So many words are tested at once, without a branch for each. */
 #define WORDS_PER_STRIDE 60

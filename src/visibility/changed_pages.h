@@ -5,7 +5,7 @@
 #ifndef GBM_CHANGED_PAGES_H
 #define GBM_CHANGED_PAGES_H
 
-#include "visibility/verdict.h"
+#include "verdicts/verdict.h"
 
 typedef struct GbmPageWalk GbmPageWalk;
 struct GbmPageWalk

@@ -11,7 +11,7 @@
 
 #include "segment/block_finder.h"
 #include "storage/derived.h"
-#include "visibility/verdict.h"
+#include "verdicts/verdict.h"
 
 /* A hidden position, and the round that found it so.  Round 0 is the query's own finding. */
 typedef struct GbmChange

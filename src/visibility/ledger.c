@@ -17,10 +17,10 @@
 #include "service/protocol/clock.h"
 #include "storage/meta.h"
 #include "storage/test_point.h"
-#include "visibility/attempt.h"
+#include "verdicts/attempt.h"
+#include "verdicts/verdicts.h"
 #include "visibility/ledger.h"
 #include "visibility/residency.h"
-#include "visibility/verdicts.h"
 
 #define LISTED_PAGES 256
 

@@ -12,10 +12,10 @@
 
 #include "compat.h"
 #include "storage/test_point.h"
+#include "verdicts/judge.h"
+#include "verdicts/verdicts.h"
 #include "visibility/changed_pages.h"
-#include "visibility/judge.h"
 #include "visibility/ledger.h"
-#include "visibility/verdicts.h"
 #include "visibility/visibility.h"
 
 #define RECENT_PAGES 128

@@ -16,6 +16,7 @@
 
 #include "segment/view.h"
 #include "utils/snapshot.h"
+#include "visibility/block_set.h"
 #include "visibility/hidden_rows.h"
 
 /*

@@ -24,13 +24,13 @@
 
 #include "service/client/waits.h"
 #include "service/protocol/clock.h"
-#include "visibility/attempt.h"
-#include "visibility/follower.h"
-#include "visibility/launcher.h"
+#include "verdicts/attempt.h"
+#include "verdicts/follower.h"
+#include "verdicts/launcher.h"
+#include "verdicts/round.h"
+#include "verdicts/settings.h"
+#include "verdicts/verdicts.h"
 #include "visibility/ledger.h"
-#include "visibility/round.h"
-#include "visibility/settings.h"
-#include "visibility/verdicts.h"
 
 /* The nap doubles, up to the longest, while no WAL is written. */
 #define SHORTEST_NAP_MS 4

@@ -8,9 +8,9 @@
 #include "miscadmin.h"
 #include "utils/syscache.h"
 
-#include "visibility/follower.h"
-#include "visibility/launcher.h"
-#include "visibility/tables.h"
+#include "verdicts/follower.h"
+#include "verdicts/launcher.h"
+#include "verdicts/tables.h"
 
 typedef enum Column
 {

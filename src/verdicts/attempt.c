@@ -10,7 +10,7 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
-#include "visibility/attempt.h"
+#include "verdicts/attempt.h"
 
 /* Is the error a cancel, a timeout or a conflict with recovery? */
 static bool

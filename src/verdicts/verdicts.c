@@ -11,14 +11,14 @@
 
 #include "service/protocol/clock.h"
 #include "storage/test_point.h"
-#include "visibility/attempt.h"
-#include "visibility/follower.h"
-#include "visibility/history.h"
-#include "visibility/launcher.h"
-#include "visibility/pages.h"
-#include "visibility/round.h"
-#include "visibility/settings.h"
-#include "visibility/verdicts.h"
+#include "verdicts/attempt.h"
+#include "verdicts/follower.h"
+#include "verdicts/history.h"
+#include "verdicts/launcher.h"
+#include "verdicts/pages.h"
+#include "verdicts/round.h"
+#include "verdicts/settings.h"
+#include "verdicts/verdicts.h"
 
 /* The WAL that a query reads at most: more, the more pages it would otherwise have to read. */
 #define MIN_WAL_BYTES (UINT64CONST(1) << 20)

@@ -4,16 +4,16 @@
  *
  * All is guarded by the arena's lock.  Functions that change anything need it exclusively.
  */
-#ifndef GBM_VISIBILITY_TABLES_H
-#define GBM_VISIBILITY_TABLES_H
+#ifndef GBM_VERDICTS_TABLES_H
+#define GBM_VERDICTS_TABLES_H
 
 #include "compat.h"
 
 #include "access/xlogdefs.h"
 #include "port/atomics.h"
 
-#include "visibility/arena.h"
-#include "visibility/verdict.h"
+#include "verdicts/arena.h"
+#include "verdicts/verdict.h"
 
 #define GBM_MAX_TABLES 2048
 

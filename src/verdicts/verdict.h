@@ -7,7 +7,7 @@
 
 #include "access/htup_details.h"
 
-#include "visibility/block_set.h"
+#include "segment/window.h"
 
 #define GBM_VERDICT_WORDS ((MaxHeapTuplesPerPage + 63) / 64)
 

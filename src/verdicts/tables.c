@@ -9,7 +9,7 @@
 
 #include "service/protocol/clock.h"
 #include "storage/test_point.h"
-#include "visibility/tables.h"
+#include "verdicts/tables.h"
 
 /* Tables that are used more often than this do not evict each other, or none would be settled. */
 #define IDLE_NS (30 * GBM_NS_PER_S)

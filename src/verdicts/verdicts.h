@@ -21,7 +21,7 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
-#include "visibility/verdict.h"
+#include "verdicts/verdict.h"
 
 /*
  * Reads the WAL as far as the snapshot needs, and sees to it that the table's changed pages get

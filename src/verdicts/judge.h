@@ -8,7 +8,7 @@
 #include "storage/buf.h"
 #include "utils/snapshot.h"
 
-#include "visibility/verdict.h"
+#include "verdicts/verdict.h"
 
 /*
  * Fills in the page's verdict for an MVCC snapshot.  It is always right for that snapshot, even in

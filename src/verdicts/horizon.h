@@ -7,7 +7,7 @@
 
 #include "access/xlogdefs.h"
 
-#include "visibility/ended.h"
+#include "verdicts/ended.h"
 
 typedef struct GbmWalPosition
 {

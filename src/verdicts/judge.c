@@ -9,7 +9,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "visibility/judge.h"
+#include "verdicts/judge.h"
 
 /* The tuple's inserter, updater or deleter, if one of them is running for the snapshot. */
 static TransactionId

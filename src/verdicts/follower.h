@@ -7,7 +7,7 @@
 #ifndef GBM_FOLLOWER_H
 #define GBM_FOLLOWER_H
 
-#include "visibility/horizon.h"
+#include "verdicts/horizon.h"
 
 /* Under the arena's exclusive lock: forgets all verdicts, and follows from the present on. */
 extern void gbm_follower_restart(void);

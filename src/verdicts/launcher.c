@@ -12,7 +12,7 @@
 #include "storage/spin.h"
 
 #include "service/protocol/clock.h"
-#include "visibility/launcher.h"
+#include "verdicts/launcher.h"
 
 #define MAX_POSTS 16
 

@@ -10,7 +10,7 @@
 
 #include "utils/snapshot.h"
 
-#include "visibility/tables.h"
+#include "verdicts/tables.h"
 
 /* Adds touched pages until there are so many. */
 extern bool gbm_pages_extend(GbmTable *table, BlockNumber npages);

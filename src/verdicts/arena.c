@@ -12,9 +12,9 @@
 
 #include "service/protocol/clock.h"
 #include "storage/shared_limit.h"
-#include "visibility/arena.h"
-#include "visibility/attempt.h"
-#include "visibility/settings.h"
+#include "verdicts/arena.h"
+#include "verdicts/attempt.h"
+#include "verdicts/settings.h"
 
 #define ATTACH_RETRY_NS (10 * GBM_NS_PER_S)
 

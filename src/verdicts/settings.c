@@ -8,7 +8,7 @@
 
 #include "utils/guc.h"
 
-#include "visibility/settings.h"
+#include "verdicts/settings.h"
 
 #define DEFAULT_MEMORY_KB (256 * 1024)
 #define DEFAULT_THRESHOLD_PAGES (8 * 1024 * 1024 / BLCKSZ)
@@ -23,7 +23,7 @@ int gbm_verdict_worker_threshold_pages = DEFAULT_THRESHOLD_PAGES;
 int gbm_verdict_worker_timeout_ms = DEFAULT_TIMEOUT_MS;
 
 void
-gbm_visibility_init(void)
+gbm_verdicts_init(void)
 {
 	DefineCustomBoolVariable(
 		"gpubitmap.enable_verdicts", "Lets queries share which rows of changed pages are visible.",

@@ -7,7 +7,7 @@
 
 #include "access/xlogreader.h"
 
-#include "visibility/horizon.h"
+#include "verdicts/horizon.h"
 
 typedef enum GbmWalOutcome
 {

@@ -15,7 +15,7 @@
 #include "utils/wait_event.h"
 
 #include "internals/wal_pages.h"
-#include "visibility/wal_reader.h"
+#include "verdicts/wal_reader.h"
 
 static void
 close_file(GbmWalReader *reader)

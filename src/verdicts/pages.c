@@ -12,7 +12,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/snapmgr.h"
 
-#include "visibility/pages.h"
+#include "verdicts/pages.h"
 
 #define PAGES_PER_WORD 32
 #define WORDS_PER_CHUNK 64

@@ -9,7 +9,7 @@
 
 #include "port/pg_bitutils.h"
 
-#include "visibility/history.h"
+#include "verdicts/history.h"
 
 #define NLEVELS 20
 #define NKEPT (2 * NLEVELS)

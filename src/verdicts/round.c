@@ -19,10 +19,10 @@
 
 #include "service/protocol/clock.h"
 #include "storage/test_point.h"
-#include "visibility/history.h"
-#include "visibility/judge.h"
-#include "visibility/pages.h"
-#include "visibility/round.h"
+#include "verdicts/history.h"
+#include "verdicts/judge.h"
+#include "verdicts/pages.h"
+#include "verdicts/round.h"
 
 #define MAX_PAGES 1024
 

@@ -8,8 +8,8 @@
 #ifndef GBM_HISTORY_H
 #define GBM_HISTORY_H
 
-#include "visibility/ended.h"
-#include "visibility/tables.h"
+#include "verdicts/ended.h"
+#include "verdicts/tables.h"
 
 /* The newest round that the snapshot is known to cover, or 0. */
 extern GbmRound gbm_history_covered(const GbmTable *table, const GbmEnded *ended);

@@ -18,7 +18,7 @@
 
 #include "internals/wal_pages.h"
 #include "storage/test_point.h"
-#include "visibility/horizon.h"
+#include "verdicts/horizon.h"
 
 /* Beyond either of these, it is cheaper or simpler to flush everything. */
 #define MAX_BASELINE_RUNNING 512

@@ -6,7 +6,7 @@
 
 #include "access/transam.h"
 
-#include "visibility/ended.h"
+#include "verdicts/ended.h"
 
 /* An id that is in use lies within 2^31 of the next to be given out. */
 static uint64

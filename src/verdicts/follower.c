@@ -13,9 +13,9 @@
 #include "miscadmin.h"
 
 #include "storage/test_point.h"
-#include "visibility/follower.h"
-#include "visibility/pages.h"
-#include "visibility/wal_reader.h"
+#include "verdicts/follower.h"
+#include "verdicts/pages.h"
+#include "verdicts/wal_reader.h"
 
 #define MAX_EVENTS 1024
 #define MAX_RECORDS 4096

@@ -8,7 +8,7 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
-#include "visibility/tables.h"
+#include "verdicts/tables.h"
 
 typedef struct GbmRoundResult
 {
