@@ -1,4 +1,4 @@
-"""Indexes a table in a throwaway cluster, and runs queries with the index and without."""
+"""Indexes some tables in a throwaway cluster, and runs queries with the index and without."""
 
 from __future__ import annotations
 
@@ -12,30 +12,32 @@ from bench.database import Database
 from bench.results import figure
 from bench.run import parse_rows
 from bench.session import NO_INDEX, describe_plan, digest, time_query
-from bench.workloads import Workload, set_query
+from bench.workloads import STAR, Table, Workload, set_query
 
 SHOWN = ("Q1-K100", "Q2B-K25", "Q3A-K25", "Q4A-count", "OR-count", "Q4B-rows", "Q5-K10-K25")
+SHOWN_JOINS = ("Q1.1", "Q2.1", "Q4.1")
 
 
-def prepare(database: Database, workload: Workload) -> None:
-    problem = database.gpu_problem()
-    if problem:
-        print(f"\nThe CPU engine will do the work: {problem}")
+def build_index(database: Database, table: Table, has_gpu: bool) -> None:
+    for statement in database.index_statements(table, table.name, "gpubitmap"):
+        print(f"\n{statement};")
+        started = time.monotonic()
+        database.execute(statement)
+        seconds = time.monotonic() - started
+        index, heap = (
+            database.value(f"SELECT pg_size_pretty(pg_relation_size('{name}'))")
+            for name in (f"{table.name}_gpubitmap", table.name)
+        )
+        print(f"    took {seconds:.1f} s; the index has {index}, the table {heap}")
+        if has_gpu:
+            database.execute(f"SELECT gpubitmap_prewarm('{table.name}_gpubitmap')")
 
-    print(f"\nLoading {database.rows:,} rows of the Set Query Benchmark.")
-    database.load([(workload.main, "bench")], database.rows)
-    [statement] = database.index_statements(workload.main, "bench", "gpubitmap")
-    print(f"\n{statement};")
-    started = time.monotonic()
-    database.execute(statement)
-    seconds = time.monotonic() - started
-    index, heap = (
-        database.value(f"SELECT pg_size_pretty(pg_relation_size('{name}'))")
-        for name in ("bench_gpubitmap", "bench")
-    )
-    print(f"    took {seconds:.1f} s; the index has {index}, the table {heap}")
-    if not problem:
-        database.execute("SELECT gpubitmap_prewarm('bench_gpubitmap')")
+
+def prepare(database: Database, workload: Workload, title: str, has_gpu: bool) -> None:
+    print(f"\nLoading {database.rows:,} rows of {title}.")
+    database.load([(table, table.name) for table in workload.tables], database.rows)
+    for table in workload.tables:
+        build_index(database, table, has_gpu)
 
 
 def compare(database: Database, sql: str) -> None:
@@ -57,12 +59,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=parse_rows, default="3M")
     rows = parser.parse_args().rows
-    workload = set_query(rows)
     with Sandbox.temporary() as sandbox:
         database = Database(sandbox, rows)
-        prepare(database, workload)
-        for name in SHOWN:
-            compare(database, workload.queries[name])
+        problem = database.gpu_problem()
+        if problem:
+            print(f"\nThe CPU engine will do the work: {problem}")
+        for workload, title, names in [
+            (set_query(rows), "the Set Query Benchmark", SHOWN),
+            (STAR, "the Star Schema Benchmark", SHOWN_JOINS),
+        ]:
+            prepare(database, workload, title, not problem)
+            for name in names:
+                compare(database, workload.queries[name])
     print("\nEvery answer agreed. The cluster has been removed.")
 
 

@@ -20,7 +20,7 @@ foreach my $device (qw(auto gpu))
 	is($output, $node->safe_psql("on_$device", "$FORCE_SEQSCAN $query"), 'as a sequential scan does');
 	like(
 		$node->safe_psql("on_$device", "SET gpubitmap.device = $device; EXPLAIN ANALYZE $query"),
-		qr/GpuBitmapAggregate.*Device: /s,
+		qr/GpuBitmapAggregate.*GpuBitmapJoin.*Device: /s,
 		'the planner chose the index, and EXPLAIN names the device');
 }
 
