@@ -187,6 +187,7 @@ gbm_dimension_forget(GbmDimension *dimension)
 	MemoryContextReset(dimension->context);
 	dimension->lookup = NULL;
 	dimension->columns = NULL;
+	dimension->nbatched = 0;
 	dimension->is_read = dimension->is_whole = dimension->has_null_key = false;
 }
 

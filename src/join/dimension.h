@@ -44,7 +44,8 @@ typedef struct GbmDimension
 	/* For the backend: a table or a spill.  Both are NULL while the rows are only in the index. */
 	GbmRowTable *table;
 	GbmSpill *spill;
-	bool is_whole; /* else they hold the rows of the latest fetch */
+	bool is_whole;   /* else they hold the rows of the latest fetch */
+	double nbatched; /* the fact rows that fetches have been made for */
 } GbmDimension;
 
 /* With may_use_index, the plan is a scan that the planner has found fit for index_reading.h. */

@@ -169,7 +169,7 @@ path_from_index(const GbmJoinLayout *layout, const GbmLaidDimension *dimension,
 
 	if (ncells > gbm_index_reading_max_cells() ||
 	    !keys_are_dense(view, &index->index->types[columns[0]], columns[0],
-	                    GBM_MAX_JOIN_KEYS / list_length(layout->dimensions)))
+	                    gbm_max_keys_of_each(list_length(layout->dimensions))))
 		return NULL;
 
 	GbmPushdown *pushdown = gbm_push_down(layout->root, NULL, index, NIL, NIL);

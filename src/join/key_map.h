@@ -14,6 +14,12 @@
 /* The dimensions of one join share this many keys, so that their maps fit in one request. */
 #define GBM_MAX_JOIN_KEYS (1u << 25)
 
+static inline uint32
+gbm_max_keys_of_each(int ndimensions)
+{
+	return GBM_MAX_JOIN_KEYS / Max(ndimensions, 1);
+}
+
 /* Would a map with a place for each integer of this range be small enough? */
 extern bool gbm_key_range_fits(int64 least, int64 greatest, bool has_codes, uint32 max_keys);
 

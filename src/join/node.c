@@ -168,7 +168,7 @@ begin_dimension(JoinNode *node, int number, int *child)
 	*dimension = (GbmDimension){.type = list_nth_int(node->plan.types, number),
 	                            .is_not_in = is_not_in,
 	                            .plan = plan,
-	                            .max_keys = GBM_MAX_JOIN_KEYS / node->ndimensions,
+	                            .max_keys = gbm_max_keys_of_each(node->ndimensions),
 	                            .is_counted = node->plan.is_counted};
 	gbm_join_key_init(&dimension->shape.key, clause->opno, clause->inputcollid,
 	                  exprType(lsecond(clause->args)));

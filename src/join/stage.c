@@ -30,7 +30,6 @@ struct GbmStage
 	TupleTableSlot *row;
 	TupleTableSlot *written; /* a row that is held back: its hash, and its columns so far */
 	TupleTableSlot *held;
-	double nbatched;
 
 	/* Of the current pass over a plan's rows */
 	bool has_begun;
@@ -153,13 +152,13 @@ fetch_for_batch(GbmStage *stage, PlanState *facts)
 	GbmRowTable *keys = gbm_row_table_create(&only_keys);
 
 	stage->batch = tuplestore_begin_heap(false, false, work_mem);
-	stage->nbatched += ROWS_PER_FETCH;
+	dimension->nbatched += ROWS_PER_FETCH;
 	do
 	{
 		tuplestore_puttupleslot(stage->batch, row_to_hold(stage));
 		if (!stage->key_is_null)
 			gbm_row_table_add(keys, stage->key_value, stage->hash, NULL, NULL);
-	} while (++stage->nbatched < max_rows && !gbm_row_table_is_full(keys) &&
+	} while (++dimension->nbatched < max_rows && !gbm_row_table_is_full(keys) &&
 	         take_from_input(stage, facts));
 	gbm_dimension_fetch(dimension, stage->input_has_ended ? keys : NULL);
 	gbm_row_table_free(keys);

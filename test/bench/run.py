@@ -13,18 +13,19 @@ from pathlib import Path
 
 from harness.sandbox import JOBS, Sandbox
 
-from bench import live, memory, planner, reads, report, results, slowdown, writes
+from bench import joins, live, memory, planner, reads, report, results, slowdown, writes
 from bench.clients import QueryError
 from bench.database import Database
 from bench.session import Session
 from bench.workloads import SYSTEMS, Workload, all_workloads
 
-# In the order in which they run: from "updated" on they change the table.
+# In the order in which they run: "joins" changes its table, and so do those from "updated" on.
 SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "build": reads.build,
     "queries": reads.queries,
     "rows": reads.rows_of_matches,
     "slowdown": slowdown.compare,
+    "joins": joins.measure,
     "throughput": reads.throughput,
     "idle": reads.idle,
     "planner": planner.sweep,
@@ -43,8 +44,10 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "trickle": writes.trickle,
 }
 FOR_EVERY_WORKLOAD = {"build", "queries", "slowdown"}
+FOR_STAR = {"joins"}
 WITH_OWN_TABLES = {"partitions", "writers", "autovacuum", "trickle"}
 FOR_GPUBITMAP_ONLY = {
+    "joins",
     "idle",
     "equality",
     "backend-memory",
@@ -128,7 +131,7 @@ def run_sections(session: Session, sections: list[str], tables: list[str], queri
         for name in SECTIONS
         for workload in all_workloads(database.rows).values()
         if name in sections and workload.name in tables
-        if workload.name == "bench" or name in FOR_EVERY_WORKLOAD
+        if workload.name == ("star" if name in FOR_STAR else "bench") or name in FOR_EVERY_WORKLOAD
         if session.ours or name not in FOR_GPUBITMAP_ONLY
     ]
     loaded = {workload.name: workload for name, workload in steps if name not in WITH_OWN_TABLES}
@@ -142,7 +145,7 @@ def run_sections(session: Session, sections: list[str], tables: list[str], queri
         session.section = f"{workload.name} {name}"
         print(f"{session.section} (at {time.monotonic() - started:.0f} s)")
         with session.step(""):
-            if name in FOR_EVERY_WORKLOAD:
+            if name in FOR_EVERY_WORKLOAD | FOR_STAR:
                 chosen = {
                     key: sql for key, sql in workload.queries.items() if re.search(queries, key)
                 }
