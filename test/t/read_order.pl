@@ -104,6 +104,9 @@ for my $point (qw(view_fixed map_copied counter_checked))
 	like((index_rows($node, $ROWS))[0], qr/Index Only: true/, 'the rows are decoded') if $point eq 'view_fixed';
 	is(run_paused("$point:wait", $ROWS, $actions{INSERT}), 143, "decoded rows: INSERT at $point");
 }
+prepare_table(['a, b']);
+cmp_ok(run_paused('view_fixed:wait, counter_check:skip', $ROWS, $VACUUM),
+	'>', 143, 'removed rows are decoded if the counter is not checked');
 
 # A query whose view's pages have been reused starts its window again.
 my $REWRITE = join q{}, map { "INSERT INTO t SELECT -g, 3, 1 FROM generate_series(1, 20000) g; SELECT gpubitmap_compact('t_a_b_idx');" } 1 .. 3;
