@@ -139,6 +139,21 @@ SELECT result, index_only, fetches BETWEEN 4000 AND 9000 AS some
 FROM decoded('SELECT id, num, upper(note) FROM t OFFSET 0');
 ROLLBACK;
 
+-- An INSERT writes its own table's OID into the row that it is handed.
+CREATE TABLE source AS SELECT g AS id FROM generate_series(1, 2000) g;
+CREATE INDEX ON source USING gpubitmap (id);
+VACUUM (FREEZE, ANALYZE) source;
+CREATE TABLE copied (id int);
+\set fill 'INSERT INTO copied SELECT id FROM source WHERE id <= 9 AND tableoid::regclass::text = ''source'''
+BEGIN;
+SET LOCAL enable_seqscan = off;
+SET LOCAL enable_bitmapscan = off;
+EXPLAIN (COSTS OFF) :fill;
+:fill;
+COMMIT;
+SELECT count(*) FROM copied;
+DROP TABLE source, copied;
+
 -- A second index filters, whichever of the two has a row pending.
 CREATE TABLE two (id int, a int, b int, filler char(200) DEFAULT '') WITH (autovacuum_enabled = off);
 INSERT INTO two SELECT g, g % 7, g % 11 FROM generate_series(1, 4000) g;

@@ -168,7 +168,6 @@ gbm_index_only_store(GbmIndexOnly *only, const GbmRowCursor *rows, uint32 row)
 	if (!only->is_decoded)
 	{
 		memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts * sizeof(bool));
-		slot->tts_tableOid = RelationGetRelid(only->state->ss_currentRelation);
 		set_decoded(only, true);
 	}
 	for (int i = 0; i < rows->ncolumns; i++)
@@ -177,6 +176,9 @@ gbm_index_only_store(GbmIndexOnly *only, const GbmRowCursor *rows, uint32 row)
 		*only->isnull[rows->columns[i]] = rows->isnull[first + i];
 	}
 	ExecStoreVirtualTuple(slot);
+
+	/* An INSERT that is handed this slot writes its own table and TID into it. */
+	slot->tts_tableOid = RelationGetRelid(only->state->ss_currentRelation);
 	ItemPointerSet(&slot->tts_tid, GBM_TID_BLOCK(rows->tids[row]), GBM_TID_OFFSET(rows->tids[row]));
 	return !rows->need_recheck || passes_recheck(only);
 }
