@@ -79,6 +79,42 @@ SELECT 100 / (d.depot - 5), count(*) FROM parcels JOIN depots d USING (depot) GR
 SELECT agrees('SELECT sum(grams * 2000000 * (d.depot / 3)) FROM parcels JOIN depots d USING (depot) WHERE d.depot < 6', 'aggregate');
 SELECT sum(grams * 2000000 * (d.depot / 3)) FROM parcels JOIN depots d USING (depot);
 
+-- The cheaper of two filters guards the other, in whichever order they are written.
+SELECT agrees('SELECT id FROM parcels JOIN senders USING (sender) WHERE town = ''t1'' AND 100 / (class - size) > 1 AND class <> size', 'filtered');
+SELECT plan_nodes('SELECT id FROM parcels JOIN senders USING (sender) WHERE town = ''t1'' AND 100 / (class - size) > 1 AND class <> size');
+
+-- A condition on a field of a dimension's time is left to PostgreSQL.
+SELECT count(*) FILTER (WHERE extract(dow FROM opened) = 1)
+FROM parcels JOIN (VALUES (5, date '2024-01-01'), (6, '2024-01-02')) d (depot, opened) USING (depot);
+
+-- A trigger that changes one joined row does not change the next match of the same parcel.
+CREATE TABLE routed (depot smallint, leg int) PARTITION BY RANGE (depot);
+CREATE TABLE routed_rest PARTITION OF routed DEFAULT;
+CREATE FUNCTION reroute() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.depot := NEW.depot + 100; RETURN NEW; END';
+CREATE TRIGGER reroute BEFORE INSERT ON routed FOR EACH ROW EXECUTE FUNCTION reroute();
+\set route 'INSERT INTO routed SELECT p.depot, leg FROM parcels p JOIN (VALUES (5, 1), (5, 2)) l (depot, leg) USING (depot)'
+BEGIN;
+SET LOCAL enable_nestloop = off;
+SELECT plan_nodes(:'route');
+:route;
+COMMIT;
+SELECT *, count(*) FROM routed GROUP BY 1, 2 ORDER BY 1, 2;
+DROP FUNCTION reroute CASCADE;
+DROP TABLE routed;
+
+-- An oid is indexed without a sign, and has one once it is cast.
+CREATE TABLE objects AS SELECT (-g)::oid AS object FROM generate_series(-1000, 3000) g;
+CREATE INDEX ON objects USING gpubitmap (object);
+VACUUM (FREEZE, ANALYZE) objects;
+SELECT agrees('SELECT count(*) FROM objects JOIN depots ON object::int = -depot', 'aggregate');
+CREATE TABLE debts AS SELECT -(g % 50) AS object FROM generate_series(1, 6000) g;
+CREATE INDEX ON debts USING gpubitmap (object);
+DELETE FROM objects WHERE object::int >= 0;
+VACUUM (FULL) objects;
+VACUUM (FREEZE, ANALYZE) objects, debts;
+SELECT agrees('SELECT count(*) FROM debts d JOIN objects o ON o.object::int = d.object', 'aggregate');
+DROP TABLE objects, debts;
+
 -- Keys are compared by the join's operator, whatever their widths, scales and collations.
 CREATE COLLATION join_blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE keys (big bigint, fine numeric(12, 4), dbl float8, padded char(6), word text);

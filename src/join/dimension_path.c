@@ -102,7 +102,7 @@ keys_are_dense(const GbmView *view, const GbmKeyType *type, int column, uint32 m
 		least = Min(least, (int64) (keys->min_key - type->zero_key));
 		greatest = Max(greatest, (int64) (keys->max_key - type->zero_key));
 	}
-	return type->kind == GBM_KEY_INTEGER && gbm_key_range_fits(least, greatest, true, max_keys);
+	return gbm_key_is_signed(type) && gbm_key_range_fits(least, greatest, true, max_keys);
 }
 
 /* The survey's cells.  The columns are the key's, and then the others'. */

@@ -121,7 +121,7 @@ find_columns(Run *run)
 		*(place == 0 ? &run->reading->key_column : &run->columns[place - 1]) = ref.column;
 	}
 	return scope->nindexes == 1 &&
-	       scope->indexes[0]->types[run->reading->key_column].kind == GBM_KEY_INTEGER;
+	       gbm_key_is_signed(&scope->indexes[0]->types[run->reading->key_column]);
 }
 
 static const GbmSegment *

@@ -183,6 +183,10 @@ begin_join(CustomScanState *state, EState *estate, int eflags)
 	ListCell *cell;
 
 	gbm_check_execute_in((Node *) node->plan.clauses);
+
+	/* A trigger may overwrite the row that we return, and a repeated key needs that row again. */
+	if (state->ss.ps.ps_ProjInfo == NULL)
+		ExecAssignProjectionInfo(&state->ss.ps, joined->tts_tupleDescriptor);
 	foreach (cell, ((CustomScan *) state->ss.ps.plan)->custom_plans)
 		state->custom_ps = lappend(state->custom_ps,
 		                           ExecInitNode(lfirst(cell), estate, eflags & ~EXEC_FLAG_REWIND));
@@ -230,7 +234,7 @@ exec_join(CustomScanState *state)
 			return NULL;
 		econtext->ecxt_scantuple = row;
 		if (ExecQual(plan_state->qual, econtext))
-			return plan_state->ps_ProjInfo ? ExecProject(plan_state->ps_ProjInfo) : row;
+			return ExecProject(plan_state->ps_ProjInfo);
 		InstrCountFiltered1(plan_state, 1);
 	}
 }

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
@@ -122,6 +123,34 @@ match_key(PlannerInfo *root, const RelOptInfo *fact, const RestrictInfo *clause,
 	return OidIsValid(dimension->opno) && may_try_on_any_value(root, op);
 }
 
+static Cost
+cost_per_row(PlannerInfo *root, Node *clause)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, clause, root);
+	return cost.per_tuple;
+}
+
+/* PostgreSQL tests a join's clauses in this order, and queries rely on it to guard a division. */
+static List *
+cheapest_first(PlannerInfo *root, List *clauses)
+{
+	List *sorted = NIL;
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		int place = list_length(sorted);
+
+		while (place > 0 &&
+		       cost_per_row(root, list_nth(sorted, place - 1)) > cost_per_row(root, lfirst(cell)))
+			place--;
+		sorted = list_insert_nth(sorted, place, lfirst(cell));
+	}
+	return sorted;
+}
+
 /*
  * Finds the key, and appends the other clauses to the filters.  That is right for any clause of an
  * inner join, and for one that an outer join tests after it has added its NULLs.
@@ -132,7 +161,7 @@ divide_clauses(PlannerInfo *root, GbmStar *star, List *clauses, GbmStarDimension
 	bool has_key = false;
 	ListCell *cell;
 
-	foreach (cell, clauses)
+	foreach (cell, cheapest_first(root, clauses))
 	{
 		const RestrictInfo *clause = lfirst(cell);
 		bool is_after =

@@ -74,6 +74,13 @@ gbm_key_is_fixed(const GbmKeyType *type)
 	return type->kind == GBM_KEY_INTEGER || type->kind == GBM_KEY_FLOAT;
 }
 
+/* Not so for an oid, which a query may yet cast to a signed integer without calling a function. */
+static inline bool
+gbm_key_is_signed(const GbmKeyType *type)
+{
+	return type->kind == GBM_KEY_INTEGER && type->zero_key != 0;
+}
+
 /* For 64-bit keys only, whose types are all passed by value. */
 extern Datum gbm_key_to_datum(const GbmKeyType *type, uint64 key);
 extern uint64 gbm_key_from_float(const GbmKeyType *type, Datum value);

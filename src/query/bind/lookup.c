@@ -48,7 +48,7 @@ gbm_lookup_serves(const GbmLookup *lookup, const GbmKeyType *type, const GbmSegm
 		return gbm_lookup_serves(lookup->inner, type, column);
 	if (lookup->kind == GBM_LOOKUP_SWEPT)
 		return column->dictionary.nbytes > 0 || column->ncodes <= MAX_SWEPT_OFFSETS;
-	return type->kind == GBM_KEY_INTEGER;
+	return gbm_key_is_signed(type);
 }
 
 bool

@@ -202,10 +202,14 @@ match_column(const GbmScope *scope, Node *expr)
 	while (gbm_scope_next_column(scope, expr, &ref))
 	{
 		const GbmKeyType *type = gbm_scope_type(scope, ref);
+
+		/* This also passes over the scope of a joined column, which has no index behind it. */
+		if (type->keys_per_day == 0)
+			continue;
+
 		Oid class_type = scope->indexes[ref.index]->relation->rd_opcintype[ref.column];
 
-		if (type->keys_per_day == 0 ||
-		    (class_type != DATEOID && class_type != TIMESTAMPOID && class_type != TIMESTAMPTZOID))
+		if (class_type != DATEOID && class_type != TIMESTAMPOID && class_type != TIMESTAMPTZOID)
 			continue;
 
 		GbmBucket *bucket = palloc0(sizeof(GbmBucket));
