@@ -89,36 +89,43 @@ gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values, const bo
 	memcpy(row->data, &header, sizeof(header));
 }
 
+/* Every query does this for every pending row, so all that the loop reads is first made local. */
 static bool
-decode_values(Relation index, const RowHeader *header, Datum *values, bool *isnull)
+decode_values(Relation index, const RowHeader *header, Datum *restrict values,
+              bool *restrict isnull)
 {
 	const char *row = (const char *) header;
+	const FormData_pg_attribute *attributes = TupleDescAttr(RelationGetDescr(index), 0);
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
+	size_t nbytes = header->nbytes;
+	uint32 nulls = header->nulls;
 	size_t offset = sizeof(RowHeader);
 
-	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	for (int column = 0; column < ncolumns; column++, nulls >>= 1)
 	{
-		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), column);
+		const FormData_pg_attribute *attribute = &attributes[column];
 		size_t length = attribute->attlen;
 
-		values[column] = (Datum) 0;
-		isnull[column] = (header->nulls >> column) & 1;
-		if (isnull[column])
+		isnull[column] = nulls & 1;
+		if (nulls & 1)
+		{
+			values[column] = (Datum) 0;
 			continue;
-
+		}
 		offset = att_align_nominal(offset, attribute->attalign);
 		if (attribute->attlen < 0)
 		{
-			if (offset + VARHDRSZ > header->nbytes || !VARATT_IS_4B_U(row + offset) ||
+			if (offset + VARHDRSZ > nbytes || !VARATT_IS_4B_U(row + offset) ||
 			    VARSIZE(row + offset) < VARHDRSZ)
 				return false;
 			length = VARSIZE(row + offset);
 		}
-		if (offset + length > header->nbytes)
+		if (offset + length > nbytes)
 			return false;
 		values[column] = fetch_att(row + offset, attribute->attbyval, attribute->attlen);
 		offset += length;
 	}
-	return MAXALIGN(offset) == header->nbytes;
+	return MAXALIGN(offset) == nbytes;
 }
 
 static _Noreturn void
