@@ -163,17 +163,8 @@ gbm_dimension_read(GbmDimension *dimension)
 }
 
 void
-gbm_dimension_fetch(GbmDimension *dimension, const GbmRowTable *keys)
+gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted)
 {
-	GbmLookup *wanted = NULL;
-
-	if (keys != NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(keys->context);
-
-		wanted = gbm_key_map_create(keys, 0, dimension->max_keys);
-		MemoryContextSwitchTo(caller);
-	}
 	gbm_index_reading_want(dimension->index, wanted);
 	dimension->report.nfetched += run_plan(dimension);
 	dimension->is_whole = wanted == NULL;

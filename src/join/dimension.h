@@ -54,8 +54,8 @@ extern void gbm_dimension_init(GbmDimension *dimension, bool may_use_index);
 /* Does nothing if it has been read. */
 extern void gbm_dimension_read(GbmDimension *dimension);
 
-/* For one that is not whole: gets all of its rows, or at least those with another table's keys. */
-extern void gbm_dimension_fetch(GbmDimension *dimension, const GbmRowTable *keys);
+/* For one that is not whole: gets all of its rows, or at least those whose keys are in a set. */
+extern void gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted);
 
 /* Ends the current reading, and frees its memory and files. */
 extern void gbm_dimension_forget(GbmDimension *dimension);

@@ -85,33 +85,63 @@ make_sorted(GbmLookup *lookup)
 	lookup->sorted = sorted;
 }
 
+/* The entries' keys are the integers themselves.  They become places in the map. */
+static GbmLookup *
+map_integers(GbmMapEntry *entries, uint32 count, uint64 ncodes, uint32 max_keys)
+{
+	GbmLookup *lookup = palloc(sizeof(GbmLookup));
+	int64 least = count > 0 ? (int64) entries[0].key : 0;
+	int64 greatest = least;
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		least = Min(least, (int64) entries[i].key);
+		greatest = Max(greatest, (int64) entries[i].key);
+	}
+	for (uint32 i = 0; i < count; i++)
+		entries[i].key -= (uint64) least;
+
+	uint64 span = (uint64) greatest - (uint64) least;
+
+	*lookup = (GbmLookup){.kind = GBM_LOOKUP_RANGE,
+	                      .ncodes = ncodes,
+	                      .missing = GBM_NULL_CODE,
+	                      .nkeys = (uint32) span + 1,
+	                      .nentries = count,
+	                      .entries = entries,
+	                      .least = least,
+	                      .greatest = greatest};
+	if (!gbm_key_range_fits(least, greatest, ncodes > 0, max_keys) ||
+	    span > Max(SMALL_RANGE, (uint64) count * PLACES_PER_KEY))
+		make_sorted(lookup);
+	return lookup;
+}
+
+GbmLookup *
+gbm_key_set_create(GbmMapEntry *keys, uint32 count, uint32 max_keys)
+{
+	return map_integers(keys, count, 0, max_keys);
+}
+
 GbmLookup *
 gbm_key_map_create(const GbmRowTable *table, uint64 ncodes, uint32 max_keys)
 {
 	if (table->nrows > max_keys)
 		return NULL;
+	if (table->shape->key.is_integer)
+	{
+		GbmLookup unplaced = {.ncodes = ncodes};
+
+		gbm_key_map_enter(&unplaced, table);
+		return map_integers(unplaced.entries, unplaced.nentries, ncodes, max_keys);
+	}
 
 	SweptLookup *swept = palloc(sizeof(SweptLookup));
-	GbmLookup *lookup = &swept->lookup;
 
 	*swept = (SweptLookup){
 		{.kind = GBM_LOOKUP_SWEPT, .ncodes = ncodes, .missing = GBM_NULL_CODE, .find = find_value},
 		table};
-	if (!table->shape->key.is_integer)
-		return lookup;
-	if (table->nrows > 0)
-		lookup->least = lookup->greatest = DatumGetInt64(table->rows[0].key);
-	gbm_key_range_widen(table, &lookup->least, &lookup->greatest);
-	gbm_key_map_enter(lookup, table);
-
-	uint64 span = (uint64) lookup->greatest - (uint64) lookup->least;
-
-	lookup->kind = GBM_LOOKUP_RANGE;
-	lookup->nkeys = (uint32) span + 1;
-	if (!gbm_key_range_fits(lookup->least, lookup->greatest, ncodes > 0, max_keys) ||
-	    span > Max(SMALL_RANGE, (uint64) table->nrows * PLACES_PER_KEY))
-		make_sorted(lookup);
-	return lookup;
+	return &swept->lookup;
 }
 
 void

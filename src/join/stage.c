@@ -8,16 +8,18 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
 #include "join/stage.h"
 
-/* Once the batches have this share of a dimension's rows, it is quicker to fetch them all. */
-#define BATCH_SHARE 0.5
+/* Fetching a row of a dimension takes as long as holding back this many rows. */
+#define ROWS_PER_FETCHED_ROW 4
 #define MIN_BATCH_ROWS 64
 
-/* A fetch takes as long as holding back this many rows. */
+/* Likewise for running its scan at all. */
 #define ROWS_PER_FETCH 32
 
 struct GbmStage
@@ -138,30 +140,48 @@ take_next(GbmStage *stage, PlanState *facts)
 	       take_row(stage, stage->held, 1);
 }
 
-/* Holds back a batch, and has the dimension fetch its rows.  False if there is no row at all. */
+/*
+ * Holds back a batch, and has the dimension fetch its rows: all of them, once the batches have cost
+ * as much as that.  False if there is no row at all.
+ */
 static bool
 fetch_for_batch(GbmStage *stage, PlanState *facts)
 {
 	GbmDimension *dimension = stage->dimension;
-	GbmRowShape only_keys = {.key = dimension->shape.key};
-	double max_rows = Max(MIN_BATCH_ROWS, (double) dimension->report.npassed * BATCH_SHARE);
+	double max_rows =
+		Max(MIN_BATCH_ROWS, (double) dimension->report.npassed * ROWS_PER_FETCHED_ROW);
+	Size max_bytes = Min(gbm_lookup_memory_limit() / 2, dimension->max_keys * sizeof(GbmMapEntry));
+	StringInfoData keys;
 
 	if (!take_from_input(stage, facts))
 		return false;
 
-	GbmRowTable *keys = gbm_row_table_create(&only_keys);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap keys", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
+	initStringInfo(&keys);
+	MemoryContextSwitchTo(caller);
 	stage->batch = tuplestore_begin_heap(false, false, work_mem);
 	dimension->nbatched += ROWS_PER_FETCH;
 	do
 	{
+		GbmMapEntry key = {(uint64) DatumGetInt64(stage->key_value), GBM_NULL_CODE};
+
 		tuplestore_puttupleslot(stage->batch, row_to_hold(stage));
 		if (!stage->key_is_null)
-			gbm_row_table_add(keys, stage->key_value, stage->hash, NULL, NULL);
-	} while (++dimension->nbatched < max_rows && !gbm_row_table_is_full(keys) &&
+			appendBinaryStringInfoNT(&keys, (const char *) &key, sizeof(key));
+	} while (++dimension->nbatched < max_rows && (Size) keys.len < max_bytes &&
 	         take_from_input(stage, facts));
-	gbm_dimension_fetch(dimension, stage->input_has_ended ? keys : NULL);
-	gbm_row_table_free(keys);
+
+	MemoryContextSwitchTo(scratch);
+	gbm_dimension_fetch(dimension, !stage->input_has_ended
+	                                   ? NULL
+	                                   : gbm_key_set_create((GbmMapEntry *) keys.data,
+	                                                        keys.len / sizeof(GbmMapEntry),
+	                                                        dimension->max_keys));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 	return true;
 }
 
