@@ -138,10 +138,13 @@ INSERT INTO senders VALUES (4200, 'new', 0), (NULL, 'none', 0);
 SELECT agrees(:'star', 'aggregate');
 SELECT joined(:'star');
 
--- A key that repeats, unknown to the planner, multiplies its rows in the backend.
+-- A key that repeats, unknown to the planner, multiplies its rows in the backend.  Other pages
+-- are still counted from the index.
 INSERT INTO senders VALUES (10, 'twin', 0);
 SELECT agrees(:'star', 'aggregate');
 SELECT joined(:'star');
+SELECT * FROM each_agrees('SELECT count(*) FROM parcels JOIN senders USING (sender) WHERE town = %L OR grams = 5',
+    '{twin, moved, t2}', 'aggregate');
 REINDEX INDEX senders_sender_town_size_idx;
 SELECT agrees(:'star', 'aggregate');
 SELECT joined(:'star');

@@ -28,6 +28,8 @@ struct GbmCounter
 	GbmVisibility *visibility;
 	GbmPendingCounter *pending;
 	const GbmFilter *filter;
+	const GbmFilter *scan_filter; /* without a join's filters, which may be wrong for its strays */
+	List *join_strays;
 	int ninputs;
 	GbmAxisSource **axes;       /* by input, for those that are grouped by */
 	GbmFilter **conditions;     /* by input, for those that are a FILTER */
@@ -96,7 +98,7 @@ bind_join_filters(GbmCounter *counter, List *filters, ExprContext *econtext)
 
 GbmCounter *
 gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *inputs,
-                   bool is_joined, List *filters, ExprContext *econtext)
+                   const GbmJoinedScan *join, ExprContext *econtext)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
 
@@ -110,14 +112,17 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 		.reader = cursor->reader,
 		.visibility = gbm_visibility_create(heap, cursor->reader->snapshot,
 	                                        &cursor->reader->counts->visibility),
-		.pending = gbm_pending_counter_create(groups, cursor, inputs, is_joined, econtext),
+		.pending = gbm_pending_counter_create(groups, cursor, inputs, join != NULL, econtext),
 		.filter = cursor->selection.filter,
+		.scan_filter = cursor->selection.filter,
+		.join_strays = join != NULL ? join->strays : NIL,
 		.ninputs = list_length(inputs),
 		.axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
 		.conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
 		.measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
 		.max_cells = gbm_pass_max_cells(aggregation)};
-	if (filters != NIL && !bind_join_filters(counter, filters, econtext))
+	if (join != NULL && join->filters != NIL &&
+	    !bind_join_filters(counter, join->filters, econtext))
 		return NULL;
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
@@ -145,7 +150,7 @@ static void
 leave_to_heap(GbmCounter *counter, int index, int number, GbmStraySearch *search)
 {
 	const GbmSegment *segment = &counter->reader->views[index]->segments[number];
-	GbmSelection selection = {.filter = counter->filter, .window = counter->range};
+	GbmSelection selection = {.filter = counter->scan_filter, .window = counter->range};
 
 	if (index == 0)
 		gbm_stray_search_forget(search, number);
@@ -187,11 +192,13 @@ segment_matters(GbmCounter *counter, int index, int number, bool *is_exact)
 	return true;
 }
 
-/* Notes the strays of the WHERE clause and the FILTERs.  False if that is all of the segment's
- * rows. */
+/* Notes the strays of a join, the WHERE clause and the FILTERs.  False if that is all of the
+ * segment's rows. */
 static bool
 note_strays_of_filters(GbmCounter *counter, int index, int number, GbmStraySearch *search)
 {
+	if (index == 0 && !gbm_stray_search_add(search, number, NULL, counter->join_strays))
+		return false;
 	for (int i = -1; i < counter->ninputs; i++)
 	{
 		const GbmFilter *filter = i < 0 ? counter->filter : counter->conditions[i];
@@ -274,8 +281,10 @@ static List *
 choose_segments(GbmCounter *counter, uint32 *max_cells)
 {
 	GbmReader *reader = counter->reader;
-	GbmStraySearch search = {
-		reader, {.filter = counter->filter, .window = counter->range}, counter->visibility, NIL};
+	GbmStraySearch search = {reader,
+	                         {.filter = counter->scan_filter, .window = counter->range},
+	                         counter->visibility,
+	                         NIL};
 	List *segments = NIL;
 
 	for (int i = 0; i < counter->ninputs; i++)

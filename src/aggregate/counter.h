@@ -6,17 +6,18 @@
 #define GBM_COUNTER_H
 
 #include "aggregate/cell_request.h"
+#include "join/node.h"
 #include "query/request/cursor.h"
 
 typedef struct GbmCounter GbmCounter;
 
 /*
  * For the rows that the cursor's filter accepts; inputs are the aggregation's, as a target list.
- * Under a join, is_joined is set, and the rows must also pass the join's filters.
+ * Under a join they are its outputs, and its description says what else holds for the rows.
  * Lives in CurrentMemoryContext.  NULL if this execution has to see every row in the heap.
  */
 extern GbmCounter *gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap,
-                                      List *inputs, bool is_joined, List *filters,
+                                      List *inputs, const GbmJoinedScan *join,
                                       ExprContext *econtext);
 
 /*

@@ -201,7 +201,7 @@ create_counter(const InputScan *scan)
 	if (join != NULL && !gbm_join_describe(join, state, &exprs))
 		return NULL;
 	return gbm_counter_create(scan->input->groups, scan->cursor, scan->state->ss_currentRelation,
-	                          exprs.outputs, join != NULL, exprs.filters, state->ps_ExprContext);
+	                          exprs.outputs, join != NULL ? &exprs : NULL, state->ps_ExprContext);
 }
 
 static bool

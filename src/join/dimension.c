@@ -138,14 +138,17 @@ read_by_plan(GbmDimension *dimension)
 	if (table == NULL)
 		return;
 
-	bool is_exact = dimension->is_counted && !table->has_repeats;
-	bool has_codes = is_exact && dimension->shape.ncolumns > 0;
+	bool has_codes = dimension->is_counted && dimension->shape.ncolumns > 0;
 	uint64 missing = has_codes ? add_missing_class(dimension, table->classes) : GBM_NULL_CODE;
 
 	dimension->lookup =
 		gbm_key_map_create(table, has_codes ? table->classes->count : 0, dimension->max_keys);
-	if (is_exact && dimension->lookup != NULL)
-		make_columns(dimension, table->classes, missing);
+	if (!dimension->is_counted || dimension->lookup == NULL)
+		return;
+	make_columns(dimension, table->classes, missing);
+	if (table->has_repeats)
+		dimension->repeats =
+			gbm_key_map_create(gbm_row_table_repeats(table), 0, dimension->max_keys);
 }
 
 void
@@ -176,7 +179,7 @@ gbm_dimension_forget(GbmDimension *dimension)
 {
 	drop_rows(dimension);
 	MemoryContextReset(dimension->context);
-	dimension->lookup = NULL;
+	dimension->lookup = dimension->repeats = NULL;
 	dimension->columns = NULL;
 	dimension->nbatched = 0;
 	dimension->is_read = dimension->is_whole = dimension->has_null_key = false;

@@ -39,7 +39,8 @@ typedef struct GbmDimension
 	bool is_read;
 	bool has_null_key;        /* known only if it was read by its plan */
 	GbmLookup *lookup;        /* of its keys; NULL if it has too many */
-	GbmJoinedColumn *columns; /* NULL unless lookups give each fact row its one match */
+	GbmJoinedColumn *columns; /* NULL if an aggregate cannot count through it */
+	GbmLookup *repeats; /* the keys for which the lookup gives just one of several rows; or NULL */
 
 	/* For the backend: a table or a spill.  Both are NULL while the rows are only in the index. */
 	GbmRowTable *table;

@@ -31,8 +31,8 @@
 /* What a row takes in a row table, besides its columns */
 #define ROW_BYTES 40
 
-/* With fewer distinct keys for each row than this, ANALYZE has probably seen one repeat. */
-#define UNIQUE_SHARE 0.95
+/* With fewer distinct keys for each row than this, many pages have a fact row whose key repeats. */
+#define UNIQUE_SHARE 0.998
 
 /* The calls in which an engine reads a dimension's segments: twice in the survey, and to fill. */
 #define INDEX_PASSES 3

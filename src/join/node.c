@@ -33,7 +33,10 @@ typedef struct FactScan
 {
 	JoinNode *join;
 	PlanState *state;
-	bool is_exact; /* in its current run, the filter and the scope's joined columns tell all */
+
+	/* Of its current run */
+	bool is_exact; /* the filter and the scope's joined columns tell all, but for the strays */
+	List *strays;
 } FactScan;
 
 static const CustomExecMethods exec_methods;
@@ -101,6 +104,7 @@ narrow_scan(void *argument, GbmScope *scope)
 	List *filters = NIL;
 
 	scan->is_exact = true;
+	scan->strays = NIL;
 	scope->njoined = 0;
 	scope->joined = palloc(node->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts *
 	                       sizeof(GbmJoinedColumn));
@@ -113,6 +117,8 @@ narrow_scan(void *argument, GbmScope *scope)
 
 		if (is_indexed)
 			filters = lappend(filters, gbm_dimension_filter(dimension, ref.column));
+		if (is_indexed && dimension->repeats != NULL)
+			scan->strays = lappend(scan->strays, gbm_filter_lookup(ref.column, dimension->repeats));
 		scan->is_exact &= is_indexed && dimension->columns != NULL;
 		for (int column = 0; scan->is_exact && column < dimension->shape.ncolumns; column++)
 		{
@@ -286,7 +292,7 @@ gbm_join_describe(PlanState *node, PlanState *scan, GbmJoinedScan *joined)
 	FactScan *found = gbm_scan_narrower_argument(scan);
 
 	*joined = (GbmJoinedScan){(List *) restate((Node *) node->plan->targetlist, found),
-	                          (List *) restate((Node *) node->plan->qual, found)};
+	                          (List *) restate((Node *) node->plan->qual, found), found->strays};
 	return found->is_exact;
 }
 

@@ -40,6 +40,7 @@ typedef struct GbmJoinedScan
 {
 	List *outputs; /* the join's target list */
 	List *filters; /* clauses that hold for the joined rows, besides the scan's own filter */
+	List *strays;  /* of GbmFilter: rows with several matches, which must be left to the heap */
 } GbmJoinedScan;
 
 /*

@@ -139,3 +139,29 @@ gbm_row_table_forget_rows(GbmRowTable *table)
 	table->nrows = 0;
 	resize(table, table->capacity);
 }
+
+GbmRowTable *
+gbm_row_table_repeats(const GbmRowTable *table)
+{
+	GbmRowShape *only_keys = palloc(sizeof(GbmRowShape));
+
+	*only_keys = (GbmRowShape){.key = table->shape->key};
+
+	GbmRowTable *repeats = gbm_row_table_create(only_keys);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (uint32 i = 0; i < table->nrows; i++)
+	{
+		const GbmKeyedRow *row = &table->rows[i];
+
+		CHECK_FOR_INTERRUPTS();
+		if (gbm_row_table_find(table, GBM_SIDE_DIMENSION, row->key, row->hash, i) != GBM_NO_ROW)
+			gbm_row_table_add(repeats, row->key, row->hash, NULL, NULL);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return repeats;
+}

@@ -55,6 +55,9 @@ extern void gbm_row_table_add_slot(GbmRowTable *table, TupleTableSlot *row);
 /* Empties it, but keeps its classes. */
 extern void gbm_row_table_forget_rows(GbmRowTable *table);
 
+/* A further table, in CurrentMemoryContext, of just those keys that several rows have. */
+extern GbmRowTable *gbm_row_table_repeats(const GbmRowTable *table);
+
 /* Has it reached the memory that a hash join may have? */
 extern bool gbm_row_table_is_full(const GbmRowTable *table);
 
