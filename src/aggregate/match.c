@@ -48,6 +48,17 @@ match_aggregate(GbmMatcher *matcher, Aggref *aggregate, GbmAggregateOutput *outp
 	return true;
 }
 
+static bool
+is_key(const GbmMatcher *matcher, const Node *node)
+{
+	for (int key = 0; key < matcher->result->aggregation.nkeys; key++)
+	{
+		if (equal(list_nth(matcher->result->outputs, key), node))
+			return true;
+	}
+	return false;
+}
+
 /* Adds the outputs that an expression needs.  True if it needs something that cannot be one. */
 static bool
 needs_more(Node *node, void *argument)
@@ -56,12 +67,14 @@ needs_more(Node *node, void *argument)
 	GbmMatchedAggregation *result = matcher->result;
 	ListCell *cell;
 
-	if (node == NULL || list_member(result->outputs, node))
+	if (node == NULL || is_key(matcher, node))
 		return false;
 	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
 		return !decline(matcher, GBM_REASON_NOT_GROUPED, node);
 	if (!IsA(node, Aggref) && !IsA(node, GroupingFunc))
 		return expression_tree_walker(node, needs_more, matcher);
+	if (gbm_matcher_has_output(matcher, node))
+		return false;
 	if (result->aggregation.noutputs == GBM_MAX_OUTPUTS)
 		return !decline(matcher, GBM_REASON_TOO_LARGE, NULL);
 
@@ -83,7 +96,7 @@ needs_more(Node *node, void *argument)
 static bool
 can_be_nulled(const GbmMatcher *matcher, Node *key)
 {
-	return !list_member(matcher->result->outputs, key) && contain_var_clause(key);
+	return !is_key(matcher, key) && contain_var_clause(key);
 }
 
 static bool

@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
 
 #include "aggregate/matcher.h"
 #include "scan/pushdown.h"
@@ -19,12 +21,72 @@ with_room_for_one(void *items, int count, Size item_bytes)
 	return (count & (count - 1)) == 0 ? repalloc(items, 2 * item_bytes * count) : items;
 }
 
+/* A query's many aggregates mostly differ in their columns and constants. */
+static bool
+add_to_hash(Node *node, void *argument)
+{
+	uint32 *hash = argument;
+	const Const *constant = (const Const *) node;
+
+	if (node == NULL)
+		return false;
+	*hash = hash_combine(*hash, IsA(node, Var)     ? (uint32) ((Var *) node)->varattno
+	                            : IsA(node, Param) ? (uint32) ((Param *) node)->paramid
+	                                               : nodeTag(node));
+	if (IsA(node, Const) && !constant->constisnull)
+		*hash = hash_combine(*hash, datum_image_hash(constant->constvalue, constant->constbyval,
+		                                             constant->constlen));
+
+	/* Placeholders are equal whatever they hold. */
+	return !IsA(node, PlaceHolderVar) && expression_tree_walker(node, add_to_hash, hash);
+}
+
+static List **
+bucket_of(GbmExprIndex *index, Node *expr)
+{
+	uint32 hash = 0;
+
+	add_to_hash(expr, &hash);
+	return &index->buckets[murmurhash32(hash) % GBM_EXPR_BUCKETS];
+}
+
+/* The expression's place in the list, or -1. */
+static int
+find_expr(GbmExprIndex *index, List *exprs, Node *expr)
+{
+	const List *places = *bucket_of(index, expr);
+	ListCell *cell;
+
+	foreach (cell, places)
+	{
+		if (equal(list_nth(exprs, lfirst_int(cell)), expr))
+			return lfirst_int(cell);
+	}
+	return -1;
+}
+
+static int
+append_expr(GbmExprIndex *index, List **exprs, Node *expr)
+{
+	List **places = bucket_of(index, expr);
+
+	*places = lappend_int(*places, list_length(*exprs));
+	*exprs = lappend(*exprs, expr);
+	return llast_int(*places);
+}
+
+bool
+gbm_matcher_has_output(GbmMatcher *matcher, Node *expr)
+{
+	return find_expr(&matcher->outputs, matcher->result->outputs, expr) >= 0;
+}
+
 GbmAggregateOutput *
 gbm_matcher_add_output(GbmMatcher *matcher, Node *expr)
 {
 	GbmAggregation *aggregation = &matcher->result->aggregation;
 
-	matcher->result->outputs = lappend(matcher->result->outputs, expr);
+	append_expr(&matcher->outputs, &matcher->result->outputs, expr);
 	aggregation->outputs =
 		with_room_for_one(aggregation->outputs, aggregation->noutputs, sizeof(GbmAggregateOutput));
 	return memset(&aggregation->outputs[aggregation->noutputs++], 0, sizeof(GbmAggregateOutput));
@@ -33,16 +95,11 @@ gbm_matcher_add_output(GbmMatcher *matcher, Node *expr)
 static int
 add_input(GbmMatcher *matcher, Node *expr)
 {
-	ListCell *cell;
-
 	expr = gbm_without_placeholders(matcher->root, matcher->table, expr);
-	foreach (cell, matcher->result->inputs)
-	{
-		if (equal(lfirst(cell), expr))
-			return foreach_current_index(cell);
-	}
-	matcher->result->inputs = lappend(matcher->result->inputs, expr);
-	return list_length(matcher->result->inputs) - 1;
+
+	int place = find_expr(&matcher->inputs, matcher->result->inputs, expr);
+
+	return place >= 0 ? place : append_expr(&matcher->inputs, &matcher->result->inputs, expr);
 }
 
 GbmSortedInput

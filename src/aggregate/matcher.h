@@ -17,6 +17,14 @@ typedef struct GbmMatchedAggregation
 	PathTarget *target;
 } GbmMatchedAggregation;
 
+#define GBM_EXPR_BUCKETS 256
+
+/* Finds expressions in a list without comparing each with all the others. */
+typedef struct GbmExprIndex
+{
+	List *buckets[GBM_EXPR_BUCKETS]; /* of places in the list */
+} GbmExprIndex;
+
 typedef struct GbmMatcher
 {
 	PlannerInfo *root;
@@ -24,10 +32,14 @@ typedef struct GbmMatcher
 	List *key_clauses; /* SortGroupClauses */
 	GbmMatchedAggregation *result;
 	bool overflowed; /* more accumulators were asked for than there is room for */
+	GbmExprIndex inputs;
+	GbmExprIndex outputs;
 } GbmMatcher;
 
 /* Appends an output of all zeros.  The pointer lasts until the next one is appended. */
 extern GbmAggregateOutput *gbm_matcher_add_output(GbmMatcher *matcher, Node *expr);
+
+extern bool gbm_matcher_has_output(GbmMatcher *matcher, Node *expr);
 
 /* Makes the expression one of the inputs, if it is not one yet. */
 extern GbmSortedInput gbm_matcher_sorted_input(GbmMatcher *matcher, Node *expr, Oid sort_operator);
