@@ -25,11 +25,20 @@ append_addition(GbmRequestParts *parts, uint64 addend)
 	append_term(parts, (GbmTerm){.op = GBM_TERM_ADD});
 }
 
-/* A map's codes are unsigned, so it holds the table's values less their least. */
-static void
-append_look_up(GbmRequestParts *parts, const GbmQuantity *look_up)
+/*
+ * The table's place in maps[], which all its uses share.  A map's codes are unsigned, so it holds
+ * the table's values less their least.
+ */
+static uint32
+place_table(GbmRequestParts *parts, const GbmQuantity *look_up)
 {
-	uint64 least = look_up->term.constant;
+	for (const GbmPlacedTable *placed = parts->tables; placed != NULL; placed = placed->next)
+	{
+		if (placed->table == look_up->table)
+			return placed->map;
+	}
+
+	GbmPlacedTable *placed = MemoryContextAlloc(parts->context, sizeof(GbmPlacedTable));
 	GbmMap map = {.nkeys = (uint32) look_up->args[0]->high + 1,
 	              .repeat_cell = GBM_NONE,
 	              .first_entry = GBM_PART_COUNT(parts->entries, GbmMapEntry)};
@@ -37,14 +46,15 @@ append_look_up(GbmRequestParts *parts, const GbmQuantity *look_up)
 	CHECK_FOR_INTERRUPTS();
 	for (int64 key = look_up->args[0]->low; key < map.nkeys; key++, map.nentries++)
 	{
-		GbmMapEntry entry = {(uint64) key, (uint64) look_up->table[key] - least};
+		GbmMapEntry entry = {(uint64) key, (uint64) look_up->table[key] - look_up->term.constant};
 
 		gbm_part_append(&parts->entries, &entry, sizeof(entry), 1);
 		map.ncodes = Max(map.ncodes, entry.code + 1);
 	}
-	append_term(parts, (GbmTerm){.op = GBM_TERM_LOOK_UP,
-	                             .operand = gbm_part_append(&parts->maps, &map, sizeof(map), 1)});
-	append_addition(parts, least);
+	*placed = (GbmPlacedTable){look_up->table, gbm_part_append(&parts->maps, &map, sizeof(map), 1),
+	                           parts->tables};
+	parts->tables = placed;
+	return placed->map;
 }
 
 static void
@@ -61,7 +71,8 @@ append_quantity(GbmRequestParts *parts, const GbmQuantity *quantity)
 	}
 	if (term.op == GBM_TERM_LOOK_UP)
 	{
-		append_look_up(parts, quantity);
+		append_term(parts, (GbmTerm){.op = term.op, .operand = place_table(parts, quantity)});
+		append_addition(parts, term.constant);
 		return;
 	}
 	if (term.op == GBM_TERM_CODE || term.op == GBM_TERM_KEY)

@@ -113,6 +113,7 @@ gbm_parts_enter(GbmRequestParts *parts, GbmReader *reader, int index, int segmen
 	parts->reader = reader;
 	parts->index = index;
 	parts->segment_number = segment;
+	parts->tables = NULL;
 	parts->segment = &reader->views[index]->segments[segment];
 	parts->row_map = parts->dead = parts->hidden = parts->first_hidden = GBM_NONE;
 	for (int i = 0; i < INDEX_MAX_KEYS; i++)

@@ -30,6 +30,14 @@ typedef struct GbmPlacedLookup
 	const struct GbmPlacedLookup *next;
 } GbmPlacedLookup;
 
+/* A quantity's table that has a map in the request. */
+typedef struct GbmPlacedTable
+{
+	const int64 *table;
+	uint32 map; /* in maps[] */
+	const struct GbmPlacedTable *next;
+} GbmPlacedTable;
+
 typedef struct GbmRequestParts
 {
 	GbmCaller caller; /* first, so that its callback can find the rest */
@@ -58,6 +66,7 @@ typedef struct GbmRequestParts
 	uint32 hidden;
 	uint32 first_hidden;
 	const GbmOpenChoice *choices;
+	const GbmPlacedTable *tables;
 } GbmRequestParts;
 
 #define GBM_PART_COUNT(part, type) ((uint32) ((part).len / sizeof(type)))

@@ -70,7 +70,9 @@ extern const GbmQuantity *gbm_quantity_column(GbmTerm term, int64 low, int64 hig
 extern const GbmQuantity *gbm_quantity_bucket(const GbmQuantity *x, const uint64 *edges,
                                               int nedges);
 
-/* table[code], where the code is not negative.  The table starts at 0, whatever the low bound is.
+/*
+ * table[code], where the code is not negative.  The table starts at 0, whatever the low bound is.
+ * It must outlast the request, and be used with no other code.
  */
 extern const GbmQuantity *gbm_quantity_table(const GbmQuantity *code, const int64 *table);
 
