@@ -51,10 +51,10 @@ add_source(GbmMeasureCost *cost, const GbmView *view, const GbmAccumulator *accu
 {
 	const GbmFormula *formula = source->formula;
 
-	if (formula == NULL ||
-	    (formula->kind == GBM_FORMULA_COLUMN && accumulator->kind == GBM_ACCUMULATE_SUM))
-		cost->work.nbytes +=
-			gbm_column_bytes(view, formula != NULL ? formula->ref.column : source->column);
+	if (formula == NULL)
+		cost->work.nbytes += gbm_column_bytes(view, source->column);
+	else if (formula->kind == GBM_FORMULA_COLUMN && accumulator->kind == GBM_ACCUMULATE_SUM)
+		gbm_work_add_keys(&cost->work, view, formula->ref.column, nrows);
 	else
 	{
 		gbm_work_add_formula(&cost->work, view, formula, nrows);

@@ -35,6 +35,13 @@
 #define FORMULA_NODE_SHARE 0.25
 #define LOOKUP_SHARE 0.5 /* the same for decoding its key and probing a map */
 
+/*
+ * The CPU engine reads a buffer for each row's key if a dictionary has more keys than it keeps.
+ * That takes as long as reading so many bytes of bitmaps.
+ */
+#define KEPT_KEYS 65536
+#define BYTES_PER_SOUGHT_KEY 256.0
+
 static const GbmView *
 view_of(const GbmPushdown *pushdown, int index)
 {
@@ -70,13 +77,31 @@ gbm_clause_bytes(const GbmView *view, int column, Selectivity selectivity)
 }
 
 void
+gbm_work_add_keys(GbmEngineWork *work, const GbmView *view, int column, double nrows)
+{
+	double nall = 0;
+	double nsought = 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		const GbmSegmentColumn *stored = &view->segments[i].columns[column];
+
+		nall += view->segments[i].nrows;
+		if (stored->dictionary.nbytes > 0 && stored->ncodes > KEPT_KEYS)
+			nsought += view->segments[i].nrows;
+	}
+	work->nbytes +=
+		gbm_column_bytes(view, column) + nrows * nsought / Max(nall, 1) * BYTES_PER_SOUGHT_KEY;
+}
+
+void
 gbm_work_add_formula(GbmEngineWork *work, const GbmView *view, const GbmFormula *formula,
                      double nrows)
 {
 	if (formula == NULL || formula->kind == GBM_FORMULA_CONSTANT)
 		return;
 	if (formula->kind == GBM_FORMULA_COLUMN || formula->kind == GBM_FORMULA_JOINED)
-		work->nbytes += gbm_column_bytes(view, formula->ref.column);
+		gbm_work_add_keys(work, view, formula->ref.column, nrows);
 	work->ndecoded_rows += nrows * FORMULA_NODE_SHARE;
 	gbm_work_add_formula(work, view, formula->args[0], nrows);
 	gbm_work_add_formula(work, view, formula->args[1], nrows);

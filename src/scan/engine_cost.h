@@ -18,6 +18,9 @@ typedef struct GbmEngineWork
 extern double gbm_column_bytes(const GbmView *view, int column);
 extern double gbm_clause_bytes(const GbmView *view, int column, Selectivity selectivity);
 
+/* Adds the work of reading a column, and of going from this many rows' codes to their keys. */
+extern void gbm_work_add_keys(GbmEngineWork *work, const GbmView *view, int column, double nrows);
+
 /* Adds the work of evaluating these predicates, of which some may be NULL. */
 extern void gbm_work_add_predicates(GbmEngineWork *work, const GbmPushdown *pushdown,
                                     List *predicates);
