@@ -57,6 +57,9 @@ CREATE TABLE forms AS SELECT unnest(ARRAY[
     'sum(round(price * discount, 2)), sum(price::int)', 'sum(weight * volume - 1), avg(qty::float8 / 4)',
     'avg(shipped - ordered), max(shipped - ordered)', 'avg(day - due), min(price * qty), max(weight + qty)',
     'count(*) FILTER (WHERE shipped > ordered + interval ''1 hour'')', 'count(*) FILTER (WHERE qty + shop < 10)',
+    'sum(weight::int), max((-volume)::bigint), sum(abs(weight)), sum(abs(volume - 2)), sum(mod(qty, 4))',
+    'sum(fee * discount), sum(fee / 2.0), sum((price / 8)::money), sum(coalesce(qty::money, 1::money))',
+    'avg(extract(epoch FROM shipped - ordered) / 3600), sum(extract(epoch FROM wait + interval ''11 months''))',
     'count(*) FILTER (WHERE qty IS DISTINCT FROM shop)', 'count(*) FILTER (WHERE qty + shop IN (1, 3))'
 ]) AS form;
 SELECT form, result, fetches FROM forms, served(format('SELECT %s FROM sales', form));
@@ -170,10 +173,11 @@ INSERT INTO edges SELECT kind, f, r FROM generate_series(1, 500),
     (VALUES (0, '-0'::float8, '-0'::real), (1, '-0', '-0'), (1, 0, 0), (2, -1, -1), (2, 1, 1), (3, 1e308, 3e38), (4, 1e200, 1), (4, 1, 1)) v (kind, f, r);
 CREATE INDEX ON edges USING gpubitmap (kind, f, r);
 VACUUM (FREEZE, ANALYZE) edges;
-SELECT * FROM served('SELECT sum(f), avg(f), sum(r), sum(-f), sum(f * 0) FROM edges WHERE kind < 3 GROUP BY kind');
+SELECT * FROM served('SELECT sum(f), avg(f), sum(r), sum(-f), sum(f * 0), sum(abs(f)) FROM edges WHERE kind < 3 GROUP BY kind');
 SELECT query, fails_alike(query) FROM unnest(ARRAY[
     'SELECT sum(f) FROM edges WHERE kind = 3', 'SELECT sum(r) FROM edges WHERE kind = 3', 'SELECT avg(f) FROM edges WHERE kind = 4',
-    'SELECT stddev(f) FROM edges WHERE kind = 4', 'SELECT sum(f * f) FROM edges WHERE kind = 4', 'SELECT sum(r * r) FROM edges']) query;
+    'SELECT stddev(f) FROM edges WHERE kind = 4', 'SELECT sum(f * f) FROM edges WHERE kind = 4', 'SELECT sum(r * r) FROM edges',
+    'SELECT sum(f::bigint) FROM edges', 'SELECT sum((r * 40000)::int2) FROM edges WHERE kind = 2']) query;
 
 -- An expression is not split into sums of its columns.  It fails for the rows that reach it, and no others.
 CREATE TABLE lines (shop int, qty int, price int, rebate smallint, owner int) WITH (autovacuum_enabled = off);

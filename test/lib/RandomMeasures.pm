@@ -138,6 +138,7 @@ sub _integer
 		sub { pick('-', 'abs') . '(' . $operand->() . ')' },
 		sub { $operand->() . pick('::int8', $risky ? qw(::int2 ::int4) : ()) },
 		sub { $risky ? pick('day1 - day2', _decimal($depth - 1, 1, $with_case) . '::int4') : 'rate::int4 + (day2 - day2)' },
+		sub { $risky ? _float($depth - 1, 1, $with_case) . pick(qw(::int2 ::int4 ::int8)) : '(qty / -4::float8)::int4' },
 		sub { $with_case ? '(' . _test($risky) . ')::int4' : $operand->() },
 		sub { _conditional(\&_integer, \&_integer_constant, $depth, $risky, $with_case) })->() . ')';
 }
@@ -158,6 +159,7 @@ sub _decimal
 		sub { $operand->() . ' * ' . _integer($depth - 1, $risky, $with_case) },
 		sub { $operand->() . pick(' + ', ' - ', ' * ') . _decimal_constant() },
 		sub { $operand->() . ' * (1 - rate)' },
+		sub { 'extract(epoch FROM ' . _interval($depth - 1, $risky, $with_case) . ')' },
 		sub { $operand->() . ' / ' . literal(pick(qw(1 2 100 100.0 -8 0.04 1000 10000 1e6 1024.000)), 'numeric') },
 		sub { pick('-', 'abs', 'round', 'trunc') . '(' . $operand->() . ')' },
 		sub { pick('round', 'trunc') . '(' . $operand->() . ', ' . pick(-2, 1, 2, 6) . ')' },
@@ -181,7 +183,7 @@ sub _float
 		sub { $operand->() . pick(' + ', ' - ') . $operand->() },
 		sub { $operand->() . pick(' + ', ' - ', ' * ') . pick('f4', 'f8', _float_constant()) },
 		sub { $operand->() . ' / ' . literal(pick(2, -4), 'float8') },
-		sub { '-(' . $operand->() . ')' },
+		sub { pick('-', 'abs') . '(' . $operand->() . ')' },
 		sub { '(f4 * f4 - f4)::float8' },
 		sub { _conditional(\&_float, \&_float_constant, $depth, $risky, $with_case) })->() . ')';
 }
@@ -212,7 +214,8 @@ sub _interval
 
 sub _money
 {
-	return pick('cash', 'cash * qty', 'cash - cash / 3', q{COALESCE(cash, '1.50') + cash});
+	return pick('cash', 'cash * qty', 'cash - cash / 3', q{COALESCE(cash, '1.50') + cash},
+		'cash * rate', 'cash / -2.5', 'rate::money + COALESCE(qty::money, 1::money)');
 }
 
 sub _comparison

@@ -9,6 +9,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -20,24 +21,43 @@
 #include "query/match/joined.h"
 #include "query/match/number_type.h"
 
-#define MAX_FUNCTIONS 28 /* of one kind */
+#define MAX_FUNCTIONS 36 /* of one kind */
 
 #define OF_INTEGERS(op)                                                                            \
 	F_INT2##op, F_INT4##op, F_INT8##op, F_INT24##op, F_INT42##op, F_INT28##op, F_INT82##op,        \
 		F_INT48##op, F_INT84##op
 #define OF_FLOATS(op) F_FLOAT4##op, F_FLOAT8##op, F_FLOAT48##op, F_FLOAT84##op
+#define TO_INTEGERS(type) F_INT2_##type, F_INT4_##type, F_INT8_##type
+#define FROM_INTEGERS(type) F_##type##_INT2, F_##type##_INT4, F_##type##_INT8
 
 /* The functions for each kind of node.  query/value/translate.c must know all their types. */
 static const Oid functions[][MAX_FUNCTIONS] = {
-	[GBM_FORMULA_CAST] = {F_INT2_INT4,    F_INT2_INT8,     F_INT2_NUMERIC,   F_INT4_INT2,
-                          F_INT4_INT8,    F_INT4_NUMERIC,  F_INT4_BOOL,      F_INT8_INT2,
-                          F_INT8_INT4,    F_INT8_NUMERIC,  F_NUMERIC_INT2,   F_NUMERIC_INT4,
-                          F_NUMERIC_INT8, F_NUMERIC_MONEY, F_FLOAT8_INT2,    F_FLOAT8_INT4,
-                          F_FLOAT8_INT8,  F_FLOAT8_FLOAT4, F_FLOAT8_NUMERIC, F_FLOAT4_INT2,
-                          F_FLOAT4_INT4,  F_FLOAT4_INT8,   F_FLOAT4_FLOAT8,  F_TIMESTAMP_DATE},
+	[GBM_FORMULA_CAST] = {F_INT2_INT4,
+                          F_INT2_INT8,
+                          F_INT4_INT2,
+                          F_INT4_INT8,
+                          F_INT4_BOOL,
+                          F_INT8_INT2,
+                          F_INT8_INT4,
+                          TO_INTEGERS(NUMERIC),
+                          TO_INTEGERS(FLOAT4),
+                          TO_INTEGERS(FLOAT8),
+                          FROM_INTEGERS(NUMERIC),
+                          FROM_INTEGERS(FLOAT4),
+                          FROM_INTEGERS(FLOAT8),
+                          F_NUMERIC_MONEY,
+                          F_MONEY_INT4,
+                          F_MONEY_INT8,
+                          F_MONEY_NUMERIC,
+                          F_FLOAT8_FLOAT4,
+                          F_FLOAT8_NUMERIC,
+                          F_FLOAT4_FLOAT8,
+                          F_TIMESTAMP_DATE},
+	[GBM_FORMULA_EPOCH] = {F_EXTRACT_TEXT_INTERVAL},
 	[GBM_FORMULA_NEGATE] = {F_INT2UM, F_INT4UM, F_INT8UM, F_NUMERIC_UMINUS, F_FLOAT4UM, F_FLOAT8UM,
                             F_INTERVAL_UM},
-	[GBM_FORMULA_ABS] = {F_ABS_INT2, F_ABS_INT4, F_ABS_INT8, F_ABS_NUMERIC},
+	[GBM_FORMULA_ABS] = {F_ABS_INT2, F_ABS_INT4, F_ABS_INT8, F_ABS_NUMERIC, F_ABS_FLOAT4,
+                         F_ABS_FLOAT8},
 	[GBM_FORMULA_ADD] = {OF_INTEGERS(PL), OF_FLOATS(PL), F_NUMERIC_ADD, F_CASH_PL, F_INTERVAL_PL,
                          F_DATE_PLI, F_DATE_PL_INTERVAL, F_TIMESTAMP_PL_INTERVAL,
                          F_TIMESTAMPTZ_PL_INTERVAL},
@@ -47,10 +67,11 @@ static const Oid functions[][MAX_FUNCTIONS] = {
                               F_TIMESTAMPTZ_MI_INTERVAL},
 	[GBM_FORMULA_MULTIPLY] = {OF_INTEGERS(MUL), OF_FLOATS(MUL), F_NUMERIC_MUL, F_CASH_MUL_INT2,
                               F_CASH_MUL_INT4, F_CASH_MUL_INT8, F_INT2_MUL_CASH, F_INT4_MUL_CASH,
-                              F_INT8_MUL_CASH},
+                              F_INT8_MUL_CASH, F_CASH_MUL_FLT8, F_FLT8_MUL_CASH},
 	[GBM_FORMULA_DIVIDE] = {OF_INTEGERS(DIV), OF_FLOATS(DIV), F_NUMERIC_DIV, F_CASH_DIV_INT2,
-                            F_CASH_DIV_INT4, F_CASH_DIV_INT8},
-	[GBM_FORMULA_REMAINDER] = {F_INT2MOD, F_INT4MOD, F_INT8MOD},
+                            F_CASH_DIV_INT4, F_CASH_DIV_INT8, F_CASH_DIV_FLT8},
+	[GBM_FORMULA_REMAINDER] = {F_INT2MOD, F_INT4MOD, F_INT8MOD, F_MOD_INT2_INT2, F_MOD_INT4_INT4,
+                               F_MOD_INT8_INT8},
 	[GBM_FORMULA_ROUND] = {F_ROUND_NUMERIC, F_ROUND_NUMERIC_INT4},
 	[GBM_FORMULA_TRUNCATE] = {F_TRUNC_NUMERIC, F_TRUNC_NUMERIC_INT4},
 	[GBM_FORMULA_FIT] = {F_NUMERIC_NUMERIC_INT4},
@@ -167,19 +188,34 @@ kind_of(Oid function)
 	return -1;
 }
 
+/* Of the fields that extract() takes from an interval, only this one is served. */
+static bool
+names_epoch(const Const *field)
+{
+	return IsA(field, Const) && !field->constisnull &&
+	       pg_strcasecmp(TextDatumGetCString(field->constvalue), "epoch") == 0;
+}
+
 static GbmFormula *
 match_call(Matcher *matcher, const GbmCallExpr *call, Oid type)
 {
 	bool is_root = matcher->nnodes == 1;
 	int kind = kind_of(call->function);
-	GbmFormula *first = kind >= 0 ? match(matcher, linitial(call->args)) : NULL;
+	List *args = call->args;
+
+	if (kind < 0 || (kind == GBM_FORMULA_EPOCH && !names_epoch(linitial(args))))
+		return NULL;
+	if (kind == GBM_FORMULA_EPOCH)
+		args = list_copy_tail(args, 1);
+
+	GbmFormula *first = match(matcher, linitial(args));
 
 	if (first == NULL)
 		return NULL;
-	if (list_length(call->args) == 1)
+	if (list_length(args) == 1)
 		return make_formula(kind, type, first, NULL);
 
-	GbmFormula *formula = make_binary(kind, type, first, match(matcher, lsecond(call->args)));
+	GbmFormula *formula = make_binary(kind, type, first, match(matcher, lsecond(args)));
 
 	if (formula == NULL)
 		return NULL;

@@ -22,6 +22,7 @@ typedef enum GbmFormulaKind
 	GBM_FORMULA_CAST,
 	GBM_FORMULA_NEGATE,
 	GBM_FORMULA_ABS,
+	GBM_FORMULA_EPOCH, /* an interval's seconds, as a numeric */
 	GBM_FORMULA_IS_NULL,
 
 	/* Of two.  The last five take a constant as their second, which ROUND and TRUNCATE may lack. */

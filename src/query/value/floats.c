@@ -220,6 +220,21 @@ gbm_float_operate(GbmProof *proof, GbmTermOp op, GbmNumber a, GbmNumber b, Oid t
 	return type == FLOAT4OID ? narrow(proof, result) : result;
 }
 
+/* The doubles from 2^52 to 2^53 are the integers, so a sum that lands there is rounded to one. */
+const GbmQuantity *
+gbm_float_nearest_integer(GbmProof *proof, GbmNumber x)
+{
+	const double reach = (double) MAX_EXACT_INTEGER / 4;
+	const double middle = 3 * reach;
+
+	x.value = gbm_confine(proof, x.value, gbm_rank_of_double(-reach), gbm_rank_of_double(reach));
+
+	GbmNumber sum = gbm_float_operate(proof, GBM_TERM_FLOAT_ADD, x,
+	                                  gbm_float_constant(proof, FLOAT8OID, middle), FLOAT8OID);
+
+	return gbm_plus(proof, sum.value, -gbm_rank_of_double(middle));
+}
+
 const GbmQuantity *
 gbm_float_comparable(GbmProof *proof, const GbmNumber *x)
 {

@@ -32,6 +32,9 @@ extern GbmNumber gbm_float_of_bits(Oid type, const GbmQuantity *bits, double low
 /* Casts from an integer, a numeric or the other type of float. */
 extern GbmNumber gbm_float_cast(GbmProof *proof, GbmNumber x, Oid type);
 
+/* Halves go to the even integer, as in a cast. */
+extern const GbmQuantity *gbm_float_nearest_integer(GbmProof *proof, GbmNumber x);
+
 /* One of the GBM_TERM_FLOAT_* operations.  A divisor is a constant. */
 extern GbmNumber gbm_float_operate(GbmProof *proof, GbmTermOp op, GbmNumber a, GbmNumber b,
                                    Oid type);

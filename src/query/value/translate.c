@@ -55,8 +55,13 @@ cast(GbmProof *proof, GbmNumber x, Oid type)
 		return gbm_decimal_multiply(proof, gbm_decimal_number(x.value, 0, 0),
 		                            gbm_number_of_value(proof, NUMERICOID, cent, false));
 	}
+	if (gbm_number_class(x.type) == GBM_NUMBER_FLOAT)
+		return integer_of_type(proof, type, gbm_float_nearest_integer(proof, x));
 	if (type == NUMERICOID)
 		return gbm_decimal_number(x.value, 0, 0);
+	if (type == MONEYOID)
+		x.value = gbm_times(proof, x.value,
+		                    DatumGetCash(DirectFunctionCall1(int4_cash, Int32GetDatum(1))));
 	if (x.type == NUMERICOID)
 		x = gbm_decimal_round(proof, x, 0, false);
 	return integer_of_type(proof, type, x.value);
@@ -74,6 +79,34 @@ negate(GbmProof *proof, GbmNumber x)
 		                           gbm_times(proof, x.details[GBM_MONTHS], -1));
 	x.value = finite_value(proof, &x);
 	return x;
+}
+
+static GbmNumber
+absolute(GbmProof *proof, GbmNumber x)
+{
+	if (gbm_number_class(x.type) == GBM_NUMBER_FLOAT)
+	{
+		/* The rank of minus zero is negative, so it loses its sign too. */
+		GbmNumber sign = {.type = INT4OID, .value = gbm_sign(proof, x.value)};
+
+		return gbm_float_operate(proof, GBM_TERM_FLOAT_MULTIPLY, x,
+		                         gbm_float_cast(proof, sign, FLOAT8OID), x.type);
+	}
+	x.value = gbm_abs(proof, x.value);
+	x.value = finite_value(proof, &x);
+	return x;
+}
+
+/* A length counts a year as twelve months of 30 days, but an epoch as 365.25 days. */
+static GbmNumber
+epoch_of(GbmProof *proof, GbmNumber interval)
+{
+	const int64 surplus =
+		(int64) ((DAYS_PER_YEAR - MONTHS_PER_YEAR * DAYS_PER_MONTH) * USECS_PER_DAY);
+	const GbmQuantity *years = gbm_quantity_divide(interval.details[GBM_MONTHS], MONTHS_PER_YEAR);
+
+	return gbm_decimal_number(gbm_add(proof, interval.value, gbm_times(proof, years, surplus)),
+	                          MAX_INTERVAL_PRECISION, MAX_INTERVAL_PRECISION);
 }
 
 /* PostgreSQL adds an interval's days first, and checks the range after each step. */
@@ -151,6 +184,11 @@ operate(GbmProof *proof, const GbmFormula *formula, GbmNumber a, GbmNumber b)
 		return gbm_number_of_value(proof, type, 0, true);
 	if (gbm_number_class(type) == GBM_NUMBER_FLOAT)
 		return gbm_float_operate(proof, float_ops[formula->kind], a, b, type);
+	if (a.type == FLOAT8OID || b.type == FLOAT8OID) /* and the other is money */
+		return cast(proof,
+		            gbm_float_operate(proof, float_ops[formula->kind], cast(proof, a, FLOAT8OID),
+		                              cast(proof, b, FLOAT8OID), FLOAT8OID),
+		            type);
 	switch (formula->kind)
 	{
 		case GBM_FORMULA_ADD:
@@ -304,9 +342,9 @@ gbm_translate(GbmTranslation *translation, const GbmFormula *formula)
 		case GBM_FORMULA_NEGATE:
 			return negate(proof, a);
 		case GBM_FORMULA_ABS:
-			a.value = gbm_abs(proof, a.value);
-			a.value = finite_value(proof, &a);
-			return a;
+			return absolute(proof, a);
+		case GBM_FORMULA_EPOCH:
+			return epoch_of(proof, a);
 		case GBM_FORMULA_COALESCE:
 			return either(proof, NULL, a, b);
 		case GBM_FORMULA_NULL_IF:
