@@ -148,6 +148,7 @@ BEGIN
 END $$;
 
 -- The same for the table t of the schema "hiding", which must also look just like that of "bare".
+-- The two may get different plans, so a LIMIT may keep different rows among those whose keys tie.
 CREATE FUNCTION judge_twins(trial trial, ways text[]) RETURNS text LANGUAGE plpgsql
 SET search_path = bare, public AS $$
 DECLARE
@@ -156,6 +157,10 @@ DECLARE
 BEGIN
     SET LOCAL search_path = hiding, public;
     hiding := outcome_of(trial, trial.asked, ways[cardinality(ways)]);
+    IF trial.row_limit IS NOT NULL THEN
+        bare.lines := bare.keys;
+        hiding.lines := hiding.keys;
+    END IF;
     IF (hiding.error, sorted(hiding.lines)) IS DISTINCT FROM (bare.error, sorted(bare.lines)) THEN
         RETURN translate(format('hidden rows turned %s into %s', coalesce(bare.error, left(bare.lines::text, 100)),
             coalesce(hiding.error, left(hiding.lines::text, 100))), E'\n', ' ');
