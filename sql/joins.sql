@@ -66,6 +66,14 @@ SELECT * FROM each_agrees('SELECT count(*), count(depot) FROM parcels WHERE depo
     'SELECT depot FROM depots ORDER BY fee DESC LIMIT 5'], 'aggregate');
 SELECT joined('SELECT count(*) FROM parcels WHERE depot NOT IN (SELECT depot FROM depots WHERE open)');
 
+-- It is tested before dearer arithmetic, which would overflow on the pending row that it drops.
+CREATE TABLE weights AS SELECT g % 3 AS tons FROM generate_series(1, 3000) g;
+CREATE INDEX ON weights USING gpubitmap (tons);
+VACUUM (FREEZE, ANALYZE) weights;
+INSERT INTO weights VALUES (9);
+SELECT count(*) FROM weights WHERE tons * 1000000000 > 0 AND tons NOT IN (SELECT 9);
+DROP TABLE weights;
+
 -- Conditions and numbers from a dimension.  A sum shows the largest scale among the rows it added.
 SELECT * FROM each_agrees('SELECT %s FROM parcels p JOIN depots d USING (depot) JOIN senders s USING (sender)', ARRAY[
     'sum(fee), sum(fee) FILTER (WHERE open), sum(postage * fee)',

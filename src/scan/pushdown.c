@@ -254,6 +254,17 @@ cost_per_row(const GbmPushdown *pushdown, int clause)
 	return cost.per_tuple;
 }
 
+/* Is the clause tested on each row that the scan finds: by its filter, or by a join above it? */
+static bool
+is_tested_later(const GbmPushdown *pushdown, int clause)
+{
+	int role = list_nth_int(pushdown->roles, clause);
+
+	return role == GBM_CLAUSE_FILTER ||
+	       (role == GBM_CLAUSE_GATING &&
+	        !list_nth_node(RestrictInfo, pushdown->clauses, clause)->pseudoconstant);
+}
+
 /*
  * PostgreSQL tests the cheapest clauses first, and queries rely on that to keep rows from
  * arithmetic that would overflow.  A recheck comes before any filter, so such arithmetic must stay
@@ -266,7 +277,7 @@ keep_arithmetic_guarded(GbmPushdown *pushdown)
 
 	for (int i = 0; i < list_length(pushdown->clauses); i++)
 	{
-		if (list_nth_int(pushdown->roles, i) == GBM_CLAUSE_FILTER)
+		if (is_tested_later(pushdown, i))
 			cheapest = Min(cheapest, cost_per_row(pushdown, i));
 	}
 	for (int i = 0; i < list_length(pushdown->clauses) && !isinf(cheapest); i++)
