@@ -3,7 +3,7 @@
  *	  Binary search, by one thread and by a warp.
  *
  * The first two return the first index in [begin, end) that fails the test, or end.  The indexes
- *that pass must all come before those that fail.
+ * that pass must all come before those that fail.
  */
 #ifndef GBM_SEARCH_CUH
 #define GBM_SEARCH_CUH

@@ -2,9 +2,9 @@
  * batch.cuh
  *	  A request as the kernels see it, and the kernels that serve it.
  *
- * The positions that each task has in the window are cut into tiles.  The kernels that filter
- * and those that make output run a block for each tile and a thread for each quad, so one launch
- *serves all segments.
+ * The positions that each task has in the window are cut into tiles.  The kernels that filter and
+ * those that make output run a block for each tile and a thread for each quad, so one launch serves
+ * all segments.
  */
 #ifndef GBM_BATCH_CUH
 #define GBM_BATCH_CUH

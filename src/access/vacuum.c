@@ -4,8 +4,8 @@
  *
  * The cleanup flushes and merges in a subtransaction, so that a failure is only a warning.  Before
  * PostgreSQL 17 none may start while a parallel VACUUM is under way.  The leader then puts that
- *work off until VACUUM's transaction is about to commit, when the workers are gone and the table is
- * still locked.
+ * work off until VACUUM's transaction is about to commit, when the workers are gone and the table
+ * is still locked.
  */
 #include "postgres.h"
 

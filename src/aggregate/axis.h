@@ -4,7 +4,7 @@
  *
  * Whatever the expression does with its parts is computed in the backend, for each cell that has a
  * row.  Those rows are visible and match, so PostgreSQL would compute the same, with the same
- *errors.
+ * errors.
  */
 #ifndef GBM_AXIS_H
 #define GBM_AXIS_H

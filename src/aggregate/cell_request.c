@@ -1,6 +1,6 @@
 /*
  * cell_request.c
- *	  Lays out the tasks and cells of the passes, and has them evaluated.
+ *	  Writes the request that counts an aggregation's groups, and has the engine evaluate it.
  *
  * A table's tasks go in segment by segment.  With several passes, a first task evaluates the WHERE
  * clause and keeps its matches, and each pass has a task that starts from those.

@@ -1,6 +1,7 @@
 /*
  * input.c
- *	  Takes the ranges of blocks that scans claim, and counts them together or one by one.
+ *	  Has the engine aggregate the heap blocks that each scan claims: several partitions in one
+ *	  request where it can, and else one at a time.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * interval_sum.h
  *	  Sums of intervals, field by field.  The first four functions are entries of
- *GbmAccumulatorType.
+ *	  GbmAccumulatorType.
  */
 #ifndef GBM_INTERVAL_SUM_H
 #define GBM_INTERVAL_SUM_H

@@ -1,6 +1,7 @@
 /*
  * measure_list.c
- *	  Reduces probes to the fewest measures, and to stored columns where it can.
+ *	  Lets the sums and extremes that aggregates need share as few of the engine's measures as they
+ *	  can, and read a stored column in place of computing one.
  */
 #include "postgres.h"
 

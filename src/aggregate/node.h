@@ -4,7 +4,7 @@
  *
  * Its child is a GpuBitmapScan, or an Append of them, so partition pruning and one-time filters
  * work as in any plan.  This node has the engine count what the scans' bitmaps can answer, and
- *takes only the other rows from the scans.
+ * takes only the other rows from the scans.
  */
 #ifndef GBM_AGGREGATE_NODE_H
 #define GBM_AGGREGATE_NODE_H

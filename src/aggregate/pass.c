@@ -1,7 +1,7 @@
 /*
  * pass.c
- *	  Lists an aggregation's passes, describes them to an engine, and adds their cells to the
- *groups.
+ *	  Lists an aggregation's passes, each of which groups the rows once under one FILTER.
+ *	  Describes them to an engine, and adds its results to the groups.
  */
 #include "postgres.h"
 

@@ -1,6 +1,6 @@
 /*
  * state.c
- *	  What the kinds of sum have in common.
+ *	  Helpers of every kind of sum: noting what to ask of a segment, and keeping a group's value.
  */
 #include "postgres.h"
 

@@ -1,6 +1,7 @@
 /*
  * stray_search.c
- *	  Lists the strays of all segments in one request, or if they are many, segment by segment.
+ *	  Has the engine list the matching rows that it cannot compute with: for all segments in one
+ *	  request, or if those rows are many, segment by segment.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * stray_search.h
  *	  Finds the matching rows that an engine cannot compute with, and leaves their pages to the
- *heap.
+ *	  heap.
  *
  * The engine then counts and sums the other pages, so what it makes of a stray does not matter.
  * Looking costs one more call, and is skipped if the segments' bounds prove that there is no stray.

@@ -1,6 +1,6 @@
 /*
  * classes.c
- *	  A hash table of class numbers, over an array of their values.
+ *	  Gives each distinct combination of values a number, by a hash table over an array of them.
  */
 #include "postgres.h"
 

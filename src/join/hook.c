@@ -1,7 +1,6 @@
 /*
  * hook.c
- *	  The planner hook that finds stars and offers their joins, and the setting that switches it
- *off.
+ *	  The planner hook that offers star joins, and the setting that switches it off.
  */
 #include "postgres.h"
 

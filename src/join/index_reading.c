@@ -1,6 +1,6 @@
 /*
  * index_reading.c
- *	  Surveys a dimension's segments, and adds the tasks that fill its map.
+ *	  Counts a dimension's rows in its index, and has the engine fill the join's map from there.
  *
  * The reading has views of its own, which stay fixed until the dimension is read anew.  The scan
  * that returns single rows can meanwhile be run as often as needed.

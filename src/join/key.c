@@ -1,6 +1,6 @@
 /*
  * key.c
- *	  Finds the functions of a join's operator, or that it needs none.
+ *	  Finds the hash and equality functions of a join's operator.  Integer keys need neither.
  */
 #include "postgres.h"
 

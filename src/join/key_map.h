@@ -3,7 +3,7 @@
  *	  Makes the lookups through which an engine sees a dimension: its keys, and each of its columns.
  *
  * All of them live in CurrentMemoryContext, and refer to the table or classes that they are made
- *of.
+ * of.
  */
 #ifndef GBM_KEY_MAP_H
 #define GBM_KEY_MAP_H

@@ -4,7 +4,7 @@
  *
  * A decoded row is stored in the scan's own slot, with only the columns that are read.  The values
  * of indexed expressions go into a second slot, and the scan's expressions are prepared to take
- *them from there if the row is decoded, and to compute them if it comes from the heap.
+ * them from there if the row is decoded, and to compute them if it comes from the heap.
  */
 #ifndef GBM_INDEX_ONLY_H
 #define GBM_INDEX_ONLY_H

@@ -3,8 +3,8 @@
  *	  Scans that a nested loop repeats for each of its outer rows.
  *
  * A btree finds one value in a few pages, but each scan of ours reads whole columns.  If the
- *planner expects one outer row and gets a thousand, the loop is many times slower than a hash join
- *would have been.  So such a scan is priced for the most outer rows that the statistics allow.
+ * planner expects one outer row and gets a thousand, the loop is many times slower than a hash join
+ * would have been.  So such a scan is priced for the most outer rows that the statistics allow.
  */
 #ifndef GBM_REPEATS_H
 #define GBM_REPEATS_H

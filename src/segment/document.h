@@ -3,7 +3,7 @@
  *	  The properties of a jsonb document: the elements by which jsonb_path_ops indexes it.
  *
  * A document has a property for each scalar and for each empty container.  It is a bytea that
- *spells the path from the root, and then the scalar:
+ * spells the path from the root, and then the scalar:
  *
  *		'o' key '\0'	into an object, at this key
  *		'a'				into an array, at any place

@@ -1,6 +1,6 @@
 /*
  * bind.c
- *	  From a predicate to a filter.
+ *	  Evaluates a condition's constants, and turns it into the set of rows on which it is true.
  *
  * Each node is bound for a wanted outcome, true or false.  NOT asks its child for the other one,
  * so a row on which a node is NULL is in neither filter, as SQL demands.

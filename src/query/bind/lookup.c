@@ -1,6 +1,7 @@
 /*
  * lookup.c
- *	  Chains lookups, and tells which segments they serve.
+ *	  Makes a lookup table that takes another's result as its key, and tells in which segments an
+ *	  engine can use a lookup.
  */
 #include "postgres.h"
 

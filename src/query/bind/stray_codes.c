@@ -1,6 +1,7 @@
 /*
  * stray_codes.c
- *	  Reads the keys of a column's strays, and looks them up.
+ *	  Finds the codes of the odd values in a numeric column, such as NaN, that are not stored as
+ *	  scaled integers.
  */
 #include "postgres.h"
 

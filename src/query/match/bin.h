@@ -3,7 +3,7 @@
  *	  Bins of a number: expressions such as floor(x / 500.0) and width_bucket(x, 0, 100, 20).
  *
  * A bin keeps the order of its column's values.  So if two values fall into the same bin, then so
- *do all between them, and its edges can be found by bisection.
+ * do all between them, and its edges can be found by bisection.
  */
 #ifndef GBM_BIN_H
 #define GBM_BIN_H

@@ -1,6 +1,6 @@
 /*
  * computed.c
- *	  From a tree of terms to a value program.
+ *	  Flattens an integer expression into the postfix program by which an engine computes it.
  */
 #include "postgres.h"
 

@@ -1,6 +1,7 @@
 /*
  * maps.c
- *	  From a lookup to a map, and to the terms that read it.
+ *	  Copies a join's lookup tables into a request, with the instructions by which an engine finds
+ *	  each row's entry in them.
  */
 #include "postgres.h"
 

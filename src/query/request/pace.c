@@ -1,6 +1,7 @@
 /*
  * pace.c
- *	  Aims each window at half of the largest capacity.
+ *	  Chooses how many heap blocks a scan reads next, so that their rows are expected to fill half
+ *	  of the room that it may have.
  */
 #include "postgres.h"
 

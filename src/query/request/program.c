@@ -1,6 +1,6 @@
 /*
  * program.c
- *	  From a filter to the nodes of a program.
+ *	  Writes a bound condition as the tests that an engine runs on one segment's bitmaps.
  */
 #include "postgres.h"
 

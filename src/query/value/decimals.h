@@ -1,7 +1,7 @@
 /*
  * decimals.h
  *	  PostgreSQL's arithmetic on numerics, done on scaled integers, with its rules for display
- *scale.
+ *	  scale.
  */
 #ifndef GBM_DECIMALS_H
 #define GBM_DECIMALS_H

@@ -1,6 +1,7 @@
 /*
  * operand.c
- *	  Reads each type's values from a segment's codes and keys, and finds the strays among them.
+ *	  Restates a column or a constant as integers that an engine can compute with, and notes the
+ *	  values for which that cannot be done.
  */
 #include "postgres.h"
 

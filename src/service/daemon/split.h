@@ -4,7 +4,7 @@
  *
  * A part is the whole request with most tasks left out.  It keeps some tasks of the result, and all
  * whose matches those read.  Such an input runs again in every part that needs it, so nothing has
- *to pass from one part, or one card, to the next.
+ * to pass from one part, or one card, to the next.
  */
 #ifndef GBM_SPLIT_H
 #define GBM_SPLIT_H
