@@ -19,6 +19,13 @@ namespace
 /* Tiles with more matches than this are read word by word, without a list. */
 constexpr uint32_t MAX_LISTED_MATCHES = TILE_ROWS / 4;
 
+/* How many blocks that list should fit on a multiprocessor.  Turing's takes 1,024 threads. */
+#if __CUDA_ARCH__ >= 800
+constexpr uint32_t LISTING_BLOCKS = 5;
+#else
+constexpr uint32_t LISTING_BLOCKS = 4;
+#endif
+
 /* Refines the rows' cells by one axis.  Drops a row whose code the column cannot have. */
 template <bool COMPUTES, uint32_t N>
 __device__ void
@@ -113,21 +120,27 @@ add_words(const Batch &batch, const Tile &tile, const BlockCells<true> &totals)
 	}
 }
 
-/* The interpreter takes many registers, so stored columns have a kernel of their own. */
-template <bool COMPUTES>
+/*
+ * Each case has a kernel of its own, to run with no more registers than it needs.  Listed matches
+ * mostly wait for memory, and gain from every further block that fits beside them.
+ */
+template <bool COMPUTES, bool LISTS>
 __global__ void
-__launch_bounds__(BLOCK_THREADS, COMPUTES ? 3 : 4) gather_tiles(Batch batch)
+__launch_bounds__(BLOCK_THREADS, LISTS      ? LISTING_BLOCKS
+                                 : COMPUTES ? 3
+                                            : 4) gather_tiles(Batch batch)
 {
 	Tile tile(batch);
 	uint32_t first_measure = 0;
 
-	if (!tile.has_work_for(COMPUTES ? Sink::COMPUTED_CELLS : Sink::CELLS))
+	if (!tile.has_work_for(COMPUTES ? Sink::COMPUTED_CELLS : Sink::CELLS) ||
+	    (tile.count <= MAX_LISTED_MATCHES) != LISTS)
 		return;
 	do
 	{
 		BlockCells<true> totals(batch, tile.task, first_measure);
 
-		if (tile.count <= MAX_LISTED_MATCHES)
+		if constexpr (LISTS)
 			tile.for_each_match([&](uint32_t position, uint32_t)
 			                    { add_rows<COMPUTES, 1>(batch, tile.task, totals, position, 1); });
 		else
@@ -142,13 +155,15 @@ __launch_bounds__(BLOCK_THREADS, COMPUTES ? 3 : 4) gather_tiles(Batch batch)
 void
 gather_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
 {
-	stream.launch_blocks(gather_tiles<false>, batch.output_tiles(), shared_bytes, batch);
+	for (auto kernel : {gather_tiles<false, true>, gather_tiles<false, false>})
+		stream.launch_blocks(kernel, batch.output_tiles(), shared_bytes, batch);
 }
 
 void
 compute_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
 {
-	stream.launch_blocks(gather_tiles<true>, batch.output_tiles(), shared_bytes, batch);
+	for (auto kernel : {gather_tiles<true, true>, gather_tiles<true, false>})
+		stream.launch_blocks(kernel, batch.output_tiles(), shared_bytes, batch);
 }
 
 } // namespace gbm

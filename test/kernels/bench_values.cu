@@ -252,7 +252,7 @@ cases()
 	                       {"one column above another", comparison},
 	                       {"a sum of products", sums_of_products(1, {})},
 	                       {"10 of them in 50 groups", sums_of_products(10, {QUANTITY})},
-	                       {"100 of them in 50 groups", sums_of_products(100, {QUANTITY})}});
+	                       {"30 of them in 50 groups", sums_of_products(30, {QUANTITY})}});
 	return all;
 }
 
@@ -313,8 +313,7 @@ run(uint64_t nrows)
 	for (const Case &test : tests)
 		time_query(card, watch, table, test);
 
-	/* The last is the one before it ten times over, and would keep the CPU engine for a minute. */
-	card.in_parallel(uint32_t(tests.size() - 1), [&](GbmEngine *engine, uint32_t i)
+	card.in_parallel(uint32_t(tests.size()), [&](GbmEngine *engine, uint32_t i)
 	                 { check_answer(card, engine, table, tests[i]); });
 }
 
