@@ -24,11 +24,19 @@
 /* In steps of cpu_operator_cost, as in scan/cost.h */
 #define CELL_STEPS 0.5
 #define FULL_CELL_STEPS 20.0
+#define SCATTERED_CELL_STEPS 180.0
 #define FUNCTION_CELL_STEPS 15.0
 #define SOUGHT_PIECE_STEPS 250.0
 #define HEAP_ROW_STEPS 4.0 /* for each grouping */
 #define DISTINCT_VALUE_STEPS 300.0
 #define SORTED_ROW_STEPS 30.0
+
+/*
+ * With more filled cells than this in a segment, their values are read one by one and their groups
+ * miss the processor's caches.  The sort of the groups then costs more than ANALYZE lets one
+ * expect.
+ */
+#define MANY_FILLED_CELLS 4096
 
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32
@@ -189,6 +197,9 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 		work.ndecoded_rows += estimate->measure_cost.work.ndecoded_rows / npasses;
 		cell_steps += estimate->measure_cost.cell_steps / npasses;
 	}
+
+	if (cells.nfilled > MANY_FILLED_CELLS * Max(1, view->nsegments))
+		cell_steps += SCATTERED_CELL_STEPS;
 
 	/* An engine reads those columns only where there are matches. */
 	nbytes *= gbm_clustered_heap_share(&estimate->clustering);

@@ -17,6 +17,11 @@
 #include "scan/repeats.h"
 #include "storage/test_point.h"
 
+/* What a sort or a hash above the scan spends on a row, and how many take as long as a heap page.
+ */
+#define CONSUMED_ROW_STEPS 25.0
+#define CONSUMED_ROWS_PER_PAGE 10.0
+
 static const CustomPathMethods path_methods;
 
 bool
@@ -109,6 +114,44 @@ estimate_cost(const GbmPushdown *pushdown, const GbmColumnSet *decoded, double n
 	return startup;
 }
 
+/*
+ * Workers also share whatever the plan does with the rows, such as a sort.  The scan's own cost
+ * says nothing of that, least of all when it decodes them, so here a row counts as such work too.
+ */
+static Path *
+make_parallel_path(const GbmPushdown *pushdown, const GbmCost *cost, double nrows)
+{
+	GbmCost whole = *cost;
+
+	whole.shared += cpu_operator_cost * CONSUMED_ROW_STEPS * nrows;
+	whole.npages = Max(cost->npages, Min(pushdown->rel->pages, nrows / CONSUMED_ROWS_PER_PAGE));
+
+	Path *path = gbm_make_scan_path(pushdown, pushdown->rel->reltarget, &whole, nrows, true);
+
+	if (path != NULL)
+	{
+		path->rows = nrows;
+		gbm_cost_apply(cost, path);
+	}
+	return path;
+}
+
+/*
+ * What the handicap grows by if the rows are then sorted by one process.  The planner thinks a sort
+ * cheaper than gathering its rows, so a scan that costs next to nothing would never get workers.
+ */
+static Cost
+serial_sort_handicap(const GbmPushdown *pushdown, const GbmCost *cost, double nrows)
+{
+	Cost work = cost->setup + cost->shared;
+	Cost with_sort = work + cpu_operator_cost * CONSUMED_ROW_STEPS * nrows;
+
+	if (pushdown->root->query_pathkeys == NIL ||
+	    gbm_cost_handicap(pushdown->rel, work, cost->disk) > 0)
+		return 0;
+	return gbm_cost_handicap(pushdown->rel, with_sort, cost->disk);
+}
+
 static void
 add_paths_of(const GbmPushdown *pushdown, const GbmColumnSet *decoded)
 {
@@ -118,7 +161,7 @@ add_paths_of(const GbmPushdown *pushdown, const GbmColumnSet *decoded)
 	Cost startup = estimate_cost(pushdown, decoded, nrows, &cost);
 	double factor = gbm_repeat_factor(pushdown->root, rel, pushdown->parameters, &cost);
 	Path *serial = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, false);
-	Path *parallel = gbm_make_scan_path(pushdown, rel->reltarget, &cost, nrows, true);
+	Path *parallel = make_parallel_path(pushdown, &cost, nrows);
 
 	gbm_scan_path_set_index_only(serial, decoded != NULL);
 	serial->startup_cost = startup * factor;
@@ -128,6 +171,7 @@ add_paths_of(const GbmPushdown *pushdown, const GbmColumnSet *decoded)
 		/* Partitions share one Gather, whose cost cannot be told from here. */
 		Cost launch = IS_OTHER_REL(rel) ? 0 : gbm_cost_of_workers(parallel->parallel_workers);
 
+		serial->total_cost += serial_sort_handicap(pushdown, &cost, nrows);
 		gbm_scan_path_set_index_only(parallel, decoded != NULL);
 		parallel->startup_cost = Min(serial->startup_cost, parallel->total_cost) + launch;
 		parallel->total_cost += launch;
