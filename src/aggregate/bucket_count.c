@@ -221,7 +221,7 @@ count_part(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisPart *
 	if (part->kind == GBM_AXIS_JOINED)
 	{
 		for (int i = 0; i < view->nsegments; i++)
-			by_segment[i] = part->joined->ndistinct;
+			by_segment[i] = part->joined->most_distinct;
 		return part->joined->ndistinct;
 	}
 	if (part->kind == GBM_AXIS_BIN)
@@ -259,7 +259,9 @@ gbm_count_buckets(const GbmPushdown *pushdown, const GbmView *view, const GbmAxi
 				nall = Min(nall, part->nfield_values);
 			counts.by_segment[i].nall *= nall + 1;
 			counts.by_segment[i].nfilled *=
-				Min(nall, view->segments[i].columns[part->ref.column].ndistinct) + 1;
+				part->joined != NULL
+					? part->joined->ndistinct
+					: Min(nall, view->segments[i].columns[part->ref.column].ndistinct) + 1;
 		}
 		pfree(by_segment);
 	}

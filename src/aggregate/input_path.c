@@ -38,6 +38,9 @@
  */
 #define MANY_FILLED_CELLS 4096
 
+/* An engine skips stretches of about this many rows if a join leaves none of them. */
+#define TILE_ROWS 32768
+
 /* Up to this many cells, an engine counts by ANDing bitmaps and decodes no row. */
 #define FEW_CELLS 32
 
@@ -186,6 +189,9 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 		{
 			int column = axis->parts[part]->ref.column;
 
+			/* The join has read a joined column's key already. */
+			if (axis->parts[part]->joined != NULL)
+				continue;
 			nbytes += gbm_column_bytes(view, column);
 			gbm_cost_add_long_values(&estimate->cost, rel, npasses * cells.nfilled,
 			                         value_bytes(view, column));
@@ -203,6 +209,8 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 
 	/* An engine reads those columns only where there are matches. */
 	nbytes *= gbm_clustered_heap_share(&estimate->clustering);
+	if (estimate->exprs->layout != NULL)
+		nbytes *= Min(1, estimate->nrows * TILE_ROWS / Max(1, rel->tuples));
 	work.nbytes += nbytes;
 	estimate->column_bytes += nbytes * npasses;
 	if (cells.nall > FEW_CELLS * view->nsegments || estimate->exprs->layout != NULL)

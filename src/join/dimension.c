@@ -16,7 +16,7 @@ gbm_dimension_init(GbmDimension *dimension, bool may_use_index)
 
 	shape->descriptor = ExecGetResultType(dimension->plan);
 	shape->ncolumns = dimension->is_not_in ? 0 : shape->descriptor->natts - 1;
-	shape->keeps_repeats = dimension->type == JOIN_INNER || dimension->type == JOIN_LEFT;
+
 	dimension->has_run_plan = dimension->is_not_in; /* other nodes may share a subplan */
 	if (may_use_index)
 		dimension->index = gbm_index_reading_create(dimension->plan, shape, dimension->max_keys);

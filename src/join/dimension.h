@@ -26,7 +26,7 @@ typedef struct GbmDimension
 	JoinType type;  /* inner, left, semi or anti */
 	bool is_not_in; /* an anti join that drops every row for which a comparison is NULL */
 	PlanState *plan;
-	GbmRowShape shape; /* only its key */
+	GbmRowShape shape; /* only its key, and is_unique */
 	uint32 max_keys;
 	bool is_counted; /* an aggregate will read its columns through lookups */
 

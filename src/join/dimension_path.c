@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -132,7 +134,9 @@ cost_of_reading(const GbmPushdown *pushdown, const GbmLaidDimension *dimension, 
 	GbmFetches fetches = {.nrows = rel->rows * unsettled.now, .heap_share = unsettled.now};
 	GbmCost reading = {.shared = cost_of_taking_in(fetches.nrows, dimension)};
 	GbmCost cost = {.setup = cpu_operator_cost *
-	                         (ncells * CELL_STEPS + Min(ncells, rel->rows) * FULL_CELL_STEPS)};
+	                         (ncells * CELL_STEPS + Min(ncells, rel->rows) *
+	                                                    sqrt(rel->rows / Max(1, rel->tuples)) *
+	                                                    FULL_CELL_STEPS)};
 	GbmEngineWork work = {0};
 
 	gbm_cost_add_preparation(&cost, pushdown);
@@ -182,6 +186,18 @@ path_from_index(const GbmJoinLayout *layout, const GbmLaidDimension *dimension,
 	return gbm_make_scan_path(pushdown, target, &cost, rel->rows, false);
 }
 
+/* A plan that scans the index has to call an engine too, and takes longer if its estimate is low.
+ */
+static bool
+is_better(Path *from_index, const GbmLaidDimension *dimension)
+{
+	const Path *own = dimension->step->rel->cheapest_total_path;
+
+	return dimension->path == NULL ||
+	       compare_path_costs(from_index, dimension->path, TOTAL_COST) < 0 ||
+	       (!dimension->by_index && gbm_path_is_scan(own));
+}
+
 static void
 try_indexes(const GbmJoinLayout *layout, GbmLaidDimension *dimension, PathTarget *target)
 {
@@ -200,8 +216,7 @@ try_indexes(const GbmJoinLayout *layout, GbmLaidDimension *dimension, PathTarget
 	{
 		Path *path = path_from_index(layout, dimension, lfirst(cell), target);
 
-		if (path == NULL ||
-		    (dimension->path != NULL && compare_path_costs(path, dimension->path, TOTAL_COST) >= 0))
+		if (path == NULL || !is_better(path, dimension))
 			continue;
 		dimension->path = path;
 		dimension->safe_path = path->parallel_safe ? path : NULL;

@@ -335,16 +335,19 @@ number_cells(Run *run, Segment *segment, const uint64 *counts)
 	return nrows;
 }
 
-/* The counting tasks read the set of keys, which has the engine report a repeat, and skip NULL. */
+/* The tasks skip NULL keys.  If they do so by the set of keys, the engine also reports a repeat. */
 static void
 add_counting_tasks(Run *run, GbmRequestParts *parts)
 {
 	GbmSelection selection = run->selection;
+	int key = run->reading->key_column;
+	GbmFilter *has_key = run->lookup.reports_repeats
+	                         ? gbm_filter_lookup(key, &run->lookup)
+	                         : gbm_filter_not(gbm_filter_nulls((GbmColumnRef){0, key}));
 	ListCell *cell;
 
-	selection.filter = gbm_filter_join(
-		GBM_FILTER_AND, list_make2((void *) selection.filter,
-	                               gbm_filter_lookup(run->reading->key_column, &run->lookup)));
+	selection.filter =
+		gbm_filter_join(GBM_FILTER_AND, list_make2((void *) selection.filter, has_key));
 
 	GbmBatch *batch = gbm_batch_begin(parts, run->reader, &selection);
 
@@ -368,13 +371,12 @@ add_counting_tasks(Run *run, GbmRequestParts *parts)
 static bool
 survey(Run *run, uint64 *nrows)
 {
-	const GbmRowShape *shape = run->reading->shape;
 	GbmRequestParts *parts = gbm_parts_begin(GBM_OUTPUT_CELLS);
 	GbmResult result = {.counts = palloc0((REPEAT_CELLS + run->ncells) * sizeof(uint64))};
 	ListCell *cell;
 
 	parts->header.capacity = REPEAT_CELLS + run->ncells;
-	run->lookup.reports_repeats = shape->keeps_repeats || shape->ncolumns > 0;
+	run->lookup.reports_repeats = !run->reading->shape->is_unique;
 	add_counting_tasks(run, parts);
 
 	bool succeeded = gbm_parts_evaluate(parts, &result) && result.counts[0] == 0;

@@ -20,6 +20,8 @@
 #include "query/match/joined.h"
 #include "scan/pushdown.h"
 
+#define FEW_VALUES 8
+
 static bool
 is_column(const Node *node)
 {
@@ -183,15 +185,22 @@ gbm_layout_key_column(const GbmScope *scope, Node *key)
 
 /*
  * The planner takes a dimension's filter to be independent of its columns.  In a hierarchy such as
- * region and city it keeps only that share of the values, so this goes half way.
+ * region and city it keeps only that share of the values, and a cell costs no more than the group
+ * of any other plan if that is wrong.  Too many cells do, so their number is put half way.
  */
-static double
-count_values(PlannerInfo *root, const RelOptInfo *rel, Node *column)
+static GbmJoinedColumn
+describe_column(PlannerInfo *root, const RelOptInfo *rel, Node *column, int key)
 {
 	double share = IS_SIMPLE_REL(rel) ? Min(1, rel->rows / Max(1, rel->tuples)) : 1;
+	double nvalues = estimate_num_groups(root, list_make1(column), rel->rows, NULL, NULL);
+	double few = Min(nvalues, FEW_VALUES);
 
-	return clamp_row_est(estimate_num_groups(root, list_make1(column), rel->rows, NULL, NULL) *
-	                     sqrt(share));
+	/* A column that is nearly unique has been reduced by the filter already. */
+	if (nvalues > rel->rows / 2)
+		share = 1;
+	return (GbmJoinedColumn){.key = key,
+	                         .ndistinct = Max(few, ceil(nvalues * share)),
+	                         .most_distinct = Max(few, ceil(nvalues * sqrt(share)))};
 }
 
 Node *
@@ -211,9 +220,8 @@ gbm_layout_join_scope(const GbmJoinLayout *layout, List *keys, GbmScope *scope)
 		if (key_column < 0)
 			return key;
 		foreach (column, dimension->columns)
-			scope->joined[scope->njoined++] = (GbmJoinedColumn){
-				.key = key_column,
-				.ndistinct = count_values(layout->root, dimension->step->rel, lfirst(column))};
+			scope->joined[scope->njoined++] =
+				describe_column(layout->root, dimension->step->rel, lfirst(column), key_column);
 	}
 	return NULL;
 }

@@ -45,7 +45,8 @@ void
 gbm_join_plan_store(const GbmJoinPlan *plan, CustomScan *scan)
 {
 	scan->custom_exprs = plan->clauses;
-	scan->custom_private = list_make3(plan->types, plan->by_index, makeBoolean(plan->is_counted));
+	scan->custom_private =
+		list_make4(plan->types, plan->by_index, plan->unique, makeBoolean(plan->is_counted));
 }
 
 static Node *
@@ -58,7 +59,8 @@ create_state(CustomScan *scan)
 	node->plan = (GbmJoinPlan){.clauses = scan->custom_exprs,
 	                           .types = linitial(scan->custom_private),
 	                           .by_index = lsecond(scan->custom_private),
-	                           .is_counted = boolVal(lthird(scan->custom_private))};
+	                           .unique = lthird(scan->custom_private),
+	                           .is_counted = boolVal(lfourth(scan->custom_private))};
 	return (Node *) node;
 }
 
@@ -174,6 +176,7 @@ begin_dimension(JoinNode *node, int number, int *child)
 	*dimension = (GbmDimension){.type = list_nth_int(node->plan.types, number),
 	                            .is_not_in = is_not_in,
 	                            .plan = plan,
+	                            .shape.is_unique = list_nth_int(node->plan.unique, number),
 	                            .max_keys = gbm_max_keys_of_each(node->ndimensions),
 	                            .is_counted = node->plan.is_counted};
 	gbm_join_key_init(&dimension->shape.key, clause->opno, clause->inputcollid,

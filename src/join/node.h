@@ -24,6 +24,7 @@ typedef struct GbmJoinPlan
 	List *clauses;  /* for each dimension: its operator, on the fact table's key and a NULL */
 	List *types;    /* a JoinType for each */
 	List *by_index; /* for each, whether it may be read from its index */
+	List *unique;   /* for each, whether the planner has proven that no key repeats */
 	bool is_counted;
 } GbmJoinPlan;
 

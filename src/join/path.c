@@ -4,11 +4,13 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 
@@ -27,6 +29,10 @@
 
 /* A dimension that keeps more of the rows than this is as well joined by PostgreSQL. */
 #define MAX_NARROWING_SHARE 0.5
+
+/* Margins by which a table is sure to be within that share, and to fit in memory */
+#define SURE_SHARE 0.9
+#define SMALL_ROW_BYTES 128
 
 typedef struct Facts
 {
@@ -132,6 +138,7 @@ add_dimensions(CustomPath *custom, const GbmJoinLayout *layout, GbmJoinPlan *pla
 		plan->clauses = lappend(plan->clauses, make_clause(dimension->step, lfirst(key)));
 		plan->types = lappend_int(plan->types, dimension->step->type);
 		plan->by_index = lappend_int(plan->by_index, dimension->by_index);
+		plan->unique = lappend_int(plan->unique, dimension->step->is_unique);
 	}
 	return true;
 }
@@ -282,12 +289,48 @@ every_dimension_narrows(const GbmStar *star)
 	return true;
 }
 
+static bool
+has_unique_index(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach (cell, rel->indexlist)
+	{
+		if (lfirst_node(IndexOptInfo, cell)->unique)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Is there one more small table that will narrow the fact table further?  The star with that one is
+ * then offered in place of this, so that n such tables make one path and not 2^n.
+ */
+static bool
+will_be_narrowed_further(PlannerInfo *root, const GbmStar *star)
+{
+	for (int relid = 1; relid < root->simple_rel_array_size && root->join_info_list == NIL; relid++)
+	{
+		RelOptInfo *rel = root->simple_rel_array[relid];
+
+		if (rel != NULL && rel->reloptkind == RELOPT_BASEREL &&
+		    !bms_is_member(relid, star->rel->relids) && rel->tuples < star->fact_tuples &&
+		    rel->rows <= rel->tuples * MAX_NARROWING_SHARE * SURE_SHARE &&
+		    rel->rows * (SMALL_ROW_BYTES + rel->reltarget->width) <
+		        (double) get_hash_memory_limit() &&
+		    has_unique_index(rel) && have_relevant_eclass_joinclause(root, star->fact, rel))
+			return true;
+	}
+	return false;
+}
+
 void
 gbm_add_join_paths(PlannerInfo *root, const GbmStar *star)
 {
 	RelOptInfo *rel = star->rel;
-	GbmJoinLayout *layout =
-		every_dimension_narrows(star) ? gbm_join_layout(root, star, rel->reltarget->exprs) : NULL;
+	GbmJoinLayout *layout = every_dimension_narrows(star) && !will_be_narrowed_further(root, star)
+	                            ? gbm_join_layout(root, star, rel->reltarget->exprs)
+	                            : NULL;
 	Facts facts = {.layout = layout};
 
 	if (layout == NULL || !gbm_plan_dimensions(layout, false) ||

@@ -74,7 +74,7 @@ gbm_row_table_add(GbmRowTable *table, Datum key, uint32 hash, const Datum *value
 	if (!table->has_repeats &&
 	    gbm_row_table_find(table, GBM_SIDE_DIMENSION, key, hash, GBM_NO_ROW) != GBM_NO_ROW)
 	{
-		if (!shape->keeps_repeats)
+		if (shape->is_unique)
 			return;
 		table->has_repeats = true;
 	}
@@ -145,7 +145,7 @@ gbm_row_table_repeats(const GbmRowTable *table)
 {
 	GbmRowShape *only_keys = palloc(sizeof(GbmRowShape));
 
-	*only_keys = (GbmRowShape){.key = table->shape->key};
+	*only_keys = (GbmRowShape){.key = table->shape->key, .is_unique = true};
 
 	GbmRowTable *repeats = gbm_row_table_create(only_keys);
 	MemoryContext scratch =

@@ -17,7 +17,7 @@ typedef struct GbmRowShape
 	GbmJoinKey key;
 	TupleDesc descriptor; /* the key, and then the columns */
 	int ncolumns;
-	bool keeps_repeats; /* else the first row with a key stands for all, as in a semi join */
+	bool is_unique; /* no key repeats, or any one of its rows stands for all, as in a semi join */
 } GbmRowShape;
 
 typedef struct GbmKeyedRow

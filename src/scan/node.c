@@ -26,6 +26,7 @@
 #include "query/bind/bind.h"
 
 #define PIECES_PER_PARTICIPANT 4
+#define NARROWED_PIECES_PER_PARTICIPANT 2 /* an engine fills its maps anew for each */
 #define MIN_PIECE_BLOCKS 64
 
 typedef struct SharedScan
@@ -381,12 +382,13 @@ static void
 reinitialize_shared(CustomScanState *state, ParallelContext *parallel, void *memory)
 {
 	SharedScan *shared = memory;
+	int npieces = ((ScanNode *) state)->narrow != NULL ? NARROWED_PIECES_PER_PARTICIPANT
+	                                                   : PIECES_PER_PARTICIPANT;
 
 	pg_atomic_init_u64(&shared->next_block, 0);
 	shared->nblocks = RelationGetNumberOfBlocks(state->ss.ss_currentRelation);
 	shared->piece_blocks =
-		Max(MIN_PIECE_BLOCKS,
-	        shared->nblocks / ((parallel->nworkers + 1) * PIECES_PER_PARTICIPANT) + 1);
+		Max(MIN_PIECE_BLOCKS, shared->nblocks / ((parallel->nworkers + 1) * npieces) + 1);
 	((ScanNode *) state)->shared = shared;
 }
 

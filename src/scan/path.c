@@ -71,6 +71,12 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	return path;
 }
 
+bool
+gbm_path_is_scan(const Path *path)
+{
+	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &path_methods;
+}
+
 void
 gbm_scan_path_set_index_only(Path *path, bool is_index_only)
 {

@@ -17,6 +17,8 @@ extern void gbm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 extern Path *gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target,
                                 const GbmCost *cost, double nrows, bool parallel);
 
+extern bool gbm_path_is_scan(const Path *path);
+
 /* Says of such a path whether it was priced as decoding its rows.  At first it is not. */
 extern void gbm_scan_path_set_index_only(Path *path, bool is_index_only);
 

@@ -12,8 +12,11 @@
 
 typedef struct GbmJoinedColumn
 {
-	int key;          /* the driver's column that holds the key of its dimension */
-	double ndistinct; /* the planner's estimate */
+	int key; /* the driver's column that holds the key of its dimension */
+
+	/* The planner's estimates of its values: how many there probably are, and may well be */
+	double ndistinct;
+	double most_distinct;
 
 	/* For the executor.  The lookup (query/bind/lookup.h) gives each key the code of its value. */
 	struct GbmLookup *codes;
