@@ -43,7 +43,8 @@ gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs, b
 	return counter;
 }
 
-/* Gives each mention of an index column an attribute of the slot, of the type expected there. */
+/* Gives each index column that is mentioned an attribute of the slot, of the type expected there.
+ */
 static Node *
 refer_to_stored(Node *node, void *argument)
 {
@@ -55,10 +56,18 @@ refer_to_stored(Node *node, void *argument)
 	if (gbm_strip_relabels(node) == node &&
 	    gbm_scope_next_column(counter->cursor->reader->scope, node, &ref))
 	{
-		counter->columns = lappend_int(counter->columns, ref.column);
-		counter->stored_exprs = lappend(counter->stored_exprs, node);
-		return (Node *) makeVar(INDEX_VAR, (AttrNumber) list_length(counter->columns),
-		                        exprType(node), exprTypmod(node), exprCollation(node), 0);
+		int place = 0;
+
+		while (place < list_length(counter->columns) &&
+		       !equal(list_nth(counter->stored_exprs, place), node))
+			place++;
+		if (place == list_length(counter->columns))
+		{
+			counter->columns = lappend_int(counter->columns, ref.column);
+			counter->stored_exprs = lappend(counter->stored_exprs, node);
+		}
+		return (Node *) makeVar(INDEX_VAR, (AttrNumber) (place + 1), exprType(node),
+		                        exprTypmod(node), exprCollation(node), 0);
 	}
 	counter->needs_heap |= IsA(node, Var) || IsA(node, SubPlan);
 	return expression_tree_mutator(node, refer_to_stored, counter);
