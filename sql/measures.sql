@@ -78,7 +78,8 @@ SELECT * FROM each_agrees('SELECT id FROM sales WHERE %s', ARRAY[
 VACUUM (FREEZE) sales;
 SELECT * FROM served('SELECT qty, day, sum(id), sum(price), avg(id - 3000), sum(weight) FROM sales GROUP BY 1, 2');
 
--- Hundreds of aggregates are one call, with or without a FILTER each.  Past the limit they are PostgreSQL's.
+-- Hundreds of aggregates are one call, with or without a FILTER each, and with more measures than
+-- one task takes.  Past the limit they are PostgreSQL's.
 CREATE FUNCTION many(template text, count int) RETURNS text LANGUAGE sql AS $$
     SELECT format('SELECT shop, %s FROM sales WHERE id BETWEEN 5900 AND 6100 GROUP BY shop', string_agg(replace(template, '#', g::text), ', '))
     FROM generate_series(1, count) g
@@ -87,7 +88,8 @@ SET enable_seqscan = off;
 SET enable_bitmapscan = off;
 SET gpubitmap.enable_scan = off;
 SELECT template, result, fetches, scan_count(many(template, count), 'Engine Calls') AS calls
-FROM (VALUES ('sum(qty + #)', 300), ('avg(price * (qty + #))', 150), ('sum(price) FILTER (WHERE id > 5900 + #)', 150)) v (template, count),
+FROM (VALUES ('sum(qty + #)', 300), ('avg(price * (qty + #))', 150), ('sum(price) FILTER (WHERE id > 5900 + #)', 150),
+    ('count(*), variance(id * (# + 1000000000000))', 350)) v (template, count),
     served(many(template, count));
 SELECT scan_count(many('sum(qty + #)', 1023), 'Heap Fetches') AS fetches, plan_nodes(many('sum(qty + #)', 1024)) ~ 'GpuBitmapAggregate' AS served;
 RESET gpubitmap.enable_scan;

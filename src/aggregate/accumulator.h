@@ -33,6 +33,7 @@ typedef enum GbmDemand
 typedef struct GbmAccumulatorType
 {
 	GbmDemand asks;
+	int most_measures; /* that its plan can ask of an engine */
 
 	/* GbmState.value is of the argument's type, and the first in its order.  Else it is a varlena.
 	 */

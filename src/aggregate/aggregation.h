@@ -48,6 +48,10 @@ typedef struct GbmAccumulator
 	/* The argument's input is "CASE WHEN filter THEN argument END", so that other rows raise no
 	 * error. */
 	bool is_guarded;
+
+	/* If it asks for a measure: the first of the accumulators whose measures share a task with its.
+	 */
+	int leader;
 } GbmAccumulator;
 
 typedef enum GbmYield

@@ -219,7 +219,7 @@ plan_measures(GbmCounter *counter, GbmCountedSegment *segment, bool aligns, GbmS
 	int most = 0;
 
 	segment->readings = palloc(aggregation->naccumulators * sizeof(GbmReading));
-	segment->measures = palloc0((counter->ninputs + 1) * sizeof(List *));
+	segment->measures = palloc0(aggregation->naccumulators * sizeof(List *));
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
@@ -235,9 +235,9 @@ plan_measures(GbmCounter *counter, GbmCountedSegment *segment, bool aligns, GbmS
 		                          filter != GBM_NO_INPUT ? counter->conditions[filter] : NULL,
 		                          strays))
 			return -1;
-		segment->measures[filter + 1] =
-			gbm_measure_list_add(segment->measures[filter + 1], &segment->readings[i], aligns);
-		most = Max(most, list_length(segment->measures[filter + 1]));
+		segment->measures[accumulator->leader] = gbm_measure_list_add(
+			segment->measures[accumulator->leader], &segment->readings[i], aligns);
+		most = Max(most, list_length(segment->measures[accumulator->leader]));
 	}
 	return most;
 }
@@ -271,7 +271,8 @@ prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 
 		counter, segment,
 		may_share && ncells >= (counter->reader->scope->njoined > 0 ? 2 : MANY_CELLS), search);
 
-	if (nmeasures < 0 || nmeasures > (int) GBM_MAX_MEASURES || ncells > gbm_max_cells(nmeasures))
+	Assert(nmeasures <= (int) GBM_MAX_MEASURES);
+	if (nmeasures < 0 || ncells > gbm_max_cells(nmeasures))
 		return NULL;
 	*max_cells = Min(*max_cells, gbm_max_cells(nmeasures));
 	return segment;

@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 
+#include "aggregate/accumulator.h"
 #include "aggregate/matcher.h"
 #include "scan/pushdown.h"
 
@@ -153,6 +154,35 @@ are_equal(const GbmAccumulator *a, const GbmAccumulator *b)
 	       memcmp(&a->argument, &b->argument, sizeof(GbmSortedInput)) == 0;
 }
 
+static int
+most_measures(const GbmAccumulator *accumulator)
+{
+	if (gbm_number_class(accumulator->argument.type) == GBM_NUMBER_INTEGER &&
+	    accumulator->kind == GBM_ACCUMULATE_SUM)
+		return 1;
+	return gbm_type_of(accumulator)->most_measures;
+}
+
+/* A new accumulator joins the latest ones that have its FILTER, if their task is sure to have room.
+ */
+static int
+choose_leader(const GbmAggregation *aggregation, const GbmAccumulator *new)
+{
+	uint32 nmeasures = most_measures(new);
+
+	for (int i = aggregation->naccumulators - 1; i >= 0; i--)
+	{
+		const GbmAccumulator *other = &aggregation->accumulators[i];
+
+		if (other->filter != new->filter || !gbm_asks(other, GBM_ASKS_MEASURE))
+			continue;
+		nmeasures += most_measures(other);
+		if (other->leader == i)
+			return nmeasures <= GBM_MAX_MEASURES ? i : aggregation->naccumulators;
+	}
+	return aggregation->naccumulators;
+}
+
 int
 gbm_matcher_add_accumulator(GbmMatcher *matcher, GbmAccumulatorKind kind, Node *value,
                             Oid sort_operator, List *conditions)
@@ -179,6 +209,7 @@ gbm_matcher_add_accumulator(GbmMatcher *matcher, GbmAccumulatorKind kind, Node *
 		matcher->overflowed = true;
 		return 0;
 	}
+	accumulator.leader = choose_leader(aggregation, &accumulator);
 	aggregation->accumulators = with_room_for_one(aggregation->accumulators,
 	                                              aggregation->naccumulators, sizeof(accumulator));
 	aggregation->accumulators[aggregation->naccumulators] = accumulator;

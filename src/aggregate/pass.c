@@ -50,15 +50,33 @@ gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment
 	return nparts <= GBM_MAX_AXES ? ncells : INFINITY;
 }
 
+/* Takes those with one leader, looking from the given accumulator on.  Returns the next leader, or
+ * the number of accumulators. */
+static int
+choose_measured(const GbmAggregation *aggregation, GbmPass *pass, int first)
+{
+	for (int i = first; i < aggregation->naccumulators && pass->grouping->distinct < 0; i++)
+	{
+		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
+
+		if (accumulator->filter != pass->filter || !gbm_asks(accumulator, GBM_ASKS_MEASURE))
+			continue;
+		if (accumulator->leader == i && pass->nmeasures > 0)
+			return i;
+		pass->accumulators[pass->naccumulators++] = i;
+		pass->nmeasures++;
+	}
+	return aggregation->naccumulators;
+}
+
 static void
-choose_accumulators(const GbmAggregation *aggregation, GbmPass *pass, bool with_measure)
+choose_counts(const GbmAggregation *aggregation, GbmPass *pass)
 {
 	for (int i = 0; i < aggregation->naccumulators && pass->grouping->distinct < 0; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 
-		if (accumulator->filter == pass->filter && !gbm_asks(accumulator, GBM_ASKS_AXIS) &&
-		    gbm_asks(accumulator, GBM_ASKS_MEASURE) == with_measure)
+		if (accumulator->filter == pass->filter && gbm_asks(accumulator, GBM_ASKS_COUNT))
 			pass->accumulators[pass->naccumulators++] = i;
 	}
 }
@@ -72,12 +90,34 @@ is_needed(const GbmAggregation *aggregation, const GbmPass *pass)
 	return pass->naccumulators > 0 || (pass->filter == GBM_NO_INPUT && pass->grouping->naxes > 0);
 }
 
+/* A grouping takes one pass for a FILTER, unless it has more measures than a task can. */
+static List *
+add_passes(List *passes, const GbmAggregation *aggregation, const GbmGrouping *grouping, int filter)
+{
+	GbmPass *pass = palloc(sizeof(GbmPass) + aggregation->naccumulators * sizeof(int));
+	int next = 0;
+
+	do
+	{
+		*pass = (GbmPass){.grouping = grouping, .filter = filter};
+		next = choose_measured(aggregation, pass, next);
+		if (next == aggregation->naccumulators)
+			choose_counts(aggregation, pass);
+
+		Size nbytes = sizeof(GbmPass) + pass->naccumulators * sizeof(int);
+
+		if (is_needed(aggregation, pass))
+			passes = lappend(passes, memcpy(palloc(nbytes), pass, nbytes));
+	} while (next < aggregation->naccumulators);
+	pfree(pass);
+	return passes;
+}
+
 List *
 gbm_list_passes(const GbmGroups *groups)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
 	int last_filter = GBM_NO_INPUT;
-	GbmPass *pass = palloc(sizeof(GbmPass) + aggregation->naccumulators * sizeof(int));
 	List *passes = NIL;
 
 	for (int i = 0; i < aggregation->naccumulators; i++)
@@ -85,17 +125,7 @@ gbm_list_passes(const GbmGroups *groups)
 	for (int filter = GBM_NO_INPUT; filter <= last_filter; filter++)
 	{
 		for (int i = 0; i < groups->ngroupings; i++)
-		{
-			*pass = (GbmPass){.grouping = &groups->groupings[i], .filter = filter};
-			choose_accumulators(aggregation, pass, true);
-			pass->nmeasures = pass->naccumulators;
-			choose_accumulators(aggregation, pass, false);
-
-			Size nbytes = sizeof(GbmPass) + pass->naccumulators * sizeof(int);
-
-			if (is_needed(aggregation, pass))
-				passes = lappend(passes, memcpy(palloc(nbytes), pass, nbytes));
-		}
+			passes = add_passes(passes, aggregation, &groups->groupings[i], filter);
 	}
 	return passes;
 }

@@ -15,7 +15,7 @@ typedef struct GbmCountedSegment
 {
 	int number;
 	GbmReading *readings; /* by accumulator, for those that ask for a measure */
-	List **measures;      /* measure_list.h: for no FILTER, and then for each input as a FILTER */
+	List **measures;      /* measure_list.h: by accumulator, for the leaders */
 	GbmSegmentAxis axes[FLEXIBLE_ARRAY_MEMBER]; /* by input, for those that are grouped by */
 } GbmCountedSegment;
 
@@ -34,7 +34,8 @@ typedef struct GbmPass
 	const GbmGrouping *grouping;
 	int filter; /* an input, or GBM_NO_INPUT */
 
-	/* The accumulators that it feeds.  The first nmeasures of them need a measure. */
+	/* The accumulators that it feeds.  The first nmeasures of them need a measure, and have the
+	 * very first as their leader. */
 	int naccumulators;
 	int nmeasures;
 	int accumulators[FLEXIBLE_ARRAY_MEMBER];
@@ -64,7 +65,7 @@ extern uint32 gbm_pass_max_cells(const GbmAggregation *aggregation);
 static inline List *
 gbm_pass_measures(const GbmPass *pass, const GbmCountedSegment *segment)
 {
-	return pass->nmeasures > 0 ? segment->measures[pass->filter + 1] : NIL;
+	return pass->nmeasures > 0 ? segment->measures[pass->accumulators[0]] : NIL;
 }
 
 extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment);
