@@ -241,3 +241,11 @@ SELECT * FROM served('SELECT count(*) FROM waits WHERE queue < 3 AND
     (-wait = ''-1 min'' OR -wait = ''-2 min'' OR -wait = ''-3 min'' OR -wait = ''-4 min'')');
 SELECT * FROM served('SELECT count(*), sum(wait) FROM waits WHERE wait + wait > ''2 hours''');
 RESET work_mem;
+
+-- The CPU engine reads a large dictionary at random, which a variance's many sums do not repay.
+CREATE TABLE samples AS SELECT g % 1000 / 7.0::float8 AS coarse, g / 7.0::float8 AS fine FROM generate_series(1, 70000) g;
+CREATE INDEX ON samples USING gpubitmap (coarse, fine);
+VACUUM (FREEZE, ANALYZE) samples;
+SET gpubitmap.device = cpu;
+SET max_parallel_workers_per_gather = 0;
+SELECT name, plan_nodes(format('SELECT stddev(%s) FROM samples', name)) FROM unnest(ARRAY['coarse', 'fine']) name;

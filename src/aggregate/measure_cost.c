@@ -18,6 +18,9 @@
 /* For each value of a dictionary of intervals */
 #define DECODED_VALUE_STEPS 10.0
 
+/* The squares of floats are sums of products of digits, which take as long as this many sums. */
+#define FLOAT_SQUARES_SUMS 4.0
+
 static List *
 add_tests(List *tests, const GbmFormula *formula)
 {
@@ -51,6 +54,8 @@ add_source(GbmMeasureCost *cost, const GbmView *view, const GbmAccumulator *accu
 {
 	const GbmFormula *formula = source->formula;
 
+	if (accumulator->kind == GBM_ACCUMULATE_FLOAT_SQUARES)
+		nrows *= FLOAT_SQUARES_SUMS;
 	if (formula == NULL)
 		cost->work.nbytes += gbm_column_bytes(view, source->column);
 	else if (formula->kind == GBM_FORMULA_COLUMN && accumulator->kind == GBM_ACCUMULATE_SUM)

@@ -37,10 +37,11 @@
 
 /*
  * The CPU engine reads a buffer for each row's key if a dictionary has more keys than it keeps.
- * That takes as long as reading so many bytes of bitmaps.
+ * That takes about 0.6 of a sequential scan's time for a row, and is priced as so many bytes of
+ * bitmaps.
  */
 #define KEPT_KEYS 65536
-#define BYTES_PER_SOUGHT_KEY 256.0
+#define BYTES_PER_SOUGHT_KEY 80.0
 
 static const GbmView *
 view_of(const GbmPushdown *pushdown, int index)
