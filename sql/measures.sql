@@ -239,7 +239,7 @@ VACUUM (FREEZE, ANALYZE) waits;
 SET work_mem = '64kB';
 SELECT * FROM served('SELECT count(*) FROM waits WHERE queue < 3 AND
     (-wait = ''-1 min'' OR -wait = ''-2 min'' OR -wait = ''-3 min'' OR -wait = ''-4 min'')');
-SELECT * FROM served('SELECT count(*), sum(wait) FROM waits WHERE wait + wait > ''2 hours''');
+SELECT result, fetches > 0 AS reads_heap FROM served('SELECT count(*), sum(wait) FROM waits WHERE wait + wait > ''2 hours''');
 RESET work_mem;
 
 -- The CPU engine reads a large dictionary at random, which a variance's many sums do not repay.
