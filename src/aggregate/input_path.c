@@ -305,7 +305,6 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 	GbmPlannedIndex *driver = linitial(pushdown->indexes);
 
 	estimate->view = gbm_planned_index_view(driver);
-	estimate->nrows = clamp_row_est(gbm_pushed_rows(pushdown) * add_join(estimate));
 	for (int input = 0; input < ninputs; input++)
 	{
 		estimate->buckets[input] =
@@ -372,10 +371,11 @@ try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List 
 		gbm_push_down_joined(root, driver, indexes, conditions,
 	                         &(GbmJoinAbove){scope.njoined, scope.joined,
 	                                         exprs->layout ? exprs->layout->subplans : NIL});
-	return estimate->pushdown != NULL &&
-	       !list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER) &&
-	       gbm_cost_measures(estimate->pushdown, estimate->aggregation, estimate->measures, inputs,
-	                         &estimate->measure_cost);
+	if (estimate->pushdown == NULL || list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER))
+		return false;
+	estimate->nrows = clamp_row_est(gbm_pushed_rows(estimate->pushdown) * add_join(estimate));
+	return gbm_cost_measures(estimate->pushdown, estimate->nrows, estimate->aggregation,
+	                         estimate->measures, inputs, &estimate->measure_cost);
 }
 
 bool

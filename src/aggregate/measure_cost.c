@@ -71,11 +71,10 @@ add_source(GbmMeasureCost *cost, const GbmView *view, const GbmAccumulator *accu
 }
 
 bool
-gbm_cost_measures(GbmPushdown *pushdown, const GbmAggregation *aggregation,
+gbm_cost_measures(GbmPushdown *pushdown, double nrows, const GbmAggregation *aggregation,
                   const GbmMeasureSource *sources, List *inputs, GbmMeasureCost *cost)
 {
 	const GbmView *view = gbm_planned_index_view(linitial(pushdown->indexes));
-	double nrows = gbm_pushed_rows(pushdown);
 
 	*cost = (GbmMeasureCost){0};
 	for (int i = 0; i < aggregation->naccumulators; i++)

@@ -18,10 +18,11 @@ typedef struct GbmMeasureCost
 } GbmMeasureCost;
 
 /*
- * For the matched sources, by accumulator.  False, with the reason recorded,
- * if they should not be served.
+ * For the matched sources, by accumulator, over so many matching rows.  False, with the reason
+ * recorded, if they should not be served.
  */
-extern bool gbm_cost_measures(GbmPushdown *pushdown, const GbmAggregation *aggregation,
-                              const GbmMeasureSource *sources, List *inputs, GbmMeasureCost *cost);
+extern bool gbm_cost_measures(GbmPushdown *pushdown, double nrows,
+                              const GbmAggregation *aggregation, const GbmMeasureSource *sources,
+                              List *inputs, GbmMeasureCost *cost);
 
 #endif
