@@ -73,3 +73,10 @@ REINDEX INDEX ti;
 COMMIT;
 SELECT key, groups FROM grouped(:awkward);
 SELECT agrees('SELECT id FROM t WHERE extract(dow FROM stamp) = 3 OR extract(hour FROM at) IS NULL');
+
+-- An infinite time does not make a field's pieces look as many as the values, too many to sweep.
+CREATE TABLE leases AS SELECT g % 100 AS site, timestamp '2024-01-01' + g * interval '1 minute' AS ends FROM generate_series(1, 12000) g;
+INSERT INTO leases VALUES (1, 'infinity');
+CREATE INDEX ON leases USING gpubitmap (site, ends);
+VACUUM (FREEZE, ANALYZE) leases;
+SELECT agrees('SELECT count(*) FROM leases WHERE site = 1 AND extract(dow FROM ends) = 1', 'aggregate');

@@ -10,16 +10,10 @@
 #include "aggregate/bucket_count.h"
 #include "scan/clustering.h"
 #include "query/bind/bucket_edges.h"
-#include "segment/column/outliers.h"
+#include "scan/planned_index.h"
 
 /* So few buckets cost little whether or not they are empty, and no dictionary is read to see. */
 #define FEW_BUCKETS 256
-
-typedef struct StoredKeys
-{
-	Relation index;
-	const GbmSegmentColumn *column;
-} StoredKeys;
 
 /* Where a span begins or ends. */
 typedef struct Boundary
@@ -34,19 +28,6 @@ typedef struct Timeline
 	double width; /* of a bucket, in keys */
 	List *boundaries;
 } Timeline;
-
-/* An estimate can do with any key where maintenance has reused the page. */
-static uint64
-stored_key(void *argument, uint64 code)
-{
-	const StoredKeys *stored = argument;
-	uint64 key;
-
-	return gbm_blob_read(stored->index, &stored->column->dictionary, code * sizeof(uint64),
-	                     sizeof(uint64), &key)
-	           ? key
-	           : stored->column->min_key;
-}
 
 static double
 buckets_spanned(const Timeline *line, const GbmSortedKeys *keys)
@@ -148,11 +129,7 @@ count_times(Relation index, const GbmView *view, GbmBucket *bucket, double share
 	for (int i = 0; i < view->nsegments; i++)
 	{
 		const GbmSegmentColumn *column = &view->segments[i].columns[bucket->ref.column];
-		GbmSortedKeys keys = {.at = stored_key,
-		                      .argument = &(StoredKeys){index, column},
-		                      .last_rank = column->ncodes - 1,
-		                      .first_key = column->min_key,
-		                      .last_key = column->max_key};
+		GbmSortedKeys keys = gbm_planned_keys(index, column);
 
 		if (column->ncodes > 0)
 			by_segment[i] =

@@ -123,3 +123,35 @@ gbm_planned_indexes_close(List *indexes)
 		index->index->relation = NULL;
 	}
 }
+
+typedef struct StoredKeys
+{
+	Relation index;
+	const GbmSegmentColumn *column;
+} StoredKeys;
+
+/* An estimate can do with any key where maintenance has reused the page. */
+static uint64
+stored_key(void *argument, uint64 code)
+{
+	const StoredKeys *stored = argument;
+	uint64 key;
+
+	return gbm_blob_read(stored->index, &stored->column->dictionary, code * sizeof(uint64),
+	                     sizeof(uint64), &key)
+	           ? key
+	           : stored->column->min_key;
+}
+
+GbmSortedKeys
+gbm_planned_keys(Relation index, const GbmSegmentColumn *column)
+{
+	StoredKeys *stored = palloc(sizeof(StoredKeys));
+
+	*stored = (StoredKeys){index, column};
+	return (GbmSortedKeys){.at = stored_key,
+	                       .argument = stored,
+	                       .last_rank = column->ncodes - 1,
+	                       .first_key = column->min_key,
+	                       .last_key = column->max_key};
+}

@@ -8,6 +8,7 @@
 #include "nodes/pathnodes.h"
 #include "query/match/scope.h"
 #include "segment/view.h"
+#include "segment/column/outliers.h"
 
 /* Made once for each IndexOptInfo, and lasts as long. */
 typedef struct GbmPlannedIndex
@@ -27,5 +28,8 @@ extern void gbm_planned_indexes_close(List *indexes);
 
 extern GbmPlannedIndex *gbm_planned_index_open(IndexOptInfo *info);
 extern const GbmView *gbm_planned_index_view(GbmPlannedIndex *index);
+
+/* A column's keys, for an estimate.  Those between the ends can be read only from a dictionary. */
+extern GbmSortedKeys gbm_planned_keys(Relation index, const GbmSegmentColumn *column);
 
 #endif

@@ -90,9 +90,10 @@ gbm_pushed_rows(const GbmPushdown *pushdown)
 	                                                          (int) rel->relid, JOIN_INNER, NULL));
 }
 
-/* A function of a time's fields is evaluated once for each piece, not for each value. */
+/* A function of a time's fields is evaluated once for each piece, not for each value.  The
+ * empty buckets between the usual times and an outlier such as infinity are no pieces. */
 static double
-count_pieces(const GbmView *view, GbmBucket *bucket)
+count_pieces(Relation index, const GbmView *view, GbmBucket *bucket)
 {
 	double width = gbm_bucket_width(bucket);
 	double npieces = 0;
@@ -100,9 +101,12 @@ count_pieces(const GbmView *view, GbmBucket *bucket)
 	for (int i = 0; i < view->nsegments; i++)
 	{
 		const GbmSegmentColumn *column = &view->segments[i].columns[bucket->ref.column];
-		double spanned = (double) (column->max_key - column->min_key) / width + 1;
+		GbmSortedKeys keys = gbm_planned_keys(index, column);
+		uint64 noutliers =
+			column->dictionary.nbytes > 0 ? gbm_drop_outliers(bucket->type, &keys) : 0;
+		double spanned = (double) (keys.last_key - keys.first_key) / width + 1;
 
-		npieces += Min(spanned, (double) column->ncodes);
+		npieces += Min(spanned + (double) noutliers, (double) column->ncodes);
 	}
 	return npieces;
 }
@@ -132,7 +136,8 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 
 	if (predicate->bucket != NULL)
 	{
-		sweep->nvalues += count_pieces(view, predicate->bucket);
+		sweep->nvalues += count_pieces(pushdown->scope.indexes[predicate->ref.index]->relation,
+		                               view, predicate->bucket);
 		return;
 	}
 	for (int i = 0; i < view->nsegments; i++)
