@@ -35,22 +35,19 @@ typedef struct GbmAccumulatorType
 	GbmDemand asks;
 	int most_measures; /* that its plan can ask of an engine */
 
-	/* GbmState.value is of the argument's type, and the first in its order.  Else it is a varlena.
-	 */
+	/* GbmState.value is then the argument's first value in its order, and otherwise a varlena. */
 	bool keeps_first;
 
 	/* For a measure: adds the probes for one segment, in which some argument is not NULL. */
 	void (*plan)(GbmReading *reading, GbmProof *proof, const GbmNumber *argument);
 
-	/* The state of the rows of one cell, some of whose arguments are not NULL, from the probes'
-	 * totals. */
+	/* One cell's state, from the probes' totals.  Some of its rows' arguments are not NULL. */
 	GbmState (*of_cell)(const GbmReading *reading, const GbmTotal *totals);
 
 	/* The state of one heap row or pending row, whose argument is not NULL. */
 	GbmState (*of_row)(Oid type, Datum value);
 
-	/* Unless it keeps the first value: adds a part to *state, whose value lives in the given
-	 * context. */
+	/* Adds a part to *state, whose value lives in the given context.  Unused if keeps_first. */
 	void (*combine)(GbmState *state, const GbmState *part, MemoryContext context);
 } GbmAccumulatorType;
 

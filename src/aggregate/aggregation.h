@@ -45,8 +45,7 @@ typedef struct GbmAccumulator
 	GbmSortedInput argument;
 	int filter; /* an input, or GBM_NO_INPUT */
 
-	/* The argument's input is "CASE WHEN filter THEN argument END", so that other rows raise no
-	 * error. */
+	/* The input is "CASE WHEN filter THEN argument END", so that other rows raise no error. */
 	bool is_guarded;
 
 	/* If it asks for a measure: the first of the accumulators whose measures share a task with its.

@@ -59,8 +59,7 @@ extern void gbm_axis_read_ahead(GbmSegmentAxis *axis, GbmReader *reader);
 extern bool gbm_axes_agree(const GbmReader *reader, const GbmSegmentAxis *a,
                            const GbmSegmentAxis *b);
 
-/* A bucket's value, which lasts for as long as CurrentMemoryContext.  NULL if the view has expired.
- */
+/* A bucket's value, which lasts as long as CurrentMemoryContext.  NULL if the view has expired. */
 extern Datum gbm_axis_value(const GbmSegmentAxis *axis, GbmReader *reader, uint64 bucket,
                             bool *isnull);
 

@@ -59,8 +59,7 @@ typedef struct GbmSegmentPart
 	const Datum *stored; /* the column's values, if they have been read ahead */
 } GbmSegmentPart;
 
-/* NULL unless it is a joined column, a column of the driver, or a time bucket, field or bin of one.
- */
+/* NULL unless it is a joined column, a driver's column, or a time bucket, field or bin of one. */
 extern GbmAxisPart *gbm_axis_part_match(const GbmScope *driver, Node *expr);
 
 /* The functions below do for a part what those of axis.h do for a whole key. */

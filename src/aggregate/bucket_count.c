@@ -8,8 +8,8 @@
 #include <math.h>
 
 #include "aggregate/bucket_count.h"
-#include "scan/clustering.h"
 #include "query/bind/bucket_edges.h"
+#include "scan/clustering.h"
 #include "scan/planned_index.h"
 
 /* So few buckets cost little whether or not they are empty, and no dictionary is read to see. */

@@ -12,8 +12,7 @@
 typedef struct GbmSegmentBuckets
 {
 	double nall;
-	double
-		nfilled; /* the most that rows can fall into: without a dictionary, a code may have none */
+	double nfilled; /* the most that can have rows; without a dictionary, a code may have none */
 } GbmSegmentBuckets;
 
 typedef struct GbmBucketCounts

@@ -9,8 +9,7 @@
 
 #include "aggregate/cell_request.h"
 
-/* This bounds what one segment adds to a request, which is tested for room only between segments.
- */
+/* Bounds what one segment adds to a request, which is tested for room only between segments. */
 #define MAX_GROUP_PASSES 128
 
 /* What a pass has in the current request. */
@@ -21,8 +20,7 @@ typedef struct PassState
 	GbmCellRun *run; /* the latest, or NULL */
 } PassState;
 
-/* Passes that go over a table together, because their cells for any one segment fit in a request.
- */
+/* Passes that go over a table together, because their cells for any one segment fit a request. */
 typedef struct PassGroup
 {
 	GbmCellRequest *request;

@@ -17,8 +17,10 @@
 /* A segment up to this size that cannot be counted costs only the pages of its own matches. */
 #define SMALL_SEGMENT_ROWS 65536
 
-/* From this many cells on, it pays to have segments share them even if the engine must then
- * compute.  With joined columns it computes anyway. */
+/*
+ * From this many cells on, it pays to have segments share them even if the engine must then
+ * compute.  With joined columns it computes anyway.
+ */
 #define MANY_CELLS 256
 
 struct GbmCounter
@@ -192,8 +194,7 @@ segment_matters(GbmCounter *counter, int index, int number, bool *is_exact)
 	return true;
 }
 
-/* Notes the strays of a join, the WHERE clause and the FILTERs.  False if that is all of the
- * segment's rows. */
+/* Notes the strays of a join, WHERE and the FILTERs.  False if all the segment's rows are such. */
 static bool
 note_strays_of_filters(GbmCounter *counter, int index, int number, GbmStraySearch *search)
 {

@@ -33,8 +33,7 @@ typedef struct Sum
 	int16 ndigits;
 	int64 saw;
 
-	/* Of the finite values.  Those that an engine has summed are too small to matter, and count as
-	 * 0. */
+	/* Of the finite values.  Those that an engine has summed count as 0: they are too small. */
 	double least;
 	double greatest;
 

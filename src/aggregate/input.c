@@ -146,8 +146,7 @@ resume(InputScan *scan)
 	}
 }
 
-/* After a failure each scan goes alone, so that one busy index cannot keep the others from ending.
- */
+/* After a failure each scan goes alone, so that one busy index cannot hold up the others. */
 static void
 finish_waiting(GbmAggregateInput *input)
 {

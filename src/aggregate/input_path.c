@@ -12,12 +12,12 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
-#include "aggregate/pass.h"
+#include "aggregate/bucket_count.h"
 #include "aggregate/input_path.h"
 #include "aggregate/measure_cost.h"
-#include "aggregate/bucket_count.h"
-#include "scan/engine_cost.h"
+#include "aggregate/pass.h"
 #include "query/match/reasons.h"
+#include "scan/engine_cost.h"
 #include "scan/path.h"
 #include "scan/unsettled.h"
 
@@ -341,8 +341,7 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 	return add_heap_reading(estimate, rows_work, unsettled);
 }
 
-/* Can this driver, helped by the other indexes, answer all the inputs and the whole WHERE clause?
- */
+/* Can this driver, with the other indexes, answer all the inputs and the whole WHERE clause? */
 static bool
 try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List *indexes)
 {

@@ -110,8 +110,7 @@ gbm_matcher_sorted_input(GbmMatcher *matcher, Node *expr, Oid sort_operator)
 	                        sort_operator};
 }
 
-/* AND goes on after a NULL, but a later condition may fail on the rows that an earlier one
- * excludes. */
+/* AND goes on after a NULL, but a later condition may fail on rows that an earlier one rejects. */
 static Expr *
 make_filter(List *conditions)
 {

@@ -16,7 +16,9 @@ typedef struct GbmMeasureSource
 	int column;
 } GbmMeasureSource;
 
-/* For an accumulator that asks for a measure, and its input.  False if the driver cannot serve it.
+/*
+ * For an accumulator that asks for a measure, and its input.
+ * False if the driver cannot serve it.
  */
 extern bool gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator,
                               Node *input, GbmMeasureSource *source);

@@ -71,8 +71,7 @@ aligned_column(const GbmSegment *segment, int column, GbmProbe *probe)
 	                                                 (int64) (lift + stored->ncodes), true)};
 }
 
-/* An engine sums a stored column's keys if it has a dictionary, but its extremes are always codes.
- */
+/* An engine sums a stored column's keys if it has a dictionary, but gives extremes as codes. */
 static Measure
 measure_for(const GbmSegment *segment, GbmProbe *probe, bool aligns)
 {

@@ -70,8 +70,7 @@ gbm_pass_measures(const GbmPass *pass, const GbmCountedSegment *segment)
 
 extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment);
 
-/* Does the segment code its values as the run's first does, so that it can add to the same cells?
- */
+/* Does the segment code its values as the run's first does, so that the two can share cells? */
 extern bool gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment);
 
 /* Gives the request's latest task, which is over that segment, its axes, measures and cells. */

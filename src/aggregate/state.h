@@ -16,8 +16,7 @@ typedef struct GbmState
 	int16 scale;         /* the sum counts units of 10^-scale */
 	int16 display_scale; /* the most decimals that a value in it shows */
 
-	/* The first value, if count > 0; or for a sum, a varlena with what the fields above cannot
-	 * hold. */
+	/* The first value, if count > 0.  For a sum, a varlena with what the fields above lack. */
 	Datum value;
 } GbmState;
 
@@ -31,8 +30,10 @@ typedef struct GbmProbe
 	uint32 flag;  /* one GBM_MEASURE_* */
 	int exponent; /* a sum is to be multiplied by 2^this */
 
-	/* Filled in by measure_list.c: the quantity is factor * code + offset, by one of the task's
-	 * measures. */
+	/*
+	 * Filled in by measure_list.c: the quantity is factor * code + offset,
+	 * where the code is that of one of the task's measures.
+	 */
 	int measure;
 	uint128 factor; /* both modulo 2^128 */
 	uint128 offset;

@@ -86,8 +86,7 @@ add_task(GbmStraySearch *search, GbmRequestParts *parts, const Suspect *suspect)
 	gbm_batch_finish(batch);
 }
 
-/* For the suspects from first up to end.  False if they are too many for one request, or have too
- * many rows. */
+/* For the suspects from first up to end.  False if they or their rows exceed one request. */
 static bool
 leave_pages(GbmStraySearch *search, int first, int end)
 {

@@ -346,7 +346,9 @@ extern "C"
 	extern void gbm_task_visit_maps(const GbmRequest *request, const GbmTask *task,
 	                                GbmVisitor visit, void *argument);
 
-	/* Visits the tasks whose matches it reads: its source, and those that fill its masks and maps.
+	/*
+	 * Visits the tasks whose matches it reads:
+	 * its source, and those that fill its masks and maps.
 	 */
 	extern void gbm_task_visit_inputs(const GbmRequest *request, const GbmTask *task,
 	                                  GbmVisitor visit, void *argument);

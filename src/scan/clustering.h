@@ -10,8 +10,7 @@
 /* All zeros stands for matches that are scattered over the whole table. */
 typedef struct GbmClustering
 {
-	double
-		share; /* of the heap, the part that would hold the matches if it were in perfect order */
+	double share;  /* of the heap, that would hold the matches if it were in perfect order */
 	double weight; /* from 0 to 1: how near it is to that order */
 } GbmClustering;
 

@@ -24,8 +24,7 @@ typedef struct GbmCost
 typedef struct GbmFetches
 {
 	double nrows;
-	double
-		heap_share; /* of the table's pages, those that the scan has to read if a match is there */
+	double heap_share; /* of the table's pages, those that must be read if a match is there */
 	GbmClustering clustering;
 	double nloops; /* how often the scan runs, if more than once */
 } GbmFetches;

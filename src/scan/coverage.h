@@ -19,8 +19,7 @@ extern int gbm_returning_column(const GbmScope *scope, Node *node);
  */
 extern bool gbm_driver_covers(const GbmScope *scope, Node *exprs, GbmColumnSet *columns);
 
-/* Do the expressions ask how a value is stored, as pg_column_size() does?  Only the heap can tell.
- */
+/* Do the expressions ask how a value is stored, like pg_column_size()?  Only the heap can tell. */
 extern bool gbm_inspects_storage(Node *exprs);
 
 #endif

@@ -13,8 +13,8 @@
 #include "utils/spccache.h"
 
 #include "compat.h"
-#include "scan/heap_fetch.h"
 #include "internals/warm.h"
+#include "scan/heap_fetch.h"
 
 /* Prefetching a cached page is wasted work, so it stops after this many hits in a row. */
 #define PREFETCH_CREDIT_PAGES 64

@@ -196,8 +196,7 @@ is_cursor(const EState *estate)
 	       ActivePortal->queryDesc != NULL && ActivePortal->queryDesc->estate == estate;
 }
 
-/* The index has the root of a HOT chain, which may be a mere redirection that no TID scan follows.
- */
+/* The index has the root of a HOT chain, which may be a redirection that no TID scan follows. */
 void
 gbm_index_only_pause(GbmIndexOnly *only, Snapshot snapshot)
 {

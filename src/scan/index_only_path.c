@@ -26,8 +26,7 @@
 #define READ_BYTE_STEPS 0.125
 #define READ_STEPS 200.0
 
-/* Looking up a key, as a multiple of decoding a row: in a dictionary of up to so many, and beyond
- */
+/* The price of looking up a key, in decoded rows: in a small dictionary, and in a larger one. */
 #define SMALL_DICTIONARY_KEYS 65536
 #define NEAR_KEY_ROWS 1.0
 #define FAR_KEY_ROWS 50.0
@@ -117,8 +116,7 @@ gbm_index_covers_output(PlannerInfo *root, GbmPlannedIndex *index, GbmColumnSet 
 	if (!enable_index_only || !gbm_can_skip_heap())
 		return false;
 
-	/* The table's target has only columns, even where just an indexed expression of them is used.
-	 */
+	/* The table's target has columns, even where only an indexed expression of them is used. */
 	if (!gbm_driver_covers(&scope, exprs, columns) &&
 	    (index->info->indexprs == NIL || !find_projection(root, rel, &exprs) ||
 	     !gbm_driver_covers(&scope, exprs, columns)))

@@ -11,8 +11,7 @@
 /* Defines the setting that switches such scans off. */
 extern void gbm_index_only_init(void);
 
-/* May the scan decode its rows, with this index as its driver?  Leaves its filter out of account.
- */
+/* May the scan decode its rows, with this index as its driver?  Its filter is not considered. */
 extern bool gbm_index_covers_output(PlannerInfo *root, GbmPlannedIndex *index,
                                     GbmColumnSet *columns);
 

@@ -18,12 +18,12 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "query/bind/bind.h"
 #include "scan/explain.h"
 #include "scan/heap_fetch.h"
 #include "scan/index_only.h"
 #include "scan/node.h"
 #include "scan/privileges.h"
-#include "query/bind/bind.h"
 
 #define PIECES_PER_PARTICIPANT 4
 #define NARROWED_PIECES_PER_PARTICIPANT 2 /* an engine fills its maps anew for each */

@@ -10,15 +10,14 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
-#include "scan/index_only_path.h"
 #include "query/match/reasons.h"
+#include "scan/index_only_path.h"
 #include "scan/node.h"
 #include "scan/path.h"
 #include "scan/repeats.h"
 #include "storage/test_point.h"
 
-/* What a sort or a hash above the scan spends on a row, and how many take as long as a heap page.
- */
+/* What a sort or a hash above the scan spends on a row, and how many rows equal a heap page. */
 #define CONSUMED_ROW_STEPS 25.0
 #define CONSUMED_ROWS_PER_PAGE 10.0
 
@@ -225,8 +224,7 @@ add_decoding_paths(const GbmPushdown *pushdown)
 		add_paths_of(pushdown, &columns);
 }
 
-/* Each index alone; and all together, led by the one that answers the most or by one that covers.
- */
+/* Each index alone, and all together, led by the one that answers most or by one that covers. */
 static void
 add_paths_with(PlannerInfo *root, RelOptInfo *rel, List *indexes, Relids required_outer)
 {

@@ -7,8 +7,8 @@
 
 #include "nodes/pathnodes.h"
 #include "query/match/scope.h"
-#include "segment/view.h"
 #include "segment/column/outliers.h"
+#include "segment/view.h"
 
 /* Made once for each IndexOptInfo, and lasts as long. */
 typedef struct GbmPlannedIndex

@@ -30,8 +30,7 @@ check_function(Oid function, Oid role, ObjectType kind)
 	InvokeFunctionExecuteHook(function);
 }
 
-/* The user needs the aggregate, and the aggregate's owner needs the functions that it is made of.
- */
+/* The user needs EXECUTE on the aggregate, and its owner on the functions that it is made of. */
 static void
 check_aggregate(Oid aggregate)
 {

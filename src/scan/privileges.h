@@ -10,8 +10,7 @@
 
 #include "nodes/nodes.h"
 
-/* Every function, operator and aggregate in an expression, or a list of them, of a finished plan.
- */
+/* Checks every function, operator and aggregate in a finished plan's expression, or in a list. */
 extern void gbm_check_execute_in(Node *expr);
 
 /* The equality by which values of this order are grouped. */

@@ -13,8 +13,8 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/selfuncs.h"
 
-#include "query/match/formula.h"
 #include "query/bind/bucket_edges.h"
+#include "query/match/formula.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "query/request/codes.h"

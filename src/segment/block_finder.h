@@ -14,8 +14,7 @@
 
 typedef struct GbmBlockFinder
 {
-	/* What the latest seek has found.  Past the segment's last block, this is InvalidBlockNumber.
-	 */
+	/* What the latest seek has found, or InvalidBlockNumber past the segment's last block. */
 	BlockNumber block;
 	uint32 first_position;
 	uint32 nrows;

@@ -63,8 +63,7 @@ end_idleness(Cached *cached)
 	idle_bytes -= cached->nbytes;
 }
 
-/* Takes a directory out of the hash table.  If it is borrowed, the end of its last loan frees it.
- */
+/* Takes a directory out of the hash table.  If it is borrowed, its last return frees it. */
 static void
 forget(Cached *cached)
 {
@@ -95,8 +94,7 @@ end_loan(void *argument)
 		forget(dlist_head_element(Cached, idle_link, &idle_list));
 }
 
-/* The new context belongs to the caller's until nothing more can fail, so an error leaks nothing.
- */
+/* The new context is under the caller's until nothing more can fail, so an error leaks nothing. */
 static Cached *
 load(Relation index, const GbmMeta *meta)
 {

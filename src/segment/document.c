@@ -54,7 +54,9 @@ open_path_bytes(GbmProperties *properties)
 	return &properties->path_bytes[Min(properties->depth, GBM_MAX_PROPERTY_BYTES)];
 }
 
-/* Returns whether the container is empty.  jsonb keeps a lone scalar in an array, which is no step.
+/*
+ * Returns whether the container is empty.
+ * jsonb keeps a lone scalar in an array, which is no step.
  */
 static bool
 enter(GbmProperties *properties, const JsonbValue *container)

@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "access/verify/fingerprint.h"
 #include "access/verify/column.h"
+#include "access/verify/fingerprint.h"
 #include "engine/engine.h"
 #include "port/pg_bitutils.h"
 #include "segment/column/dictionary.h"

@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "access/verify/fingerprint.h"
 #include "access/htup_details.h"
+#include "access/verify/fingerprint.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "lib/qunique.h"

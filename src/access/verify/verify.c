@@ -7,9 +7,9 @@
  */
 #include "postgres.h"
 
-#include "access/verify/fingerprint.h"
 #include "access/tableam.h"
 #include "access/target.h"
+#include "access/verify/fingerprint.h"
 #include "access/verify/segment.h"
 #include "catalog/index.h"
 #include "catalog/pg_operator.h"

@@ -98,7 +98,9 @@ can_probe(const GbmEvaluation *ev, const GbmNode *node, uint32_t input, uint64_t
 	        (column->nterms == 1 && ev->request->terms[column->first_term].op == GBM_TERM_CODE));
 }
 
-/* Finds the stored codes that, with the addend, are codes of the leaf's column and keys of its map.
+/*
+ * Finds the stored codes that, with the addend, are codes of the leaf's column
+ * and keys of its map.
  */
 static void
 prepare_probe(GbmEvaluation *ev, const GbmNode *node, GbmLeaf *leaf, uint32_t input,

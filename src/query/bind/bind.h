@@ -6,8 +6,8 @@
 #define GBM_BIND_H
 
 #include "query/bind/filter.h"
-#include "query/match/formula.h"
 #include "query/match/clause.h"
+#include "query/match/formula.h"
 
 /* The rows on which the predicate is true.  All of it lives in CurrentMemoryContext. */
 extern GbmFilter *gbm_bind(const GbmScope *scope, const GbmPredicate *predicate,

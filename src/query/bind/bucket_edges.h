@@ -5,9 +5,9 @@
 #ifndef GBM_BUCKET_EDGES_H
 #define GBM_BUCKET_EDGES_H
 
+#include "query/bind/value_set.h"
 #include "query/match/bucket.h"
 #include "query/read/key_dictionary.h"
-#include "query/bind/value_set.h"
 
 /* Stretches of keys, or of codes, in each of which the expression has one value. */
 typedef struct GbmPieces

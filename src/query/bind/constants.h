@@ -14,8 +14,7 @@
 /* The query's one prepared copy of an expression, which has no subplan. */
 extern ExprState *gbm_prepare_expression(Node *expr, ExprContext *econtext);
 
-/* Unless the expression is a Const already, the value is a detoasted copy in CurrentMemoryContext.
- */
+/* Unless the expression is a Const, the value is a detoasted copy in CurrentMemoryContext. */
 extern Const *gbm_evaluate_constant(Node *expr, ExprContext *econtext);
 
 /* Makes something of a list, in CurrentMemoryContext.  The result may point into the list. */

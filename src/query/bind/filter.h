@@ -19,8 +19,7 @@ typedef enum GbmFilterKind
 	GBM_FILTER_NULLS,   /* the column is NULL */
 	GBM_FILTER_LOOKUP,  /* a lookup finds the column's value */
 	GBM_FILTER_FORMULA, /* a condition on several columns has the wanted outcome */
-	GBM_FILTER_QUANTITY /* for one segment only: a quantity, less its low bound, is among the codes
-	                     */
+	GBM_FILTER_QUANTITY /* in one segment: a quantity, less its low bound, is among the codes */
 } GbmFilterKind;
 
 #define GBM_SEVERAL_INDEXES (-1)

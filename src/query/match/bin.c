@@ -72,8 +72,7 @@ as_double(Oid type, Datum value)
 	}
 }
 
-/* The value of a literal of modest size, whose decimals the bin then notes.  NaN for anything else.
- */
+/* The value of a literal of modest size, whose decimals the bin then notes.  Otherwise NaN. */
 static double
 take_constant(GbmBin *bin, const Node *node)
 {

@@ -4,9 +4,9 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
-#include "access/detoast.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
@@ -312,8 +312,7 @@ typedef struct Growth
 	double largest_bytes; /* of those, the largest */
 } Growth;
 
-/* Bounds the size of a node's value by those of its inputs, and adds that to the parent's Growth.
- */
+/* Bounds the size of a node's value by those of its inputs, and adds it to the parent's Growth. */
 static bool
 bound_size(Node *node, void *argument)
 {

@@ -12,10 +12,10 @@
 #include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 
-#include "query/match/laziness.h"
 #include "query/match/bucket.h"
 #include "query/match/function.h"
 #include "query/match/harmless.h"
+#include "query/match/laziness.h"
 
 /* No arithmetic overflows within this distance of the present. */
 #define MAX_DAYS_FROM_NOW 365000.0
@@ -25,8 +25,7 @@ typedef struct Walk
 	PlannerInfo *root;
 	const GbmScope *scope;
 	bool guarded; /* some rows do not reach this part */
-	bool
-		is_lazy; /* in an aggregate's argument that the scan computes only where its FILTER holds */
+	bool is_lazy; /* in an argument that the scan computes only where its FILTER holds */
 } Walk;
 
 static double

@@ -60,8 +60,7 @@ typedef struct GbmReason
 extern void gbm_decline(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope,
                         GbmReasonCode code, Node *subject);
 
-/* Likewise for an expression that matches nothing in the scope: finds out which part is at fault.
- */
+/* Likewise for an expression that matches nothing in the scope.  Finds the part at fault. */
 extern void gbm_decline_unmatched(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope,
                                   Node *expr);
 
@@ -69,8 +68,7 @@ extern void gbm_decline_unmatched(PlannerInfo *root, const RelOptInfo *table, co
 extern void gbm_decline_if_outbid(PlannerInfo *root, const RelOptInfo *table, const RelOptInfo *rel,
                                   const struct CustomPathMethods *methods);
 
-/* What has been recorded so far in planning this statement, as a list of GbmReason, with repeats.
- */
+/* The GbmReasons recorded so far in planning this statement, with repeats. */
 extern List *gbm_reasons_of(PlannerInfo *root);
 
 extern const char *gbm_reason_phrase(GbmReasonCode code);

@@ -8,8 +8,8 @@
 #ifndef GBM_READER_H
 #define GBM_READER_H
 
-#include "service/client/dispatch.h"
 #include "query/match/scope.h"
+#include "service/client/dispatch.h"
 #include "visibility/visibility.h"
 
 /* What EXPLAIN ANALYZE shows.  It holds no pointer, so it can be shared. */

@@ -7,13 +7,12 @@
 #ifndef GBM_CODES_H
 #define GBM_CODES_H
 
-#include "query/read/key_dictionary.h"
 #include "query/bind/value_set.h"
+#include "query/read/key_dictionary.h"
 
 #define GBM_MAX_SWEPT_CODES (1u << 20)
 
-/* May a function be tried on each code?  Not if they are many, and few may stand for a row's value.
- */
+/* May a function be tried on each code?  Not if they are many and perhaps mostly unused. */
 static inline bool
 gbm_codes_can_be_swept(const GbmSegmentColumn *column)
 {

@@ -17,8 +17,7 @@ typedef struct GbmPace
 	double window_blocks;
 } GbmPace;
 
-/* The most rows of this size in a window.  They take half of work_mem, unless that is very little.
- */
+/* The most rows of this size in a window.  They take half of work_mem, unless that is tiny. */
 extern uint32 gbm_pace_max_capacity(Size row_bytes);
 
 /* The first window is sized for the rows expected in a block, or is small. */

@@ -32,8 +32,7 @@ extern uint32 gbm_program_node(GbmRequestParts *parts, GbmOp op, uint32 size);
  */
 extern void gbm_program_write_choices(GbmRequestParts *parts);
 
-/* The strays (quantity.h) of the filter's formulas in one segment, which its program lets through.
- */
+/* The strays (quantity.h) of the filter's formulas in a segment.  Its program lets them pass. */
 extern List *gbm_program_strays(GbmReader *reader, const GbmFilter *filter, int index, int segment);
 
 /*

@@ -187,8 +187,7 @@ sole_segment(const GbmView *view, GbmWindow window)
 	return found;
 }
 
-/* From here to the end of the scan, rows come with the columns of a recheck.  True if that is new.
- */
+/* For the rest of the scan, rows come with the columns of a recheck.  True if they did not yet. */
 static bool
 prepare_for_recheck(GbmRowCursor *rows)
 {

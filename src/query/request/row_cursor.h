@@ -28,8 +28,7 @@ typedef struct GbmWantedColumns
 
 typedef struct GbmRowCursor
 {
-	/* The latest window's rows, in no particular order.  Row i has its values from i * stride on.
-	 */
+	/* The latest window's rows, in no particular order.  Row i's values start at i * stride. */
 	uint32 nrows;
 	int ncolumns;
 	int columns[INDEX_MAX_KEYS]; /* of the driver, for each value of a row */

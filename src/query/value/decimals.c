@@ -11,9 +11,7 @@
 /* Far below the scales at which PostgreSQL starts to round products and quotients */
 #define MAX_SCALE 200
 
-/* PostgreSQL keeps a numeric in digits of four decimals, and the scale of a quotient depends on
- * them.
- */
+/* PostgreSQL keeps a numeric in digits of four decimals, on which a quotient's scale depends. */
 #define BASE_DECIMALS 4
 #define MAX_STEPS (GBM_DECIMAL_DIGITS / BASE_DECIMALS + 2)
 

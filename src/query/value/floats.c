@@ -105,8 +105,7 @@ gbm_float_of_bits(Oid type, const GbmQuantity *bits, double low, double high, do
 	return make_float(type, bits, low, high, exponent_of(least));
 }
 
-/* PostgreSQL raises an error if a value overflows a real, or if one that is not zero becomes zero.
- */
+/* PostgreSQL raises an error if a value overflows a real, or if a nonzero one becomes zero. */
 static GbmNumber
 narrow(GbmProof *proof, GbmNumber x)
 {

@@ -14,8 +14,7 @@
 
 #include "query/bind/filter.h"
 
-/* No bound is further from zero, so the values of a quantity can be numbered by an engine's codes.
- */
+/* No bound is further from zero, so an engine's codes can number the values of a quantity. */
 #define GBM_MAX_QUANTITY PG_INT64_MAX
 
 typedef struct GbmQuantity GbmQuantity;

@@ -21,8 +21,7 @@ typedef struct GbmTranslation
 	const bool *isnull;
 
 	GbmProof proof;
-	List
-		*conditions; /* of the formula's choices.  Rows that they leave undecided are strays too. */
+	List *conditions; /* of the formula's choices; rows that they leave undecided are strays */
 } GbmTranslation;
 
 extern GbmNumber gbm_translate(GbmTranslation *translation, const GbmFormula *formula);

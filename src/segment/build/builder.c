@@ -9,10 +9,10 @@
 
 #include "miscadmin.h"
 #include "segment/build/builder.h"
-#include "segment/elements.h"
-#include "segment/image.h"
 #include "segment/build/segment_writer.h"
 #include "segment/build/spool.h"
+#include "segment/elements.h"
+#include "segment/image.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 

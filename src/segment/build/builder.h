@@ -5,8 +5,8 @@
 #ifndef GBM_BUILDER_H
 #define GBM_BUILDER_H
 
-#include "service/client/dispatch.h"
 #include "nodes/pg_list.h"
+#include "service/client/dispatch.h"
 
 typedef struct GbmBuilder GbmBuilder;
 

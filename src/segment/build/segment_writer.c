@@ -6,8 +6,8 @@
 
 #include "engine/row_map.h"
 #include "miscadmin.h"
-#include "segment/column/writer.h"
 #include "segment/build/segment_writer.h"
+#include "segment/column/writer.h"
 #include "storage/page.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"

@@ -5,10 +5,10 @@
 #ifndef GBM_SEGMENT_WRITER_H
 #define GBM_SEGMENT_WRITER_H
 
-#include "service/client/dispatch.h"
 #include "segment/build/budget.h"
 #include "segment/column/entries.h"
 #include "segment/segment.h"
+#include "service/client/dispatch.h"
 
 /* Where the rows come from.  Each callback runs once, in a context that is reset afterwards. */
 typedef struct GbmRowSource GbmRowSource;

@@ -9,8 +9,8 @@
 
 #include "miscadmin.h"
 #include "segment/column/dictionary.h"
-#include "segment/image.h"
 #include "segment/column/ranking.h"
+#include "segment/image.h"
 #include "utils/memutils.h"
 
 #define COMPARISONS_PER_RESET 1024

@@ -5,8 +5,8 @@
 #ifndef GBM_RANKING_H
 #define GBM_RANKING_H
 
-#include "service/client/dispatch.h"
 #include "segment/column/entries.h"
+#include "service/client/dispatch.h"
 #include "storage/bundle.h"
 
 /*

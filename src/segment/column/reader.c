@@ -7,8 +7,8 @@
 #include "engine/engine.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
-#include "segment/column/reader.h"
 #include "segment/column/dictionary.h"
+#include "segment/column/reader.h"
 #include "segment/column/scaled_values.h"
 #include "storage/page.h"
 

@@ -83,8 +83,7 @@ read_stray(const Strays *strays, int number, Datum *value)
 	                     VARDATA(stored));
 }
 
-/* A spare tag that no stray has comes after those that some have, so it counts as the next integer.
- */
+/* A spare tag that no stray has comes after those in use, so it counts as the next integer. */
 static uint32
 write_image(const GbmScaling *scaling, uint64 key, uint8 *image)
 {

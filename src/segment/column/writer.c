@@ -7,11 +7,11 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "segment/column/coding.h"
-#include "segment/column/writer.h"
-#include "segment/options.h"
 #include "segment/column/outliers.h"
 #include "segment/column/ranking.h"
 #include "segment/column/scaler.h"
+#include "segment/column/writer.h"
+#include "segment/options.h"
 
 /* Up to this span of keys, a bit for each possible key counts them faster than a sort would. */
 #define COUNTABLE_SPAN(nentries) (32 * (uint64) (nentries))

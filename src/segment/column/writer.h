@@ -5,9 +5,9 @@
 #ifndef GBM_COLUMN_WRITER_H
 #define GBM_COLUMN_WRITER_H
 
-#include "service/client/dispatch.h"
 #include "segment/column/entries.h"
 #include "segment/segment.h"
+#include "service/client/dispatch.h"
 #include "storage/bundle.h"
 
 /* Engine work whose output goes into a bundle. */

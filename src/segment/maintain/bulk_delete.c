@@ -11,8 +11,8 @@
 #include "compat.h"
 
 #include "engine/wah.h"
-#include "segment/maintain/bulk_delete.h"
 #include "segment/directory.h"
+#include "segment/maintain/bulk_delete.h"
 #include "segment/pending_row.h"
 #include "segment/rows.h"
 #include "segment/tid.h"

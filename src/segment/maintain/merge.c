@@ -7,10 +7,10 @@
 #include "compat.h"
 
 #include "miscadmin.h"
+#include "segment/build/segment_writer.h"
 #include "segment/column/reader.h"
 #include "segment/directory.h"
 #include "segment/maintain/merge.h"
-#include "segment/build/segment_writer.h"
 #include "utils/rel.h"
 
 typedef struct MergeSource

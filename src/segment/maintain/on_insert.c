@@ -104,8 +104,7 @@ lock_or_wait(Relation index)
 	return true;
 }
 
-/* Hold the merge and maintenance locks.  If VACUUM has the rewrite lock, it will reclaim instead.
- */
+/* Needs the merge and maintenance locks.  If VACUUM has the rewrite lock, it reclaims instead. */
 static void
 try_to_reclaim(Relation index)
 {
@@ -142,8 +141,7 @@ merge_once(Relation index, uint32 retry_pages_on_failure)
 	if (inputs == NIL)
 		return;
 
-	/* To publish, the merge may have to wait for another's flush.  That must not fail the INSERT.
-	 */
+	/* To publish, the merge may wait for another's flush.  That must not fail the INSERT. */
 	int settings = NewGUCNestLevel();
 
 	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,

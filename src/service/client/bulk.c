@@ -7,9 +7,9 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "service/client/bulk.h"
 #include "service/client/link.h"
-#include "miscadmin.h"
 #include "storage/test_point.h"
 #include "utils/memutils.h"
 

@@ -4,10 +4,10 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "service/client/bulk.h"
 #include "service/client/link.h"
 #include "service/client/settings.h"
-#include "miscadmin.h"
 #include "service/protocol/clock.h"
 #include "storage/test_point.h"
 

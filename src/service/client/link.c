@@ -13,10 +13,10 @@
 #include <unistd.h>
 
 #include "compat.h"
+#include "miscadmin.h"
 #include "service/client/link.h"
 #include "service/client/state.h"
 #include "service/client/waits.h"
-#include "miscadmin.h"
 #include "service/protocol/polling.h"
 #include "storage/fd.h"
 #include "utils/memutils.h"

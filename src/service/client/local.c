@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "service/client/call.h"
 #include "miscadmin.h"
+#include "service/client/call.h"
 #include "service/protocol/clock.h"
 #include "utils/memutils.h"
 

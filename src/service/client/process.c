@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "service/client/process.h"
 #include "miscadmin.h"
+#include "service/client/process.h"
 #include "service/protocol/clock.h"
 
 #define REAP_POLL_US 1000

@@ -12,13 +12,13 @@
 #include <sys/wait.h>
 
 #include "compat.h"
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
 #include "service/client/process.h"
 #include "service/client/settings.h"
 #include "service/client/state.h"
 #include "service/client/waits.h"
-#include "miscadmin.h"
-#include "postmaster/bgworker.h"
-#include "postmaster/interrupt.h"
 #include "service/protocol/clock.h"
 #include "storage/ipc.h"
 #include "utils/guc.h"

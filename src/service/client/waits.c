@@ -5,8 +5,8 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "service/client/waits.h"
 #include "miscadmin.h"
+#include "service/client/waits.h"
 
 static const char *const names[GBM_WAIT_COUNT] = {
 	[GBM_WAIT_FLUSH] = "GpuBitmapFlush",

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "engine/check.h"
+#include "service/daemon/device_call.h"
 #include "service/daemon/session.h"
 #include "service/daemon/transfer.h"
-#include "service/daemon/device_call.h"
 
 /* About what a lease saves a large column, against the socket and an unpinned transfer. */
 #define LEASE_PATIENCE_MS 20

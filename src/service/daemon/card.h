@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 
 #include "service/daemon/cache.h"
-#include "service/protocol/control.h"
 #include "service/daemon/lane.h"
+#include "service/protocol/control.h"
 
 typedef struct GbmCard
 {

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "service/daemon/watchdog.h"
 #include "service/daemon/device_call.h"
+#include "service/daemon/watchdog.h"
 
 #define POLL_INTERVAL_NS (5 * GBM_NS_PER_MS)
 

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "service/daemon/demand.h"
+#include "service/daemon/device_call.h"
 #include "service/daemon/session.h"
 #include "service/daemon/split.h"
 #include "service/daemon/supply.h"
-#include "service/daemon/device_call.h"
 
 /* A request that cannot stay in the cache streams through this fraction of it. */
 #define STREAM_SHARE 4

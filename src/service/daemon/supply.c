@@ -2,11 +2,11 @@
  * supply.c
  *	  Asks for blobs a batch at a time, checks them and loads them.  Prewarming is just that.
  */
-#include "service/daemon/supply.h"
 #include "engine/check.h"
-#include "service/daemon/session.h"
-#include "service/daemon/transfer.h"
 #include "service/daemon/device_call.h"
+#include "service/daemon/session.h"
+#include "service/daemon/supply.h"
+#include "service/daemon/transfer.h"
 
 #define BATCH_BYTES (UINT64_C(16) << 20)
 

@@ -9,9 +9,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "service/protocol/clock.h"
 #include "service/daemon/list.h"
 #include "service/daemon/watchdog.h"
+#include "service/protocol/clock.h"
 
 typedef struct Watch
 {
