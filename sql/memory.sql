@@ -36,6 +36,10 @@ SELECT keeps_within(5, format('SELECT n FROM generate_series(1, 2000) g,
     string_agg(g::text, ',')))
 FROM generate_series(1, 500) g;
 
+-- Each rescan reads a dimension anew.
+\set joined 'SELECT n FROM generate_series(1, 500) g, LATERAL (SELECT count(*) AS n FROM items JOIN generate_series(g, g + 150) k ON k = a) c'
+SELECT plan_nodes(:'joined') ~ 'GpuBitmapJoin' AS is_joined, keeps_within(2, :'joined');
+
 -- Each rescan has a list of its own.
 SELECT keeps_within(5, 'SELECT n FROM generate_series(1, 500) g,
     LATERAL (SELECT count(*) AS n FROM items WHERE a = ANY (array_fill(g, ''{5000}''))) c');
