@@ -161,7 +161,13 @@ BEGIN
         bare.lines := bare.keys;
         hiding.lines := hiding.keys;
     END IF;
-    IF (hiding.error, sorted(hiding.lines)) IS DISTINCT FROM (bare.error, sorted(bare.lines)) THEN
+
+    -- The planner itself may fail on a deleted row's value, which it finds in its statistics.
+    IF bare.error IS NULL AND hiding.error IS NOT NULL
+        AND hiding.error = (outcome_of(trial, trial.asked, 'seqscan')).error
+    THEN
+        RETURN 'error';
+    ELSIF (hiding.error, sorted(hiding.lines)) IS DISTINCT FROM (bare.error, sorted(bare.lines)) THEN
         RETURN translate(format('hidden rows turned %s into %s', coalesce(bare.error, left(bare.lines::text, 100)),
             coalesce(hiding.error, left(hiding.lines::text, 100))), E'\n', ' ');
     END IF;
