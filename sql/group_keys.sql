@@ -31,6 +31,16 @@ SELECT * FROM grouped(ARRAY[
     'to_char(at, ''YYYY-MM'')', 'to_char(at, ''Dy HH24'')', 'to_char(at, ''IYYY-IW OF'')',
     'to_char(stamp, ''FMMonth'')', 'to_char(day, ''DD.MM.YYYY'')', 'to_char(date_trunc(''week'', at), ''J'')']);
 SELECT agrees('SELECT extract(dow FROM at), extract(hour FROM at), sum(a) FROM t WHERE b < 2 GROUP BY 1, 2', 'aggregate');
+
+-- Writers that load side by side make segments whose times overlap, each with a dictionary.
+CREATE TABLE log AS SELECT timestamptz '2024-03-20 00:00+00' + (g / 1600 * 400 + g % 4 * 1500 + g % 1600 / 16 * 4) * interval '1 minute' AS at
+FROM generate_series(1, 120000) g;
+SET maintenance_work_mem = '1MB';
+CREATE INDEX log_at ON log USING gpubitmap (at);
+VACUUM ANALYZE log;
+SELECT count(*) > 2 AS several, min(coding), max(coding) FROM gpubitmap_info('log_at') WHERE rows > 10000;
+SELECT * FROM each_agrees('SELECT %s, count(*) FROM log GROUP BY 1, 2',
+    ARRAY['extract(dow FROM at), extract(hour FROM at)', 'to_char(at, ''MM-DD HH24''), at::date'], 'aggregate');
 SELECT * FROM each_agrees('SELECT count(*) FROM t WHERE %s', ARRAY[
     'extract(hour FROM at) BETWEEN 1 AND 2', 'extract(dow FROM at) IN (0, 6)', 'NOT extract(month FROM day) = 2',
     'extract(dow FROM at AT TIME ZONE ''UTC'') + 1 = 2', 'to_char(stamp, ''Dy'') LIKE ''T%''',

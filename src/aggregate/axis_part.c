@@ -130,6 +130,8 @@ cut_times(GbmAxisPart *source, GbmKeyDictionary *dictionary, const GbmFilter *fi
 	GbmCodeRange keys = {0, PG_UINT64_MAX};
 	bool is_field = source->kind == GBM_AXIS_TIME_FIELD;
 
+	/* The CPU engine would read a page of the dictionary for many a row. */
+	source->times.may_keep_keys = is_field && gbm_dispatch_expects_gpu();
 	gbm_filter_key_bounds(filter, source->ref, &keys.first, &keys.last);
 	if (!gbm_cut_times(&source->times, dictionary, keys, is_field ? GBM_MAX_PIECES : max_pieces,
 	                   &part->pieces))
@@ -171,9 +173,8 @@ gbm_axis_part_prepare(GbmAxisPart *source, GbmReader *reader, int segment, const
 	return true;
 }
 
-/* A computed column whose code is the bucket of the row's piece. */
 static uint32
-append_folded_column(const GbmFolding *folding, const GbmAxis *pieces, GbmRequestParts *parts)
+append_map(const GbmFolding *folding, GbmRequestParts *parts)
 {
 	GbmMap map = {.ncodes = folding->nvalues,
 	              .nkeys = folding->npieces,
@@ -184,18 +185,25 @@ append_folded_column(const GbmFolding *folding, const GbmAxis *pieces, GbmReques
 	for (uint32 i = 0; i < folding->npieces; i++)
 		gbm_part_append(&parts->entries, &(GbmMapEntry){i, folding->buckets[i]},
 		                sizeof(GbmMapEntry), 1);
+	return gbm_part_append(&parts->maps, &map, sizeof(map), 1);
+}
 
+/* A computed column whose code is the row's bucket, for what an axis's edges cannot do alone. */
+static uint32
+append_bucket_column(const GbmSegmentPart *part, const GbmAxis *pieces, GbmRequestParts *parts)
+{
 	GbmTerm terms[] = {
-		{.op = GBM_TERM_CODE, .operand = pieces->column},
-		{.op = GBM_TERM_BUCKET, .operand = pieces->first_edge, .constant = folding->npieces - 1},
-		{.op = GBM_TERM_LOOK_UP, .operand = gbm_part_append(&parts->maps, &map, sizeof(map), 1)}};
-	GbmColumn column = {.ncodes = folding->nvalues,
+		{.op = part->pieces.are_keys ? GBM_TERM_KEY : GBM_TERM_CODE, .operand = pieces->column},
+		{.op = GBM_TERM_BUCKET, .operand = pieces->first_edge, .constant = part->pieces.count - 1},
+		{.op = GBM_TERM_LOOK_UP, .operand = part->folding ? append_map(part->folding, parts) : 0}};
+	GbmColumn column = {.ncodes = part->nbuckets - 1,
 	                    .bitmaps = GBM_NONE,
 	                    .keys = GBM_NONE,
-	                    .first_term =
-	                        gbm_part_append(&parts->terms, terms, sizeof(GbmTerm), lengthof(terms)),
-	                    .nterms = lengthof(terms)};
+	                    .nterms = lengthof(terms) - (part->folding == NULL)};
 
+	if (part->pieces.are_keys)
+		gbm_parts_add_keys(parts, part->source->ref.column);
+	column.first_term = gbm_part_append(&parts->terms, terms, sizeof(GbmTerm), column.nterms);
 	return gbm_part_append(&parts->columns, &column, sizeof(column), 1);
 }
 
@@ -212,9 +220,9 @@ gbm_axis_part_append(const GbmSegmentPart *part, GbmRequestParts *parts)
 	for (uint32 i = 1; part->has_pieces && i < part->pieces.count; i++)
 		gbm_part_append(&parts->edges, &(uint64){part->pieces.starts[i] - part->pieces.base},
 		                sizeof(uint64), 1);
-	if (part->folding != NULL)
+	if (part->folding != NULL || part->pieces.are_keys)
 	{
-		axis.column = append_folded_column(part->folding, &axis, parts);
+		axis.column = append_bucket_column(part, &axis, parts);
 		axis.first_edge = GBM_NONE;
 	}
 	gbm_part_append(&parts->axes, &axis, sizeof(axis), 1);

@@ -179,6 +179,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 	Cells cells = count_cells(estimate, inputs, naxes);
 	double cell_steps = FULL_CELL_STEPS;
 	double nbytes = 0;
+	bool reads_values = false;
 
 	for (int i = 0; i < naxes; i++)
 	{
@@ -192,6 +193,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 			/* The join has read a joined column's key already. */
 			if (axis->parts[part]->joined != NULL)
 				continue;
+			reads_values |= axis->parts[part]->kind == GBM_AXIS_COLUMN;
 			nbytes += gbm_column_bytes(view, column);
 			gbm_cost_add_long_values(&estimate->cost, rel, npasses * cells.nfilled,
 			                         value_bytes(view, column));
@@ -204,7 +206,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 		cell_steps += estimate->measure_cost.cell_steps / npasses;
 	}
 
-	if (cells.nfilled > MANY_FILLED_CELLS * Max(1, view->nsegments))
+	if (reads_values && cells.nfilled > MANY_FILLED_CELLS * Max(1, view->nsegments))
 		cell_steps += SCATTERED_CELL_STEPS;
 
 	/* An engine reads those columns only where there are matches. */

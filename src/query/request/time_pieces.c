@@ -10,6 +10,12 @@
 /* Pieces reach this share past a segment's times, so that they cover the next one's too. */
 #define PIECE_MARGIN_DIVISOR 64
 
+/* Concurrent writers make segments whose times overlap.  Pieces then reach this far ahead. */
+#define SPANS_AHEAD 3
+
+/* Fewer edges than this are found in a dictionary sooner than an engine reads each row's key. */
+#define MANY_PIECES 64
+
 /* With fewer distinct times than this in a bucket, many buckets are probably empty. */
 #define CODES_PER_PIECE 8
 
@@ -32,29 +38,36 @@ piece_at(const GbmPieces *pieces, uint64 place)
 	return low;
 }
 
+static bool
+cut_keys(GbmTimeCutter *cutter, uint64 first, uint64 last, uint32 max_pieces)
+{
+	if (!gbm_bucket_pieces(cutter->bucket, first, last, max_pieces, &cutter->recent))
+		cutter->recent.count = 0;
+	return cutter->recent.count > 0;
+}
+
 /* Makes cutter->recent cover the keys from first to last. */
 static bool
 cover_keys(GbmTimeCutter *cutter, uint64 first, uint64 last, uint32 max_pieces)
 {
-	GbmBucket *bucket = cutter->bucket;
-	uint64 margin = (last - first) / PIECE_MARGIN_DIVISOR;
+	const GbmBucket *bucket = cutter->bucket;
+	const GbmPieces *recent = &cutter->recent;
+	uint64 span = last - first;
+	uint64 margin = span / PIECE_MARGIN_DIVISOR;
 
-	if (cutter->recent.count > 0 && cutter->recent.starts[0] <= first &&
-	    cutter->recent.last >= last)
+	if (recent->count > 0 && recent->starts[0] <= first && recent->last >= last)
 		return true;
 	if (first < bucket->first_safe_key || last > bucket->last_safe_key)
-	{
-		if (first != last)
-			return false;
-	}
-	else
-	{
-		first = Max(first - margin, bucket->first_safe_key);
-		last = Min(last + margin, bucket->last_safe_key);
-	}
-	if (!gbm_bucket_pieces(bucket, first, last, max_pieces, &cutter->recent))
-		cutter->recent.count = 0;
-	return cutter->recent.count > 0;
+		return first == last && cut_keys(cutter, first, last, max_pieces);
+
+	bool overlaps =
+		recent->count > 0 && recent->starts[0] <= first && recent->last > first + span / 2;
+
+	first = Max(first - margin, bucket->first_safe_key);
+	return (overlaps &&
+	        cut_keys(cutter, first, Min(last + SPANS_AHEAD * span, bucket->last_safe_key),
+	                 max_pieces)) ||
+	       cut_keys(cutter, first, Min(last + margin, bucket->last_safe_key), max_pieces);
 }
 
 static GbmCodePieces
@@ -119,7 +132,9 @@ gbm_cut_times(GbmTimeCutter *cutter, GbmKeyDictionary *dictionary, GbmCodeRange 
 	    cover_keys(cutter, first_key, last_key, Min(worthwhile, max_pieces)))
 	{
 		*pieces = pieces_between(&cutter->recent, first_key, last_key);
-		turn_starts_into_codes(pieces, dictionary);
+		pieces->are_keys = has_dictionary && cutter->may_keep_keys && pieces->count >= MANY_PIECES;
+		if (!pieces->are_keys)
+			turn_starts_into_codes(pieces, dictionary);
 		return true;
 	}
 	if (!has_dictionary ||

@@ -12,6 +12,7 @@
 typedef struct GbmTimeCutter
 {
 	GbmBucket *bucket;
+	bool may_keep_keys; /* the user can do with pieces of a dictionary's keys, in place of codes */
 
 	/*
 	 * Pieces of keys, which segments that span the same times share.  They are in the memory of an
@@ -26,6 +27,7 @@ typedef struct GbmCodePieces
 	uint32 count;
 	const uint64 *starts;
 	uint64 base;
+	bool are_keys; /* the starts are keys instead, which saves finding each in the dictionary */
 	const NullableDatum *values;
 } GbmCodePieces;
 
