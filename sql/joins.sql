@@ -146,6 +146,13 @@ INSERT INTO senders VALUES (4200, 'new', 0), (NULL, 'none', 0);
 SELECT agrees(:'star', 'aggregate');
 SELECT joined(:'star');
 
+-- Many pending rows are sifted by their keys before they are fetched.
+SAVEPOINT few;
+INSERT INTO parcels SELECT 30000 + g, 6, nullif(g * 9, 90), 0, 1, 'c1', 1, 1 FROM generate_series(1, 470) g;
+SELECT agrees(:'star', 'aggregate');
+SELECT joined(:'star');
+ROLLBACK TO few;
+
 -- A key that repeats, unknown to the planner, multiplies its rows in the backend.  Other pages
 -- are still counted from the index.
 INSERT INTO senders VALUES (10, 'twin', 0);

@@ -109,20 +109,20 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 
 	GbmCounter *counter = palloc(sizeof(GbmCounter));
 
-	*counter = (GbmCounter){
-		.groups = groups,
-		.reader = cursor->reader,
-		.visibility = gbm_visibility_create(heap, cursor->reader->snapshot,
-	                                        &cursor->reader->counts->visibility),
-		.pending = gbm_pending_counter_create(groups, cursor, inputs, join != NULL, econtext),
-		.filter = cursor->selection.filter,
-		.scan_filter = cursor->selection.filter,
-		.join_strays = join != NULL ? join->strays : NIL,
-		.ninputs = list_length(inputs),
-		.axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
-		.conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
-		.measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
-		.max_cells = gbm_pass_max_cells(aggregation)};
+	*counter =
+		(GbmCounter){.groups = groups,
+	                 .reader = cursor->reader,
+	                 .visibility = gbm_visibility_create(heap, cursor->reader->snapshot,
+	                                                     &cursor->reader->counts->visibility),
+	                 .pending = gbm_pending_counter_create(groups, cursor, inputs, join, econtext),
+	                 .filter = cursor->selection.filter,
+	                 .scan_filter = cursor->selection.filter,
+	                 .join_strays = join != NULL ? join->strays : NIL,
+	                 .ninputs = list_length(inputs),
+	                 .axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
+	                 .conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
+	                 .measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
+	                 .max_cells = gbm_pass_max_cells(aggregation)};
 	if (join != NULL && join->filters != NIL &&
 	    !bind_join_filters(counter, join->filters, econtext))
 		return NULL;

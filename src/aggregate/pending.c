@@ -10,6 +10,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "aggregate/pending.h"
+#include "join/dimension.h"
 
 struct GbmPendingCounter
 {
@@ -18,6 +19,8 @@ struct GbmPendingCounter
 	List *inputs;
 	ExprContext *econtext;
 	MemoryContext context;
+	GbmDimension *sieve; /* as in GbmJoinedScan */
+	int sieve_column;
 
 	/* The inputs, as computed from a slot of stored values.  Made when a row is first pending. */
 	bool is_prepared;
@@ -29,8 +32,8 @@ struct GbmPendingCounter
 };
 
 GbmPendingCounter *
-gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs, bool is_joined,
-                           ExprContext *econtext)
+gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs,
+                           const GbmJoinedScan *join, ExprContext *econtext)
 {
 	GbmPendingCounter *counter = palloc(sizeof(GbmPendingCounter));
 
@@ -39,7 +42,9 @@ gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs, b
 	                               .inputs = inputs,
 	                               .econtext = econtext,
 	                               .context = CurrentMemoryContext,
-	                               .needs_heap = is_joined};
+	                               .sieve = join != NULL ? join->sieve : NULL,
+	                               .sieve_column = join != NULL ? join->sieve_column : 0,
+	                               .needs_heap = join != NULL};
 	return counter;
 }
 
@@ -145,6 +150,45 @@ add_decided_rows(GbmPendingCounter *counter, GbmVisibility *visibility)
 	                          false);
 }
 
+/* Leaves to the heap only the rows whose stored key has a match in the sieve. */
+static void
+leave_sifted_rows(GbmPendingCounter *counter, GbmVisibility *visibility)
+{
+	GbmReader *reader = counter->cursor->reader;
+	int column = counter->sieve_column;
+	GbmPendingRow row = {.index = 0};
+	StringInfoData tids;
+	StringInfoData keys;
+	uint64 place = 0;
+	uint64 nrows = 0;
+	GbmTid tid;
+
+	initStringInfo(&tids);
+	initStringInfo(&keys);
+
+	MemoryContext caller = MemoryContextSwitchTo(counter->econtext->ecxt_per_tuple_memory);
+
+	for (; gbm_view_next_pending(reader->views[0], &place, &tid, row.values, row.isnull); nrows++)
+	{
+		if (!row.isnull[column] && gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(tid)) &&
+		    gbm_pending_row_judge(counter->cursor->selection.filter, &row) != GBM_NO)
+		{
+			appendBinaryStringInfoNT(&tids, (const char *) &tid, sizeof(tid));
+			appendBinaryStringInfoNT(&keys, (const char *) &row.values[column], sizeof(Datum));
+		}
+		ResetExprContext(counter->econtext);
+		CHECK_FOR_INTERRUPTS();
+	}
+	MemoryContextSwitchTo(caller);
+	reader->counts->npending_rows = Max(reader->counts->npending_rows, nrows);
+
+	GbmTid *kept = (GbmTid *) tids.data;
+	uint32 nkept =
+		gbm_dimension_sift(counter->sieve, kept, (Datum *) keys.data, tids.len / sizeof(GbmTid));
+
+	gbm_visibility_leave_rows(visibility, kept, gbm_sort_tids(kept, nkept), false);
+}
+
 void
 gbm_pending_counter_absorb(GbmPendingCounter *counter, GbmVisibility *visibility)
 {
@@ -156,6 +200,11 @@ gbm_pending_counter_absorb(GbmPendingCounter *counter, GbmVisibility *visibility
 
 	if (!has_several && reader->views[0]->pending_bytes == 0)
 		return;
+	if (!has_several && counter->sieve != NULL)
+	{
+		leave_sifted_rows(counter, visibility);
+		return;
+	}
 	if (!has_several && !counter->is_prepared)
 		prepare_projection(counter);
 	if (counter->projection != NULL)

@@ -6,6 +6,7 @@
 #define GBM_AGGREGATE_PENDING_H
 
 #include "aggregate/groups.h"
+#include "join/node.h"
 #include "nodes/execnodes.h"
 #include "query/request/cursor.h"
 
@@ -13,11 +14,11 @@ typedef struct GbmPendingCounter GbmPendingCounter;
 
 /*
  * For the rows that the cursor's filter accepts; inputs are the aggregation's, as a target list.
- * Under a join each row is left to the heap, from where it reaches the join.  Lives in
+ * Under a join a row that may match is left to the heap, from where it reaches the join.  Lives in
  * CurrentMemoryContext.
  */
 extern GbmPendingCounter *gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor,
-                                                     List *inputs, bool is_joined,
+                                                     List *inputs, const GbmJoinedScan *join,
                                                      ExprContext *econtext);
 
 /*

@@ -5,9 +5,13 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "join/dimension.h"
+
+/* Fewer fact rows are fetched more quickly than a dimension is asked about them. */
+#define MIN_SIFTED_ROWS 64
 
 void
 gbm_dimension_init(GbmDimension *dimension, bool may_use_index)
@@ -172,6 +176,60 @@ gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted)
 	dimension->report.nfetched += run_plan(dimension);
 	dimension->is_whole = wanted == NULL;
 	gbm_index_reading_want(dimension->index, NULL);
+}
+
+/* The rows that are fetched to sift are fetched again to join, so most keys must have none. */
+bool
+gbm_dimension_may_sift(const GbmDimension *dimension)
+{
+	return (dimension->type == JOIN_INNER || dimension->type == JOIN_SEMI) &&
+	       dimension->shape.key.is_integer && dimension->lookup != NULL &&
+	       (dimension->is_whole || dimension->report.npassed <= dimension->lookup->nkeys / 2);
+}
+
+static void
+fetch_to_sift(GbmDimension *dimension, const Datum *keys, uint32 count)
+{
+	if (count > dimension->report.npassed * GBM_ROWS_PER_FETCHED_ROW || count > dimension->max_keys)
+	{
+		gbm_dimension_fetch(dimension, NULL);
+		return;
+	}
+
+	GbmMapEntry *entries = palloc(count * sizeof(GbmMapEntry));
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		Datum key = gbm_join_key_normalise(&dimension->shape.key, GBM_SIDE_FACT, keys[i]);
+
+		entries[i] = (GbmMapEntry){(uint64) DatumGetInt64(key), GBM_NULL_CODE};
+	}
+	gbm_dimension_fetch(dimension, gbm_key_set_create(entries, count, dimension->max_keys));
+}
+
+uint32
+gbm_dimension_sift(GbmDimension *dimension, GbmTid *tids, const Datum *keys, uint32 count)
+{
+	GbmJoinKey *type = &dimension->shape.key;
+	uint32 nkept = 0;
+
+	if (!dimension->is_whole && count < MIN_SIFTED_ROWS)
+		return count;
+	if (!dimension->is_whole)
+		fetch_to_sift(dimension, keys, count);
+	if (dimension->table == NULL)
+		return count;
+	for (uint32 i = 0; i < count; i++)
+	{
+		Datum key = gbm_join_key_normalise(type, GBM_SIDE_FACT, keys[i]);
+		uint32 hash = gbm_join_key_hash(type, GBM_SIDE_FACT, key);
+
+		CHECK_FOR_INTERRUPTS();
+		if (gbm_row_table_find(dimension->table, GBM_SIDE_FACT, key, hash, GBM_NO_ROW) !=
+		    GBM_NO_ROW)
+			tids[nkept++] = tids[i];
+	}
+	return nkept;
 }
 
 void

@@ -11,6 +11,9 @@
 #include "join/index_reading.h"
 #include "join/spill.h"
 
+/* Fetching a row of a dimension takes as long as holding back this many fact rows. */
+#define GBM_ROWS_PER_FETCHED_ROW 4
+
 /* What EXPLAIN ANALYZE shows, of the latest reading. */
 typedef struct GbmDimensionReport
 {
@@ -57,6 +60,17 @@ extern void gbm_dimension_read(GbmDimension *dimension);
 
 /* For one that is not whole: gets all of its rows, or at least those whose keys are in a set. */
 extern void gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted);
+
+/* Can it tell from their keys that some fact rows are dropped, more cheaply than they are fetched?
+ */
+extern bool gbm_dimension_may_sift(const GbmDimension *dimension);
+
+/*
+ * For such a dimension: drops rows that have no match, given their keys, which are not NULL.
+ * Returns how many TIDs remain at the front.
+ */
+extern uint32 gbm_dimension_sift(GbmDimension *dimension, GbmTid *tids, const Datum *keys,
+                                 uint32 count);
 
 /* Ends the current reading, and frees its memory and files. */
 extern void gbm_dimension_forget(GbmDimension *dimension);

@@ -37,6 +37,8 @@ typedef struct FactScan
 	/* Of its current run */
 	bool is_exact; /* the filter and the scope's joined columns tell all, but for the strays */
 	List *strays;
+	GbmDimension *sieve;
+	int sieve_column;
 } FactScan;
 
 static const CustomExecMethods exec_methods;
@@ -107,12 +109,13 @@ narrow_scan(void *argument, GbmScope *scope)
 
 	scan->is_exact = true;
 	scan->strays = NIL;
+	scan->sieve = NULL;
 	scope->njoined = 0;
 	scope->joined = palloc(node->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts *
 	                       sizeof(GbmJoinedColumn));
 	for (int i = 0; i < node->ndimensions; i++)
 	{
-		const GbmDimension *dimension = &node->dimensions[i];
+		GbmDimension *dimension = &node->dimensions[i];
 		GbmColumnRef ref;
 		bool is_indexed =
 			gbm_scope_find_scalar(scope, restate(fact_key(node, i), scan), &ref) && ref.index == 0;
@@ -121,6 +124,11 @@ narrow_scan(void *argument, GbmScope *scope)
 			filters = lappend(filters, gbm_dimension_filter(dimension, ref.column));
 		if (is_indexed && dimension->repeats != NULL)
 			scan->strays = lappend(scan->strays, gbm_filter_lookup(ref.column, dimension->repeats));
+		if (is_indexed && scan->sieve == NULL && gbm_dimension_may_sift(dimension))
+		{
+			scan->sieve = dimension;
+			scan->sieve_column = ref.column;
+		}
 		scan->is_exact &= is_indexed && dimension->columns != NULL;
 		for (int column = 0; scan->is_exact && column < dimension->shape.ncolumns; column++)
 		{
@@ -295,7 +303,8 @@ gbm_join_describe(PlanState *node, PlanState *scan, GbmJoinedScan *joined)
 	FactScan *found = gbm_scan_narrower_argument(scan);
 
 	*joined = (GbmJoinedScan){(List *) restate((Node *) node->plan->targetlist, found),
-	                          (List *) restate((Node *) node->plan->qual, found), found->strays};
+	                          (List *) restate((Node *) node->plan->qual, found), found->strays,
+	                          found->sieve, found->sieve_column};
 	return found->is_exact;
 }
 

@@ -42,6 +42,10 @@ typedef struct GbmJoinedScan
 	List *outputs; /* the join's target list */
 	List *filters; /* clauses that hold for the joined rows, besides the scan's own filter */
 	List *strays;  /* of GbmFilter: rows with several matches, which must be left to the heap */
+
+	/* A dimension by which to sift pending rows, or NULL; and the driver's column with its key */
+	struct GbmDimension *sieve;
+	int sieve_column;
 } GbmJoinedScan;
 
 /*

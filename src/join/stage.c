@@ -15,11 +15,9 @@
 
 #include "join/stage.h"
 
-/* Fetching a row of a dimension takes as long as holding back this many rows. */
-#define ROWS_PER_FETCHED_ROW 4
 #define MIN_BATCH_ROWS 64
 
-/* Likewise for running its scan at all. */
+/* Running a dimension's scan at all takes as long as holding back this many rows. */
 #define ROWS_PER_FETCH 32
 
 struct GbmStage
@@ -149,7 +147,7 @@ fetch_for_batch(GbmStage *stage, PlanState *facts)
 {
 	GbmDimension *dimension = stage->dimension;
 	double max_rows =
-		Max(MIN_BATCH_ROWS, (double) dimension->report.npassed * ROWS_PER_FETCHED_ROW);
+		Max(MIN_BATCH_ROWS, (double) dimension->report.npassed * GBM_ROWS_PER_FETCHED_ROW);
 	Size max_bytes = Min(gbm_lookup_memory_limit() / 2, dimension->max_keys * sizeof(GbmMapEntry));
 	StringInfoData keys;
 
