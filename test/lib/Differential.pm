@@ -297,13 +297,12 @@ sub measures_round
 	# Of two rows that overflow different types, the plan decides which is met first.  Only without
 	# groups, partitions, workers and pending rows is that the same row.
 	my $any_overflow = q{SET LOCAL differential.any_overflow_in = 'SELECT';};
-	my $in_groups = q{SET LOCAL differential.any_overflow_in = 'GROUP BY';};
 
 	_run(
 		$round, create_measures($round->{partitioning}), insert_measures(1, $nrows / 2),
 		index_measures($round->{encoding}),
 		map { (insert_measures(1 + $_ * $nrows / 4, $nrows / 4), 'VACUUM (FREEZE, ANALYZE) t;') } 2 .. 3);
-	_check($round, 'frozen measures', kinds => \%kinds, before => $round->{partitioning} || $round->{varied} ? $any_overflow : $in_groups);
+	_check($round, 'frozen measures', kinds => \%kinds, before => $round->{partitioning} || $round->{varied} ? $any_overflow : undef);
 
 	_run($round, change_measures($nrows, 1), 'VACUUM (INDEX_CLEANUP ON) t;', change_measures($nrows, 2));
 	_check($round, 'changed measures', kinds => \%kinds, before => $any_overflow);

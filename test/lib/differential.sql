@@ -48,8 +48,10 @@ BEGIN
             outcome.plan := concat_ws(E'\n', outcome.plan, line);
         END LOOP;
     EXCEPTION WHEN OTHERS THEN
-        outcome.error := SQLSTATE || ' ' || SQLERRM;
-        IF query ~ nullif(current_setting('differential.any_overflow_in', true), '')
+        -- Of two rows that fail in different ways, the plan decides which is met first.  Keys are
+        -- computed in the order of their values.
+        outcome.error := SQLSTATE || ' ' || replace(SQLERRM, 'underflow', 'overflow');
+        IF query ~ coalesce(nullif(current_setting('differential.any_overflow_in', true), ''), 'GROUP BY')
             AND (SQLSTATE IN ('22003', '22008', '22012') OR SQLERRM ~ '^cannot convert (NaN|infinity)')
         THEN
             outcome.error := 'out of range';
