@@ -48,8 +48,7 @@ typedef struct GbmAccumulator
 	/* The input is "CASE WHEN filter THEN argument END", so that other rows raise no error. */
 	bool is_guarded;
 
-	/* If it asks for a measure: the first of the accumulators whose measures share a task with its.
-	 */
+	/* If it asks for a measure: the first accumulator whose measures are in the same task. */
 	int leader;
 } GbmAccumulator;
 

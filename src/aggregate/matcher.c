@@ -162,8 +162,7 @@ most_measures(const GbmAccumulator *accumulator)
 	return gbm_type_of(accumulator)->most_measures;
 }
 
-/* A new accumulator joins the latest ones that have its FILTER, if their task is sure to have room.
- */
+/* A new accumulator joins the latest ones with its FILTER, if their task surely has room. */
 static int
 choose_leader(const GbmAggregation *aggregation, const GbmAccumulator *new)
 {

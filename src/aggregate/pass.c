@@ -50,8 +50,10 @@ gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment
 	return nparts <= GBM_MAX_AXES ? ncells : INFINITY;
 }
 
-/* Takes those with one leader, looking from the given accumulator on.  Returns the next leader, or
- * the number of accumulators. */
+/*
+ * Takes those with one leader, looking from the given accumulator on.
+ * Returns the next leader, or the number of accumulators.
+ */
 static int
 choose_measured(const GbmAggregation *aggregation, GbmPass *pass, int first)
 {

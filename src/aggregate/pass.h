@@ -34,8 +34,7 @@ typedef struct GbmPass
 	const GbmGrouping *grouping;
 	int filter; /* an input, or GBM_NO_INPUT */
 
-	/* The accumulators that it feeds.  The first nmeasures of them need a measure, and have the
-	 * very first as their leader. */
+	/* The accumulators that it feeds.  The first nmeasures need a measure; the first leads. */
 	int naccumulators;
 	int nmeasures;
 	int accumulators[FLEXIBLE_ARRAY_MEMBER];

@@ -48,8 +48,7 @@ gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs,
 	return counter;
 }
 
-/* Gives each index column that is mentioned an attribute of the slot, of the type expected there.
- */
+/* Gives each mentioned index column an attribute of the slot, of the type expected there. */
 static Node *
 refer_to_stored(Node *node, void *argument)
 {

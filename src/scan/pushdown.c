@@ -90,8 +90,10 @@ gbm_pushed_rows(const GbmPushdown *pushdown)
 	                                                          (int) rel->relid, JOIN_INNER, NULL));
 }
 
-/* A function of a time's fields is evaluated once for each piece, not for each value.  The
- * empty buckets between the usual times and an outlier such as infinity are no pieces. */
+/*
+ * A function of a time's fields is evaluated once for each piece, not for each value.  The empty
+ * buckets between the usual times and an outlier such as infinity are no pieces.
+ */
 static double
 count_pieces(Relation index, const GbmView *view, GbmBucket *bucket)
 {
