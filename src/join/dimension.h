@@ -61,8 +61,7 @@ extern void gbm_dimension_read(GbmDimension *dimension);
 /* For one that is not whole: gets all of its rows, or at least those whose keys are in a set. */
 extern void gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted);
 
-/* Can it tell from their keys that some fact rows are dropped, more cheaply than they are fetched?
- */
+/* Can it drop some fact rows by their keys, more cheaply than they are fetched? */
 extern bool gbm_dimension_may_sift(const GbmDimension *dimension);
 
 /*

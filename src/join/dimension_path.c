@@ -186,8 +186,7 @@ path_from_index(const GbmJoinLayout *layout, const GbmLaidDimension *dimension,
 	return gbm_make_scan_path(pushdown, target, &cost, rel->rows, false);
 }
 
-/* A plan that scans the index has to call an engine too, and takes longer if its estimate is low.
- */
+/* A plan that scans the index calls an engine too, and takes longer if its estimate is low. */
 static bool
 is_better(Path *from_index, const GbmLaidDimension *dimension)
 {

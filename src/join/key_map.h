@@ -35,12 +35,10 @@ extern void gbm_key_map_enter(GbmLookup *lookup, const GbmRowTable *table);
  */
 extern GbmLookup *gbm_key_map_create(const GbmRowTable *table, uint64 ncodes, uint32 max_keys);
 
-/* A set of up to max_keys integers, which may repeat.  It takes over the array, whose codes are
- * NULL. */
+/* A set of up to max_keys integers, which may repeat.  Keeps the array, whose codes are NULL. */
 extern GbmLookup *gbm_key_set_create(GbmMapEntry *keys, uint32 count, uint32 max_keys);
 
-/* Fills in one column's codes and values.  Its codes are NULL if they would take too much memory.
- */
+/* Fills in a column's codes and values.  The codes are NULL if they would take too much memory. */
 extern void gbm_key_map_column(GbmLookup *lookup, const GbmClasses *classes, int column,
                                GbmJoinedColumn *joined);
 

@@ -31,8 +31,7 @@ typedef struct GbmJoinLayout
 	List *subplans; /* the plan_id of each NOT IN */
 } GbmJoinLayout;
 
-/* For a star that is to return these expressions.  NULL if a part of them belongs to neither side.
- */
+/* For a star that returns these expressions.  NULL if a part of them belongs to neither side. */
 extern GbmJoinLayout *gbm_join_layout(PlannerInfo *root, const GbmStar *star, List *outputs);
 
 /* The expression as the fact table's index sees it, with joined columns (query/match/joined.h). */

@@ -28,8 +28,7 @@ extern void gbm_spill_add_slot(GbmSpill *spill, TupleTableSlot *row);
 /* Goes back to the lowest hash.  No row can be added afterwards. */
 extern void gbm_spill_rewind(GbmSpill *spill);
 
-/* A chunk with the rows of this hash, which is not below the last.  It lasts until the next call.
- */
+/* A chunk with the rows of this hash, which is not below the last.  Lasts until the next call. */
 extern const GbmRowTable *gbm_spill_reach(GbmSpill *spill, uint32 hash);
 
 /* Frees its temporary files. */
