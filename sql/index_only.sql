@@ -21,7 +21,7 @@ SET maintenance_work_mem = '1MB';
 SET client_min_messages = warning;
 SET max_parallel_workers_per_gather = 0;
 
-CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CALL create_case_blind_collation('blind');
 CREATE DOMAIN positive AS int CHECK (VALUE > 0);
 CREATE TYPE mood AS ENUM ('sad', 'fine');
 CREATE TYPE pair AS (n numeric, t text);

@@ -124,14 +124,16 @@ SELECT agrees('SELECT count(*) FROM debts d JOIN objects o ON o.object::int = d.
 DROP TABLE objects, debts;
 
 -- Keys are compared by the join's operator, whatever their widths, scales and collations.
-CREATE COLLATION join_blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CALL create_case_blind_collation('join_blind');
 CREATE TABLE keys (big bigint, fine numeric(12, 4), dbl float8, padded char(6), word text);
 INSERT INTO keys VALUES (7, 1.25, 0.5, 'c1', 'C1'), (65536 + 8, 1.5001, 0.1, 'c2 ', 'c2 '),
     (4294967296 + 9, 2, '-0', 'C3', 'c3'), (-9223372036854775808, 2.495, 'NaN', '', ''), (NULL, NULL, NULL, NULL, NULL);
 ANALYZE keys;
 SELECT * FROM each_agrees('SELECT big, count(*) FROM parcels JOIN keys ON %s GROUP BY 1', ARRAY[
-    'big = depot', 'fine = postage', 'dbl = ratio', 'padded = code', 'word = code',
-    'word = code COLLATE join_blind'], 'aggregate');
+    'big = depot', 'fine = postage', 'dbl = ratio', 'padded = code', 'word = code'], 'aggregate');
+SELECT agrees('SELECT big, count(*) FROM parcels JOIN keys ON word = code COLLATE join_blind GROUP BY 1', 'aggregate')
+    = '(4294967305,800) (65544,800)' || CASE WHEN collisdeterministic THEN '' ELSE ' (7,800)' END AS by_collation
+FROM pg_collation WHERE collname = 'join_blind';
 
 -- Pending rows of the fact table fetch only their own rows of an indexed dimension.
 BEGIN;

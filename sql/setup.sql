@@ -96,3 +96,13 @@ BEGIN
     END LOOP;
     RETURN nodes;
 END $$;
+
+-- Not every build of PostgreSQL has ICU.  One without it gets a collation that does tell case apart.
+CREATE PROCEDURE create_case_blind_collation(name name)
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE COLLATION %I (provider = icu, locale = %L, deterministic = false)',
+        name, 'und-u-ks-level2');
+EXCEPTION WHEN feature_not_supported THEN
+    EXECUTE format('CREATE COLLATION %I FROM "C"', name);
+END $$;
