@@ -260,6 +260,14 @@ gbm_check_snapshot_age(Snapshot snapshot, Relation relation, BlockNumber block)
 #define gbm_function_aclcheck(function, role, mode) pg_proc_aclcheck(function, role, mode)
 #endif
 
+/* Raises the error that the executor would, if the role may not use the plan's tables. */
+#if PG_VERSION_NUM >= 160000
+#define gbm_check_plan_privileges(plan)                                                            \
+	ExecCheckPermissions((plan)->rtable, (plan)->permInfos, true)
+#else
+#define gbm_check_plan_privileges(plan) ExecCheckRTPerms((plan)->rtable, true)
+#endif
+
 /* For EXPLAIN's "Index Searches". */
 static inline void
 gbm_count_index_search(IndexScanDesc scan)

@@ -76,8 +76,8 @@ explain_visibility(const GbmVisibilityCounts *counts, ExplainState *es)
 	explain_rare_count("Hidden Rows", counts->nhidden_rows, es);
 }
 
-static bool
-has_format_1_numerics(Oid index_oid)
+bool
+gbm_has_format_1_numerics(Oid index_oid)
 {
 	Relation index = index_open(index_oid, AccessShareLock);
 	const GbmKeyType *types = gbm_key_types(index);
@@ -112,7 +112,7 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, bool is_index
 			elog(ERROR, "cache lookup failed for index %u", lfirst_oid(cell));
 		names = lappend(
 			names, (void *) (es->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name));
-		if (has_format_1_numerics(lfirst_oid(cell)))
+		if (gbm_has_format_1_numerics(lfirst_oid(cell)))
 			outdated = lappend(outdated, llast(names));
 	}
 	ExplainPropertyList("Indexes", names, es);

@@ -28,4 +28,7 @@ extern void gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, b
 extern char *gbm_explain_expression(PlanState *state, Node *expr, List *ancestors,
                                     struct ExplainState *es);
 
+/* Does the index store a numeric column in the format that REINDEX would improve on? */
+extern bool gbm_has_format_1_numerics(Oid index_oid);
+
 #endif

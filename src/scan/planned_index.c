@@ -42,9 +42,27 @@ find_known(IndexOptInfo *info)
 	return known != NULL ? known->index : NULL;
 }
 
+static void
+remember(GbmPlannedIndex *index)
+{
+	index->on_reset = (MemoryContextCallback){.func = forget_index, .arg = index};
+	MemoryContextRegisterResetCallback(GetMemoryChunkContext(index), &index->on_reset);
+	((KnownIndex *) hash_search(known_indexes, &index->info, HASH_ENTER, NULL))->index = index;
+}
+
+void
+gbm_planned_index_suppose(GbmPlannedIndex *index)
+{
+	if (find_known(index->info) == NULL)
+		remember(index);
+}
+
 GbmPlannedIndex *
 gbm_planned_index_open(IndexOptInfo *info)
 {
+	if (info->hypothetical)
+		return find_known(info);
+
 	/* The planner has locked it. */
 	Relation relation = index_open(info->indexoid, NoLock);
 	GbmPlannedIndex *known = find_known(info);
@@ -60,9 +78,7 @@ gbm_planned_index_open(IndexOptInfo *info)
 
 	index->info = info;
 	index->index = gbm_index_describe(relation, (int) info->rel->relid);
-	index->on_reset = (MemoryContextCallback){.func = forget_index, .arg = index};
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &index->on_reset);
-	((KnownIndex *) hash_search(known_indexes, &info, HASH_ENTER, NULL))->index = index;
+	remember(index);
 	MemoryContextSwitchTo(caller);
 	return index;
 }
@@ -84,7 +100,7 @@ bool
 gbm_index_is_ours(const IndexOptInfo *info)
 {
 	if (info->hypothetical)
-		return false;
+		return find_known((IndexOptInfo *) info) != NULL;
 
 	/* The access method's OID differs between databases, so it is known by a callback. */
 	Relation index = index_open(info->indexoid, NoLock);
@@ -119,6 +135,8 @@ gbm_planned_indexes_close(List *indexes)
 	{
 		GbmPlannedIndex *index = lfirst(cell);
 
+		if (index->info->hypothetical)
+			continue;
 		index_close(index->index->relation, NoLock);
 		index->index->relation = NULL;
 	}
@@ -130,13 +148,15 @@ typedef struct StoredKeys
 	const GbmSegmentColumn *column;
 } StoredKeys;
 
-/* An estimate can do with any key where maintenance has reused the page. */
+/* An estimate can do with any key where maintenance has reused the page, or there is no page. */
 static uint64
 stored_key(void *argument, uint64 code)
 {
 	const StoredKeys *stored = argument;
 	uint64 key;
 
+	if (!OidIsValid(RelationGetRelid(stored->index)))
+		return stored->column->min_key;
 	return gbm_blob_read(stored->index, &stored->column->dictionary, code * sizeof(uint64),
 	                     sizeof(uint64), &key)
 	           ? key

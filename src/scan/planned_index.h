@@ -19,7 +19,13 @@ typedef struct GbmPlannedIndex
 	MemoryContextCallback on_reset;
 } GbmPlannedIndex;
 
-/* Is it a gpubitmap index that exists? */
+/*
+ * Makes a hypothetical index known, for a plan that will not be run.  Its view is estimated, and
+ * its relation has no OID and no pages.
+ */
+extern void gbm_planned_index_suppose(GbmPlannedIndex *index);
+
+/* Is it a gpubitmap index that exists, or one that has been supposed? */
 extern bool gbm_index_is_ours(const IndexOptInfo *info);
 
 /* Those of the table's indexes that hold every row the query can want. */
