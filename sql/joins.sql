@@ -41,6 +41,28 @@ SET gpubitmap.enable_join = off;
 SELECT plan_nodes(:'star') ~ 'GpuBitmap(Join|Aggregate)' AS is_ours;
 RESET gpubitmap.enable_join;
 
+-- Dimensions that are read from their indexes are surveyed in one call.  A key that repeats in one
+-- of them sends only that one to its plan.
+CREATE TABLE tariffs WITH (autovacuum_enabled = off) AS SELECT g AS grams, g % 3 AS band FROM generate_series(0, 3999) g;
+CREATE INDEX ON tariffs USING gpubitmap (grams, band);
+VACUUM (FREEZE, ANALYZE) tariffs;
+\set two 'SELECT town, band, count(*) FROM parcels p JOIN senders s USING (sender) JOIN tariffs t USING (grams) WHERE size < 2 AND band < 2 GROUP BY 1, 2'
+CREATE FUNCTION calls(query text) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+    RETURN (SELECT sum(n::numeric) FROM jsonb_path_query(plan, 'strict $.**."Engine Calls"', silent => true) n);
+END $$;
+SELECT agrees(:'two', 'aggregate'), calls(:'two');
+SELECT joined(:'two');
+UPDATE tariffs SET grams = 3001 WHERE grams = 3000;
+VACUUM (FULL) tariffs;
+VACUUM (FREEZE) tariffs;
+SELECT agrees(:'two', 'aggregate');
+SELECT joined(:'two');
+DROP TABLE tariffs;
+
 -- A left join keeps the rows that its ON clause rejects, and WHERE does not.
 SELECT * FROM each_agrees('SELECT zone, count(*), count(d.depot), sum(grams) FROM parcels p LEFT JOIN %s GROUP BY 1', ARRAY[
     'depots d ON d.depot = p.depot AND open',

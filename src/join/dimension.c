@@ -100,22 +100,40 @@ make_columns(GbmDimension *dimension, const GbmClasses *classes, uint64 missing)
 	dimension->columns = columns;
 }
 
-static bool
-read_from_index(GbmDimension *dimension)
+/* Frees what was read from the index.  The scan's cursor may refer to that memory. */
+static void
+abandon_index(GbmDimension *dimension)
 {
-	MemoryContext attempt =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap survey", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(attempt);
+	ExecReScan(dimension->plan);
+	MemoryContextReset(dimension->context);
+}
+
+/* NULL if the dimension is to be read by its plan. */
+static GbmSurvey *
+begin_from_index(GbmDimension *dimension)
+{
+	if (dimension->is_read || dimension->index == NULL)
+		return NULL;
+
+	MemoryContext caller = MemoryContextSwitchTo(dimension->context);
+	GbmSurvey *survey = gbm_index_reading_begin(dimension->index);
+
+	MemoryContextSwitchTo(caller);
+	dimension->has_run_plan = true;
+	if (survey == NULL)
+		abandon_index(dimension);
+	return survey;
+}
+
+static bool
+finish_from_index(GbmDimension *dimension)
+{
 	GbmIndexedRows rows;
 	uint64 missing = GBM_NULL_CODE;
-	bool succeeded = gbm_index_reading_run(dimension->index, &rows);
 
-	dimension->has_run_plan = true;
-	MemoryContextSwitchTo(caller);
-	if (!succeeded)
+	if (!gbm_index_reading_finish(dimension->index, &rows))
 	{
-		ExecReScan(dimension->plan); /* its cursor may refer to that memory */
-		MemoryContextDelete(attempt);
+		abandon_index(dimension);
 		return false;
 	}
 	if (dimension->shape.ncolumns > 0)
@@ -156,17 +174,33 @@ read_by_plan(GbmDimension *dimension)
 }
 
 void
-gbm_dimension_read(GbmDimension *dimension)
+gbm_dimensions_read(GbmDimension *dimensions, int count)
 {
-	if (dimension->is_read)
-		return;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap surveys", ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	bool *is_surveyed = palloc(count * sizeof(bool));
+	List *surveys = NIL;
 
-	MemoryContext caller = MemoryContextSwitchTo(dimension->context);
+	for (int i = 0; i < count; i++)
+	{
+		GbmSurvey *survey = begin_from_index(&dimensions[i]);
 
-	if (dimension->index == NULL || !read_from_index(dimension))
-		read_by_plan(dimension);
-	dimension->is_read = true;
+		if ((is_surveyed[i] = survey != NULL))
+			surveys = lappend(surveys, survey);
+	}
+	gbm_surveys_run(surveys);
+	for (int i = 0; i < count; i++)
+	{
+		GbmDimension *dimension = &dimensions[i];
+
+		MemoryContextSwitchTo(dimension->context);
+		if (!dimension->is_read && !(is_surveyed[i] && finish_from_index(dimension)))
+			read_by_plan(dimension);
+		dimension->is_read = true;
+	}
 	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 }
 
 void

@@ -55,8 +55,8 @@ typedef struct GbmDimension
 /* With may_use_index, the plan is a scan that the planner has found fit for index_reading.h. */
 extern void gbm_dimension_init(GbmDimension *dimension, bool may_use_index);
 
-/* Does nothing if it has been read. */
-extern void gbm_dimension_read(GbmDimension *dimension);
+/* Reads those that have not been read.  The ones that come from their indexes share a call. */
+extern void gbm_dimensions_read(GbmDimension *dimensions, int count);
 
 /* For one that is not whole: gets all of its rows, or at least those whose keys are in a set. */
 extern void gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted);

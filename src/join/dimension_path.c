@@ -171,7 +171,7 @@ path_from_index(const GbmJoinLayout *layout, const GbmLaidDimension *dimension,
 	const GbmView *view = gbm_planned_index_view(index);
 	double ncells = count_cells(view, columns, list_length(target->exprs));
 
-	if (ncells > gbm_index_reading_max_cells() ||
+	if (ncells > gbm_survey_max_cells() ||
 	    !keys_are_dense(view, &index->index->types[columns[0]], columns[0],
 	                    gbm_max_keys_of_each(list_length(layout->dimensions))))
 		return NULL;

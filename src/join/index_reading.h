@@ -2,14 +2,14 @@
  * index_reading.h
  *	  A dimension that goes from its gpubitmap index into a map, without leaving the engine.
  *
- * A first call counts the dimension's rows by the columns that the query needs.  That numbers its
- * classes, and shows whether a key repeats.  Each request that reads the map then has tasks that
+ * A survey numbers the dimension's classes.  Each request that reads the map then has tasks that
  * fill it.  Only the rows that the index cannot answer for come from the heap, and are sent.
  */
 #ifndef GBM_INDEX_READING_H
 #define GBM_INDEX_READING_H
 
 #include "join/key_map.h"
+#include "join/survey.h"
 #include "nodes/execnodes.h"
 
 typedef struct GbmIndexReading GbmIndexReading;
@@ -22,9 +22,6 @@ typedef struct GbmIndexedRows
 	uint64 nrows;
 } GbmIndexedRows;
 
-/* The most cells that the first call may have. */
-extern double gbm_index_reading_max_cells(void);
-
 /*
  * For a plan that returns the shape's rows; NULL unless it is a scan that may be read this way.
  * Becomes its consumer, but lets it return all of its rows whenever the caller runs it.
@@ -33,10 +30,14 @@ extern GbmIndexReading *gbm_index_reading_create(PlanState *plan, GbmRowShape *s
                                                  uint32 max_keys);
 
 /*
- * Reads the dimension, into CurrentMemoryContext.  False if a key repeats, the keys lie too far
- * apart, or too many rows must come from the heap.  Either way the scan may have been run.
+ * Begins to read the dimension, into CurrentMemoryContext, and returns a survey for the caller to
+ * run.  NULL if the keys lie too far apart, or too many rows must come from the heap.  Either way
+ * the scan may have been run.
  */
-extern bool gbm_index_reading_run(GbmIndexReading *reading, GbmIndexedRows *rows);
+extern GbmSurvey *gbm_index_reading_begin(GbmIndexReading *reading);
+
+/* After the survey.  False if a key repeats, or a read has failed. */
+extern bool gbm_index_reading_finish(GbmIndexReading *reading, GbmIndexedRows *rows);
 
 /* Has the lookup give each key's class.  No class may be added afterwards. */
 extern void gbm_index_reading_add_codes(GbmIndexReading *reading);

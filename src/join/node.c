@@ -235,8 +235,8 @@ exec_join(CustomScanState *state)
 	PlanState *plan_state = &state->ss.ps;
 	ExprContext *econtext = plan_state->ps_ExprContext;
 
-	for (int i = 0; i < node->ndimensions && !node->has_begun; i++)
-		gbm_dimension_read(&node->dimensions[i]);
+	if (!node->has_begun)
+		gbm_dimensions_read(node->dimensions, node->ndimensions);
 	node->has_begun = true;
 	for (;;)
 	{

@@ -34,7 +34,8 @@ struct GbmLookup
 	uint32 nkeys;
 	uint32 nentries;
 	GbmMapEntry *entries;
-	bool reports_repeats; /* in the first cell of the result */
+	bool reports_repeats;
+	uint32 repeat_cell; /* where it does so, in the result */
 
 	int64 least; /* of the integers */
 	int64 greatest;

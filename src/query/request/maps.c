@@ -66,7 +66,7 @@ add_map(GbmRequestParts *parts, GbmLookup *lookup, const GbmSegmentColumn *swept
 	GbmPlacedLookup *placed = MemoryContextAlloc(parts->context, sizeof(GbmPlacedLookup));
 	GbmMap map = {.ncodes = lookup->ncodes,
 	              .nkeys = swept != NULL ? Max(swept->ncodes, 1) : lookup->nkeys,
-	              .repeat_cell = lookup->reports_repeats ? 0 : GBM_NONE,
+	              .repeat_cell = lookup->reports_repeats ? lookup->repeat_cell : GBM_NONE,
 	              .first_entry = GBM_PART_COUNT(parts->entries, GbmMapEntry)};
 
 	*placed = (GbmPlacedLookup){.lookup = lookup, .swept = swept, .next = parts->lookups};
