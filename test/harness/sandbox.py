@@ -110,7 +110,7 @@ class Sandbox:
 
         copy = self.path("--bindir", program) / "pg_config"
         if copy.exists() and pg_config("--sharedir", str(copy)) == share:
-            for name in ("postgres", "pg_config"):
+            for name in ("postgres", "pg_config", "initdb"):
                 self._rewrite_paths(copy.with_name(name), [share, *libraries])
 
     def _rewrite_paths(self, program: Path, folders: list[Path]) -> None:

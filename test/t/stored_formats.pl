@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use File::Basename;
-use File::Copy;
+use Fixtures qw(restore_fixture path_of);
 use GpuBitmapTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -15,38 +15,6 @@ my $node = new_node('formats', conf => 'autovacuum = off');
 my $NUMERIC_QUERY = 'SELECT count(*) FROM stored WHERE amount > 1';
 my $NUMERIC_SUM = 'SELECT few, sum(amount), avg(amount * 2) FROM stored WHERE id > 100 GROUP BY few';
 my $ADVICE = qr/REINDEX Would Help: stored_equality/;
-
-sub path_of
-{
-	my ($db, $relation) = @_;
-	return $node->data_dir . '/' . $node->safe_psql($db, "SELECT pg_relation_filepath('$relation')");
-}
-
-# Makes a database of the fixture's files, under this version of the extension.
-sub restore
-{
-	my ($db, $format, $version) = @_;
-	my $folder = PostgreSQL::Test::Utils::tempdir();
-
-	system_or_bail('tar', '-C', $folder, '-xzf', input_path("test/fixtures/$format.tar.gz"));
-	$node->safe_psql('postgres', "CREATE DATABASE $db");
-	$node->safe_psql($db,
-		'CREATE EXTENSION gpubitmap ' . ($version ? "VERSION '$version';" : ';') . slurp_file("$folder/schema.sql"));
-
-	my %paths = map { $_ => path_of($db, basename($_, '.pages')) } glob "$folder/*.pages";
-	my $has_checksums = $node->safe_psql($db, 'SHOW data_checksums') eq 'on';
-
-	$node->stop;
-	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir) if $has_checksums;
-	copy($_, $paths{$_}) || die "copy: $!" foreach keys %paths;
-	$node->start;
-	cmp_ok($node->safe_psql($db, 'ANALYZE stored, typed; SELECT count(*) FROM stored'), '>', 1000, "$db has rows");
-	return {
-		db => $db,
-		queries => [ split /\n/, slurp_file("$folder/queries.sql") ],
-		changes => slurp_file("$folder/changes.sql")
-	};
-}
 
 sub for_each_index
 {
@@ -78,7 +46,7 @@ sub version_of
 	my ($db, $index) = @_;
 
 	$node->safe_psql($db, 'CHECKPOINT');
-	return unpack 'x28 L', slurp_file(path_of($db, $index));
+	return unpack 'x28 L', slurp_file(path_of($node, $db, $index));
 }
 
 sub numeric_plan
@@ -89,7 +57,7 @@ sub numeric_plan
 
 foreach my $format (map { basename($_, '.tar.gz') } @fixtures)
 {
-	my $copy = restore($format, $format, $format eq 'format1' ? '0.1.0' : undef);
+	my $copy = restore_fixture($node, $format, $format, $format eq 'format1' ? '0.1.0' : undef);
 
 	check($copy, 'as stored');
 	change_and_merge($copy);
@@ -98,7 +66,7 @@ foreach my $format (map { basename($_, '.tar.gz') } @fixtures)
 is(version_of('format1', 'typed_all'), 1, 'an index without numerics stays in format 1');
 
 # The extension is updated while the indexes are as format 1 left them, pending rows and all.
-my $updated = restore('updated', 'format1', '0.1.0');
+my $updated = restore_fixture($node, 'updated', 'format1', '0.1.0');
 my $STORAGE = "SELECT string_agg(DISTINCT storage, ', ') FROM gpubitmap_scales('stored_equality')";
 
 $node->safe_psql('updated', 'ALTER EXTENSION gpubitmap UPDATE; UPDATE stored SET amount = 0.005 WHERE id = 1');
