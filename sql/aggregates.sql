@@ -46,7 +46,7 @@ FROM unnest(ARRAY[
     'SELECT max(note) FROM t WHERE id < 100',
     'SELECT corr(a, b) FROM t WHERE id < 100',
     'SELECT sum(a / b) FROM t WHERE id < 100',
-    'SELECT sum(DISTINCT a) FROM t WHERE id < 100',
+    'SELECT bit_or(DISTINCT a) FROM t WHERE id < 100',
     'SELECT count(*) FROM t WHERE id < 100 GROUP BY id, a, b, big, word'
 ]) query;
 

@@ -27,7 +27,7 @@ typedef enum GbmDemand
 {
 	GBM_ASKS_COUNT,   /* only each cell's count of rows */
 	GBM_ASKS_MEASURE, /* summaries of its argument, for each cell */
-	GBM_ASKS_AXIS     /* its argument as a further key; each distinct value then counts as a row */
+	GBM_ASKS_AXIS     /* its argument as a further key, which gives each group its values */
 } GbmDemand;
 
 typedef struct GbmAccumulatorType

@@ -10,8 +10,8 @@
 
 #include "engine/request.h"
 
-#define GBM_MAX_SET_KEYS ((int) GBM_MAX_AXES - 1) /* one axis is left for count(DISTINCT) */
 #define GBM_MAX_KEYS 31
+#define GBM_MAX_PARTS 32 /* of all the axes of a grouping; it has at most as many axes */
 #define GBM_MAX_SETS 64
 #define GBM_MAX_ACCUMULATORS 1024
 #define GBM_MAX_OUTPUTS 1024
@@ -35,8 +35,9 @@ typedef enum GbmAccumulatorKind
 	GBM_ACCUMULATE_FLOAT_SUM,
 	GBM_ACCUMULATE_FLOAT_SQUARES,
 	GBM_ACCUMULATE_INTERVAL_SUM,
-	GBM_ACCUMULATE_FIRST, /* the value that sorts first: min and max */
-	GBM_ACCUMULATE_DISTINCT
+	GBM_ACCUMULATE_FIRST,    /* the value that sorts first: min and max */
+	GBM_ACCUMULATE_DISTINCT, /* counts the distinct values */
+	GBM_ACCUMULATE_VALUES    /* does so too, and lists them in order (value_list.h) */
 } GbmAccumulatorKind;
 
 typedef struct GbmAccumulator
@@ -66,6 +67,8 @@ typedef struct GbmAggregateOutput
 	int source;        /* a key, or an accumulator */
 	int second_source; /* another accumulator, or -1 */
 	bool of_sample;    /* for a variance or a standard deviation */
+	bool has_fraction; /* a percentile */
+	bool is_distinct;  /* a sum or a statistic of the distinct values that its source lists */
 
 	/*
 	 * A sum of a constant is that factor times a count of rows.  A sum with ELSE 0 is 0, not NULL,

@@ -10,6 +10,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "aggregate/accumulator.h"
 #include "aggregate/axis.h"
 #include "query/bind/constants.h"
 
@@ -61,7 +62,7 @@ refer_to_part(Splitter *splitter, GbmAxisPart *part)
 
 	while (place < source->nparts && !equal(source->parts[place]->expr, part->expr))
 		place++;
-	if (place == GBM_MAX_AXES)
+	if (place == GBM_MAX_PARTS)
 		splitter->has_failed = true;
 	else if (place == source->nparts)
 		source->parts[source->nparts++] = part;
@@ -88,15 +89,59 @@ split(Node *node, void *argument)
 	return expression_tree_mutator(node, split, splitter);
 }
 
-bool
-gbm_axis_match(const GbmScope *driver, Node *expr, GbmAxisSource *source)
+static bool
+match_axis(const GbmScope *driver, Node *expr, GbmAxisSource *source)
 {
 	Splitter splitter = {driver, source};
 
-	*source = (GbmAxisSource){0};
+	*source = (GbmAxisSource){.is_grouped = true};
 	expr = split(expr, &splitter);
 	source->expr = IsA(expr, Var) ? NULL : expr;
 	return !splitter.has_failed;
+}
+
+/* An input has one axis.  So a guard stays if anything else groups by the very same CASE. */
+static bool
+can_drop_guard(const GbmAggregation *aggregation, int input)
+{
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		const GbmAccumulator *other = &aggregation->accumulators[i];
+
+		if (other->argument.input == input && !other->is_guarded)
+			return false;
+	}
+	return true;
+}
+
+Node *
+gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggregation, List *inputs,
+               GbmAxisSource *sources)
+{
+	memset(sources, 0, list_length(inputs) * sizeof(GbmAxisSource));
+	for (int key = 0; key < aggregation->nkeys; key++)
+	{
+		int input = aggregation->keys[key].input;
+
+		if (!match_axis(driver, list_nth(inputs, input), &sources[input]))
+			return list_nth(inputs, input);
+	}
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
+		int input = accumulator->argument.input;
+
+		if (!gbm_asks(accumulator, GBM_ASKS_AXIS) || sources[input].is_grouped)
+			continue;
+
+		Node *expr = list_nth(inputs, input);
+
+		if (can_drop_guard(aggregation, input))
+			expr = gbm_unguarded_argument(accumulator, expr);
+		if (!match_axis(driver, expr, &sources[input]))
+			return expr;
+	}
+	return NULL;
 }
 
 void

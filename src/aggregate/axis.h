@@ -9,12 +9,14 @@
 #ifndef GBM_AXIS_H
 #define GBM_AXIS_H
 
+#include "aggregate/aggregation.h"
 #include "aggregate/axis_part.h"
 
 typedef struct GbmAxisSource
 {
-	int nparts; /* none for a constant */
-	GbmAxisPart *parts[GBM_MAX_AXES];
+	bool is_grouped; /* false for an input that is no axis, which has nothing else */
+	int nparts;      /* none for a constant */
+	GbmAxisPart *parts[GBM_MAX_PARTS];
 
 	/* The expression over the parts' values, as the columns of a slot.  NULL if it is just one. */
 	Node *expr;
@@ -36,8 +38,12 @@ typedef struct GbmSegmentAxis
 /* The scope with its driver alone, whose columns are the only ones to group by or to sum. */
 extern GbmScope gbm_driver_scope(const GbmScope *scope);
 
-/* The expression must not be volatile, or have a subplan. */
-extern bool gbm_axis_match(const GbmScope *driver, Node *expr, GbmAxisSource *source);
+/*
+ * Matches every input that an aggregation groups by, into sources[input], and zeroes the others.
+ * Returns the first that the driver cannot serve, or NULL.
+ */
+extern Node *gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggregation, List *inputs,
+                            GbmAxisSource *sources);
 
 /* Makes a matched source ready for execution, in CurrentMemoryContext. */
 extern void gbm_axis_bind(GbmAxisSource *source, const GbmScope *driver, ExprContext *econtext);

@@ -27,8 +27,8 @@ hash_key(const GbmGroupKey *key)
 	for (int i = 0; i < key->grouping->naxes; i++)
 	{
 		const GbmOrder *order = key->grouping->orders[i];
-		Datum value = key->isnull[i] ? 0 : key->values[i];
-		uint32 part = key->isnull[i] || order->typbyval
+		Datum value = key->values[i].isnull ? 0 : key->values[i].value;
+		uint32 part = key->values[i].isnull || order->typbyval
 		                  ? (uint32) (value ^ ((uint64) value >> 32))
 		                  : datum_image_hash(value, false, order->typlen);
 
@@ -45,11 +45,13 @@ keys_are_equal(const GbmGroupKey *a, const GbmGroupKey *b)
 	for (int i = 0; i < a->grouping->naxes; i++)
 	{
 		const GbmOrder *order = a->grouping->orders[i];
+		NullableDatum x = a->values[i];
+		NullableDatum y = b->values[i];
 
-		if (a->isnull[i] != b->isnull[i])
+		if (x.isnull != y.isnull)
 			return false;
-		if (!a->isnull[i] && a->values[i] != b->values[i] &&
-		    (order->typbyval || !datum_image_eq(a->values[i], b->values[i], false, order->typlen)))
+		if (!x.isnull && x.value != y.value &&
+		    (order->typbyval || !datum_image_eq(x.value, y.value, false, order->typlen)))
 			return false;
 	}
 	return true;
@@ -93,14 +95,17 @@ gbm_combiner_find(GbmCombiner *combiner, const GbmGroupKey *key)
 
 	int nstates = key->grouping->distinct < 0 ? combiner->nstates : 0;
 	GbmGroup *group =
-		MemoryContextAllocZero(combiner->context, sizeof(GbmGroup) + nstates * sizeof(GbmState));
+		MemoryContextAllocZero(combiner->context, gbm_group_bytes(key->grouping->naxes, nstates));
 
-	group->key = *key;
+	group->key = (GbmGroupKey){key->grouping, (NullableDatum *) &group->states[nstates]};
 	for (int i = 0; i < key->grouping->naxes; i++)
 	{
-		if (!key->isnull[i])
-			group->key.values[i] =
-				gbm_order_copy(key->grouping->orders[i], key->values[i], combiner->context);
+		NullableDatum *value = &group->key.values[i];
+
+		*value = key->values[i];
+		if (!value->isnull)
+			value->value =
+				gbm_order_copy(key->grouping->orders[i], value->value, combiner->context);
 	}
 	entry->key = &group->key;
 	return group;

@@ -12,29 +12,29 @@
 
 /*
  * One way of dividing the rows: by the keys of a grouping set, which gives the groups their states;
- * or by those and the argument of a count(DISTINCT), which lists the values that each group has.
+ * or by those and an accumulator's argument, which lists the values that each group has.
  */
 typedef struct GbmGrouping
 {
 	int set;
 	int distinct; /* an accumulator, or -1 */
 	int naxes;
-	int inputs[GBM_MAX_AXES];
-	int columns[GBM_MAX_AXES]; /* a key's number, or the number of keys plus an accumulator's */
-	const GbmOrder *orders[GBM_MAX_AXES];
+	int inputs[GBM_MAX_PARTS];
+	int columns[GBM_MAX_PARTS]; /* a key's number, or the number of keys plus an accumulator's */
+	const GbmOrder *orders[GBM_MAX_PARTS];
 } GbmGrouping;
 
 typedef struct GbmGroupKey
 {
 	const GbmGrouping *grouping;
-	Datum values[GBM_MAX_AXES];
-	bool isnull[GBM_MAX_AXES];
+	NullableDatum *values; /* by axis */
 } GbmGroupKey;
 
 typedef struct GbmGroup
 {
 	GbmGroupKey key;
-	GbmState states[FLEXIBLE_ARRAY_MEMBER]; /* none in a grouping of distinct values */
+	int64 nrows;                            /* in a grouping of distinct values */
+	GbmState states[FLEXIBLE_ARRAY_MEMBER]; /* in any other */
 } GbmGroup;
 
 typedef struct GbmCombiner
@@ -43,6 +43,13 @@ typedef struct GbmCombiner
 	int nstates;
 	struct group_table_hash *table;
 } GbmCombiner;
+
+/* The memory that a group takes, but for values that are passed by reference. */
+static inline Size
+gbm_group_bytes(int naxes, int nstates)
+{
+	return sizeof(GbmGroup) + nstates * sizeof(GbmState) + naxes * sizeof(NullableDatum);
+}
 
 extern void gbm_combiner_init(GbmCombiner *combiner, int nstates);
 

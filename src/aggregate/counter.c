@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
 
 #include "aggregate/counter.h"
 #include "aggregate/measure.h"
@@ -33,7 +34,7 @@ struct GbmCounter
 	const GbmFilter *scan_filter; /* without a join's filters, which may be wrong for its strays */
 	List *join_strays;
 	int ninputs;
-	GbmAxisSource **axes;       /* by input, for those that are grouped by */
+	GbmAxisSource *axes;        /* by input */
 	GbmFilter **conditions;     /* by input, for those that are a FILTER */
 	GbmMeasureSource *measures; /* by accumulator */
 	uint32 max_cells;
@@ -47,14 +48,15 @@ input_expr(List *inputs, int input)
 }
 
 static bool
-bind_axis(GbmCounter *counter, List *inputs, int input, ExprContext *econtext)
+bind_axes(GbmCounter *counter, List *inputs, ExprContext *econtext)
 {
 	GbmScope driver = gbm_driver_scope(counter->reader->scope);
-	GbmAxisSource *axis = counter->axes[input] = palloc(sizeof(GbmAxisSource));
+	List *exprs = get_tlist_exprs(inputs, true);
 
-	if (!gbm_axis_match(&driver, input_expr(inputs, input), axis))
+	if (gbm_axes_match(&driver, counter->groups->aggregation, exprs, counter->axes) != NULL)
 		return false;
-	gbm_axis_bind(axis, &driver, econtext);
+	for (int i = 0; i < counter->ninputs; i++)
+		gbm_axis_bind(&counter->axes[i], &driver, econtext);
 	return true;
 }
 
@@ -74,9 +76,7 @@ bind_accumulator(GbmCounter *counter, List *inputs, int number, ExprContext *eco
 			return false;
 		counter->conditions[filter] = gbm_bind(scope, predicate, econtext);
 	}
-	if (gbm_asks(accumulator, GBM_ASKS_AXIS))
-		return bind_axis(counter, inputs, accumulator->argument.input, econtext);
-	if (gbm_asks(accumulator, GBM_ASKS_COUNT))
+	if (!gbm_asks(accumulator, GBM_ASKS_MEASURE))
 		return true;
 	if (!gbm_measure_match(&driver, accumulator, input_expr(inputs, accumulator->argument.input),
 	                       &counter->measures[number]))
@@ -119,18 +119,15 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 	                 .scan_filter = cursor->selection.filter,
 	                 .join_strays = join != NULL ? join->strays : NIL,
 	                 .ninputs = list_length(inputs),
-	                 .axes = palloc0(list_length(inputs) * sizeof(GbmAxisSource *)),
+	                 .axes = palloc(list_length(inputs) * sizeof(GbmAxisSource)),
 	                 .conditions = palloc0(list_length(inputs) * sizeof(GbmFilter *)),
 	                 .measures = palloc0(aggregation->naccumulators * sizeof(GbmMeasureSource)),
 	                 .max_cells = gbm_pass_max_cells(aggregation)};
 	if (join != NULL && join->filters != NIL &&
 	    !bind_join_filters(counter, join->filters, econtext))
 		return NULL;
-	for (int key = 0; key < aggregation->nkeys; key++)
-	{
-		if (!bind_axis(counter, inputs, aggregation->keys[key].input, econtext))
-			return NULL;
-	}
+	if (!bind_axes(counter, inputs, econtext))
+		return NULL;
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		if (!bind_accumulator(counter, inputs, i, econtext))
@@ -258,9 +255,9 @@ prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 
 	segment->number = number;
 	for (int i = 0; i < counter->ninputs; i++)
 	{
-		if (counter->axes[i] == NULL)
+		if (!counter->axes[i].is_grouped)
 			continue;
-		if (!gbm_axis_prepare(counter->axes[i], counter->reader, number, counter->filter,
+		if (!gbm_axis_prepare(&counter->axes[i], counter->reader, number, counter->filter,
 		                      counter->max_cells, &segment->axes[i]))
 			return NULL;
 		may_share &= gbm_axes_agree(counter->reader, &segment->axes[i], &segment->axes[i]);
@@ -290,10 +287,7 @@ choose_segments(GbmCounter *counter, uint32 *max_cells)
 	List *segments = NIL;
 
 	for (int i = 0; i < counter->ninputs; i++)
-	{
-		if (counter->axes[i] != NULL)
-			gbm_axis_forget_segments(counter->axes[i]);
-	}
+		gbm_axis_forget_segments(&counter->axes[i]);
 	for (int index = 0; index < reader->scope->nindexes; index++)
 	{
 		for (int number = 0; number < reader->views[index]->nsegments; number++)

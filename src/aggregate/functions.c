@@ -21,6 +21,7 @@
 #include "compat.h"
 #include "aggregate/argument.h"
 #include "aggregate/functions.h"
+#include "aggregate/ordered_set.h"
 #include "aggregate/statistics.h"
 #include "query/match/laziness.h"
 #include "scan/pushdown.h"
@@ -38,6 +39,9 @@ typedef struct Function
 	/* Adds accumulators, unless it returns false.  Then the next entry for the OID is tried. */
 	bool (*match)(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output);
 	NullableDatum (*finish)(const GbmAggregateOutput *output, const GbmState *states);
+
+	/* A percentile has this instead. */
+	NullableDatum (*select)(GbmValueList *values, NullableDatum fraction);
 } Function;
 
 static bool
@@ -149,7 +153,8 @@ match_first(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *ou
 		sort_operator = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
 		ReleaseSysCache(tuple);
 	}
-	if (!OidIsValid(sort_operator) || list_length(aggregate->args) != 1)
+	if (!OidIsValid(sort_operator) || list_length(aggregate->args) != 1 ||
+	    aggregate->aggkind != AGGKIND_NORMAL)
 		return false;
 
 	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
@@ -178,6 +183,17 @@ static const Function functions[] = {
 	{{OF_NUMBERS(STDDEV_POP)}, gbm_match_population, gbm_finish_deviation},
 	{{F_EVERY, F_BOOL_AND}, match_truths, finish_every},
 	{{F_BOOL_OR}, match_truths, finish_some},
+	{{F_MODE}, gbm_match_ordered_set, gbm_finish_mode},
+	{{F_PERCENTILE_DISC_FLOAT8_ANYELEMENT}, gbm_match_ordered_set, NULL, gbm_discrete_percentile},
+	{{F_PERCENTILE_DISC__FLOAT8_ANYELEMENT}, gbm_match_ordered_set, NULL, gbm_discrete_percentiles},
+	{{F_PERCENTILE_CONT_FLOAT8_FLOAT8, F_PERCENTILE_CONT_FLOAT8_INTERVAL},
+     gbm_match_ordered_set,
+     NULL,
+     gbm_continuous_percentile},
+	{{F_PERCENTILE_CONT__FLOAT8_FLOAT8, F_PERCENTILE_CONT__FLOAT8_INTERVAL},
+     gbm_match_ordered_set,
+     NULL,
+     gbm_continuous_percentiles},
 	{{InvalidOid}, match_first, finish_first}, /* min, max and their like */
 };
 
@@ -195,13 +211,14 @@ is_entry_for(const Function *function, Oid aggregate)
 bool
 gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
 {
-	if (aggregate->aggorder != NIL || aggregate->aggkind != AGGKIND_NORMAL)
+	if (aggregate->aggorder != NIL && aggregate->aggkind == AGGKIND_NORMAL)
 		return false;
 	for (int i = 0; i < (int) lengthof(functions); i++)
 	{
 		*output = (GbmAggregateOutput){.yields = GBM_YIELDS_AGGREGATE,
 		                               .function = i,
 		                               .second_source = -1,
+		                               .has_fraction = aggregate->aggdirectargs != NIL,
 		                               .type = aggregate->aggtype};
 		if (is_entry_for(&functions[i], aggregate->aggfnoid) &&
 		    functions[i].match(matcher, aggregate, output))
@@ -211,7 +228,11 @@ gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOu
 }
 
 NullableDatum
-gbm_aggregate_finish(const GbmAggregateOutput *output, const GbmState *states)
+gbm_aggregate_finish(const GbmAggregateOutput *output, const GbmState *states,
+                     NullableDatum fraction)
 {
-	return functions[output->function].finish(output, states);
+	const Function *function = &functions[output->function];
+
+	return output->has_fraction ? function->select(gbm_values_of(&states[output->source]), fraction)
+	                            : function->finish(output, states);
 }

@@ -12,7 +12,11 @@
 extern bool gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate,
                                 GbmAggregateOutput *output);
 
-/* The aggregate's value from a group's states, exactly as PostgreSQL's own would give it. */
-extern NullableDatum gbm_aggregate_finish(const GbmAggregateOutput *output, const GbmState *states);
+/*
+ * The aggregate's value from a group's states, exactly as PostgreSQL's own would give it.  Only a
+ * percentile reads the fraction.
+ */
+extern NullableDatum gbm_aggregate_finish(const GbmAggregateOutput *output, const GbmState *states,
+                                          NullableDatum fraction);
 
 #endif

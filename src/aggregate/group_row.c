@@ -22,6 +22,12 @@ numbers_place(const GbmAggregation *aggregation)
 	return GBM_ROW_COLUMN(aggregation->nkeys + aggregation->naccumulators);
 }
 
+static int
+count_place(const GbmAggregation *aggregation)
+{
+	return numbers_place(aggregation) + 1;
+}
+
 static const GbmSortedInput *
 column_input(const GbmAggregation *aggregation, int column)
 {
@@ -45,7 +51,7 @@ TupleDesc
 gbm_group_row_descriptor(const GbmAggregation *aggregation)
 {
 	int last = numbers_place(aggregation);
-	TupleDesc descriptor = CreateTemplateTupleDesc(last + 1);
+	TupleDesc descriptor = CreateTemplateTupleDesc(count_place(aggregation) + 1);
 
 	TupleDescInitBuiltinEntry(descriptor, GBM_ROW_SET + 1, "", INT4OID, -1, 0);
 	for (int column = 0; GBM_ROW_COLUMN(column) <= last; column++)
@@ -55,6 +61,8 @@ gbm_group_row_descriptor(const GbmAggregation *aggregation)
 		TupleDescInitEntry(descriptor, (AttrNumber) (GBM_ROW_COLUMN(column) + 1), NULL,
 		                   is_bytes ? BYTEAOID : column_input(aggregation, column)->type, -1, 0);
 	}
+	TupleDescInitBuiltinEntry(descriptor, (AttrNumber) (count_place(aggregation) + 1), "", INT8OID,
+	                          -1, 0);
 	return descriptor;
 }
 
@@ -126,9 +134,12 @@ gbm_group_row_store(const GbmAggregation *aggregation, const GbmGroup *group, by
 	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts * sizeof(bool));
 	put(slot, GBM_ROW_SET, Int32GetDatum(grouping->set), false);
 	for (int i = 0; i < grouping->naxes; i++)
-		put(slot, GBM_ROW_COLUMN(grouping->columns[i]), group->key.values[i], group->key.isnull[i]);
+		put(slot, GBM_ROW_COLUMN(grouping->columns[i]), group->key.values[i].value,
+		    group->key.values[i].isnull);
 
-	if (grouping->distinct < 0 && aggregation->naccumulators > 0)
+	if (grouping->distinct >= 0)
+		put(slot, count_place(aggregation), Int64GetDatum(group->nrows), false);
+	else if (aggregation->naccumulators > 0)
 		put_states(aggregation, group->states, numbers, slot);
 	ExecStoreVirtualTuple(slot);
 }
@@ -154,4 +165,10 @@ gbm_group_row_state(const GbmAggregation *aggregation, const TupleTableSlot *slo
 	if (holds_sum(aggregation, column))
 		state.value = PointerGetDatum(PG_DETOAST_DATUM_COPY(state.value));
 	return state;
+}
+
+int64
+gbm_group_row_count(const GbmAggregation *aggregation, const TupleTableSlot *slot)
+{
+	return DatumGetInt64(slot->tts_values[count_place(aggregation)]);
 }

@@ -3,8 +3,8 @@
  *	  A group as a row that can be sorted, spilled and sent to another process.
  *
  * A row holds the number of its grouping set, the keys, a value for each accumulator, and then the
- * states' counts and sums.  The value is a state's own, or in a row that lists a value for
- * count(DISTINCT), that value.  What does not apply is NULL.
+ * states' counts and sums.  A row that lists one of a group's values has that value in its
+ * accumulator's place, and ends with its number of rows instead.  What does not apply is NULL.
  */
 #ifndef GBM_GROUP_ROW_H
 #define GBM_GROUP_ROW_H
@@ -33,5 +33,8 @@ extern void gbm_group_row_store(const GbmAggregation *aggregation, const GbmGrou
 /* From a slot whose attributes are all extracted.  May allocate in CurrentMemoryContext. */
 extern GbmState gbm_group_row_state(const GbmAggregation *aggregation, const TupleTableSlot *slot,
                                     int accumulator);
+
+/* How many rows have the value that such a slot lists. */
+extern int64 gbm_group_row_count(const GbmAggregation *aggregation, const TupleTableSlot *slot);
 
 #endif

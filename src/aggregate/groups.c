@@ -7,11 +7,11 @@
 #include "miscadmin.h"
 
 #include "compat.h"
-#include "aggregate/functions.h"
 #include "aggregate/group_row.h"
 #include "aggregate/groups.h"
 
 #define MIN_MEMORY_KB 64
+#define MIN_LIST_KB 32
 
 static void
 add_axis(GbmGroups *groups, GbmGrouping *grouping, int column, const GbmSortedInput *input)
@@ -46,11 +46,28 @@ add_groupings(GbmGroups *groups, int set)
 	}
 }
 
+/* Lists are filled once the combiner is empty, so they share its half of work_mem. */
+static void
+create_lists(GbmGroups *groups, int nlisted)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+
+	groups->lists = palloc0(aggregation->naccumulators * sizeof(GbmValueList *));
+	for (int i = 0; i < aggregation->naccumulators; i++)
+	{
+		if (aggregation->accumulators[i].kind == GBM_ACCUMULATE_VALUES)
+			groups->lists[i] = gbm_value_list_create(
+				aggregation->accumulators[i].argument.type, &groups->orders[aggregation->nkeys + i],
+				Max(work_mem / 2 / Max(nlisted, 1), MIN_LIST_KB));
+	}
+}
+
 GbmGroups *
 gbm_groups_create(const GbmAggregation *aggregation)
 {
 	GbmGroups *groups = palloc0(sizeof(GbmGroups));
 	TupleDesc descriptor = gbm_group_row_descriptor(aggregation);
+	int nlisted = 0;
 
 	groups->aggregation = aggregation;
 	groups->context = CurrentMemoryContext;
@@ -59,16 +76,17 @@ gbm_groups_create(const GbmAggregation *aggregation)
 		gbm_order_init(&groups->orders[key], &aggregation->keys[key]);
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
+		nlisted += gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS);
 		if (OidIsValid(aggregation->accumulators[i].argument.sort_operator))
 			gbm_order_init(&groups->orders[aggregation->nkeys + i],
 			               &aggregation->accumulators[i].argument);
 	}
 
-	groups->groupings =
-		palloc(aggregation->nsets * (aggregation->naccumulators + (Size) 1) * sizeof(GbmGrouping));
+	groups->groupings = palloc(aggregation->nsets * (nlisted + (Size) 1) * sizeof(GbmGrouping));
 	for (int set = 0; set < aggregation->nsets; set++)
 		add_groupings(groups, set);
 
+	create_lists(groups, nlisted);
 	gbm_combiner_init(&groups->combiner, aggregation->naccumulators);
 	groups->written = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
 	groups->written_numbers = gbm_group_row_buffer(aggregation);
@@ -87,6 +105,11 @@ gbm_groups_reset(GbmGroups *groups)
 		tuplesort_end(groups->sort);
 	groups->sort = NULL;
 	groups->is_sorted = false;
+	for (int i = 0; i < groups->aggregation->naccumulators; i++)
+	{
+		if (groups->lists[i] != NULL)
+			gbm_value_list_end(groups->lists[i]);
+	}
 }
 
 static void
@@ -151,19 +174,18 @@ static void
 add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot *inputs)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
-	GbmGroupKey key = {.grouping = grouping};
+	NullableDatum values[GBM_MAX_PARTS];
 
 	if (grouping->distinct >= 0 &&
 	    !takes_row(&aggregation->accumulators[grouping->distinct], inputs))
 		return;
 	for (int i = 0; i < grouping->naxes; i++)
-	{
-		key.values[i] = inputs->tts_values[grouping->inputs[i]];
-		key.isnull[i] = inputs->tts_isnull[grouping->inputs[i]];
-	}
+		values[i] = (NullableDatum){inputs->tts_values[grouping->inputs[i]],
+		                            inputs->tts_isnull[grouping->inputs[i]]};
 
-	GbmGroup *group = gbm_groups_find(groups, &key);
+	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){grouping, values});
 
+	group->nrows++;
 	for (int i = 0; i < aggregation->naccumulators && grouping->distinct < 0; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
@@ -299,53 +321,42 @@ group_continues(GbmGroups *groups)
 	return true;
 }
 
+/* Adds the previous row to the states.  A value is counted at the last of the rows that list it. */
 static void
-merge_current_row(GbmGroups *groups, GbmState *states, bool is_first)
+merge_row(GbmGroups *groups, GbmState *states, bool continues)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
+	const TupleTableSlot *row = groups->previous;
 
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		int column = aggregation->nkeys + i;
-		GbmState part = gbm_group_row_state(aggregation, groups->current, i);
 
-		if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
-			part.count = !groups->current->tts_isnull[GBM_ROW_COLUMN(column)] &&
-			             (is_first || !column_repeats(groups, column));
-		gbm_accumulator_combine(&aggregation->accumulators[i], &groups->orders[column], &states[i],
-		                        &part, CurrentMemoryContext);
+		if (!gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
+		{
+			GbmState part = gbm_group_row_state(aggregation, row, i);
+
+			gbm_accumulator_combine(&aggregation->accumulators[i], &groups->orders[column],
+			                        &states[i], &part, CurrentMemoryContext);
+		}
+		else if (!row->tts_isnull[GBM_ROW_COLUMN(column)])
+		{
+			groups->nvalue_rows += gbm_group_row_count(aggregation, row);
+			if (continues && column_repeats(groups, column))
+				continue;
+			states[i].count++;
+			if (groups->lists[i] != NULL)
+				gbm_value_list_append(groups->lists[i], row->tts_values[GBM_ROW_COLUMN(column)],
+				                      groups->nvalue_rows);
+			groups->nvalue_rows = 0;
+		}
 	}
 }
 
-static Datum
-grouping_bits(const GbmAggregateOutput *output, uint32 set)
-{
-	int32 bits = 0;
-
-	for (int i = 0; i < output->nkeys; i++)
-		bits = bits << 1 | ((set & (1u << output->keys[i])) == 0);
-	return Int32GetDatum(bits);
-}
-
-static NullableDatum
-output_of(const GbmAggregation *aggregation, const GbmAggregateOutput *output,
-          const TupleTableSlot *row, const GbmState *states)
-{
-	int place = GBM_ROW_COLUMN(output->source);
-	uint32 set = aggregation->sets[DatumGetInt32(row->tts_values[GBM_ROW_SET])];
-
-	if (output->yields == GBM_YIELDS_KEY)
-		return (NullableDatum){row->tts_values[place], row->tts_isnull[place]};
-	if (output->yields == GBM_YIELDS_GROUPING)
-		return (NullableDatum){grouping_bits(output, set), false};
-	return gbm_aggregate_finish(output, states);
-}
-
 bool
-gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull)
+gbm_groups_next(GbmGroups *groups, GbmFinishedGroup *group)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
-	bool is_first = true;
 
 	ensure_sorted(groups);
 	if (TupIsNull(groups->current))
@@ -353,20 +364,25 @@ gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull)
 
 	GbmState *states = palloc0(aggregation->naccumulators * sizeof(GbmState));
 
-	do
+	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
-		merge_current_row(groups, states, is_first);
-		is_first = false;
-		advance(groups);
-	} while (group_continues(groups));
-
-	for (int i = 0; i < aggregation->noutputs; i++)
-	{
-		NullableDatum output =
-			output_of(aggregation, &aggregation->outputs[i], groups->previous, states);
-
-		values[i] = output.value;
-		isnull[i] = output.isnull;
+		if (groups->lists[i] != NULL)
+			gbm_value_list_clear(groups->lists[i]);
+		states[i].value = PointerGetDatum(groups->lists[i]);
 	}
+	for (bool continues = true; continues;)
+	{
+		advance(groups);
+		continues = group_continues(groups);
+		merge_row(groups, states, continues);
+	}
+
+	const TupleTableSlot *row = groups->previous;
+
+	*group =
+		(GbmFinishedGroup){.set = aggregation->sets[DatumGetInt32(row->tts_values[GBM_ROW_SET])],
+	                       .keys = &row->tts_values[GBM_ROW_COLUMN(0)],
+	                       .key_isnull = &row->tts_isnull[GBM_ROW_COLUMN(0)],
+	                       .states = states};
 	return true;
 }

@@ -3,13 +3,14 @@
  *	  Collects an aggregation's groups from heap rows, from bitmaps and from parallel workers.
  *
  * Contributions meet in the combiner, which overflows into a sort.  Reading the sort merges equal
- * groups and counts their distinct values.  So memory stays within work_mem, however wrong the
- * planner was about the number of groups.
+ * groups, and counts or lists their distinct values.  So memory stays within work_mem, however
+ *wrong the planner was about the number of groups.
  */
 #ifndef GBM_GROUPS_H
 #define GBM_GROUPS_H
 
 #include "aggregate/combiner.h"
+#include "aggregate/value_list.h"
 #include "executor/tuptable.h"
 #include "utils/tuplesort.h"
 #include "utils/tuplestore.h"
@@ -33,7 +34,18 @@ typedef struct GbmGroups
 	TupleTableSlot *current;
 	TupleTableSlot *previous;
 	bool is_sorted;
+
+	GbmValueList **lists; /* by accumulator, for those of the kind GBM_ACCUMULATE_VALUES */
+	int64 nvalue_rows;    /* of the value that is being read from the sort, so far */
 } GbmGroups;
+
+typedef struct GbmFinishedGroup
+{
+	uint32 set; /* a bit for each key */
+	const Datum *keys;
+	const bool *key_isnull;
+	GbmState *states;
+} GbmFinishedGroup;
 
 extern GbmGroups *gbm_groups_create(const GbmAggregation *aggregation);
 
@@ -57,9 +69,9 @@ extern bytea *gbm_groups_next_partial(GbmGroups *groups);
 extern void gbm_groups_add_partial(GbmGroups *groups, const bytea *partial);
 
 /*
- * Fills in the outputs of the next group, which last until the next call and for as long as
+ * Gives the next group, which lasts until the next call and for as long as
  * CurrentMemoryContext.  False at the end.  Nothing can be added after the first call.
  */
-extern bool gbm_groups_next(GbmGroups *groups, Datum *values, bool *isnull);
+extern bool gbm_groups_next(GbmGroups *groups, GbmFinishedGroup *group);
 
 #endif

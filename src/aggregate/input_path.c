@@ -32,6 +32,12 @@
 #define SORTED_ROW_STEPS 30.0
 
 /*
+ * For each cell of a list of values, in place of the steps of scattered cells and distinct values.
+ * The rival plan sorts all the rows in its leader, which the planner does not charge for.
+ */
+#define LISTED_VALUE_STEPS 50.0
+
+/*
  * With more filled cells than this in a segment, their values are read one by one and their groups
  * miss the processor's caches.  The sort of the groups then costs more than ANALYZE lets one
  * expect.
@@ -77,26 +83,18 @@ static Node *
 match_driver(Estimate *estimate, const GbmScope *driver, List *inputs)
 {
 	const GbmAggregation *aggregation = estimate->aggregation;
+	Node *unserved = gbm_axes_match(driver, aggregation, inputs, estimate->axes);
 
-	memset(estimate->axes, 0, list_length(inputs) * sizeof(GbmAxisSource));
-	for (int key = 0; key < aggregation->nkeys; key++)
-	{
-		int input = aggregation->keys[key].input;
-
-		if (!gbm_axis_match(driver, list_nth(inputs, input), &estimate->axes[input]))
-			return list_nth(inputs, input);
-	}
+	if (unserved != NULL)
+		return unserved;
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
 		int input = accumulator->argument.input;
 
-		if (gbm_asks(accumulator, GBM_ASKS_COUNT))
-			continue;
-		if (gbm_asks(accumulator, GBM_ASKS_AXIS)
-		        ? !gbm_axis_match(driver, list_nth(inputs, input), &estimate->axes[input])
-		        : !gbm_measure_match(driver, accumulator, list_nth(inputs, input),
-		                             &estimate->measures[i]))
+		if (gbm_asks(accumulator, GBM_ASKS_MEASURE) &&
+		    !gbm_measure_match(driver, accumulator, list_nth(inputs, input),
+		                       &estimate->measures[i]))
 			return list_nth(inputs, input);
 	}
 	return NULL;
@@ -142,7 +140,7 @@ count_cells(const Estimate *estimate, const int *inputs, int naxes)
 			nall *= estimate->buckets[inputs[axis]].by_segment[i].nall;
 			nfilled *= estimate->buckets[inputs[axis]].by_segment[i].nfilled;
 		}
-		if (nall > max_cells || nparts > GBM_MAX_AXES)
+		if (nall > max_cells || nparts > GBM_MAX_PARTS)
 			cells.nheap_rows += estimate->view->segments[i].nrows;
 		else if (i == 0 || !are_shared)
 		{
@@ -171,7 +169,8 @@ value_bytes(const GbmView *view, int column)
 
 /* Adds the passes of one grouping, which groups by these inputs.  Returns its filled cells. */
 static double
-add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool with_measures)
+add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
+             const GbmAccumulator *listed)
 {
 	const GbmView *view = estimate->view;
 	RelOptInfo *rel = estimate->pushdown->rel;
@@ -199,14 +198,16 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses, bool
 			                         value_bytes(view, column));
 		}
 	}
-	if (with_measures)
+	if (listed == NULL)
 	{
 		nbytes += estimate->measure_cost.work.nbytes / npasses;
 		work.ndecoded_rows += estimate->measure_cost.work.ndecoded_rows / npasses;
 		cell_steps += estimate->measure_cost.cell_steps / npasses;
 	}
 
-	if (reads_values && cells.nfilled > MANY_FILLED_CELLS * Max(1, view->nsegments))
+	if (listed != NULL && listed->kind == GBM_ACCUMULATE_VALUES)
+		cell_steps += LISTED_VALUE_STEPS;
+	else if (reads_values && cells.nfilled > MANY_FILLED_CELLS * Max(1, view->nsegments))
 		cell_steps += SCATTERED_CELL_STEPS;
 
 	/* An engine reads those columns only where there are matches. */
@@ -249,7 +250,7 @@ static void
 add_set(Estimate *estimate, uint32 set)
 {
 	const GbmAggregation *aggregation = estimate->aggregation;
-	int inputs[GBM_MAX_AXES];
+	int inputs[GBM_MAX_PARTS];
 	int naxes = 0;
 
 	for (int key = 0; key < aggregation->nkeys; key++)
@@ -257,12 +258,19 @@ add_set(Estimate *estimate, uint32 set)
 		if (set & (1u << key))
 			inputs[naxes++] = aggregation->keys[key].input;
 	}
-	add_grouping(estimate, inputs, naxes, 1 + list_length(estimate->pushdown->conditions), true);
+	add_grouping(estimate, inputs, naxes, 1 + list_length(estimate->pushdown->conditions), NULL);
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
-		inputs[naxes] = aggregation->accumulators[i].argument.input;
-		if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
-			add_distinct_values(estimate, add_grouping(estimate, inputs, naxes + 1, 1, false));
+		const GbmAccumulator *listed = &aggregation->accumulators[i];
+
+		if (!gbm_asks(listed, GBM_ASKS_AXIS))
+			continue;
+		inputs[naxes] = listed->argument.input;
+
+		double nvalues = add_grouping(estimate, inputs, naxes + 1, 1, listed);
+
+		if (listed->kind == GBM_ACCUMULATE_DISTINCT)
+			add_distinct_values(estimate, nvalues);
 	}
 }
 

@@ -8,7 +8,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
-#include "port/pg_bitutils.h"
 
 #include "compat.h"
 #include "aggregate/functions.h"
@@ -81,7 +80,8 @@ needs_more(Node *node, void *argument)
 	GbmAggregateOutput *output = gbm_matcher_add_output(matcher, node);
 
 	if (IsA(node, Aggref))
-		return !match_aggregate(matcher, (Aggref *) node, output);
+		return !match_aggregate(matcher, (Aggref *) node, output) ||
+		       needs_more((Node *) ((Aggref *) node)->aggdirectargs, matcher);
 
 	output->yields = GBM_YIELDS_GROUPING;
 	foreach (cell, ((GroupingFunc *) node)->refs)
@@ -142,11 +142,6 @@ match_sets(GbmMatcher *matcher, List *sets)
 				1u << key_of_reference(matcher, lfirst_int(member));
 		aggregation->nsets++;
 	}
-	for (int i = 0; i < aggregation->nsets; i++)
-	{
-		if (pg_popcount32(aggregation->sets[i]) > GBM_MAX_SET_KEYS)
-			return decline(matcher, GBM_REASON_TOO_LARGE, NULL);
-	}
 	return true;
 }
 
@@ -193,8 +188,14 @@ may_evaluate_early(const GbmMatcher *matcher)
 	}
 	foreach (cell, matcher->result->outputs)
 	{
-		if (IsA(lfirst(cell), Aggref) &&
-		    gbm_needs_lazy_evaluation(matcher->root, matcher->table, lfirst(cell)))
+		if (!IsA(lfirst(cell), Aggref))
+			continue;
+
+		Node *fraction = (Node *) lfirst_node(Aggref, cell)->aggdirectargs;
+
+		if (!gbm_expression_is_pushable(fraction))
+			return decline(matcher, GBM_REASON_NOT_STABLE, lfirst(cell));
+		if (gbm_needs_lazy_evaluation(matcher->root, matcher->table, lfirst(cell)))
 			return decline(matcher, GBM_REASON_MAY_FAIL, lfirst(cell));
 	}
 	return true;

@@ -146,10 +146,12 @@ make_guarded(Expr *filter, Node *value)
 	return (Node *) choice;
 }
 
+/* A list of values also counts them, so one accumulator does for both. */
 static bool
-are_equal(const GbmAccumulator *a, const GbmAccumulator *b)
+can_share(const GbmAccumulator *a, const GbmAccumulator *b)
 {
-	return a->kind == b->kind && a->filter == b->filter && a->is_guarded == b->is_guarded &&
+	return (a->kind == b->kind || (gbm_asks(a, GBM_ASKS_AXIS) && gbm_asks(b, GBM_ASKS_AXIS))) &&
+	       a->filter == b->filter && a->is_guarded == b->is_guarded &&
 	       memcmp(&a->argument, &b->argument, sizeof(GbmSortedInput)) == 0;
 }
 
@@ -199,8 +201,11 @@ gbm_matcher_add_accumulator(GbmMatcher *matcher, GbmAccumulatorKind kind, Node *
 		accumulator.filter = add_input(matcher, (Node *) filter);
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
-		if (are_equal(&aggregation->accumulators[i], &accumulator))
-			return i;
+		if (!can_share(&aggregation->accumulators[i], &accumulator))
+			continue;
+		if (kind == GBM_ACCUMULATE_VALUES)
+			aggregation->accumulators[i].kind = kind;
+		return i;
 	}
 	if (aggregation->naccumulators == GBM_MAX_ACCUMULATORS)
 	{

@@ -14,6 +14,7 @@ typedef struct GbmMatchedAggregation
 	List *inputs;  /* expressions that the scans must return */
 	List *outputs; /* expressions that the node computes */
 	List *having;
+	List *group_exprs; /* that the node evaluates for each group: the fractions of percentiles */
 	PathTarget *target;
 } GbmMatchedAggregation;
 

@@ -12,6 +12,7 @@
 #include "compat.h"
 #include "aggregate/input.h"
 #include "aggregate/node.h"
+#include "aggregate/outputs.h"
 #include "scan/explain.h"
 #include "scan/privileges.h"
 
@@ -22,6 +23,7 @@ typedef struct AggregateNode
 	PlanState *child;
 	GbmAggregateInput *input; /* NULL in the final stage */
 	GbmGroups *groups;
+	GbmOutputs *outputs;
 	MemoryContext group_context; /* holds the values of the group that was returned last */
 	bool has_read_child;
 } AggregateNode;
@@ -86,6 +88,7 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 	node->child = ExecInitNode(linitial(scan->custom_plans), estate, eflags & ~EXEC_FLAG_REWIND);
 	state->custom_ps = list_make1(node->child);
 	node->groups = gbm_groups_create(&node->aggregation);
+	node->outputs = gbm_outputs_create(state, node->groups);
 	node->group_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);
 	if (node->aggregation.stage != GBM_STAGE_FINAL)
@@ -126,7 +129,6 @@ next_group(ScanState *state)
 {
 	AggregateNode *node = (AggregateNode *) state;
 	TupleTableSlot *slot = ExecClearTuple(state->ss_ScanTupleSlot);
-	bool found;
 
 	if (!node->has_read_child)
 		read_child(node);
@@ -140,12 +142,13 @@ next_group(ScanState *state)
 
 		slot->tts_values[0] = PointerGetDatum(partial);
 		slot->tts_isnull[0] = false;
-		found = partial != NULL;
+		if (partial != NULL)
+			ExecStoreVirtualTuple(slot);
 	}
 	else
-		found = gbm_groups_next(node->groups, slot->tts_values, slot->tts_isnull);
+		gbm_outputs_next(node->outputs);
 	MemoryContextSwitchTo(caller);
-	return found ? ExecStoreVirtualTuple(slot) : slot;
+	return slot;
 }
 
 /* Unlike ExecScan, this never takes the node for a pushed-down join during EvalPlanQual. */

@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 
 #include "aggregate/measure_list.h"
+#include "aggregate/merged_axis.h"
 #include "aggregate/pass.h"
 
 /* However low work_mem is, a request may have this many cells, if they take no more than this. */
@@ -47,7 +48,7 @@ gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment
 		ncells *= (double) segment->axes[grouping->inputs[i]].nbuckets;
 		nparts += segment->axes[grouping->inputs[i]].source->nparts;
 	}
-	return nparts <= GBM_MAX_AXES ? ncells : INFINITY;
+	return nparts <= GBM_MAX_PARTS ? ncells : INFINITY;
 }
 
 /*
@@ -166,6 +167,7 @@ gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment, GbmReque
 	task->first_summary = run->first_summary;
 	for (int i = 0; i < pass->grouping->naxes; i++)
 		task->naxes += gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
+	gbm_merge_surplus_axes(parts, task);
 	gbm_measure_list_append(gbm_pass_measures(pass, segment), parts);
 }
 
@@ -185,7 +187,8 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
          GbmGroups *groups)
 {
 	const GbmPass *pass = run->pass;
-	GbmGroupKey key = {.grouping = pass->grouping};
+	NullableDatum values[GBM_MAX_PARTS];
+	uint64 nrows = result->counts[run->first_cell + cell];
 	Size first_summary = run->first_summary + (Size) cell * run->nmeasures;
 	uint32 rest = cell;
 
@@ -193,17 +196,17 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
 	{
 		const GbmSegmentAxis *axis = &axes[i];
 
-		key.values[i] =
-			gbm_axis_value(axis, run->table->reader, rest % axis->nbuckets, &key.isnull[i]);
+		values[i].value =
+			gbm_axis_value(axis, run->table->reader, rest % axis->nbuckets, &values[i].isnull);
 		rest /= axis->nbuckets;
 	}
 
-	GbmGroup *group = gbm_groups_find(groups, &key);
+	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){pass->grouping, values});
 
+	group->nrows += (int64) nrows;
 	for (int i = 0; i < pass->naccumulators; i++)
 	{
 		int number = pass->accumulators[i];
-		uint64 nrows = result->counts[run->first_cell + cell];
 		GbmState part = {.count = (int64) nrows};
 
 		if (i < pass->nmeasures)
@@ -224,7 +227,7 @@ gbm_run_collect(const GbmCellRun *run, const GbmResult *result, GbmGroups *group
 	MemoryContext cell_context =
 		AllocSetContextCreate(run_context, "gpubitmap cell", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(run_context);
-	GbmSegmentAxis axes[GBM_MAX_AXES];
+	GbmSegmentAxis axes[GBM_MAX_PARTS];
 
 	for (int i = 0; i < grouping->naxes; i++)
 	{

@@ -101,11 +101,12 @@ plan_join(Scans *scans, const GbmStar *star)
 
 /* The planner takes a bucket to have as many values as its column, so those are counted apart. */
 static double
-count_groups(const Scans *scans, double nrows, uint32 set, int distinct_input)
+count_groups(const Scans *scans, double nrows, uint32 set, const GbmAccumulator *listed)
 {
 	const GbmAggregation *aggregation = &scans->matched->aggregation;
 	List *exprs = NIL;
 	double ngroups = 1;
+	int distinct_input = listed != NULL ? listed->argument.input : GBM_NO_INPUT;
 
 	for (int key = 0; key <= aggregation->nkeys; key++)
 	{
@@ -116,7 +117,12 @@ count_groups(const Scans *scans, double nrows, uint32 set, int distinct_input)
 		if (input != GBM_NO_INPUT && scans->nbuckets[input] > 0)
 			ngroups *= scans->nbuckets[input];
 		else if (input != GBM_NO_INPUT)
-			exprs = lappend(exprs, list_nth(scans->matched->inputs, input));
+		{
+			Node *expr = list_nth(scans->matched->inputs, input);
+
+			exprs = lappend(exprs,
+			                key < aggregation->nkeys ? expr : gbm_unguarded_argument(listed, expr));
+		}
 	}
 	if (exprs != NIL)
 		ngroups *= estimate_num_groups(scans->root, exprs, nrows, NULL, NULL);
@@ -133,12 +139,12 @@ count_all_groups(const Scans *scans, double nrows, double *nentries)
 	*nentries = 0;
 	for (int set = 0; set < aggregation->nsets; set++)
 	{
-		ngroups += count_groups(scans, nrows, aggregation->sets[set], GBM_NO_INPUT);
+		ngroups += count_groups(scans, nrows, aggregation->sets[set], NULL);
 		for (int i = 0; i < aggregation->naccumulators; i++)
 		{
 			if (gbm_asks(&aggregation->accumulators[i], GBM_ASKS_AXIS))
 				*nentries += count_groups(scans, nrows, aggregation->sets[set],
-				                          aggregation->accumulators[i].argument.input);
+				                          &aggregation->accumulators[i]);
 		}
 	}
 	*nentries += ngroups;
@@ -206,9 +212,9 @@ make_path(const Scans *scans, RelOptInfo *output_rel, Path *child, GbmAggregateS
 
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->custom_paths = list_make1(child);
-	custom->custom_private =
-		list_make3(gbm_aggregation_store(&matched->aggregation, stage),
-	               is_partial ? path->pathtarget->exprs : matched->outputs, having);
+	custom->custom_private = list_make4(gbm_aggregation_store(&matched->aggregation, stage),
+	                                    is_partial ? path->pathtarget->exprs : matched->outputs,
+	                                    having, is_partial ? NIL : matched->group_exprs);
 	custom->methods = &path_methods;
 	return path;
 }
@@ -248,7 +254,7 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 		return;
 
 	double ngroups = count_all_groups(&scans, input_rel->rows, &nentries);
-	double nbytes = nentries * sizeof(GbmGroup) +
+	double nbytes = nentries * (double) gbm_group_bytes(matched->aggregation.nkeys + 1, 0) +
 	                ngroups * matched->aggregation.naccumulators * sizeof(GbmState);
 
 	if (nbytes > (double) get_hash_memory_limit())
@@ -278,6 +284,7 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 	scan->scan.plan.qual = lthird(path->custom_private);
 	scan->flags = path->flags;
 	scan->custom_plans = children;
+	scan->custom_exprs = lfourth(path->custom_private);
 	scan->custom_private = linitial(path->custom_private);
 	for (int i = 0; i < list_length(lsecond(path->custom_private)); i++)
 		scan->custom_scan_tlist =

@@ -16,7 +16,10 @@ typedef struct GbmState
 	int16 scale;         /* the sum counts units of 10^-scale */
 	int16 display_scale; /* the most decimals that a value in it shows */
 
-	/* The first value, if count > 0.  For a sum, a varlena with what the fields above lack. */
+	/*
+	 * The first value, if count > 0.  For a sum, a varlena with what the fields above lack.  In a
+	 * finished group, it may also be a GbmValueList.
+	 */
 	Datum value;
 } GbmState;
 

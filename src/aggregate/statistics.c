@@ -16,6 +16,7 @@
 #include "aggregate/float_sum.h"
 #include "aggregate/interval_sum.h"
 #include "aggregate/statistics.h"
+#include "aggregate/value_list.h"
 
 static bool
 is_float(const GbmAggregateOutput *output)
@@ -23,34 +24,59 @@ is_float(const GbmAggregateOutput *output)
 	return gbm_number_class(output->type) == GBM_NUMBER_FLOAT;
 }
 
-static int
-add_sum(GbmMatcher *matcher, const GbmAggregateOutput *output, const GbmArgument *argument)
+static GbmAccumulatorKind
+sum_kind(const GbmAggregateOutput *output)
 {
-	GbmAccumulatorKind kind = is_float(output)              ? GBM_ACCUMULATE_FLOAT_SUM
-	                          : output->type == INTERVALOID ? GBM_ACCUMULATE_INTERVAL_SUM
-	                                                        : GBM_ACCUMULATE_SUM;
+	return is_float(output)              ? GBM_ACCUMULATE_FLOAT_SUM
+	       : output->type == INTERVALOID ? GBM_ACCUMULATE_INTERVAL_SUM
+	                                     : GBM_ACCUMULATE_SUM;
+}
 
-	return gbm_matcher_add_accumulator(matcher, kind, argument->value, InvalidOid,
+static GbmAccumulatorKind
+squares_kind(const GbmAggregateOutput *output)
+{
+	return is_float(output) ? GBM_ACCUMULATE_FLOAT_SQUARES : GBM_ACCUMULATE_SQUARES;
+}
+
+/* With DISTINCT, the values are listed, and are summed only once their group is finished. */
+static int
+add_sum(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output,
+        GbmAccumulatorKind kind, const GbmArgument *argument)
+{
+	Oid sort_operator = InvalidOid;
+
+	if (aggregate->aggdistinct != NIL)
+	{
+		output->is_distinct = true;
+		kind = GBM_ACCUMULATE_VALUES;
+		sort_operator = linitial_node(SortGroupClause, aggregate->aggdistinct)->sortop;
+	}
+	return gbm_matcher_add_accumulator(matcher, kind, argument->value, sort_operator,
 	                                   argument->conditions);
+}
+
+static GbmState
+sum_of(const GbmAggregateOutput *output, const GbmState *source, GbmAccumulatorKind kind)
+{
+	return output->is_distinct ? gbm_value_list_sum(gbm_values_of(source), kind) : *source;
 }
 
 bool
 gbm_match_sum(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
 {
-	bool is_exact = output->type == INT8OID || output->type == NUMERICOID;
-	GbmArgument argument = gbm_unwrap_argument(aggregate, is_exact);
+	bool may_count =
+		(output->type == INT8OID || output->type == NUMERICOID) && aggregate->aggdistinct == NIL;
+	GbmArgument argument = gbm_unwrap_argument(aggregate, may_count);
 	int64 factor;
 	int scale;
 
-	if (aggregate->aggdistinct != NIL)
-		return false;
-	if (is_exact && gbm_is_integer_constant(argument.value, &factor, &scale) && scale == 0)
+	if (may_count && gbm_is_integer_constant(argument.value, &factor, &scale) && scale == 0)
 	{
 		output->factor = factor;
 		output->source = gbm_matcher_add_row_count(matcher, argument.conditions);
 	}
 	else
-		output->source = add_sum(matcher, output, &argument);
+		output->source = add_sum(matcher, aggregate, output, sum_kind(output), &argument);
 	output->zero_scale = argument.zero_scale;
 	if (argument.zero_conditions != NIL)
 		output->second_source = gbm_matcher_add_row_count(matcher, argument.zero_conditions);
@@ -69,7 +95,7 @@ money_of(int128 sum)
 NullableDatum
 gbm_finish_sum(const GbmAggregateOutput *output, const GbmState *states)
 {
-	GbmState state = states[output->source];
+	GbmState state = sum_of(output, &states[output->source], sum_kind(output));
 	bool has_zeros = output->second_source >= 0 && states[output->second_source].count > 0;
 
 	if (state.count == 0 && !has_zeros)
@@ -98,26 +124,24 @@ gbm_match_average(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutp
 {
 	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
 
-	if (aggregate->aggdistinct != NIL)
-		return false;
-	output->source = add_sum(matcher, output, &argument);
+	output->source = add_sum(matcher, aggregate, output, sum_kind(output), &argument);
 	return true;
 }
 
 NullableDatum
 gbm_finish_average(const GbmAggregateOutput *output, const GbmState *states)
 {
-	const GbmState *state = &states[output->source];
+	GbmState state = sum_of(output, &states[output->source], sum_kind(output));
 
-	if (state->count == 0)
+	if (state.count == 0)
 		return GBM_SQL_NULL;
 	if (is_float(output))
-		return GBM_SQL_VALUE(Float8GetDatum(gbm_float_average(state)));
+		return GBM_SQL_VALUE(Float8GetDatum(gbm_float_average(&state)));
 	if (output->type == INTERVALOID)
-		return GBM_SQL_VALUE(DirectFunctionCall2(interval_div, gbm_interval_total(state),
-		                                         Float8GetDatum((double) state->count)));
-	return GBM_SQL_VALUE(DirectFunctionCall2(numeric_div, gbm_decimal_total(state),
-	                                         gbm_numeric_of(state->count, 0, 0)));
+		return GBM_SQL_VALUE(DirectFunctionCall2(interval_div, gbm_interval_total(&state),
+		                                         Float8GetDatum((double) state.count)));
+	return GBM_SQL_VALUE(DirectFunctionCall2(numeric_div, gbm_decimal_total(&state),
+	                                         gbm_numeric_of(state.count, 0, 0)));
 }
 
 bool
@@ -125,12 +149,8 @@ gbm_match_population(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateO
 {
 	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
 
-	if (aggregate->aggdistinct != NIL)
-		return false;
-	output->source = add_sum(matcher, output, &argument);
-	output->second_source = gbm_matcher_add_accumulator(
-		matcher, is_float(output) ? GBM_ACCUMULATE_FLOAT_SQUARES : GBM_ACCUMULATE_SQUARES,
-		argument.value, InvalidOid, argument.conditions);
+	output->source = add_sum(matcher, aggregate, output, sum_kind(output), &argument);
+	output->second_source = add_sum(matcher, aggregate, output, squares_kind(output), &argument);
 	return true;
 }
 
@@ -144,14 +164,14 @@ gbm_match_sample(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutpu
 NullableDatum
 gbm_finish_variance(const GbmAggregateOutput *output, const GbmState *states)
 {
-	const GbmState *sum = &states[output->source];
-	const GbmState *squares = &states[output->second_source];
+	GbmState sum = sum_of(output, &states[output->source], sum_kind(output));
+	GbmState squares = sum_of(output, &states[output->second_source], squares_kind(output));
 
-	if (sum->count <= (output->of_sample ? 1 : 0))
+	if (sum.count <= (output->of_sample ? 1 : 0))
 		return GBM_SQL_NULL;
 	return GBM_SQL_VALUE(is_float(output)
-	                         ? Float8GetDatum(gbm_float_variance(sum, squares, output->of_sample))
-	                         : gbm_decimal_variance(sum, squares, output->of_sample));
+	                         ? Float8GetDatum(gbm_float_variance(&sum, &squares, output->of_sample))
+	                         : gbm_decimal_variance(&sum, &squares, output->of_sample));
 }
 
 NullableDatum

@@ -95,16 +95,24 @@ append_quantity(GbmRequestParts *parts, const GbmQuantity *quantity)
 }
 
 uint32
-gbm_parts_compute(GbmRequestParts *parts, const GbmQuantity *quantity, int64 bias)
+gbm_parts_add_computed(GbmRequestParts *parts, uint32 first_term, uint64 ncodes)
 {
-	GbmColumn column = {.ncodes = (uint64) quantity->high - (uint64) bias + 1,
+	GbmColumn column = {.ncodes = ncodes,
 	                    .bitmaps = GBM_NONE,
 	                    .keys = GBM_NONE,
-	                    .first_term = GBM_PART_COUNT(parts->terms, GbmTerm)};
+	                    .first_term = first_term,
+	                    .nterms = GBM_PART_COUNT(parts->terms, GbmTerm) - first_term};
+
+	parts->cpu_bytes += parts->segment->nrows * parts->share * column.nterms * TERM_BYTES_PER_ROW;
+	return gbm_part_append(&parts->columns, &column, sizeof(column), 1);
+}
+
+uint32
+gbm_parts_compute(GbmRequestParts *parts, const GbmQuantity *quantity, int64 bias)
+{
+	uint32 first_term = GBM_PART_COUNT(parts->terms, GbmTerm);
 
 	append_quantity(parts, gbm_quantity_offset(quantity, 0 - (uint64) bias, -GBM_MAX_QUANTITY,
 	                                           GBM_MAX_QUANTITY));
-	column.nterms = GBM_PART_COUNT(parts->terms, GbmTerm) - column.first_term;
-	parts->cpu_bytes += parts->segment->nrows * parts->share * column.nterms * TERM_BYTES_PER_ROW;
-	return gbm_part_append(&parts->columns, &column, sizeof(column), 1);
+	return gbm_parts_add_computed(parts, first_term, (uint64) quantity->high - (uint64) bias + 1);
 }

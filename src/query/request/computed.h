@@ -15,4 +15,7 @@
  */
 extern uint32 gbm_parts_compute(GbmRequestParts *parts, const GbmQuantity *quantity, int64 bias);
 
+/* Likewise for a program that the caller has written: the request's terms from the given one on. */
+extern uint32 gbm_parts_add_computed(GbmRequestParts *parts, uint32 first_term, uint64 ncodes);
+
 #endif

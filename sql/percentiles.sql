@@ -1,0 +1,145 @@
+-- Percentiles, mode, and sums of distinct values: what a group's list of values gives.
+CREATE TABLE t (id int, kind text, shop int, n int, big bigint, price numeric, load float8, weight real,
+    wait interval, word text, at timestamptz, cash money) WITH (autovacuum_enabled = off);
+CREATE FUNCTION add_rows(first int, last int) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO t SELECT g, (ARRAY['a', 'b', '', NULL, 'silent'])[1 + g % 5], g % 3,
+        CASE WHEN g % 5 <> 4 THEN 1000 / (1 + h % 97) - g / 1000 END, h % 50 * 100000000000000000,
+        nullif(h % 700, 7) * 0.25, h % 301 / 8.0, h % 40 / 4.0, h % 90 * interval '7 minutes',
+        (ARRAY['x', 'Y', 'z', 'É', NULL])[1 + h % 5] || h % 11,
+        timestamptz '2024-03-01 00:00+00' + h % 900 * interval '1 hour', h % 13
+    FROM generate_series(first, last) g, abs(hashint4(g)) h
+$$;
+SELECT add_rows(1, 2000);
+CREATE INDEX ti ON t USING gpubitmap (kind, shop, n, big, price, load, weight, wait, word, at, cash)
+    WITH (pending_limit = 64);
+SELECT add_rows(2001, 3000);
+VACUUM (FREEZE, ANALYZE) t;
+SET jit = off;
+SET work_mem = '16MB';
+SET TimeZone = 'UTC';
+
+CREATE TABLE calls (call text);
+INSERT INTO calls VALUES
+    ('percentile_disc(0.95) WITHIN GROUP (ORDER BY n)'),
+    ('percentile_disc(0.3) WITHIN GROUP (ORDER BY price DESC)'),
+    ('percentile_disc(''{1,0,NULL,0.5,0.5}''::float8[]) WITHIN GROUP (ORDER BY word COLLATE "C")'),
+    ('percentile_disc(''[0:1][2:2]={{0.1},{0.9}}''::float8[]) WITHIN GROUP (ORDER BY big)'),
+    ('percentile_disc(''{}''::float8[]) WITHIN GROUP (ORDER BY n)'),
+    ('percentile_disc(NULL::float8) WITHIN GROUP (ORDER BY n)'),
+    ('percentile_disc(0.5) WITHIN GROUP (ORDER BY at::date) - ''2024-03-01'''),
+    ('percentile_cont(0.333) WITHIN GROUP (ORDER BY load)'),
+    ('percentile_cont(0.777) WITHIN GROUP (ORDER BY price DESC) FILTER (WHERE shop = 1)'),
+    ('percentile_cont(ARRAY[0.999, 0.001, 1]) WITHIN GROUP (ORDER BY n)'),
+    ('percentile_cont(ARRAY[0.123, NULL]) WITHIN GROUP (ORDER BY wait)::text'),
+    ('percentile_cont(0.5) WITHIN GROUP (ORDER BY CASE WHEN shop = 0 THEN weight END)'),
+    ('percentile_disc(0.5) WITHIN GROUP (ORDER BY 100 / shop) FILTER (WHERE shop > 0)'),
+    ('mode() WITHIN GROUP (ORDER BY word COLLATE "C")'),
+    ('mode() WITHIN GROUP (ORDER BY shop), mode() WITHIN GROUP (ORDER BY shop DESC)'),
+    ('count(DISTINCT n), sum(DISTINCT n), avg(DISTINCT n), mode() WITHIN GROUP (ORDER BY n), sum(n)'),
+    ('sum(DISTINCT big), sum(DISTINCT price), sum(DISTINCT 1), sum(DISTINCT cash)::numeric'),
+    ('sum(DISTINCT load), avg(DISTINCT weight), avg(DISTINCT wait)::text'),
+    ('var_pop(DISTINCT price), stddev(DISTINCT n)'),
+    ('sum(DISTINCT CASE WHEN shop = 1 THEN n ELSE 0 END), sum(DISTINCT n) FILTER (WHERE shop = 9)');
+
+SELECT call, agrees(format('SELECT %s FROM t', call), 'aggregate') FROM calls;
+
+CREATE FUNCTION all_agree(template text) RETURNS bigint LANGUAGE sql AS $$
+    SELECT count(agrees(format(template, call), 'aggregate')) FROM calls
+$$;
+SELECT all_agree('SELECT kind, shop, %s FROM t WHERE big > 0 GROUP BY GROUPING SETS (kind, shop, ())');
+SELECT all_agree('SELECT %s FROM t WHERE shop > 5');
+
+SET enable_seqscan = off;
+SELECT max(scan_count(format('SELECT kind, %s FROM t GROUP BY 1', call), 'Heap Fetches')) AS fetches,
+    max(scan_count(format('SELECT kind, %s FROM t GROUP BY 1', call), 'Engine Calls')) AS calls
+FROM calls;
+RESET enable_seqscan;
+
+-- A fraction may come from a key, a subquery or an outer query.  A guard may be spelt like another input.
+SELECT agrees(query, 'aggregate') FROM unnest(ARRAY[
+    'SELECT shop, percentile_disc(shop / 2.0) WITHIN GROUP (ORDER BY n) FROM t GROUP BY ROLLUP (shop)',
+    'SELECT percentile_cont((SELECT 0.25)) WITHIN GROUP (ORDER BY n) FROM t',
+    'SELECT (SELECT percentile_disc(f) WITHIN GROUP (ORDER BY n) AS p FROM t ORDER BY p, count(*))
+     FROM unnest(''{0.1,0.9}''::float8[]) f',
+    'SELECT kind FROM t GROUP BY 1 HAVING percentile_disc(0.5) WITHIN GROUP (ORDER BY n) > 0',
+    'SELECT CASE WHEN shop = 1 THEN n + 1 END, mode() WITHIN GROUP (ORDER BY n + 1) FILTER (WHERE shop = 1)
+     FROM t GROUP BY 1',
+    'SELECT mode() WITHIN GROUP (ORDER BY n % 50) FILTER (WHERE shop = 7),
+         count(DISTINCT CASE WHEN kind = ''a'' THEN CASE WHEN shop = 7 THEN n % 50 END END) FROM t']) query;
+
+-- These are left to PostgreSQL.
+SELECT (answer(format('SELECT %s FROM t', call), 'aggregate')).plan ~ 'GpuBitmapAggregate' AS served, call
+FROM unnest(ARRAY['percentile_disc(random()) WITHIN GROUP (ORDER BY n)', 'rank(3) WITHIN GROUP (ORDER BY n)',
+    'percentile_disc(0.5) WITHIN GROUP (ORDER BY id)']) call;
+
+-- One wrong fraction is an error even without a row, and one in an array only with a row.
+SET enable_seqscan = off;
+SET enable_bitmapscan = off;
+SET gpubitmap.enable_scan = off;
+SET plan_cache_mode = force_generic_plan;
+PREPARE one (float8, int) AS SELECT percentile_cont($1) WITHIN GROUP (ORDER BY n) FROM t WHERE shop = $2;
+PREPARE many (float8[], int) AS SELECT percentile_disc($1) WITHIN GROUP (ORDER BY n) FROM t WHERE shop = $2;
+SELECT plan_nodes('EXECUTE one (0, 0)'), plan_nodes('EXECUTE many (NULL, 0)');
+EXECUTE one (1, 1);
+EXECUTE one (NULL, 1);
+EXECUTE one (1.5, 9);
+EXECUTE one ('NaN', 1);
+EXECUTE many ('{0,1}', 1);
+EXECUTE many (NULL, 1);
+EXECUTE many ('{-1}', 9);
+EXECUTE many ('{0.5,-1}', 1);
+RESET enable_seqscan;
+RESET enable_bitmapscan;
+RESET gpubitmap.enable_scan;
+
+-- Pending rows and changed pages bring values that the segments lack, and take others away.
+SELECT add_rows(7001, 7100);
+DELETE FROM t WHERE n > 300;
+UPDATE t SET n = -5, word = 'new' WHERE id % 9 = 0;
+SELECT all_agree('SELECT kind, %s FROM t GROUP BY 1');
+SET gpubitmap.enable_verdicts = off;
+SELECT all_agree('SELECT kind, %s FROM t GROUP BY 1');
+RESET gpubitmap.enable_verdicts;
+
+CREATE TABLE shops AS SELECT g AS shop, 'area ' || g % 2 AS area, g * 1.5 AS rent FROM generate_series(0, 2) g;
+ANALYZE shops;
+SET cpu_tuple_cost = 10;
+SELECT * FROM each_agrees('SELECT area, %s FROM t JOIN shops USING (shop) GROUP BY 1', ARRAY[
+    'percentile_cont(0.9) WITHIN GROUP (ORDER BY n)', 'mode() WITHIN GROUP (ORDER BY rent), sum(DISTINCT rent)',
+    'percentile_disc(0.5) WITHIN GROUP (ORDER BY 90 / n) FILTER (WHERE rent > 0)'], 'aggregate');
+RESET cpu_tuple_cost;
+
+-- Equal values count as one however they are spelt, and two infinities interpolate to NaN.
+CREATE TABLE odd (x numeric, f float8);
+INSERT INTO odd VALUES (1.0, 'Infinity'), (1.00, 'Infinity'), (1, 0), (2, '-0'), (2, 'NaN');
+CREATE INDEX ON odd USING gpubitmap (x, f);
+VACUUM ANALYZE odd;
+SELECT agrees('SELECT mode() WITHIN GROUP (ORDER BY x DESC)::int, sum(DISTINCT x)::int,
+    percentile_cont(ARRAY[0.4, 0.5, 0.6]) WITHIN GROUP (ORDER BY f) FROM odd', 'aggregate');
+
+-- The planner lists values where they are far fewer than the rows, and else leaves the sort to PostgreSQL.
+CREATE TABLE many AS SELECT g % 100 AS few, hashint4(g) % 20000 AS most FROM generate_series(1, 20000) g;
+CREATE INDEX ON many USING gpubitmap (few, most);
+VACUUM ANALYZE many;
+SELECT name, plan_nodes(format('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY %s) FROM many', name))
+    ~ 'GpuBitmapAggregate' AS served
+FROM unnest('{few,most}'::text[]) name;
+
+-- Far more values than the planner expects go to temporary files, from partitions and from workers.
+CREATE TABLE p (part int, k int, v int) PARTITION BY LIST (part);
+CREATE TABLE p0 PARTITION OF p FOR VALUES IN (0);
+CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+INSERT INTO p SELECT g % 2, g % 3 / 2, g / 3 % 1500 + g % 2 * 1000 FROM generate_series(1, 12000) g;
+CREATE INDEX ON p USING gpubitmap (k, v);
+ALTER TABLE p ALTER v SET (n_distinct_inherited = 3);
+VACUUM ANALYZE p;
+SET work_mem = '64kB';
+\set query 'SELECT k, percentile_cont(ARRAY[0.9, 0.1]) WITHIN GROUP (ORDER BY v), mode() WITHIN GROUP (ORDER BY v), sum(DISTINCT v) FROM p GROUP BY 1'
+SELECT agrees(:'query', 'aggregate');
+SET gpubitmap.enable_verdicts = off;
+UPDATE p SET v = v + 1;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET cpu_tuple_cost = 10;
+SELECT (answer(:'query', 'aggregate')).plan ~ 'Partial Mode' AS parallel, agrees(:'query', 'aggregate');
