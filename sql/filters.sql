@@ -41,7 +41,7 @@ SELECT * FROM each_agrees('SELECT id FROM t WHERE %s', ARRAY[
 
 -- What cannot be pushed stays a filter.
 SELECT * FROM each_agrees('SELECT id FROM t WHERE a = 1 AND %s', ARRAY[
-    'note = ''x''', 'a & b = 1', 'b / (a + 1) = 2', 'random() >= b - 99', 'word ~ ''^b''', '100 / (b + 1) = 25',
+    'note = ''x''', 'a & b = 1', 'b / (a + 1) = 2', 'random() >= b - 99', 'word ~ ''^(b)\1*''', '100 / (b + 1) = 25',
     '(b = 2 OR note = ''y'')'
 ], 'filtered');
 

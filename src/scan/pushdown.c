@@ -19,6 +19,7 @@
 #include "query/match/reasons.h"
 #include "query/request/codes.h"
 #include "query/value/operand.h"
+#include "scan/needle_share.h"
 #include "scan/pushdown.h"
 
 /*
@@ -142,15 +143,25 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 		                               view, predicate->bucket);
 		return;
 	}
+
+	GbmSweep whole = {0};
+
 	for (int i = 0; i < view->nsegments; i++)
 	{
 		const GbmSegmentColumn *column = &view->segments[i].columns[predicate->ref.column];
 		double ncodes = (double) column->ncodes;
 
-		sweep->nvalues += gbm_codes_can_be_swept(column) ? ncodes : INFINITY;
-		sweep->long_bytes +=
+		whole.nvalues += gbm_codes_can_be_swept(column) ? ncodes : INFINITY;
+		whole.long_bytes +=
 			Max(0, (double) column->dictionary.nbytes - ncodes * GBM_SHORT_VALUE_BYTES);
 	}
+
+	double share = whole.nvalues > FEW_SWEPT_VALUES
+	                   ? gbm_needle_share(pushdown->root, &pushdown->scope, predicate->argument)
+	                   : 1;
+
+	sweep->nvalues += whole.nvalues * share;
+	sweep->long_bytes += whole.long_bytes * share;
 }
 
 GbmSweep

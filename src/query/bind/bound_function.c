@@ -17,6 +17,7 @@ struct GbmFunction
 {
 	ExprState *state;
 	ExprContext *econtext; /* its domain value is the column's value */
+	const GbmNeedle *needle;
 };
 
 typedef struct BindContext
@@ -121,7 +122,7 @@ substitute(Node *node, void *argument)
 		return substitute_connective((BoolExpr *) node, context);
 
 	node = expression_tree_mutator(node, substitute, context);
-	if (gbm_as_call(node, &call) && !gbm_bound_call_is_harmless(call.function, call.args))
+	if (gbm_as_call(node, &call) && !gbm_bound_call_is_harmless(&call))
 		context->may_fail = true;
 	return node;
 }
@@ -139,7 +140,14 @@ gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext)
 
 	function->state = ExecInitExpr((Expr *) bound, NULL);
 	function->econtext = CreateStandaloneExprContext();
+	function->needle = gbm_needle_of(scope, bound);
 	return function;
+}
+
+const GbmNeedle *
+gbm_function_needle(const GbmFunction *function)
+{
+	return function->needle;
 }
 
 GbmBucket *

@@ -7,6 +7,7 @@
 
 #include "nodes/execnodes.h"
 #include "query/match/function.h"
+#include "query/match/needle.h"
 
 typedef struct GbmFunction GbmFunction;
 
@@ -15,6 +16,9 @@ typedef struct GbmFunction GbmFunction;
  * NULL if those make it able to fail, as a malformed LIKE pattern does.
  */
 extern GbmFunction *gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext);
+
+/* NULL unless the function matches its column against a pattern with a literal part. */
+extern const GbmNeedle *gbm_function_needle(const GbmFunction *function);
 
 /* A copy of the bucket, whose pieces are labelled by a function of its column. */
 extern GbmBucket *gbm_labelled_bucket(const GbmBucket *bucket, GbmFunction *label, Oid type);

@@ -8,15 +8,12 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "query/match/harmless.h"
-
-/* LIKE recurses once for each % that it has matched, so many of them could exhaust the stack. */
-#define MAX_WILDCARDS 100
+#include "query/match/pattern.h"
 
 /* Text of this size can be converted to wide characters, or indexed by character, within 1 GB. */
 #define MAX_TEXT_BYTES (64.0 * 1024 * 1024)
@@ -111,10 +108,6 @@ static const Oid total_functions[] = {F_LOWER_TEXT,
                                       F_NETWORK_SUPEQ,
                                       F_NETWORK_OVERLAP};
 
-static const Oid like_functions[] = {F_TEXTLIKE,   F_TEXTNLIKE,   F_TEXTICLIKE,   F_TEXTICNLIKE,
-                                     F_BPCHARLIKE, F_BPCHARNLIKE, F_BPCHARICLIKE, F_BPCHARICNLIKE,
-                                     F_NAMELIKE,   F_NAMENLIKE,   F_NAMEICLIKE,   F_NAMEICNLIKE};
-
 /* These refuse nondeterministic collations. */
 static const Oid search_functions[] = {F_STARTS_WITH, F_STRPOS, F_POSITION_TEXT_TEXT, F_SPLIT_PART};
 
@@ -161,13 +154,15 @@ lacks_collation(List *args, Oid collation)
 static bool
 call_is_harmless(const GbmScope *scope, Oid function, List *args, Oid collation)
 {
-	bool is_like = IS_LISTED(function, like_functions);
+	const GbmPatternFunction *matching = gbm_pattern_function(function);
 	bool is_search = IS_LISTED(function, search_functions);
 
 	if (lacks_collation(args, collation) ||
-	    ((is_like || is_search) && !get_collation_isdeterministic(collation)))
+	    ((matching != NULL || is_search) && !get_collation_isdeterministic(collation)))
 		return false;
-	if (is_like || IS_LISTED(function, positive_argument_functions))
+	if (matching != NULL && matching->is_regex && IsA(llast(args), Const))
+		return gbm_patterns_are_safe(matching, llast(args), collation);
+	if (matching != NULL || IS_LISTED(function, positive_argument_functions))
 		return gbm_scope_is_constant(scope, llast(args));
 
 	return is_search || IS_LISTED(function, total_functions) ||
@@ -239,45 +234,6 @@ gbm_node_is_harmless(const GbmScope *scope, Node *node)
 	}
 }
 
-/*
- * LIKE fails on reaching an escape character that ends the pattern, or on recursing too deeply.
- * Whether it gets that far depends on the value.
- */
-static bool
-is_safe_pattern(Datum pattern)
-{
-	const text *string = DatumGetTextPP(pattern);
-	const char *bytes = VARDATA_ANY(string);
-	size_t length = VARSIZE_ANY_EXHDR(string);
-	size_t nescapes = 0;
-	size_t nwildcards = 0;
-
-	for (size_t i = 0; i < length; i++)
-		nwildcards += bytes[i] == '%';
-	while (nescapes < length && bytes[length - 1 - nescapes] == '\\')
-		nescapes++;
-	return nescapes % 2 == 0 && nwildcards <= MAX_WILDCARDS;
-}
-
-static bool
-are_safe_patterns(const Const *patterns)
-{
-	if (!type_is_array_domain(patterns->consttype))
-		return is_safe_pattern(patterns->constvalue);
-
-	ArrayIterator iterator =
-		array_create_iterator(DatumGetArrayTypeP(patterns->constvalue), 0, NULL);
-	Datum pattern;
-	bool isnull;
-
-	while (array_iterate(iterator, &pattern, &isnull))
-	{
-		if (!isnull && !is_safe_pattern(pattern))
-			return false;
-	}
-	return true;
-}
-
 static bool
 is_positive(const Const *integer)
 {
@@ -293,17 +249,19 @@ is_positive(const Const *integer)
 }
 
 bool
-gbm_bound_call_is_harmless(Oid function, List *args)
+gbm_bound_call_is_harmless(const GbmCallExpr *call)
 {
-	bool is_like = IS_LISTED(function, like_functions);
+	const GbmPatternFunction *matching = gbm_pattern_function(call->function);
 
-	if (!is_like && !IS_LISTED(function, positive_argument_functions))
+	if (matching == NULL && !IS_LISTED(call->function, positive_argument_functions))
 		return true;
 
-	const Const *last = llast(args);
+	const Const *last = llast(call->args);
 
-	return IsA(last, Const) &&
-	       (last->constisnull || (is_like ? are_safe_patterns(last) : is_positive(last)));
+	if (!IsA(last, Const))
+		return false;
+	return matching != NULL ? gbm_patterns_are_safe(matching, last, call->collation)
+	                        : last->constisnull || is_positive(last);
 }
 
 typedef struct Growth

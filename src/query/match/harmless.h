@@ -24,7 +24,7 @@ extern bool gbm_node_is_harmless(const GbmScope *scope, Node *node);
  * Some calls are harmless only for certain values of their constant arguments, which may not be
  * known until execution.  This checks those, and is false while one is not yet a Const node.
  */
-extern bool gbm_bound_call_is_harmless(Oid function, List *args);
+extern bool gbm_bound_call_is_harmless(const GbmCallExpr *call);
 
 /*
  * Could some value of the column make text so long that allocating it fails?  The expression has

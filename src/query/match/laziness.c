@@ -118,7 +118,7 @@ may_fail_by_argument(const GbmScope *scope, Node *node)
 
 	return gbm_as_call(node, &call) && call.args != NIL &&
 	       gbm_scope_is_constant(scope, llast(call.args)) &&
-	       !gbm_bound_call_is_harmless(call.function, call.args);
+	       !gbm_bound_call_is_harmless(&call);
 }
 
 static bool

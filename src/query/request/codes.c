@@ -12,6 +12,7 @@
 #include "query/request/codes.h"
 #include "query/request/time_pieces.h"
 #include "segment/column/dictionary.h"
+#include "segment/image.h"
 
 /* Reading one value at random costs as much as this many in a sweep. */
 #define PROBE_COST_IN_VALUES 24
@@ -102,13 +103,62 @@ probe_values(Lookup *lookup)
 	return codes;
 }
 
+static bool
+test_values(Lookup *lookup, uint64 first, uint32 count, bool *passed)
+{
+	Datum values[SWEEP_BATCH_VALUES];
+
+	if (!read_values(lookup, first, count, values))
+		return false;
+	for (uint32 i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		passed[i] = gbm_value_set_contains(lookup->set, values[i]) == GBM_YES;
+	}
+	return true;
+}
+
+/* The same for a pattern, which is tried only on the strings that its needle does not rule out. */
+static bool
+search_values(Lookup *lookup, const GbmNeedle *needle, uint64 first, uint32 count, bool *passed)
+{
+	GbmValueSet *set = lookup->set;
+	uint32 starts[SWEEP_BATCH_VALUES + 1];
+	bool passes_without = (needle->result_without == set->wanted) != set->inverted;
+	const char *images =
+		gbm_dictionary_images(lookup->view->index, set->type, lookup->column, first, count, starts);
+
+	CHECK_FOR_INTERRUPTS();
+	if (!gbm_reader_check(lookup->reader, lookup->view, images != NULL))
+		return false;
+	gbm_needle_search(needle, images, starts, count, passed);
+	for (uint32 i = 0; i < count; i++)
+	{
+		uint32 nbytes = starts[i + 1] - starts[i];
+
+		if (!passed[i])
+		{
+			passed[i] = passes_without;
+			continue;
+		}
+
+		char *space = palloc(gbm_image_value_bytes(set->type, nbytes));
+		Datum value =
+			gbm_image_to_value(set->type, images + (starts[i] - starts[0]), nbytes, &space);
+
+		passed[i] = gbm_value_set_contains(set, value) == GBM_YES;
+	}
+	return true;
+}
+
 /* Tests every value.  Unlike the other methods, this one has seen to set->inverted. */
 static GbmRanges
 sweep_values(Lookup *lookup)
 {
 	uint64 value_bytes = lookup->column->dictionary.nbytes / lookup->nvalues + 1;
 	uint32 batch = Min(SWEEP_BATCH_BYTES / value_bytes + 1, SWEEP_BATCH_VALUES);
-	Datum values[SWEEP_BATCH_VALUES];
+	const GbmNeedle *needle =
+		lookup->set->kind == GBM_SET_FUNCTION ? gbm_function_needle(lookup->set->function) : NULL;
 	bool passed[SWEEP_BATCH_VALUES];
 	GbmRanges codes = {0};
 
@@ -116,18 +166,12 @@ sweep_values(Lookup *lookup)
 	{
 		uint32 count = Min(batch, lookup->nvalues - first);
 		MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
+		bool is_read = needle != NULL ? search_values(lookup, needle, first, count, passed)
+		                              : test_values(lookup, first, count, passed);
 
-		if (!read_values(lookup, first, count, values))
-			count = 0;
-		for (uint32 i = 0; i < count; i++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			passed[i] = gbm_value_set_contains(lookup->set, values[i]) == GBM_YES;
-		}
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(lookup->scratch);
-
-		for (uint32 i = 0; i < count; i++)
+		for (uint32 i = 0; is_read && i < count; i++)
 		{
 			if (passed[i])
 				gbm_ranges_add(&codes, first + i, first + i);

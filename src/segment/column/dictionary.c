@@ -59,31 +59,43 @@ gbm_dictionary_image_bytes(Relation index, const GbmKeyType *type, uint32 start,
 	return end - start;
 }
 
-static bool
-image_values(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
-             uint64 first_code, uint32 count, const uint32 *starts, Datum *values)
+char *
+gbm_dictionary_images(Relation index, const GbmKeyType *type, const GbmSegmentColumn *column,
+                      uint64 first_code, uint32 count, uint32 *starts)
 {
-	size_t value_bytes = 0;
-
+	if (!gbm_blob_read(index, &column->dictionary, first_code * sizeof(uint32),
+	                   ((size_t) count + 1) * sizeof(uint32), starts))
+		return NULL;
 	for (uint32 i = 0; i < count; i++)
-		value_bytes += gbm_image_value_bytes(
-			type, gbm_dictionary_image_bytes(index, type, starts[i], starts[i + 1]));
+		gbm_dictionary_image_bytes(index, type, starts[i], starts[i + 1]);
 	if (starts[count] > column->dictionary.nbytes)
 		gbm_corrupted(index, "The value of code " UINT64_FORMAT " lies outside its dictionary.",
 		              first_code + count - 1);
 
 	size_t image_bytes = starts[count] - starts[0];
 	char *images = palloc_extended(image_bytes, MCXT_ALLOC_HUGE);
-	bool found =
-		gbm_blob_read(index, &column->dictionary, gbm_dictionary_images_offset(column) + starts[0],
-	                  image_bytes, images);
-	char *space = found && value_bytes > 0 ? palloc_extended(value_bytes, MCXT_ALLOC_HUGE) : NULL;
 
-	for (uint32 i = 0; found && i < count; i++)
+	if (gbm_blob_read(index, &column->dictionary, gbm_dictionary_images_offset(column) + starts[0],
+	                  image_bytes, images))
+		return images;
+	pfree(images);
+	return NULL;
+}
+
+static void
+image_values(const GbmKeyType *type, const char *images, const uint32 *starts, uint32 count,
+             Datum *values)
+{
+	size_t value_bytes = 0;
+
+	for (uint32 i = 0; i < count; i++)
+		value_bytes += gbm_image_value_bytes(type, starts[i + 1] - starts[i]);
+
+	char *space = value_bytes > 0 ? palloc_extended(value_bytes, MCXT_ALLOC_HUGE) : NULL;
+
+	for (uint32 i = 0; i < count; i++)
 		values[i] = gbm_image_to_value(type, images + (starts[i] - starts[0]),
 		                               starts[i + 1] - starts[i], &space);
-	pfree(images);
-	return found;
 }
 
 bool
@@ -95,12 +107,15 @@ gbm_dictionary_values(Relation index, const GbmKeyType *type, const GbmSegmentCo
 	if (gbm_column_has_keys(type, column))
 		return keyed_values(index, type, column, first_code, count, values);
 
-	size_t starts_bytes = ((size_t) count + 1) * sizeof(uint32);
-	uint32 *starts = palloc(starts_bytes);
-	bool found = gbm_blob_read(index, &column->dictionary, first_code * sizeof(uint32),
-	                           starts_bytes, starts) &&
-	             image_values(index, type, column, first_code, count, starts, values);
+	uint32 *starts = palloc(((size_t) count + 1) * sizeof(uint32));
+	char *images = gbm_dictionary_images(index, type, column, first_code, count, starts);
+	bool found = images != NULL;
 
+	if (found)
+	{
+		image_values(type, images, starts, count, values);
+		pfree(images);
+	}
 	pfree(starts);
 	return found;
 }

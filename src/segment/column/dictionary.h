@@ -45,6 +45,14 @@ extern bool gbm_dictionary_values(Relation index, const GbmKeyType *type,
                                   const GbmSegmentColumn *column, uint64 first_code, uint32 count,
                                   Datum *values);
 
+/*
+ * For a dictionary that has images: those of count consecutive codes, back to back, and their
+ * count + 1 starts, of which only the differences matter.  NULL in place of false.
+ */
+extern char *gbm_dictionary_images(Relation index, const GbmKeyType *type,
+                                   const GbmSegmentColumn *column, uint64 first_code, uint32 count,
+                                   uint32 *starts);
+
 /* Where the images begin, in a dictionary that has them. */
 static inline uint64
 gbm_dictionary_images_offset(const GbmSegmentColumn *column)
