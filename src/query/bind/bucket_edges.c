@@ -11,12 +11,6 @@
 
 #include "query/bind/bucket_edges.h"
 
-/*
- * A change of offset, and the rounding around it, can put two times out of order only if they lie
- * within this many days of each other, for each step.
- */
-#define DISORDER_DAYS_PER_STEP 4
-
 /* A power of two.  The arrays of pieces double whenever their count reaches another. */
 #define FIRST_CAPACITY 32
 
@@ -57,7 +51,7 @@ begin_walk(GbmBucket *bucket)
 static uint64
 disorder_keys(const GbmBucket *bucket)
 {
-	return bucket->type->keys_per_day * DISORDER_DAYS_PER_STEP * bucket->nsteps;
+	return bucket->type->keys_per_day * bucket->disorder_days;
 }
 
 static uint32

@@ -16,88 +16,20 @@
 
 #include "compat.h"
 #include "query/match/bucket.h"
+#include "query/match/bucket_forms.h"
 
 /* About 1000 BC to AD 20000, counted from 2000: thousands of years from where any step fails. */
 #define FIRST_SAFE_DAY INT64CONST(-1100000)
 #define LAST_SAFE_DAY INT64CONST(6600000)
 #define MAX_INTERVAL_DAYS 3660
+#define MAX_WIDTH_MONTHS 120
 #define MAX_SCALE 1e9
 
 /* to_timestamp() could overflow on seconds that were scaled up.  This allows only for rounding. */
 #define MAX_TO_TIMESTAMP_SCALE 1.001
 
-/* What a step's argument may be. */
-typedef enum Argument
-{
-	ARG_NONE,
-	ARG_INPUT,
-	ARG_UNIT,   /* of date_trunc */
-	ARG_FIELD,  /* of extract */
-	ARG_ZONE,   /* a zone's name */
-	ARG_STRIDE, /* of date_bin */
-	ARG_ORIGIN,
-	ARG_INTERVAL,
-	ARG_FACTOR,
-	ARG_DIVISOR
-} Argument;
-
-#define ZONED 1
-#define SHIFT 2
-
-typedef struct StepForm
-{
-	Oid function;
-	int flags;
-	Argument args[3];
-} StepForm;
-
-static const StepForm step_forms[] = {
-	{F_DATE_TRUNC_TEXT_TIMESTAMP, 0, {ARG_UNIT, ARG_INPUT}},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, ZONED, {ARG_UNIT, ARG_INPUT}},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, ZONED, {ARG_UNIT, ARG_INPUT, ARG_ZONE}},
-	{F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP, 0, {ARG_STRIDE, ARG_INPUT, ARG_ORIGIN}},
-	{F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ, 0, {ARG_STRIDE, ARG_INPUT, ARG_ORIGIN}},
-	{F_DATE_TIMESTAMP, 0, {ARG_INPUT}},
-	{F_DATE_TIMESTAMPTZ, ZONED, {ARG_INPUT}},
-	{F_TIMESTAMP_DATE, 0, {ARG_INPUT}},
-	{F_TIMESTAMPTZ_DATE, ZONED, {ARG_INPUT}},
-	{F_TIMESTAMP_TIMESTAMPTZ, ZONED | SHIFT, {ARG_INPUT}},
-	{F_TIMESTAMPTZ_TIMESTAMP, ZONED | SHIFT, {ARG_INPUT}},
-	{F_TIMEZONE_TEXT_TIMESTAMP, ZONED | SHIFT, {ARG_ZONE, ARG_INPUT}},
-	{F_TIMEZONE_TEXT_TIMESTAMPTZ, ZONED | SHIFT, {ARG_ZONE, ARG_INPUT}},
-	{F_TIMESTAMP_PL_INTERVAL, 0, {ARG_INPUT, ARG_INTERVAL}},
-	{F_TIMESTAMP_MI_INTERVAL, 0, {ARG_INPUT, ARG_INTERVAL}},
-	{F_TIMESTAMPTZ_PL_INTERVAL, ZONED | SHIFT, {ARG_INPUT, ARG_INTERVAL}},
-	{F_TIMESTAMPTZ_MI_INTERVAL, ZONED | SHIFT, {ARG_INPUT, ARG_INTERVAL}},
-	{F_DATE_PL_INTERVAL, 0, {ARG_INPUT, ARG_INTERVAL}},
-	{F_DATE_MI_INTERVAL, 0, {ARG_INPUT, ARG_INTERVAL}},
-	{F_EXTRACT_TEXT_DATE, 0, {ARG_FIELD, ARG_INPUT}},
-	{F_EXTRACT_TEXT_TIMESTAMP, 0, {ARG_FIELD, ARG_INPUT}},
-	{F_EXTRACT_TEXT_TIMESTAMPTZ, ZONED, {ARG_FIELD, ARG_INPUT}},
-	{F_DATE_PART_TEXT_TIMESTAMP, 0, {ARG_FIELD, ARG_INPUT}},
-	{F_DATE_PART_TEXT_TIMESTAMPTZ, ZONED, {ARG_FIELD, ARG_INPUT}},
-	{F_NUMERIC_MUL, 0, {ARG_INPUT, ARG_FACTOR}},
-	{F_NUMERIC_MUL, 0, {ARG_FACTOR, ARG_INPUT}},
-	{F_NUMERIC_DIV, 0, {ARG_INPUT, ARG_DIVISOR}},
-	{F_FLOAT8MUL, 0, {ARG_INPUT, ARG_FACTOR}},
-	{F_FLOAT8MUL, 0, {ARG_FACTOR, ARG_INPUT}},
-	{F_FLOAT8DIV, 0, {ARG_INPUT, ARG_DIVISOR}},
-	{F_FLOOR_NUMERIC, 0, {ARG_INPUT}},
-	{F_FLOOR_FLOAT8, 0, {ARG_INPUT}},
-	{F_FLOAT8_NUMERIC, 0, {ARG_INPUT}},
-	{F_TO_TIMESTAMP_FLOAT8, 0, {ARG_INPUT}},
-};
-
-static const StepForm *
-find_form(Oid function, int input_arg)
-{
-	for (size_t i = 0; i < lengthof(step_forms); i++)
-	{
-		if (step_forms[i].function == function && step_forms[i].args[input_arg] == ARG_INPUT)
-			return &step_forms[i];
-	}
-	return NULL;
-}
+/* A change of offset, and the rounding around it, disturb the order over this many days. */
+#define DISORDER_DAYS_PER_STEP 4
 
 static bool
 is_one_of(Datum word, const char *const *choices)
@@ -145,52 +77,104 @@ accept_scale(const Const *value, bool divide, double *scale)
 	return *scale >= 1 / MAX_SCALE && *scale <= MAX_SCALE;
 }
 
-/* Is the step sure to keep order, and not to fail, with this constant? */
+/* In microseconds.  Negative unless the interval is modest. */
+static int64
+modest_length(const Interval *interval)
+{
+	return is_modest_interval(interval) ? interval->day * USECS_PER_DAY + interval->time : -1;
+}
+
+/*
+ * A date's buckets must be whole days.  In a repeated hour, a bucket in a zone steps back by its
+ * width until it is not after the time.  That must not take long, and can disturb a bucket's order.
+ */
 static bool
-accept_constant(GbmBucketStep *step, Argument kind, const Const *value, double *scale)
+accept_width(GbmBucket *bucket, const GbmBucketStep *step, const Interval *width)
+{
+	int64 length = modest_length(width);
+
+	if (width->month > 0 && width->month <= MAX_WIDTH_MONTHS && width->day == 0 && width->time == 0)
+		length = width->month * (DAYS_PER_MONTH + 1) * USECS_PER_DAY;
+	if (length <= 0 || (step->input_type == DATEOID && length % USECS_PER_DAY != 0))
+		return false;
+	if (step->is_zoned)
+		bucket->disorder_days += 2 * (length / USECS_PER_DAY);
+	return !step->is_zoned || (length >= USECS_PER_SEC && width->day >= 0 && width->time >= 0);
+}
+
+/* A date's offset must be whole days.  The days of a timestamptz's would follow the session's zone.
+ */
+static bool
+accept_offset(const GbmBucketStep *step, const Interval *offset)
+{
+	if (step->input_type == DATEOID)
+		return modest_length(offset) > 0 && modest_length(offset) % USECS_PER_DAY == 0;
+	return is_modest_interval(offset) && (step->input_type == TIMESTAMPOID || offset->day == 0);
+}
+
+static bool
+accept_origin(const Const *origin)
+{
+	int64 day = origin->consttype == DATEOID
+	                ? DatumGetDateADT(origin->constvalue)
+	                : DatumGetTimestamp(origin->constvalue) / USECS_PER_DAY;
+
+	return day >= FIRST_SAFE_DAY && day <= LAST_SAFE_DAY;
+}
+
+/* Is the bucket's last step sure to keep order, and not to fail, with this constant? */
+static bool
+accept_constant(GbmBucket *bucket, GbmStepArgument kind, const Const *value, double *scale)
 {
 	static const char *const fields[] = {"epoch", "year", NULL};
+	GbmBucketStep *step = &bucket->steps[bucket->nsteps - 1];
 	Datum datum = value->constvalue;
 
+	if (value->constisnull || kind == GBM_ARG_NONE)
+		return value->constisnull && (kind == GBM_ARG_NONE || kind == GBM_ARG_OPTIONAL_ORIGIN);
 	switch (kind)
 	{
-		case ARG_UNIT:
+		case GBM_ARG_UNIT:
 			return gbm_is_bucket_unit(datum);
-		case ARG_FIELD:
+		case GBM_ARG_FIELD:
 			return is_one_of(datum, fields);
-		case ARG_ZONE:
+		case GBM_ARG_ZONE:
 			step->zone = pg_tzset(TextDatumGetCString(datum));
 			return step->zone != NULL;
-		case ARG_STRIDE:
-			return is_modest_interval(DatumGetIntervalP(datum)) &&
-			       DatumGetIntervalP(datum)->day * USECS_PER_DAY + DatumGetIntervalP(datum)->time >
-			           0;
-		case ARG_ORIGIN:
-			return DatumGetTimestamp(datum) >= FIRST_SAFE_DAY * USECS_PER_DAY &&
-			       DatumGetTimestamp(datum) <= LAST_SAFE_DAY * USECS_PER_DAY;
-		case ARG_INTERVAL:
+		case GBM_ARG_STRIDE:
+			return modest_length(DatumGetIntervalP(datum)) > 0;
+		case GBM_ARG_WIDTH:
+			return accept_width(bucket, step, DatumGetIntervalP(datum));
+		case GBM_ARG_OFFSET:
+			return accept_offset(step, DatumGetIntervalP(datum));
+		case GBM_ARG_ORIGIN:
+		case GBM_ARG_OPTIONAL_ORIGIN:
+			return accept_origin(value);
+		case GBM_ARG_INTERVAL:
 			/* With both days and hours, a zone would act on a time that no mark records. */
 			return is_modest_interval(DatumGetIntervalP(datum)) &&
 			       (DatumGetIntervalP(datum)->day == 0 || DatumGetIntervalP(datum)->time == 0);
 		default:
-			return accept_scale(value, kind == ARG_DIVISOR, scale);
+			return accept_scale(value, kind == GBM_ARG_DIVISOR, scale);
 	}
 }
 
 static GbmBucketStep *
-append_step(GbmBucket *bucket, const StepForm *form, Oid result_type)
+append_step(GbmBucket *bucket, Oid function, const GbmStepForm *form, Oid result_type)
 {
 	if (bucket->nsteps == GBM_MAX_BUCKET_STEPS)
 		return NULL;
 
 	GbmBucketStep *step = &bucket->steps[bucket->nsteps++];
 
-	fmgr_info(form->function, &step->function);
+	bucket->disorder_days += DISORDER_DAYS_PER_STEP;
+	fmgr_info(function, &step->function);
 	step->nargs = 1;
 	step->input_type = bucket->result_type;
 	step->result_type = bucket->result_type = result_type;
-	step->is_zoned = (form->flags & ZONED) != 0;
-	step->is_shift = (form->flags & SHIFT) != 0;
+	step->truncates = form->args[0] == GBM_ARG_UNIT;
+	step->is_zoned = (form->flags & GBM_STEP_ZONED) != 0;
+	step->is_shift = (form->flags & GBM_STEP_SHIFT) != 0;
 	return step;
 }
 
@@ -238,13 +222,13 @@ match_steps(const GbmScope *scope, Node *expr, double *scale)
 	List *args = is_func ? ((FuncExpr *) expr)->args : ((OpExpr *) expr)->args;
 	Oid function = is_func ? ((FuncExpr *) expr)->funcid : get_opcode(((OpExpr *) expr)->opno);
 	int input_arg = list_length(args) > 1 && IsA(linitial(args), Const) ? 1 : 0;
-	const StepForm *form = find_form(function, input_arg);
+	const GbmStepForm *form = gbm_find_step_form(function, input_arg);
 
-	if (form == NULL)
+	if (form == NULL || list_length(args) > GBM_MAX_STEP_ARGS)
 		return NULL;
 	bucket = match_steps(scope, list_nth(args, input_arg), scale);
 
-	GbmBucketStep *step = bucket ? append_step(bucket, form, exprType(expr)) : NULL;
+	GbmBucketStep *step = bucket ? append_step(bucket, function, form, exprType(expr)) : NULL;
 
 	if (step == NULL ||
 	    (form->function == F_TO_TIMESTAMP_FLOAT8 && *scale > MAX_TO_TIMESTAMP_SCALE))
@@ -257,10 +241,9 @@ match_steps(const GbmScope *scope, Node *expr, double *scale)
 
 		if (i == input_arg)
 			continue;
-		if (!IsA(value, Const) || value->constisnull ||
-		    !accept_constant(step, form->args[i], value, scale))
+		if (!IsA(value, Const) || !accept_constant(bucket, form->args[i], value, scale))
 			return NULL;
-		step->args[i] = value->constvalue;
+		step->args[i] = (NullableDatum){value->constvalue, value->constisnull};
 	}
 	return bucket;
 }
@@ -280,7 +263,7 @@ gbm_bucket_widen(GbmBucket *bucket, Oid type)
 	           : bucket->result_type == DATEOID ? F_TIMESTAMPTZ_DATE
 	                                            : F_TIMESTAMPTZ_TIMESTAMP;
 
-	return append_step(bucket, find_form(cast, 0), type) != NULL;
+	return append_step(bucket, cast, gbm_find_step_form(cast, 0), type) != NULL;
 }
 
 uint64
@@ -298,11 +281,10 @@ gbm_bucket_regular_width(const GbmBucket *bucket)
 	}
 
 	const GbmBucketStep *last = &bucket->steps[bucket->nsteps - 1];
-	bool truncates = find_form(last->function.fn_oid, last->input_arg)->args[0] == ARG_UNIT;
 
-	for (size_t i = 0; truncates && i < lengthof(units); i++)
+	for (size_t i = 0; last->truncates && i < lengthof(units); i++)
 	{
-		if (is_one_of(last->args[0], units[i]))
+		if (is_one_of(last->args[0].value, units[i]))
 			return widths[i];
 	}
 	return 0;
@@ -353,7 +335,7 @@ mark_rules(const GbmBucketStep *step, Datum input, Datum result, int64 *marks)
 Datum
 gbm_bucket_evaluate(GbmBucket *bucket, uint64 key, GbmZoneRules *rules)
 {
-	LOCAL_FCINFO(call, 3);
+	LOCAL_FCINFO(call, GBM_MAX_STEP_ARGS);
 	Datum value = gbm_key_to_datum(bucket->type, key);
 
 	if (rules != NULL)
@@ -366,8 +348,8 @@ gbm_bucket_evaluate(GbmBucket *bucket, uint64 key, GbmZoneRules *rules)
 		InitFunctionCallInfoData(*call, &step->function, step->nargs, DEFAULT_COLLATION_OID, NULL,
 		                         NULL);
 		for (int arg = 0; arg < step->nargs; arg++)
-			call->args[arg] =
-				(NullableDatum){arg == step->input_arg ? input : step->args[arg], false};
+			call->args[arg] = step->args[arg];
+		call->args[step->input_arg] = (NullableDatum){input, false};
 		value = FunctionCallInvoke(call);
 		if (call->isnull)
 			elog(ERROR, "time bucket function %u returned NULL", step->function.fn_oid);

@@ -13,15 +13,17 @@
 #include "query/match/scope.h"
 
 #define GBM_MAX_BUCKET_STEPS 8
+#define GBM_MAX_STEP_ARGS 5
 
 typedef struct GbmBucketStep
 {
 	FmgrInfo function;
 	int nargs;
-	Datum args[3]; /* constants, but for the one at input_arg */
+	NullableDatum args[GBM_MAX_STEP_ARGS]; /* constants, but for the one at input_arg */
 	int input_arg;
 	Oid input_type;
 	Oid result_type;
+	bool truncates; /* to the unit that is its first argument */
 	bool is_zoned;
 	bool is_shift; /* adds an offset that depends on the zone */
 	pg_tz *zone;   /* NULL for the session's */
@@ -38,6 +40,9 @@ typedef struct GbmBucket
 	/* No step can fail from the first of these keys to the last, nor on the two infinities. */
 	uint64 first_safe_key;
 	uint64 last_safe_key;
+
+	/* Two times that are further apart than this are never put out of order. */
+	uint32 disorder_days;
 
 	/* If set, a piece's value is what this makes of the column's value anywhere in the piece. */
 	struct GbmFunction *label;
