@@ -13,6 +13,7 @@
 #include "aggregate/input.h"
 #include "join/node.h"
 #include "scan/node.h"
+#include "scan/partitions.h"
 
 typedef struct InputScan
 {
@@ -246,7 +247,7 @@ find_scans(GbmAggregateInput *input, PlanState *state, List *ancestors)
 	}
 	else if (IsA(state, ResultState) && outerPlanState(state) != NULL)
 		find_scans(input, outerPlanState(state), lappend(list_copy(ancestors), state));
-	else if (gbm_scan_takes_consumer(state))
+	else if (gbm_is_served_scan(state->plan) && gbm_scan_takes_consumer(state))
 	{
 		InputScan *scan = palloc(sizeof(InputScan));
 

@@ -13,7 +13,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
-#include "parser/parsetree.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -25,6 +24,9 @@
 #include "query/match/reasons.h"
 #include "scan/partitions.h"
 #include "scan/path.h"
+
+/* To find a row's group, besides a step for each key and accumulator. */
+#define ORDINARY_ROW_STEPS 2.0
 
 typedef struct Scans
 {
@@ -39,17 +41,17 @@ typedef struct Scans
 static const CustomPathMethods path_methods;
 
 /* The lists of a GbmScanExprs, as one tree that can be restated for a partition. */
-static Node *
+static List *
 list_scan_exprs(const Scans *scans)
 {
 	const GbmJoinLayout *layout = scans->layout;
 	List *inputs = scans->matched->inputs;
 
 	if (layout == NULL)
-		return (Node *) list_make4(inputs, inputs, NIL, NIL);
-	return (Node *) lcons(layout->fact_columns,
-	                      (List *) gbm_layout_localise(
-							  layout, (Node *) list_make3(inputs, layout->keys, layout->filters)));
+		return list_make4(inputs, inputs, NIL, NIL);
+	return lcons(layout->fact_columns,
+	             (List *) gbm_layout_localise(
+					 layout, (Node *) list_make3(inputs, layout->keys, layout->filters)));
 }
 
 /* False if the partition cannot be aggregated from its bitmaps. */
@@ -57,17 +59,11 @@ static bool
 add_scan(RelOptInfo *rel, Node *lists, void *argument)
 {
 	Scans *scans = argument;
-	PlannerInfo *root = scans->root;
 	GbmScanExprs exprs = {scans->layout, linitial((List *) lists), lsecond((List *) lists),
 	                      lthird((List *) lists), lfourth((List *) lists)};
 	GbmAggregateScan scan;
 
-	if (!gbm_rel_is_scannable(rel, planner_rt_fetch(rel->relid, root)))
-	{
-		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);
-		return false;
-	}
-	if (!gbm_plan_aggregate_scan(root, rel, &scans->matched->aggregation, &exprs, &scan))
+	if (!gbm_plan_aggregate_scan(scans->root, rel, &scans->matched->aggregation, &exprs, &scan))
 		return false;
 
 	gbm_partition_scans_add(&scans->paths, scan.serial, scan.parallel);
@@ -97,6 +93,20 @@ plan_join(Scans *scans, const GbmStar *star)
 	if (scans->layout == NULL)
 		gbm_decline(scans->root, star->fact, NULL, GBM_REASON_NOT_A_STAR, NULL);
 	return scans->layout != NULL && gbm_plan_dimensions(scans->layout, true);
+}
+
+/* An ordinary plan would run a NOT IN's subquery, which the join has taken for a dimension. */
+static bool
+plan_scans(Scans *scans, RelOptInfo *table)
+{
+	const GbmAggregation *aggregation = &scans->matched->aggregation;
+
+	scans->paths.must_serve_all = scans->layout != NULL && scans->layout->subplans != NIL;
+	scans->paths.ordinary_row_cost =
+		cpu_operator_cost * aggregation->nsets *
+		(ORDINARY_ROW_STEPS + aggregation->nkeys + aggregation->naccumulators);
+	return gbm_plan_partitions(scans->root, table, list_scan_exprs(scans), add_scan, scans,
+	                           &scans->paths);
 }
 
 /* The planner takes a bucket to have as many values as its column, so those are counted apart. */
@@ -238,6 +248,32 @@ add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel,
 	         make_path(scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
 }
 
+/*
+ * If TimescaleDB's hook runs after ours, it replaces all paths by its own wherever an ordinary
+ * aggregate is left, such as one that was kept only for its order.  All that shows of an extension
+ * like that is the state that it keeps on the table.
+ */
+static void
+drop_dearer_paths(PlannerInfo *root, RelOptInfo *output_rel)
+{
+	Path *best = linitial(output_rel->pathlist);
+	ListCell *cell;
+
+	if (!IsA(best, CustomPath) || ((CustomPath *) best)->methods != &path_methods)
+		return;
+
+	Cost sorted = best->total_cost + 2 * cpu_operator_cost * best->rows * log2(best->rows + 1);
+
+	foreach (cell, output_rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+		Cost cost = root->tuple_fraction > 0 ? path->startup_cost : path->total_cost;
+
+		if (IsA(path, AggPath) && cost > sorted)
+			output_rel->pathlist = foreach_delete_current(output_rel->pathlist, cell);
+	}
+}
+
 void
 gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *star,
                         RelOptInfo *output_rel, const GbmMatchedAggregation *matched)
@@ -248,9 +284,7 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 	const RelOptInfo *input_rel = star != NULL ? star->rel : table;
 	double nentries;
 
-	if ((star != NULL && !plan_join(&scans, star)) ||
-	    !gbm_each_partition(root, table, list_scan_exprs(&scans), add_scan, &scans) ||
-	    scans.paths.serial == NIL)
+	if ((star != NULL && !plan_join(&scans, star)) || !plan_scans(&scans, table))
 		return;
 
 	double ngroups = count_all_groups(&scans, input_rel->rows, &nentries);
@@ -271,6 +305,8 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 	add_path(output_rel, serial);
 	if (is_safe)
 		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
+	if (table->fdw_private != NULL)
+		drop_dearer_paths(root, output_rel);
 	gbm_decline_if_outbid(root, table, output_rel, &path_methods);
 }
 

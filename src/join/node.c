@@ -14,6 +14,7 @@
 #include "join/node.h"
 #include "join/stage.h"
 #include "scan/node.h"
+#include "scan/partitions.h"
 #include "scan/privileges.h"
 
 typedef struct JoinNode
@@ -153,7 +154,7 @@ find_scans(JoinNode *node, PlanState *state)
 	}
 	else if (IsA(state, ResultState) && outerPlanState(state) != NULL)
 		find_scans(node, outerPlanState(state));
-	else if (gbm_is_scan(state))
+	else if (gbm_is_served_scan(state->plan))
 	{
 		FactScan *scan = palloc(sizeof(FactScan));
 

@@ -253,9 +253,7 @@ add_narrowed_scan(RelOptInfo *rel, Node *exprs, void *argument)
 	Partition partition = {.layout = facts->layout,
 	                       .target = make_target(root, linitial((List *) exprs)),
 	                       .keys = lsecond((List *) exprs)};
-	List *indexes = gbm_rel_is_scannable(rel, planner_rt_fetch(rel->relid, root))
-	                    ? gbm_planned_indexes_open(rel)
-	                    : NIL;
+	List *indexes = gbm_planned_indexes_open(rel);
 	GbmColumnSet columns;
 	ListCell *cell;
 
@@ -331,14 +329,14 @@ gbm_add_join_paths(PlannerInfo *root, const GbmStar *star)
 	GbmJoinLayout *layout = every_dimension_narrows(star) && !will_be_narrowed_further(root, star)
 	                            ? gbm_join_layout(root, star, rel->reltarget->exprs)
 	                            : NULL;
-	Facts facts = {.layout = layout};
+	Facts facts = {.layout = layout,
+	               .scans.must_serve_all = layout != NULL && layout->subplans != NIL};
 
 	if (layout == NULL || !gbm_plan_dimensions(layout, false) ||
-	    !gbm_each_partition(root, star->fact,
-	                        (Node *) list_make2(layout->fact_columns,
-	                                            gbm_layout_localise(layout, (Node *) layout->keys)),
-	                        add_narrowed_scan, &facts) ||
-	    facts.scans.serial == NIL)
+	    !gbm_plan_partitions(
+			root, star->fact,
+			list_make2(layout->fact_columns, gbm_layout_localise(layout, (Node *) layout->keys)),
+			add_narrowed_scan, &facts, &facts.scans))
 		return;
 
 	Path *serial =

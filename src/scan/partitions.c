@@ -4,14 +4,33 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 
+#include "query/match/reasons.h"
+#include "scan/node.h"
 #include "scan/partitions.h"
+#include "scan/path.h"
 #include "scan/planned_index.h"
+#include "scan/replaced.h"
+
+/* Among a path's flags, which its plan inherits, and far from those that PostgreSQL defines. */
+#define SERVED_FLAG 0x40000000
+
+typedef struct Planning
+{
+	PlannerInfo *root;
+	RelOptInfo *table;
+	GbmPartitionVisitor serve;
+	void *argument;
+	GbmPartitionScans *scans;
+	RelOptInfo *declined; /* the latest partition that the visitor could not serve */
+} Planning;
 
 bool
 gbm_each_partition(PlannerInfo *root, RelOptInfo *table, Node *exprs, GbmPartitionVisitor visit,
@@ -36,27 +55,27 @@ gbm_each_partition(PlannerInfo *root, RelOptInfo *table, Node *exprs, GbmPartiti
 }
 
 static bool
-look_at_first(RelOptInfo *partition, Node *unused, void *found)
+lacks_our_index(RelOptInfo *partition, Node *unused, void *also_unused)
 {
 	ListCell *cell;
 
 	foreach (cell, partition->indexlist)
-		*(bool *) found = *(bool *) found || gbm_index_is_ours(lfirst(cell));
-	return false;
+	{
+		if (gbm_index_is_ours(lfirst(cell)))
+			return false;
+	}
+	return true;
 }
 
 bool
 gbm_table_has_our_index(PlannerInfo *root, RelOptInfo *table)
 {
-	bool found = false;
-
-	if (table->rtekind == RTE_RELATION && bms_is_empty(table->lateral_relids))
-		gbm_each_partition(root, table, NULL, look_at_first, &found);
-	return found;
+	return table->rtekind == RTE_RELATION && bms_is_empty(table->lateral_relids) &&
+	       !gbm_each_partition(root, table, NULL, lacks_our_index, NULL);
 }
 
-void
-gbm_partition_scans_add(GbmPartitionScans *scans, Path *serial, Path *parallel)
+static void
+add_paths(GbmPartitionScans *scans, Path *serial, Path *parallel)
 {
 	scans->serial = lappend(scans->serial, serial);
 	if (parallel == NULL)
@@ -68,10 +87,111 @@ gbm_partition_scans_add(GbmPartitionScans *scans, Path *serial, Path *parallel)
 	}
 }
 
+void
+gbm_partition_scans_add(GbmPartitionScans *scans, Path *serial, Path *parallel)
+{
+	castNode(CustomPath, serial)->flags |= SERVED_FLAG;
+	if (parallel != NULL)
+		castNode(CustomPath, parallel)->flags |= SERVED_FLAG;
+	add_paths(scans, serial, parallel);
+	scans->nserved++;
+}
+
+bool
+gbm_is_served_scan(const Plan *plan)
+{
+	return IsA(plan, CustomScan) && ((const CustomScan *) plan)->methods == &gbm_scan_methods &&
+	       (((const CustomScan *) plan)->flags & SERVED_FLAG) != 0;
+}
+
+/*
+ * Has one of a partition's own paths return the expressions.  NULL if it lacks a column of theirs,
+ * as it does where it returns only a placeholder over that column.
+ *
+ * An extension that has replaced the paths may aggregate its rows in bulk.  That spares its plan
+ * the work for each row that it is charged for, so a plan that takes them singly is charged twice.
+ */
+static Path *
+project(const Planning *planning, Path *path, List *exprs, bool is_replaced)
+{
+	PathTarget *target = create_empty_pathtarget();
+
+	if (IsA(path, ProjectionPath))
+		path = ((ProjectionPath *) path)->subpath;
+	if (path->param_info != NULL ||
+	    list_difference(pull_var_clause((Node *) exprs, PVC_INCLUDE_PLACEHOLDERS),
+	                    path->pathtarget->exprs) != NIL)
+		return NULL;
+	target->exprs = exprs;
+	path = (Path *) create_projection_path(planning->root, path->parent, path,
+	                                       set_pathtarget_cost_width(planning->root, target));
+	path->total_cost += path->rows * planning->scans->ordinary_row_cost;
+	if (is_replaced && planning->scans->ordinary_row_cost > 0)
+		path->total_cost += path->rows * cpu_tuple_cost;
+	return path;
+}
+
+static bool
+add_ordinary_plan(const Planning *planning, RelOptInfo *partition, List *exprs, bool is_replaced)
+{
+	if (partition == planning->table || planning->scans->must_serve_all)
+		return false;
+
+	Path *serial = project(planning, partition->cheapest_total_path, exprs, is_replaced);
+	Path *parallel =
+		partition->partial_pathlist != NIL
+			? project(planning, linitial(partition->partial_pathlist), exprs, is_replaced)
+			: NULL;
+
+	if (serial != NULL)
+		add_paths(planning->scans, serial, parallel);
+	return serial != NULL;
+}
+
+/* A query that one partition's indexes cannot serve is not tried again on each that has the same.
+ */
+static bool
+plan_partition(RelOptInfo *partition, Node *lists, void *argument)
+{
+	Planning *planning = argument;
+	PlannerInfo *root = planning->root;
+	const RangeTblEntry *rte = planner_rt_fetch(partition->relid, root);
+	bool is_replaced = rte->relkind != RELKIND_FOREIGN_TABLE && rte->tablesample == NULL &&
+	                   gbm_paths_are_replaced(root, partition);
+
+	if (!gbm_rel_is_scannable(partition, rte) && !is_replaced)
+		gbm_decline(root, partition, NULL, GBM_REASON_NO_INDEX, NULL);
+	else if (!is_replaced &&
+	         (planning->declined == NULL || !gbm_same_indexes(planning->declined, partition)))
+	{
+		if (planning->serve(partition, lists, planning->argument))
+			return true;
+		planning->declined = partition;
+	}
+	return add_ordinary_plan(planning, partition, linitial((List *) lists), is_replaced);
+}
+
+bool
+gbm_plan_partitions(PlannerInfo *root, RelOptInfo *table, List *lists, GbmPartitionVisitor serve,
+                    void *argument, GbmPartitionScans *scans)
+{
+	Planning planning = {root, table, serve, argument, scans};
+
+	return gbm_each_partition(root, table, (Node *) lists, plan_partition, &planning) &&
+	       scans->nserved > 0;
+}
+
 bool
 gbm_partition_scans_may_be_parallel(const GbmPartitionScans *scans)
 {
-	return scans->parallel != NIL && (scans->not_parallel == NIL || enable_parallel_append);
+	ListCell *cell;
+
+	foreach (cell, scans->not_parallel)
+	{
+		if (!enable_parallel_append || !((Path *) lfirst(cell))->parallel_safe)
+			return false;
+	}
+	return scans->parallel != NIL;
 }
 
 Path *

@@ -6,6 +6,8 @@
 
 #include "access/amapi.h"
 #include "access/genam.h"
+#include "access/transam.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -60,7 +62,7 @@ gbm_planned_index_suppose(GbmPlannedIndex *index)
 GbmPlannedIndex *
 gbm_planned_index_open(IndexOptInfo *info)
 {
-	if (info->hypothetical)
+	if (info->hypothetical || info->relam < FirstNormalObjectId)
 		return find_known(info);
 
 	/* The planner has locked it. */
@@ -108,6 +110,69 @@ gbm_index_is_ours(const IndexOptInfo *info)
 
 	index_close(index, NoLock);
 	return is_ours;
+}
+
+/* Unlike copyObject(), this does not copy the values of constants, which can be long lists. */
+static Node *
+renumber(Node *node, void *argument)
+{
+	const Index *varnos = argument;
+
+	node = expression_tree_mutator(node, renumber, argument);
+	if (node != NULL && IsA(node, Var) && ((Var *) node)->varno == (int) varnos[0])
+		((Var *) node)->varno = (int) varnos[1];
+	return node;
+}
+
+bool
+gbm_same_expressions(Node *a, Index a_varno, Node *b, Index b_varno)
+{
+	return equal(renumber(a, (Index[]){a_varno, b_varno}), b);
+}
+
+bool
+gbm_same_definition(const IndexOptInfo *a, const IndexOptInfo *b)
+{
+	Size nbytes = a->nkeycolumns * sizeof(Oid);
+
+	return a->nkeycolumns == b->nkeycolumns && a->predOK == b->predOK &&
+	       memcmp(a->indexkeys, b->indexkeys, a->nkeycolumns * sizeof(int)) == 0 &&
+	       memcmp(a->opfamily, b->opfamily, nbytes) == 0 &&
+	       memcmp(a->opcintype, b->opcintype, nbytes) == 0 &&
+	       memcmp(a->indexcollations, b->indexcollations, nbytes) == 0 &&
+	       gbm_same_expressions((Node *) a->indexprs, a->rel->relid, (Node *) b->indexprs,
+	                            b->rel->relid) &&
+	       gbm_same_expressions((Node *) a->indpred, a->rel->relid, (Node *) b->indpred,
+	                            b->rel->relid);
+}
+
+/* Advances *place beyond the table's next gpubitmap index, and returns that or NULL. */
+static const IndexOptInfo *
+next_of_ours(const RelOptInfo *rel, int *place)
+{
+	while (*place < list_length(rel->indexlist))
+	{
+		const IndexOptInfo *info = list_nth(rel->indexlist, (*place)++);
+
+		if (gbm_index_is_ours(info))
+			return info;
+	}
+	return NULL;
+}
+
+bool
+gbm_same_indexes(const RelOptInfo *a, const RelOptInfo *b)
+{
+	for (int a_place = 0, b_place = 0;;)
+	{
+		const IndexOptInfo *of_a = next_of_ours(a, &a_place);
+		const IndexOptInfo *of_b = next_of_ours(b, &b_place);
+
+		if (of_a == NULL || of_b == NULL)
+			return of_a == of_b;
+		if (!gbm_same_definition(of_a, of_b))
+			return false;
+	}
 }
 
 List *

@@ -28,6 +28,15 @@ extern void gbm_planned_index_suppose(GbmPlannedIndex *index);
 /* Is it a gpubitmap index that exists, or one that has been supposed? */
 extern bool gbm_index_is_ours(const IndexOptInfo *info);
 
+/* Do two partitions' indexes hold the same columns and expressions, by the same classes? */
+extern bool gbm_same_definition(const IndexOptInfo *a, const IndexOptInfo *b);
+
+/* Is that so for all their gpubitmap indexes, in order? */
+extern bool gbm_same_indexes(const RelOptInfo *a, const RelOptInfo *b);
+
+/* Are two partitions' expressions equal, column numbers included, but for the table? */
+extern bool gbm_same_expressions(Node *a, Index a_varno, Node *b, Index b_varno);
+
 /* Those of the table's indexes that hold every row the query can want. */
 extern List *gbm_planned_indexes_open(RelOptInfo *rel);
 extern void gbm_planned_indexes_close(List *indexes);

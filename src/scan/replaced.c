@@ -39,6 +39,17 @@ has_children(PlannerInfo *root, const Path *path)
 	return planner_rt_fetch(path->parent->relid, root)->inh;
 }
 
+/* TimescaleDB's two Appends differ from PostgreSQL's only in how they pass over chunks. */
+static bool
+is_plain_custom(PlannerInfo *root, const RelOptInfo *table, const CustomPath *path)
+{
+	const char *name = path->methods->CustomName;
+
+	if (strcmp(name, "ChunkAppend") == 0 || strcmp(name, "ConstraintAwareAppend") == 0)
+		return has_children(root, &path->path) && are_plain(root, table, path->custom_paths);
+	return strcmp(name, GBM_SCAN_NAME) == 0;
+}
+
 /* By the time of aggregation, the planner has put projections and Gathers over the scans. */
 static bool
 is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path)
@@ -46,6 +57,8 @@ is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path)
 	check_stack_depth();
 	if (!is_of_family(table, path))
 		return false;
+	if (path->parent != table && !has_children(root, path))
+		return true;
 
 	switch (nodeTag(path))
 	{
@@ -57,7 +70,7 @@ is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path)
 		case T_TidRangePath:
 			return true;
 		case T_CustomPath:
-			return strcmp(((const CustomPath *) path)->methods->CustomName, GBM_SCAN_NAME) == 0;
+			return is_plain_custom(root, table, (const CustomPath *) path);
 		case T_AppendPath:
 			return has_children(root, path) &&
 			       are_plain(root, table, ((const AppendPath *) path)->subpaths);

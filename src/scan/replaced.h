@@ -12,7 +12,8 @@
 #include "nodes/pathnodes.h"
 
 /*
- * Is any path of the table, or of its partitions, more than a plain scan of its heap?
+ * Is any path of the table more than a plain scan of its heap, or for a parent, more than its
+ * partitions' paths put together?  Each partition that has rows is to be asked about by itself.
  *
  * The order of the hooks does not matter.  An extension that ran earlier has left its paths for us
  * to see.  One that runs later finds our scans among the others, and treats them alike.  If the
