@@ -161,6 +161,7 @@ sub _check
 {
 	my ($round, $state, %options) = @_;
 
+	$options{kinds} = $round->{kinds} // $options{kinds};
 	for my $name (sort keys %{ $options{kinds} // \%KINDS })
 	{
 		my $kind = $KINDS{$name} // $MEASURE_KINDS{$name} // $JOIN_KINDS{$name};
@@ -184,6 +185,12 @@ sub _run
 {
 	my ($round, @statements) = @_;
 	return $round->{node}->safe_psql('trials', encode_utf8(join "\n", @statements));
+}
+
+sub _arrange
+{
+	my ($round, $state) = @_;
+	return $round->{arrange} ? _run($round, $round->{arrange}->($state)) : ();
 }
 
 sub _begin_round
@@ -214,7 +221,9 @@ sub _changes
 # and within a transaction that changes it.  The options are:
 #   encoding       of the indexes
 #   nrows          a multiple of 100
-#   partitioning   hash, list or range
+#   partitioning   hash, list, range or hypertable
+#   arrange        given "frozen" or "changed", returns statements to run before that state's queries
+#   kinds          the kinds of query to make, with their weights, in place of the usual ones
 #   segmented      fail unless an index has several segments
 #   varied         vary work_mem, parallelism and the use of a verdict worker too
 #   strict         fail if the index does not serve a query that the manual says it does
@@ -235,9 +244,11 @@ sub changes_round
 	cmp_ok(_run($round, "SELECT max(segments) FROM ($INDEXES) i, gpubitmap_space(i.oid)"),
 		'>', 1, "SEED=$round->{seed}: an index has several segments")
 	  if $round->{segmented};
+	_arrange($round, 'frozen');
 	_check($round, 'frozen');
 
 	_run($round, _changes($nrows, 1), 'VACUUM (INDEX_CLEANUP ON) t;', _changes($nrows, 2));
+	_arrange($round, 'changed');
 	_check($round, 'changed');
 	_check($round, 'changing', before => _changes($nrows, 3));
 
@@ -318,6 +329,7 @@ sub joins_round
 	my %fewer = ('any joins' => 2, 'joined rows' => 0.5);
 
 	_run($round, create_star(@{$round}{qw(nrows encoding partitioning)}));
+	_arrange($round, 'frozen');
 	_check($round, 'frozen joins', kinds => \%kinds);
 
 	_run($round, change_star($round->{nrows}, 1), 'VACUUM (INDEX_CLEANUP ON);', change_star($round->{nrows}, 2));

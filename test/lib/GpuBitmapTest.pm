@@ -15,7 +15,7 @@ use Time::HiRes qw(sleep time);
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
-  new_node new_standby on_real_gpu service_device test_seed input_path sql_blocks eventually
+  new_node new_standby preload_timescale on_real_gpu service_device test_seed input_path sql_blocks eventually
   plan_of seqscan_rows index_rows matches_seqscan index_is_sound
   $USES_INDEX $FORCE_INDEX $FORCE_SEQSCAN
 );
@@ -106,6 +106,18 @@ sub new_standby
 	$node->append_conf('postgresql.conf', $options{conf} // '');
 	$node->start;
 	return $node;
+}
+
+# preload_timescale(node, more libraries): restarts the server with TimescaleDB, if that is installed.
+sub preload_timescale
+{
+	my ($node, @libraries) = @_;
+
+	return 0 unless $node->safe_psql('postgres', q{SELECT 1 FROM pg_available_extensions WHERE name = 'timescaledb'});
+	$node->append_conf('postgresql.conf',
+		"shared_preload_libraries = '" . join(', ', 'timescaledb', @libraries) . "'\ntimescaledb.max_background_workers = 0");
+	$node->restart;
+	return 1;
 }
 
 # The functions below take these options:

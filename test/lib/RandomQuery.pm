@@ -73,6 +73,9 @@ sub _plain_leaf
 		$column->{kind} eq 'row' ? () : sub { "$name " . pick('IS NULL', 'IS NOT NULL') })->();
 }
 
+# If set, it is given a column and returns an extension's buckets of it, for half of the picks.
+our $MORE_BUCKETS;
+
 sub _bucket
 {
 	my ($column) = @_;
@@ -92,7 +95,7 @@ sub _bucket
 	  [ "date_trunc('$unit', ${name}::timestamptz, '$zone')", 'timestamptz' ],
 	  [ "to_timestamp(floor(date_part('epoch', $name) / 7200) * 7200)", 'timestamptz' ]
 	  if $column->{type} ne 'date';
-	return @{ pick(@buckets) };
+	return @{ pick($MORE_BUCKETS && chance(0.5) ? $MORE_BUCKETS->($column) : @buckets) };
 }
 
 # Buckets of times at the ends of their range would fail in a sequential scan too.

@@ -131,7 +131,7 @@ my %PARTITIONINGS = (
 		q{FOR VALUES FROM ('2018-03-11') TO ('2018-11-04')}, 'DEFAULT'
 	]);
 
-# create_table(partitioning): the table t, whole or partitioned by hash, list or range.
+# create_table(partitioning): the table t, whole, partitioned by hash, list or range, or a hypertable.
 sub create_table
 {
 	my ($partitioning) = @_;
@@ -140,6 +140,12 @@ sub create_table
 	local $" = ', ';
 
 	return "CREATE TABLE t (@columns) $options;\n" if !$partitioning;
+	return <<~"SQL" if $partitioning eq 'hypertable';
+		CREATE EXTENSION timescaledb;
+		CREATE TABLE t (@columns) $options;
+		SELECT FROM create_hypertable('t', 'id', chunk_time_interval => 400, create_default_indexes => false);
+		ALTER TABLE t SET (timescaledb.compress, timescaledb.compress_segmentby = '', timescaledb.compress_orderby = 'id');
+		SQL
 
 	my ($key, @bounds) = @{ $PARTITIONINGS{$partitioning} };
 	my $script = "CREATE TABLE t (@columns) PARTITION BY $key;\n";

@@ -39,6 +39,13 @@ foreach my $order ([qw(gpubitmap cold_rows)], [qw(cold_rows gpubitmap)])
 	like(ask("$load EXPLAIN SELECT count(*) FROM plain WHERE sensor = 7"),
 		qr/GpuBitmapAggregate/, 'also to count');
 
+	my $counted = "$load SET gpubitmap.enable_scan = off;";
+	my $sum = 'SELECT count(*), sum(sensor) FROM whole WHERE sensor = 7';
+
+	like(ask("$counted EXPLAIN $sum"), qr/GpuBitmapAggregate.*GpuBitmapScan\) on plain.*BothTables/s,
+		'the parent is aggregated from one index and from the other extension');
+	is(ask("$counted $sum"), '200|1400', 'with all its rows');
+
 	like(ask("$load EXPLAIN $delete"), qr/GpuBitmapScan/, 'DELETE reads from the index');
 	is(ask("$load BEGIN; $delete; $rows; ROLLBACK"), 0, 'and under the replaced snapshot');
 	ask('VACUUM split');
@@ -50,12 +57,8 @@ foreach my $order ([qw(gpubitmap cold_rows)], [qw(cold_rows gpubitmap)])
 
 SKIP:
 {
-	skip 'TimescaleDB is not installed', 5
-	  unless ask(q{SELECT 1 FROM pg_available_extensions WHERE name = 'timescaledb'});
+	skip 'TimescaleDB is not installed', 5 unless preload_timescale($node);
 
-	$node->append_conf('postgresql.conf',
-		"shared_preload_libraries = timescaledb\ntimescaledb.max_background_workers = 0");
-	$node->restart;
 	ask(q{
 		CREATE EXTENSION timescaledb;
 		CREATE TABLE readings (at timestamptz NOT NULL, sensor int, level int);
