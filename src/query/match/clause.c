@@ -4,9 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/stratnum.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "query/match/clause.h"
 #include "query/match/formula.h"
@@ -67,6 +70,59 @@ match_boolean_test(Matcher *matcher, const BooleanTest *test, int depth)
 	if (matcher->nleaves > GBM_MAX_PREDICATE_LEAVES)
 		return NULL;
 	return test->booltesttype == IS_UNKNOWN ? gbm_predicate_not(is_known) : is_known;
+}
+
+/* One pair of a row comparison, compared in the same direction.  NULL if no operator does that. */
+static Expr *
+compare_pair(const RowCompareExpr *rows, int pair, bool or_equal)
+{
+	Oid family = list_nth_oid(rows->opfamilies, pair);
+	int strategy;
+	Oid left;
+	Oid right;
+
+	get_op_opfamily_properties(list_nth_oid(rows->opnos, pair), family, false, &strategy, &left,
+	                           &right);
+	if (pair < list_length(rows->opnos) - 1)
+		strategy = strategy < BTEqualStrategyNumber
+		               ? (or_equal ? BTLessEqualStrategyNumber : BTLessStrategyNumber)
+		               : (or_equal ? BTGreaterEqualStrategyNumber : BTGreaterStrategyNumber);
+
+	Oid opno = get_opfamily_member(family, left, right, (int16) strategy);
+
+	if (!OidIsValid(opno))
+		return NULL;
+
+	Expr *test = make_opclause(opno, BOOLOID, false, list_nth(rows->largs, pair),
+	                           list_nth(rows->rargs, pair), InvalidOid,
+	                           list_nth_oid(rows->inputcollids, pair));
+
+	set_opfuncid((OpExpr *) test);
+	return test;
+}
+
+/*
+ * (a, b) < (x, y) is a <= x AND (a < x OR b < y).  That holds with NULLs too: both are NULL if a or
+ * x is, and otherwise b and y count only if a equals x.
+ */
+static GbmPredicate *
+match_row_comparison(Matcher *matcher, const RowCompareExpr *rows, int depth)
+{
+	int last = list_length(rows->opnos) - 1;
+	Expr *rest = compare_pair(rows, last, false);
+
+	if (depth + 2 * last > GBM_MAX_PREDICATE_DEPTH)
+		return NULL;
+	for (int pair = last - 1; pair >= 0; pair--)
+	{
+		Expr *allows = compare_pair(rows, pair, true);
+		Expr *decides = compare_pair(rows, pair, false);
+
+		if (rest == NULL || allows == NULL || decides == NULL)
+			return NULL;
+		rest = make_andclause(list_make2(allows, make_orclause(list_make2(decides, rest))));
+	}
+	return match(matcher, (Node *) rest, depth);
 }
 
 static GbmPredicate *
@@ -137,6 +193,8 @@ match(Matcher *matcher, Node *clause, int depth)
 			return match_connective(matcher, (BoolExpr *) clause, depth);
 		if (IsA(clause, BooleanTest))
 			return match_boolean_test(matcher, (BooleanTest *) clause, depth);
+		if (IsA(clause, RowCompareExpr))
+			return match_row_comparison(matcher, (RowCompareExpr *) clause, depth);
 	}
 	if (++matcher->nleaves > GBM_MAX_PREDICATE_LEAVES)
 		return NULL;
