@@ -305,6 +305,16 @@ gbm_path_inherit_disabled(Path *path, const Path *child)
 #endif
 }
 
+static inline bool
+gbm_pathkey_descends(const PathKey *pathkey)
+{
+#if PG_VERSION_NUM >= 180000
+	return pathkey->pk_cmptype == COMPARE_GT;
+#else
+	return pathkey->pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
 #include "utils/timestamp.h"
 
 /* From 17 an interval can be infinite. */

@@ -91,8 +91,8 @@ choose_by_value_kind(GbmKeyType *type)
  * Does this collation sort by bytes, as "C" does?  The direct way to ask needs pg_locale.h, which
  * cannot be included without ICU's headers.
  */
-static bool
-collation_orders_by_bytes(Oid collation)
+bool
+gbm_collation_orders_by_bytes(Oid collation)
 {
 	SortSupportData given = {.ssup_cxt = CurrentMemoryContext};
 	SortSupportData by_bytes = given;
@@ -109,7 +109,7 @@ orders_by_bytes(const GbmKeyType *type)
 
 	return function == F_BYTEACMP || function == F_UUID_CMP ||
 	       (function == F_BTTEXTCMP && OidIsValid(type->collation) &&
-	        collation_orders_by_bytes(type->collation));
+	        gbm_collation_orders_by_bytes(type->collation));
 }
 
 static _Noreturn void

@@ -68,6 +68,8 @@ extern GbmKeyType *gbm_key_types(Relation index);
  */
 extern void gbm_key_check_comparable(Relation index);
 
+extern bool gbm_collation_orders_by_bytes(Oid collation);
+
 static inline bool
 gbm_key_is_fixed(const GbmKeyType *type)
 {
