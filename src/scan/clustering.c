@@ -39,9 +39,8 @@ gbm_column_selectivity(const GbmPushdown *pushdown, GbmColumnRef ref)
 	                              NULL);
 }
 
-/* Between the order of a column's values and that of its rows; 0 if it is not known. */
-static double
-correlation_of(const GbmPushdown *pushdown, GbmColumnRef ref)
+double
+gbm_column_correlation(const GbmPushdown *pushdown, GbmColumnRef ref)
 {
 	VariableStatData column;
 	AttStatsSlot slot;
@@ -71,7 +70,7 @@ gbm_clustering(const GbmPushdown *pushdown)
 	{
 		const GbmPredicate *predicate = lfirst(cell);
 		double correlation =
-			is_comparison(predicate) ? correlation_of(pushdown, predicate->ref) : 0;
+			is_comparison(predicate) ? gbm_column_correlation(pushdown, predicate->ref) : 0;
 		GbmClustering column = {.weight = correlation * correlation};
 
 		if (column.weight < MIN_WEIGHT)

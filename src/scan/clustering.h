@@ -21,6 +21,9 @@ extern GbmClustering gbm_clustering(const GbmPushdown *pushdown);
 extern double gbm_clustered_heap_share(const GbmClustering *clustering);
 extern double gbm_clustered_segment_share(const GbmClustering *clustering, const GbmView *view);
 
+/* Between the order of a column's values and that of its rows; 0 if it is not known. */
+extern double gbm_column_correlation(const GbmPushdown *pushdown, GbmColumnRef ref);
+
 /* The share of the rows that pass the scan's comparisons of one column. */
 extern Selectivity gbm_column_selectivity(const GbmPushdown *pushdown, GbmColumnRef ref);
 

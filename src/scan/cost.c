@@ -99,6 +99,22 @@ gbm_sequential_participants(RelOptInfo *rel)
 	return count_participants(sequential_workers(rel));
 }
 
+static Cost
+serial_scan_cost(const RelOptInfo *rel)
+{
+	return seq_page_cost * rel->pages +
+	       (cpu_tuple_cost + rel->baserestrictcost.per_tuple) * rel->tuples;
+}
+
+Cost
+gbm_sequential_work(RelOptInfo *rel)
+{
+	int nworkers = sequential_workers(rel);
+	Cost serial = serial_scan_cost(rel);
+
+	return Min(serial, serial / count_participants(nworkers) + gbm_cost_of_workers(nworkers));
+}
+
 /*
  * The planner does not divide the cost of a sequential scan's pages among its workers, although
  * they do share the work on cached pages.  That scan's cost is then several times too high, and
@@ -111,7 +127,7 @@ gbm_cost_handicap(RelOptInfo *rel, Cost work, Cost disk)
 	int nworkers = sequential_workers(rel);
 	double nparticipants = count_participants(nworkers);
 	Cost pages = seq_page_cost * rel->pages;
-	Cost serial = pages + (cpu_tuple_cost + rel->baserestrictcost.per_tuple) * rel->tuples;
+	Cost serial = serial_scan_cost(rel);
 	Cost lead = serial - work - disk;
 	Cost excess = pages - pages / nparticipants;
 

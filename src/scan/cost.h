@@ -35,6 +35,9 @@ extern void gbm_cost_add_fetches(GbmCost *cost, PlannerInfo *root, RelOptInfo *r
 /* How many processes would share a sequential scan of the table.  At least 1. */
 extern double gbm_sequential_participants(RelOptInfo *rel);
 
+/* The work of the busiest process in the quickest sequential scan of the table. */
+extern Cost gbm_sequential_work(RelOptInfo *rel);
+
 /*
  * What to add to the cost of a plan whose busiest process has this much work, besides the disk's.
  * Zero unless that takes longer than a parallel sequential scan of the table.

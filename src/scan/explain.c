@@ -59,9 +59,8 @@ explain_device(const GbmUsage *usage, ExplainState *es)
 	ExplainPropertyText("CPU Reason", usage->cpu_reason, es);
 }
 
-/* Text leaves out the counts that are often zero. */
-static void
-explain_rare_count(const char *label, uint64 count, ExplainState *es)
+void
+gbm_explain_rare_count(const char *label, uint64 count, ExplainState *es)
 {
 	if (count > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger(label, NULL, count, es);
@@ -70,10 +69,10 @@ explain_rare_count(const char *label, uint64 count, ExplainState *es)
 static void
 explain_visibility(const GbmVisibilityCounts *counts, ExplainState *es)
 {
-	explain_rare_count("Settled Pages", counts->nsettled_pages, es);
-	explain_rare_count("Judged Pages", counts->njudged_pages, es);
-	explain_rare_count("Unsettled Pages", counts->nunsettled_pages, es);
-	explain_rare_count("Hidden Rows", counts->nhidden_rows, es);
+	gbm_explain_rare_count("Settled Pages", counts->nsettled_pages, es);
+	gbm_explain_rare_count("Judged Pages", counts->njudged_pages, es);
+	gbm_explain_rare_count("Unsettled Pages", counts->nunsettled_pages, es);
+	gbm_explain_rare_count("Hidden Rows", counts->nhidden_rows, es);
 }
 
 bool
@@ -136,6 +135,6 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, bool is_index
 		ExplainPropertyFloat("Engine Time", "ms", counts->read.usage.engine_ms, 3, es);
 	explain_visibility(&counts->read.visibility, es);
 	ExplainPropertyUInteger("Heap Fetches", NULL, counts->nheap_fetches, es);
-	explain_rare_count("Rows Removed by Index Recheck", counts->nremoved_by_recheck, es);
-	explain_rare_count("Restarts", counts->read.nrestarts, es);
+	gbm_explain_rare_count("Rows Removed by Index Recheck", counts->nremoved_by_recheck, es);
+	gbm_explain_rare_count("Restarts", counts->read.nrestarts, es);
 }

@@ -24,6 +24,9 @@ extern void gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part);
 extern void gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, bool is_index_only,
                              const GbmScanCounts *counts, List *ancestors, struct ExplainState *es);
 
+/* For a count that is often zero, which the text format then leaves out. */
+extern void gbm_explain_rare_count(const char *label, uint64 count, struct ExplainState *es);
+
 /* An expression of the node's plan, as SQL. */
 extern char *gbm_explain_expression(PlanState *state, Node *expr, List *ancestors,
                                     struct ExplainState *es);

@@ -10,6 +10,8 @@
 #include "scan/hook.h"
 #include "scan/index_only_path.h"
 #include "scan/node.h"
+#include "scan/order_node.h"
+#include "scan/order_path.h"
 #include "scan/path.h"
 #include "scan/replaced.h"
 
@@ -51,7 +53,10 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rt
 	/* Only a TID scan can execute WHERE CURRENT OF. */
 	if (enable_scan && gbm_rel_is_scannable(rel, rte) && has_our_index(rel) &&
 	    !is_current_of(rel) && !gbm_paths_are_replaced(root, rel))
+	{
 		gbm_add_scan_paths(root, rel);
+		gbm_add_order_paths(root, rel);
+	}
 }
 
 bool
@@ -67,8 +72,10 @@ gbm_scan_init(void)
 	                         "Enables the planner's use of GpuBitmapScan plans.", NULL,
 	                         &enable_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	gbm_index_only_init();
+	gbm_order_path_init();
 
 	RegisterCustomScanMethods(&gbm_scan_methods);
+	RegisterCustomScanMethods(&gbm_order_methods);
 	next_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_rel_paths;
 }

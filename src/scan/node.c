@@ -13,7 +13,6 @@
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
-#include "storage/spin.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -24,19 +23,7 @@
 #include "scan/index_only.h"
 #include "scan/node.h"
 #include "scan/privileges.h"
-
-#define PIECES_PER_PARTICIPANT 4
-#define NARROWED_PIECES_PER_PARTICIPANT 2 /* an engine fills its maps anew for each */
-#define MIN_PIECE_BLOCKS 64
-
-typedef struct SharedScan
-{
-	pg_atomic_uint64 next_block;
-	BlockNumber nblocks;
-	BlockNumber piece_blocks;
-	slock_t lock;
-	GbmScanCounts worker_counts;
-} SharedScan;
+#include "scan/shared.h"
 
 typedef struct ScanNode
 {
@@ -50,7 +37,7 @@ typedef struct ScanNode
 	GbmScanNarrower narrow;    /* or NULL */
 	void *narrow_argument;
 	GbmIndexOnly *index_only; /* NULL if all rows come from the heap */
-	SharedScan *shared;
+	GbmSharedScan *shared;    /* NULL without a parallel plan */
 	GbmScanCounts counts;
 	GbmHeapFetch fetch;
 
@@ -59,7 +46,11 @@ typedef struct ScanNode
 	GbmCursor *cursor;  /* NULL before the first row and after the last */
 	GbmRowCursor *rows; /* likewise, and unless this run decodes rows */
 	uint32 next_row;
+	bool need_recheck; /* the rows that are being fetched */
 	bool has_ended;
+	bool reads_bands;
+	uint64 nband_rows;
+	BlockNumber nblocks;
 	GbmWindow unclaimed; /* without a parallel plan */
 } ScanNode;
 
@@ -177,35 +168,46 @@ gbm_scan_open_reader(PlanState *state, const GbmFilter **filter)
 	return gbm_reader_create(&node->scope, node->reader->snapshot, &node->counts.read);
 }
 
-static void
-start_run(ScanNode *node)
+static GbmFilter *
+bind_for_run(ScanNode *node)
 {
-	PlanState *state = &node->base.ss.ps;
-
 	if (node->reader == NULL)
 		prepare_first_run(node);
-
-	MemoryContext caller = MemoryContextSwitchTo(node->run_context);
-
 	for (int i = 0; i < node->scope.nindexes; i++)
 	{
 		PredicateLockRelation(node->scope.indexes[i]->relation, node->reader->snapshot);
 		pgstat_count_index_scan(node->scope.indexes[i]->relation);
 	}
 
-	GbmFilter *filter = gbm_bind(&node->scope, node->predicate, state->ps_ExprContext);
+	/* Blocks added from now on hold no row that the snapshot sees. */
+	node->nblocks = RelationGetNumberOfBlocks(node->fetch.heap);
+	return gbm_bind(&node->scope, node->predicate, node->base.ss.ps.ps_ExprContext);
+}
+
+static void
+open_cursors(ScanNode *node, const GbmFilter *filter, double rows_per_block, bool start_small)
+{
+	node->unclaimed = (GbmWindow){0, node->nblocks};
+	node->cursor =
+		gbm_cursor_create(node->reader, filter, rows_per_block, node->nblocks, start_small);
+	if (node->index_only != NULL && IsMVCCSnapshot(node->reader->snapshot) && gbm_can_skip_heap())
+		node->rows = gbm_index_only_open(node->index_only, node->cursor, rows_per_block,
+		                                 node->nblocks, start_small);
+}
+
+static void
+start_run(ScanNode *node)
+{
+	if (node->reader == NULL)
+		prepare_first_run(node);
+
+	MemoryContext caller = MemoryContextSwitchTo(node->run_context);
+	GbmFilter *filter = bind_for_run(node);
 
 	if (node->narrow != NULL)
 		filter = gbm_filter_join(
 			GBM_FILTER_AND, list_make2(filter, node->narrow(node->narrow_argument, &node->scope)));
-
-	/* Blocks added from now on hold no row that the snapshot sees. */
-	node->unclaimed = (GbmWindow){0, RelationGetNumberOfBlocks(node->fetch.heap)};
-	node->cursor = gbm_cursor_create(node->reader, filter, node->plan.rows_per_block,
-	                                 node->unclaimed.end, node->plan.may_stop_early);
-	if (node->index_only != NULL && IsMVCCSnapshot(node->reader->snapshot) && gbm_can_skip_heap())
-		node->rows = gbm_index_only_open(node->index_only, node->cursor, node->plan.rows_per_block,
-		                                 node->unclaimed.end, node->plan.may_stop_early);
+	open_cursors(node, filter, node->plan.rows_per_block, node->plan.may_stop_early);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -219,7 +221,42 @@ end_run(ScanNode *node)
 	node->cursor = NULL;
 	node->rows = NULL;
 	MemoryContextReset(node->run_context);
-	gbm_reader_forget_codes(node->reader);
+	if (!node->reads_bands)
+		gbm_reader_forget_codes(node->reader);
+}
+
+GbmReader *
+gbm_scan_begin_bands(PlanState *state, const GbmFilter **filter)
+{
+	ScanNode *node = (ScanNode *) state;
+
+	node->reads_bands = true;
+	*filter = bind_for_run(node);
+	return node->reader;
+}
+
+/* A row cursor without a column lists the visible matches, for the heap to supply. */
+void
+gbm_scan_seek_band(PlanState *state, const GbmBand *band)
+{
+	ScanNode *node = (ScanNode *) state;
+	MemoryContext caller = MemoryContextSwitchTo(node->run_context);
+
+	end_run(node);
+	node->has_ended = false;
+	node->nband_rows = 0;
+	open_cursors(node, band->filter, band->max_rows / Max(1, node->nblocks), band->is_tied);
+	if (band->skips_hidden && node->index_only == NULL)
+		node->rows =
+			gbm_row_cursor_create(node->cursor, node->fetch.heap,
+		                          (GbmWantedColumns){.can_recheck = true}, node->cursor->pace);
+	MemoryContextSwitchTo(caller);
+}
+
+uint64
+gbm_scan_band_rows(const PlanState *state)
+{
+	return ((const ScanNode *) state)->nband_rows;
 }
 
 /* Empty if there are no more blocks. */
@@ -229,15 +266,7 @@ claim_range(ScanNode *node)
 	GbmWindow range = node->unclaimed;
 
 	node->unclaimed.first = node->unclaimed.end;
-	if (node->shared != NULL)
-	{
-		SharedScan *shared = node->shared;
-		uint64 first = pg_atomic_fetch_add_u64(&shared->next_block, shared->piece_blocks);
-
-		range = (GbmWindow){Min(first, shared->nblocks),
-		                    Min(first + shared->piece_blocks, shared->nblocks)};
-	}
-	return range;
+	return node->shared != NULL ? gbm_shared_scan_claim(node->shared) : range;
 }
 
 /* Points the cursor at more blocks.  False if the scan has ended, or its consumer has paused it. */
@@ -283,18 +312,20 @@ recheck_row(ScanState *state, TupleTableSlot *slot)
 static bool
 store_row(ScanNode *node, TupleTableSlot *slot)
 {
-	while (node->rows != NULL && node->next_row < node->rows->nrows)
+	bool decodes = node->rows != NULL && node->index_only != NULL;
+
+	while (decodes && node->next_row < node->rows->nrows)
 	{
 		if (gbm_index_only_store(node->index_only, node->rows, node->next_row++))
 			return true;
 		node->counts.nremoved_by_recheck++;
 		CHECK_FOR_INTERRUPTS();
 	}
-	if (node->rows != NULL)
+	if (decodes)
 		gbm_index_only_leave(node->index_only);
 	while (gbm_heap_fetch_next(&node->fetch, slot))
 	{
-		if (!node->cursor->need_recheck || recheck_row(&node->base.ss, slot))
+		if (!node->need_recheck || recheck_row(&node->base.ss, slot))
 			return true;
 		node->counts.nremoved_by_recheck++;
 	}
@@ -311,12 +342,17 @@ load_window(ScanNode *node)
 		{
 			pgstat_count_index_tuples(node->fetch.index, node->cursor->ntids);
 			gbm_heap_fetch_load(&node->fetch, node->cursor->tids, node->cursor->ntids);
+			node->need_recheck = node->cursor->need_recheck;
 			return true;
 		}
 		if (node->rows != NULL && gbm_row_cursor_next(node->rows))
 		{
 			pgstat_count_index_tuples(node->fetch.index, node->rows->nrows);
 			node->next_row = 0;
+			node->need_recheck = node->rows->need_recheck;
+			if (node->index_only == NULL)
+				gbm_heap_fetch_load(&node->fetch, node->rows->tids,
+				                    gbm_sort_tids(node->rows->tids, node->rows->nrows));
 			return true;
 		}
 	} while (seek_next_range(node));
@@ -339,8 +375,9 @@ next_row(ScanState *state)
 		ExecClearTuple(slot);
 		gbm_heap_fetch_load(&node->fetch, NULL, 0);
 		if (!load_window(node))
-			break;
+			return slot;
 	}
+	node->nband_rows++;
 	return slot;
 }
 
@@ -375,30 +412,24 @@ static Size
 estimate_shared(CustomScanState *state, ParallelContext *parallel)
 {
 	gbm_dispatch_prepare();
-	return sizeof(SharedScan);
+	return sizeof(GbmSharedScan);
 }
 
 static void
 reinitialize_shared(CustomScanState *state, ParallelContext *parallel, void *memory)
 {
-	SharedScan *shared = memory;
-	int npieces = ((ScanNode *) state)->narrow != NULL ? NARROWED_PIECES_PER_PARTICIPANT
-	                                                   : PIECES_PER_PARTICIPANT;
+	ScanNode *node = (ScanNode *) state;
 
-	pg_atomic_init_u64(&shared->next_block, 0);
-	shared->nblocks = RelationGetNumberOfBlocks(state->ss.ss_currentRelation);
-	shared->piece_blocks =
-		Max(MIN_PIECE_BLOCKS, shared->nblocks / ((parallel->nworkers + 1) * npieces) + 1);
-	((ScanNode *) state)->shared = shared;
+	node->shared = memory;
+	gbm_shared_scan_rewind(node->shared, RelationGetNumberOfBlocks(state->ss.ss_currentRelation),
+	                       parallel->nworkers + 1, node->narrow != NULL);
 }
 
 static void
 initialize_shared(CustomScanState *state, ParallelContext *parallel, void *memory)
 {
-	SharedScan *shared = memset(memory, 0, sizeof(SharedScan));
-
-	SpinLockInit(&shared->lock);
-	reinitialize_shared(state, parallel, shared);
+	gbm_shared_scan_init(memory);
+	reinitialize_shared(state, parallel, memory);
 }
 
 static void
@@ -412,20 +443,13 @@ static void
 shutdown_scan(CustomScanState *state)
 {
 	ScanNode *node = (ScanNode *) state;
-	SharedScan *shared = node->shared;
 
 	node->counts.nheap_fetches += node->fetch.nfetches;
 	node->fetch.nfetches = 0;
-	if (node->rows != NULL)
+	if (node->rows != NULL && !node->reads_bands)
 		gbm_index_only_pause(node->index_only, node->reader->snapshot);
-	if (shared == NULL)
-		return;
-	SpinLockAcquire(&shared->lock);
-	if (IsParallelWorker())
-		gbm_scan_counts_add(&shared->worker_counts, &node->counts);
-	else
-		gbm_scan_counts_add(&node->counts, &shared->worker_counts);
-	SpinLockRelease(&shared->lock);
+	if (node->shared != NULL)
+		gbm_shared_scan_leave(node->shared, &node->counts);
 	node->shared = NULL;
 }
 

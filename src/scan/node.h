@@ -6,6 +6,7 @@
 #define GBM_SCAN_NODE_H
 
 #include "nodes/extensible.h"
+#include "query/request/bands.h"
 #include "query/request/cursor.h"
 
 #define GBM_SCAN_NAME "GpuBitmapScan"
@@ -59,6 +60,20 @@ typedef GbmFilter *(*GbmScanNarrower)(void *argument, GbmScope *scope);
 
 extern void gbm_scan_set_narrower(PlanState *node, GbmScanNarrower narrow, void *argument);
 extern void *gbm_scan_narrower_argument(PlanState *node);
+
+/*
+ * A node above a scan may instead have it read one band after another (query/request/bands.h).
+ *
+ * The first call starts a run.  It binds the scan's filter in CurrentMemoryContext, and lends out
+ * the scan's reader, in which the codes of that filter are kept until the next rescan.  After each
+ * gbm_scan_seek_band() the scan returns that band's rows, and ends.  It never rechecks the band's
+ * bounds, so it may also return some rows of other bands.
+ */
+extern GbmReader *gbm_scan_begin_bands(PlanState *state, const GbmFilter **filter);
+extern void gbm_scan_seek_band(PlanState *state, const GbmBand *band);
+
+/* The visible rows of the latest band so far, with those that the scan's Filter has removed. */
+extern uint64 gbm_scan_band_rows(const PlanState *state);
 
 /*
  * A further reader of the scan's indexes, and the scan's own filter bound anew.  Both live in
