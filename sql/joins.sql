@@ -145,6 +145,30 @@ VACUUM (FREEZE, ANALYZE) objects, debts;
 SELECT agrees('SELECT count(*) FROM debts d JOIN objects o ON o.object::int = d.object', 'aggregate');
 DROP TABLE objects, debts;
 
+-- A key may be a bucket of a time.  Days follow the session's zone, here across a change of its offset.
+CREATE TABLE scans WITH (autovacuum_enabled = off) AS
+SELECT CASE WHEN g % 50 <> 0 THEN timestamptz '2024-03-01 00:00+00' + g * interval '7 min' END AS at, g % 7 AS lane
+FROM generate_series(1, 12000) g;
+CREATE INDEX ON scans USING gpubitmap (at, lane);
+CREATE TABLE calendar AS SELECT day::date, extract(week FROM day)::int AS week, extract(isodow FROM day) > 5 AS is_off
+FROM generate_series(timestamp '2024-03-05', '2024-06-01', '1 day') day;
+VACUUM (FREEZE, ANALYZE) scans, calendar;
+\set weekly 'SELECT week, count(*), sum(lane) FROM scans JOIN calendar ON day = at::date WHERE NOT is_off GROUP BY 1'
+SELECT zone, agrees(:'weekly', 'aggregate'), scan_count(:'weekly', 'Heap Fetches')
+FROM unnest('{UTC, Europe/Berlin, Pacific/Chatham}'::text[]) zone WHERE set_config('timezone', zone, true) IS NOT NULL;
+SELECT * FROM each_agrees('SELECT count(*), sum(lane) FROM scans %s', ARRAY[
+    'LEFT JOIN calendar ON day = at::date GROUP BY is_off',
+    'WHERE at::date NOT IN (SELECT day FROM calendar WHERE week < 12)',
+    'WHERE date_trunc(''day'', at) IN (SELECT day::timestamptz FROM calendar WHERE is_off)',
+    'JOIN calendar ON day = (at AT TIME ZONE ''Asia/Kolkata'')::date WHERE week = 11'], 'aggregate');
+
+-- A segment whose times cannot be cut into days is read from the heap.
+INSERT INTO scans VALUES ('infinity', 1), ('2024-03-06 12:00+00', 2);
+INSERT INTO calendar VALUES ('infinity', 99, false);
+VACUUM (FREEZE) scans;
+SELECT agrees(:'weekly', 'aggregate'), scan_count(:'weekly', 'Heap Fetches') > 0 AS from_heap;
+DROP TABLE scans, calendar;
+
 -- Keys are compared by the join's operator, whatever their widths, scales and collations.
 CALL create_case_blind_collation('join_blind');
 CREATE TABLE keys (big bigint, fine numeric(12, 4), dbl float8, padded char(6), word text);

@@ -286,16 +286,16 @@ gbm_dimension_keeps_unmatched(const GbmDimension *dimension, bool key_is_null)
 }
 
 GbmFilter *
-gbm_dimension_filter(const GbmDimension *dimension, int column)
+gbm_dimension_filter(const GbmDimension *dimension, int column, GbmLookup *lookup)
 {
 	bool keeps_unmatched = gbm_dimension_keeps_unmatched(dimension, false);
 
 	if (dimension->report.npassed == 0 || (dimension->type == JOIN_ANTI && !keeps_unmatched))
 		return gbm_filter_constant(keeps_unmatched ? GBM_YES : GBM_NO);
-	if (dimension->type == JOIN_LEFT || dimension->lookup == NULL)
+	if (dimension->type == JOIN_LEFT || lookup == NULL)
 		return gbm_filter_constant(GBM_YES);
 
-	GbmFilter *matched = gbm_filter_lookup(column, dimension->lookup);
+	GbmFilter *matched = gbm_filter_lookup(column, lookup);
 
 	if (dimension->is_not_in)
 		matched = gbm_filter_join(GBM_FILTER_OR,

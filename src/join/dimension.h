@@ -77,7 +77,8 @@ extern void gbm_dimension_forget(GbmDimension *dimension);
 /* Does the join keep a fact row whose key is NULL, or one whose key matches nothing? */
 extern bool gbm_dimension_keeps_unmatched(const GbmDimension *dimension, bool key_is_null);
 
-/* The fact rows that the join may keep, given the driver's column that holds their key. */
-extern GbmFilter *gbm_dimension_filter(const GbmDimension *dimension, int column);
+/* The fact rows that the join may keep, given the driver's column and the lookup of its values. */
+extern GbmFilter *gbm_dimension_filter(const GbmDimension *dimension, int column,
+                                       GbmLookup *lookup);
 
 #endif

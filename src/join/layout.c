@@ -16,6 +16,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
 
+#include "join/key.h"
 #include "join/layout.h"
 #include "query/match/joined.h"
 #include "scan/pushdown.h"
@@ -183,6 +184,18 @@ gbm_layout_key_column(const GbmScope *scope, Node *key)
 	return gbm_scope_find_scalar(scope, key, &ref) && ref.index == 0 ? ref.column : -1;
 }
 
+GbmFactKey
+gbm_layout_fact_key(const GbmScope *scope, Node *key, Oid opno)
+{
+	GbmFactKey found = {.column = gbm_layout_key_column(scope, key)};
+	GbmBucket *bucket =
+		found.column < 0 && gbm_operator_joins_integers(opno) ? gbm_bucket_match(scope, key) : NULL;
+
+	if (bucket != NULL && bucket->ref.index == 0)
+		found = (GbmFactKey){bucket->ref.column, bucket};
+	return found;
+}
+
 /*
  * The planner takes a dimension's filter to be independent of its columns.  In a hierarchy such as
  * region and city it keeps only that share of the values, and a cell costs no more than the group
@@ -215,7 +228,7 @@ gbm_layout_join_scope(const GbmJoinLayout *layout, List *keys, GbmScope *scope)
 	{
 		const GbmLaidDimension *dimension = lfirst(cell);
 		Node *key = list_nth(keys, foreach_current_index(cell));
-		int key_column = gbm_layout_key_column(scope, key);
+		int key_column = gbm_layout_fact_key(scope, key, dimension->step->opno).column;
 
 		if (key_column < 0)
 			return key;

@@ -6,7 +6,7 @@
 #define GBM_LAYOUT_H
 
 #include "join/star.h"
-#include "query/match/scope.h"
+#include "query/match/bucket.h"
 
 typedef struct GbmLaidDimension
 {
@@ -39,6 +39,16 @@ extern Node *gbm_layout_localise(const GbmJoinLayout *layout, Node *expr);
 
 /* The driver's column that holds one of a partition's keys, or -1. */
 extern int gbm_layout_key_column(const GbmScope *scope, Node *key);
+
+typedef struct GbmFactKey
+{
+	int column;        /* of the driver, or -1 */
+	GbmBucket *bucket; /* unless the column itself is the key */
+} GbmFactKey;
+
+/* The same for a key of the fact table, which may also be a time bucket that joins as an integer.
+ */
+extern GbmFactKey gbm_layout_fact_key(const GbmScope *scope, Node *key, Oid opno);
 
 /* Gives a partition's scope its joined columns.  Returns a key that the driver lacks, or NULL. */
 extern Node *gbm_layout_join_scope(const GbmJoinLayout *layout, List *keys, GbmScope *scope);

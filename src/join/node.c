@@ -11,6 +11,7 @@
 #include "utils/ruleutils.h"
 
 #include "compat.h"
+#include "join/layout.h"
 #include "join/node.h"
 #include "join/stage.h"
 #include "scan/node.h"
@@ -117,18 +118,23 @@ narrow_scan(void *argument, GbmScope *scope)
 	for (int i = 0; i < node->ndimensions; i++)
 	{
 		GbmDimension *dimension = &node->dimensions[i];
-		GbmColumnRef ref;
-		bool is_indexed =
-			gbm_scope_find_scalar(scope, restate(fact_key(node, i), scan), &ref) && ref.index == 0;
+		GbmFactKey key =
+			gbm_layout_fact_key(scope, restate(fact_key(node, i), scan), clause_of(node, i)->opno);
+		bool is_indexed = key.column >= 0;
+		GbmLookup *lookup = gbm_lookup_by_bucket(dimension->lookup, key.bucket);
 
 		if (is_indexed)
-			filters = lappend(filters, gbm_dimension_filter(dimension, ref.column));
+			filters = lappend(filters, gbm_dimension_filter(dimension, key.column, lookup));
 		if (is_indexed && dimension->repeats != NULL)
-			scan->strays = lappend(scan->strays, gbm_filter_lookup(ref.column, dimension->repeats));
-		if (is_indexed && scan->sieve == NULL && gbm_dimension_may_sift(dimension))
+			scan->strays =
+				lappend(scan->strays,
+			            gbm_filter_lookup(key.column,
+			                              gbm_lookup_by_bucket(dimension->repeats, key.bucket)));
+		if (is_indexed && key.bucket == NULL && scan->sieve == NULL &&
+		    gbm_dimension_may_sift(dimension))
 		{
 			scan->sieve = dimension;
-			scan->sieve_column = ref.column;
+			scan->sieve_column = key.column;
 		}
 		scan->is_exact &= is_indexed && dimension->columns != NULL;
 		for (int column = 0; scan->is_exact && column < dimension->shape.ncolumns; column++)
@@ -136,7 +142,8 @@ narrow_scan(void *argument, GbmScope *scope)
 			GbmJoinedColumn *joined = &scope->joined[scope->njoined++];
 
 			*joined = dimension->columns[column];
-			joined->key = ref.column;
+			joined->key = key.column;
+			joined->codes = gbm_lookup_through(joined->codes, dimension->lookup, lookup);
 			joined->context = CurrentMemoryContext;
 		}
 	}

@@ -18,6 +18,8 @@
 #include "join/key.h"
 #include "join/node.h"
 #include "join/path.h"
+#include "query/bind/bucket_edges.h"
+#include "query/bind/lookup.h"
 #include "scan/index_only_path.h"
 #include "scan/partitions.h"
 #include "scan/path.h"
@@ -26,6 +28,8 @@
 /* In steps of cpu_operator_cost, as in scan/cost.h */
 #define PROBE_STEPS 6.0
 #define SWEPT_KEY_STEPS 15.0
+#define BUCKET_STEPS 100.0
+#define UNCUT_ROW_STEPS 20.0
 
 /* A dimension that keeps more of the rows than this is as well joined by PostgreSQL. */
 #define MAX_NARROWING_SHARE 0.5
@@ -61,6 +65,38 @@ count_codes(const GbmView *view, int column)
 	return ncodes;
 }
 
+/* The backend cuts each segment's times, and fetches the rows of a segment that cannot be cut. */
+static void
+add_buckets(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pushdown, GbmBucket *bucket,
+            double nrows)
+{
+	const GbmView *view = gbm_planned_index_view(linitial(pushdown->indexes));
+	double width = gbm_bucket_width(bucket);
+	double nuncut = 0;
+
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		const GbmSegmentColumn *column = &view->segments[i].columns[bucket->ref.column];
+
+		if (!gbm_lookup_can_cut(bucket, width, column))
+			nuncut += view->segments[i].nrows;
+		else if (column->ncodes > 0)
+			cost->setup += cpu_operator_cost * BUCKET_STEPS *
+			               Min((double) (column->max_key - column->min_key) / width + 1,
+			                   (double) column->ncodes);
+	}
+	work->ndecoded_rows += nrows;
+
+	double share = Min(1, nuncut / Max(1, pushdown->rel->tuples));
+
+	if (share == 0)
+		return;
+	gbm_cost_add_fetches(
+		cost, pushdown->root, pushdown->rel,
+		&(GbmFetches){.nrows = gbm_pushed_rows(pushdown) * share, .heap_share = share});
+	cost->shared += cpu_operator_cost * UNCUT_ROW_STEPS * gbm_pushed_rows(pushdown) * share;
+}
+
 double
 gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pushdown,
                        const GbmJoinLayout *layout, List *keys, bool is_cautious)
@@ -74,10 +110,13 @@ gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pu
 	forboth (cell, layout->dimensions, key, keys)
 	{
 		const GbmStarDimension *step = ((GbmLaidDimension *) lfirst(cell))->step;
-		int column = gbm_layout_key_column(&pushdown->scope, lfirst(key));
+		GbmFactKey found = gbm_layout_fact_key(&pushdown->scope, lfirst(key), step->opno);
+		int column = found.column;
 
 		if (column < 0)
 			continue;
+		if (found.bucket != NULL)
+			add_buckets(cost, work, pushdown, found.bucket, nrows * share);
 		gbm_work_add_lookup(work, view, column, nrows * share);
 		if (!gbm_operator_joins_integers(step->opno))
 			cost->setup += cpu_operator_cost * SWEPT_KEY_STEPS * count_codes(view, column);

@@ -16,13 +16,15 @@ our @EXPORT_OK = qw(create_star change_star repeat_keys secure_star star_aggrega
 
 # Both keys are made from a number n.  The fact table's are below "size" and a tenth, and the
 # dimension has those up to "size" that 7 does not divide, from -3.  Some keys of a wider type would
-# match if they were cut down to the fact table's.
+# match if they were cut down to the fact table's.  "key" makes a bucket of the fact table's column.
 my @DIMENSIONS = (
 	{ name => 'narrow', size => 300, fact => [ 'int2', 'n - 50' ], own => [ 'int8', 'n - 50 + (n % 11 = 0)::int * 65536' ], indexed => 1, unique => 1 },
 	{ name => 'wide', size => 1200, fact => [ 'int8', 'n' ], own => [ 'int4', 'n' ], indexed => 1 },
 	{ name => 'plain', size => 40, fact => [ 'int4', 'n * 3' ], own => [ 'int2', 'n * 3' ], unique => 1 },
 	{ name => 'sparse', size => 90, fact => [ 'int8', '(n - 49) * 184467440737095516' ], own => [ 'int8', '(greatest(n, 0) - 49) * 184467440737095516 + least(n, 0)' ], indexed => 1 },
 	{ name => 'days', size => 200, fact => [ 'date', "date '1999-12-01' + n" ], own => [ 'date', "date '1999-12-01' + n" ], indexed => 1 },
+	{ name => 'calendar', size => 120, fact => [ 'timestamptz', "timestamptz '2018-02-01' + n * interval '1 day' + g % 24 * interval '1 h'" ], key => '%s::date', own => [ 'date', "date '2018-02-01' + n" ], indexed => 1 },
+	{ name => 'hours', size => 80, fact => [ 'timestamp', "timestamp '1999-12-30' + n * interval '2 h' + g % 70 * interval '1 min'" ], key => "date_trunc('hour', %s)", own => [ 'timestamp', "timestamp '1999-12-30' + n * interval '2 h'" ] },
 	{ name => 'words', size => 150, fact => [ 'varchar', "'w' || n" ], own => [ 'text', "CASE n % 9 WHEN 0 THEN 'W' ELSE 'w' END || n" ], unique => 1 },
 	{ name => 'padded', size => 30, fact => [ 'bpchar', "'c' || n || repeat(' ', g % 3)" ], own => [ 'char(6)', "'c' || n" ] },
 	{ name => 'uuids', size => 100, fact => [ 'uuid', 'md5(n::text)::uuid' ], own => [ 'uuid', 'md5(n::text)::uuid' ], indexed => 1 },
@@ -171,7 +173,9 @@ sub _join
 	my ($query, $name, $alias, $is_plain) = @_;
 	my $type = $query->{types}->();
 	my $relation = _relation($name, $is_plain);
-	my $on = chance(0.5) ? "t.${name}_key = $alias.k" : "$alias.k = t.${name}_key";
+	my ($format) = map { $_->{key} // '%s' } grep { $_->{name} eq $name } @DIMENSIONS;
+	my $key = sprintf $format, "t.${name}_key";
+	my $on = chance(0.5) ? "$key = $alias.k" : "$alias.k = $key";
 	my $own = chance($query->{filtered}) ? _dimension_condition($alias) : undef;
 	my $both = join ' AND ', $on, $own // (), !$is_plain && chance(0.05) ? _mixed_condition($alias) : ();
 
@@ -184,14 +188,14 @@ sub _join
 	}
 	push @{ $query->{clauses} }, $type =~ /EXISTS/
 	  ? "$type (SELECT FROM $relation $alias WHERE $both)"
-	  : "t.${name}_key $type (SELECT k FROM $relation $alias WHERE " . ($own // 'true') . (chance(0.7) ? ' AND k IS NOT NULL' : q{}) . "$query->{outer})";
+	  : "$key $type (SELECT k FROM $relation $alias WHERE " . ($own // 'true') . (chance(0.7) ? ' AND k IS NOT NULL' : q{}) . "$query->{outer})";
 	return;
 }
 
 sub _star
 {
 	my ($is_plain, %options) = @_;
-	my @integers = grep { $_->{fact}[0] =~ /int|date/ } @DIMENSIONS;
+	my @integers = grep { $_->{fact}[0] =~ /int|date|time/ } @DIMENSIONS;
 	my @names = map { $_->{name} } shuffle(chance(0.4) ? @integers : @DIMENSIONS);
 	my $query = {
 		from => 't', aliases => [], clauses => [], outer => q{}, filtered => 0.6,

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "query/bind/bucket_edges.h"
 #include "query/bind/lookup.h"
 
 /* A request has room for those of a join's dimensions, and for as much again. */
@@ -15,6 +16,9 @@
 
 /* Without a dictionary, most codes beyond this many would stand for no row. */
 #define MAX_SWEPT_OFFSETS (1u << 22)
+
+/* This leaves room below the limit of a cut, for buckets that are shorter than most. */
+#define MAX_BUCKETS (1u << 16)
 
 Size
 gbm_lookup_memory_limit(void)
@@ -42,11 +46,50 @@ gbm_lookup_chain(GbmLookup *inner, uint64 ncodes)
 	return lookup;
 }
 
+GbmLookup *
+gbm_lookup_by_bucket(GbmLookup *lookup, GbmBucket *bucket)
+{
+	if (lookup == NULL || bucket == NULL)
+		return lookup;
+
+	GbmLookup *made = palloc(sizeof(GbmLookup));
+
+	*made = (GbmLookup){.kind = GBM_LOOKUP_BUCKETED,
+	                    .ncodes = lookup->ncodes,
+	                    .missing = lookup->missing,
+	                    .inner = lookup,
+	                    .bucket = bucket,
+	                    .bucket_width = gbm_bucket_width(bucket)};
+	return made;
+}
+
+GbmLookup *
+gbm_lookup_through(GbmLookup *lookup, const GbmLookup *first, GbmLookup *other)
+{
+	if (first == other || lookup == first)
+		return first == other ? lookup : other;
+
+	GbmLookup *copy = memcpy(palloc(sizeof(GbmLookup)), lookup, sizeof(GbmLookup));
+
+	copy->inner = gbm_lookup_through(lookup->inner, first, other);
+	return copy;
+}
+
+bool
+gbm_lookup_can_cut(const GbmBucket *bucket, double width, const GbmSegmentColumn *column)
+{
+	return column->ncodes == 0 ||
+	       (column->min_key >= bucket->first_safe_key && column->max_key <= bucket->last_safe_key &&
+	        (double) (column->max_key - column->min_key) / width < MAX_BUCKETS);
+}
+
 bool
 gbm_lookup_serves(const GbmLookup *lookup, const GbmKeyType *type, const GbmSegmentColumn *column)
 {
 	if (lookup->kind == GBM_LOOKUP_CHAINED)
 		return gbm_lookup_serves(lookup->inner, type, column);
+	if (lookup->kind == GBM_LOOKUP_BUCKETED)
+		return gbm_lookup_can_cut(lookup->bucket, lookup->bucket_width, column);
 	if (lookup->kind == GBM_LOOKUP_SWEPT)
 		return column->dictionary.nbytes > 0 || column->ncodes <= MAX_SWEPT_OFFSETS;
 	return gbm_key_is_signed(type);
@@ -57,7 +100,8 @@ gbm_lookup_may_find(const GbmLookup *lookup, const GbmKeyType *type, const GbmSe
 {
 	if (lookup->kind == GBM_LOOKUP_CHAINED)
 		return lookup->nentries > 0;
-	if (lookup->kind == GBM_LOOKUP_SWEPT || column->ncodes == 0)
+	if (lookup->kind == GBM_LOOKUP_SWEPT || lookup->kind == GBM_LOOKUP_BUCKETED ||
+	    column->ncodes == 0)
 		return column->ncodes > 0;
 	return (int64) (column->min_key - type->zero_key) <= lookup->greatest &&
 	       (int64) (column->max_key - type->zero_key) >= lookup->least;

@@ -15,10 +15,13 @@
 /* How a row gets its key in the map. */
 typedef enum GbmLookupKind
 {
-	GBM_LOOKUP_RANGE,  /* its integer less the least one */
-	GBM_LOOKUP_SORTED, /* the place of that difference in a sorted array */
-	GBM_LOOKUP_SWEPT,  /* its code: each segment has a map of its own, made from its values */
-	GBM_LOOKUP_CHAINED /* the code that another lookup gives it */
+	GBM_LOOKUP_RANGE,   /* its integer less the least one */
+	GBM_LOOKUP_SORTED,  /* the place of that difference in a sorted array */
+	GBM_LOOKUP_SWEPT,   /* its code: each segment has a map of its own, made from its values */
+	GBM_LOOKUP_CHAINED, /* the code that another lookup gives it */
+
+	/* It has no map of its own.  A row gets the key that another has for the bucket of its time. */
+	GBM_LOOKUP_BUCKETED
 } GbmLookupKind;
 
 struct GbmRequestParts;
@@ -41,6 +44,8 @@ struct GbmLookup
 	int64 greatest;
 	const uint64 *sorted;
 	GbmLookup *inner;
+	GbmBucket *bucket;
+	double bucket_width;
 
 	/* For a swept lookup: finds the code of a value that is not NULL.  False if there is none. */
 	bool (*find)(GbmLookup *lookup, Datum value, uint64 *code);
@@ -62,6 +67,19 @@ extern Size gbm_lookup_memory_limit(void);
  * then exceed the limit.
  */
 extern GbmLookup *gbm_lookup_chain(GbmLookup *inner, uint64 ncodes);
+
+/*
+ * A lookup of integers, for a column whose bucket is that integer.
+ * It is in CurrentMemoryContext.  Returns the lookup itself if either argument is NULL.
+ */
+extern GbmLookup *gbm_lookup_by_bucket(GbmLookup *lookup, GbmBucket *bucket);
+
+/* A chain of lookups with another in place of its first link.  The original stays as it is. */
+extern GbmLookup *gbm_lookup_through(GbmLookup *lookup, const GbmLookup *first, GbmLookup *other);
+
+/* Can the times of this segment be cut into few enough buckets for such a lookup? */
+extern bool gbm_lookup_can_cut(const GbmBucket *bucket, double width,
+                               const GbmSegmentColumn *column);
 
 static inline void
 gbm_lookup_add(GbmLookup *lookup, uint64 key, uint64 code)

@@ -8,7 +8,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "query/match/number_type.h"
 #include "query/request/maps.h"
+#include "query/request/time_pieces.h"
 #include "segment/column/dictionary.h"
 
 #define SWEEP_BATCH_VALUES 1024
@@ -59,7 +61,84 @@ sweep(GbmRequestParts *parts, GbmLookup *lookup, int column)
 	MemoryContextDelete(scratch);
 }
 
-/* Only a swept map gets its entries here.  gbm_parts_evaluate() adds those of the others. */
+/* The key that an integer has in the map of a lookup.  False if it can have none. */
+static bool
+key_of_integer(const GbmLookup *lookup, int64 integer, uint64 *key)
+{
+	uint64 difference = (uint64) integer - (uint64) lookup->least;
+	uint32 low = 0;
+
+	if (lookup->kind == GBM_LOOKUP_RANGE)
+		return (*key = difference) < lookup->nkeys;
+
+	/* As an engine does, this finds the last place of a key that repeats. */
+	for (uint32 high = lookup->nkeys; low < high;)
+	{
+		uint32 middle = low + (high - low) / 2;
+
+		if (lookup->sorted[middle] <= difference)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*key = low - 1;
+	return low > 0 && lookup->sorted[low - 1] == difference;
+}
+
+/* Segments that span the same times share their cuts. */
+static GbmTimeCutter *
+cutter_of(GbmRequestParts *parts, const GbmLookup *lookup)
+{
+	for (const GbmPlacedLookup *placed = parts->lookups; placed != NULL; placed = placed->next)
+	{
+		if (placed->cutter != NULL && placed->cutter->bucket == lookup->bucket)
+			return placed->cutter;
+	}
+
+	GbmTimeCutter *cutter = palloc0(sizeof(GbmTimeCutter));
+
+	cutter->bucket = lookup->bucket;
+	return cutter;
+}
+
+/*
+ * Appends the edges of the current segment's buckets, and an entry from each bucket to its key in
+ * the inner lookup's map.
+ */
+static void
+cut(GbmRequestParts *parts, GbmPlacedLookup *placed, int column)
+{
+	MemoryContext caller = MemoryContextSwitchTo(parts->context);
+	const GbmLookup *lookup = placed->lookup;
+	GbmKeyDictionary dictionary;
+	GbmCodePieces pieces;
+
+	placed->cutter = cutter_of(parts, lookup);
+	gbm_key_dictionary_init(&dictionary, parts->reader, (GbmColumnRef){parts->index, column},
+	                        parts->segment_number);
+	if (!gbm_cut_times(placed->cutter, &dictionary, (GbmCodeRange){0, PG_UINT64_MAX},
+	                   GBM_MAX_PIECES, &pieces) &&
+	    parts->reader->expired == NULL)
+		elog(ERROR, "could not cut a segment's times into the keys of a join");
+	gbm_key_dictionary_end(&dictionary);
+	placed->first_edge = GBM_PART_COUNT(parts->edges, uint64);
+	for (uint32 i = 0; i < pieces.count; i++)
+	{
+		GbmMapEntry entry = {.key = i};
+
+		if (i > 0)
+			gbm_part_append(&parts->edges, &(uint64){pieces.starts[i] - pieces.base},
+			                sizeof(uint64), 1);
+		if (key_of_integer(lookup->inner,
+		                   gbm_integer_of(lookup->bucket->result_type, pieces.values[i].value),
+		                   &entry.code))
+			gbm_part_append(&parts->entries, &entry, sizeof(entry), 1);
+	}
+	placed->nedges = GBM_PART_COUNT(parts->edges, uint64) - placed->first_edge;
+	MemoryContextSwitchTo(caller);
+}
+
+/* A map for one segment gets its entries here.  gbm_parts_evaluate() adds those of the others. */
 static const GbmPlacedLookup *
 add_map(GbmRequestParts *parts, GbmLookup *lookup, const GbmSegmentColumn *swept, int column)
 {
@@ -70,11 +149,15 @@ add_map(GbmRequestParts *parts, GbmLookup *lookup, const GbmSegmentColumn *swept
 	              .first_entry = GBM_PART_COUNT(parts->entries, GbmMapEntry)};
 
 	*placed = (GbmPlacedLookup){.lookup = lookup, .swept = swept, .next = parts->lookups};
-	if (swept != NULL)
-	{
+	if (lookup->kind == GBM_LOOKUP_SWEPT)
 		sweep(parts, lookup, column);
-		map.nentries = GBM_PART_COUNT(parts->entries, GbmMapEntry) - map.first_entry;
+	if (lookup->kind == GBM_LOOKUP_BUCKETED)
+	{
+		cut(parts, placed, column);
+		map.nkeys = placed->nedges + 1;
+		map.ncodes = lookup->inner->nkeys;
 	}
+	map.nentries = GBM_PART_COUNT(parts->entries, GbmMapEntry) - map.first_entry;
 	if (lookup->kind == GBM_LOOKUP_SORTED)
 	{
 		placed->first_edge =
@@ -91,7 +174,9 @@ static const GbmPlacedLookup *
 place(GbmRequestParts *parts, GbmLookup *lookup, int column)
 {
 	const GbmSegmentColumn *swept =
-		lookup->kind == GBM_LOOKUP_SWEPT ? &parts->segment->columns[column] : NULL;
+		lookup->kind == GBM_LOOKUP_SWEPT || lookup->kind == GBM_LOOKUP_BUCKETED
+			? &parts->segment->columns[column]
+			: NULL;
 
 	for (const GbmPlacedLookup *placed = parts->lookups; placed != NULL; placed = placed->next)
 	{
@@ -122,6 +207,14 @@ append_key(GbmRequestParts *parts, GbmLookup *lookup, int column)
 {
 	const GbmPlacedLookup *placed = place(parts, lookup, column);
 
+	parts->cpu_bytes += parts->segment->nrows * parts->share * PROBE_BYTES_PER_ROW;
+	if (lookup->kind == GBM_LOOKUP_BUCKETED)
+	{
+		append_term(parts, GBM_TERM_CODE, gbm_parts_column(parts, column, 1), 0);
+		append_term(parts, GBM_TERM_BUCKET, placed->first_edge, placed->nedges);
+		append_term(parts, GBM_TERM_LOOK_UP, placed->map, 0);
+		return place(parts, lookup->inner, column)->map;
+	}
 	if (lookup->kind == GBM_LOOKUP_CHAINED)
 		gbm_parts_look_up(parts, lookup->inner, column);
 	else if (lookup->kind == GBM_LOOKUP_SWEPT)
@@ -130,7 +223,6 @@ append_key(GbmRequestParts *parts, GbmLookup *lookup, int column)
 		append_integer(parts, column, lookup->least);
 	if (lookup->kind == GBM_LOOKUP_SORTED)
 		append_term(parts, GBM_TERM_FIND, placed->first_edge, lookup->nkeys);
-	parts->cpu_bytes += parts->segment->nrows * parts->share * PROBE_BYTES_PER_ROW;
 	return placed->map;
 }
 

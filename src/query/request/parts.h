@@ -26,7 +26,9 @@ typedef struct GbmPlacedLookup
 	struct GbmLookup *lookup;
 	const GbmSegmentColumn *swept; /* if the map is for one segment's codes */
 	uint32 map;                    /* in maps[] */
-	uint32 first_edge;             /* of a sorted lookup */
+	uint32 first_edge;             /* of a sorted or bucketed lookup */
+	uint32 nedges;
+	struct GbmTimeCutter *cutter; /* of a bucketed one, for all of its segments */
 	const struct GbmPlacedLookup *next;
 } GbmPlacedLookup;
 
