@@ -39,33 +39,41 @@ typedef struct Deleter
 
 StaticAssertDecl(INDEX_MAX_KEYS <= 32, "a pending row has 32 bits for NULLs");
 
-static void
-pad(StringInfo row, size_t length)
+/* Makes room for a value and the padding around it, and returns its place. */
+static inline char *
+add_space(StringInfo row, char alignment, size_t nbytes)
 {
-	while ((size_t) row->len < length)
-		appendStringInfoCharMacro(row, '\0');
+	size_t start = att_align_nominal(row->len, alignment);
+
+	if (unlikely(start + nbytes + MAXIMUM_ALIGNOF >= (size_t) row->maxlen))
+		enlargeStringInfo(row, (int) (nbytes + 2 * MAXIMUM_ALIGNOF));
+	memset(row->data + row->len, 0, MAXIMUM_ALIGNOF);
+	row->len = (int) (start + nbytes);
+	return row->data + start;
 }
 
-static void
-append_value(Relation index, int column, Datum value, StringInfo row)
+static inline void
+append_value(Relation index, const FormData_pg_attribute *attribute, int column, Datum value,
+             StringInfo row)
 {
-	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), column);
+	int length = attribute->attlen;
 
-	pad(row, att_align_nominal(row->len, attribute->attalign));
 	if (attribute->attbyval)
 	{
-		if (row->len + attribute->attlen >= row->maxlen)
-			enlargeStringInfo(row, attribute->attlen);
-		store_att_byval(row->data + row->len, value, attribute->attlen);
-		row->len += attribute->attlen;
+		char *place = add_space(row, attribute->attalign, length);
+
+		store_att_byval(place, value, length);
 	}
-	else if (attribute->attlen > 0)
-		appendBinaryStringInfo(row, DatumGetPointer(value), attribute->attlen);
+	else if (length > 0)
+		memcpy(add_space(row, attribute->attalign, length), DatumGetPointer(value), length);
 	else
 	{
-		struct varlena *plain = PG_DETOAST_DATUM(gbm_value_detoast(index, column, value));
+		const char *plain = DatumGetPointer(gbm_value_detoast(index, column, value));
+		size_t nbytes = VARSIZE_ANY_EXHDR(plain);
+		char *place = add_space(row, attribute->attalign, VARHDRSZ + nbytes);
 
-		appendBinaryStringInfo(row, (const char *) plain, VARSIZE(plain));
+		SET_VARSIZE(place, VARHDRSZ + nbytes);
+		memcpy(VARDATA(place), VARDATA_ANY(plain), nbytes);
 	}
 }
 
@@ -73,18 +81,21 @@ void
 gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values, const bool *isnull,
                        StringInfo row)
 {
+	const FormData_pg_attribute *attributes = TupleDescAttr(RelationGetDescr(index), 0);
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
 	RowHeader header = {.tid = tid};
 
 	resetStringInfo(row);
-	appendBinaryStringInfo(row, (const char *) &header, sizeof(header));
-	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	(void) add_space(row, TYPALIGN_CHAR, sizeof(header));
+	for (int column = 0; column < ncolumns; column++)
 	{
 		if (isnull[column])
 			header.nulls |= 1u << column;
 		else
-			append_value(index, column, values[column], row);
+			append_value(index, &attributes[column], column, values[column], row);
 	}
-	pad(row, MAXALIGN(row->len));
+	(void) add_space(row, TYPALIGN_CHAR, 0);
+	row->len = MAXALIGN(row->len);
 	header.nbytes = row->len;
 	memcpy(row->data, &header, sizeof(header));
 }

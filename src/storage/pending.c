@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
+
 #include "miscadmin.h"
 #include "storage/pending.h"
 #include "storage/predicate.h"
@@ -25,19 +27,33 @@ lock_page(Relation index, const GbmMeta *meta, BlockNumber block, uint32 ordinal
 	return InvalidBuffer;
 }
 
+static GbmTail
+tail_of(const GbmMeta *meta)
+{
+	return (GbmTail){meta->pending_id, meta->pending_ordinal + meta->pending_pages - 1,
+	                 meta->pending_tail, InvalidBuffer};
+}
+
 /*
  * Locks the tail for writing, or returns InvalidBuffer likewise.  This skips the checksum to keep
  * inserts fast.  An append only extends the stored checksum, so readers still find any damage.
  */
 static Buffer
-lock_tail(Relation index, const GbmMeta *meta)
+lock_tail(Relation index, GbmTail tail)
 {
-	Buffer buffer = gbm_page_lock(index, meta->pending_tail, BUFFER_LOCK_EXCLUSIVE);
+	Buffer buffer = tail.buffer;
+
+	if (BufferIsValid(buffer) &&
+	    ReadRecentBuffer(gbm_relation_locator(index), MAIN_FORKNUM, tail.block, buffer))
+		LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	else
+		buffer = gbm_page_lock(index, tail.block, BUFFER_LOCK_EXCLUSIVE);
+
 	Page page = BufferGetPage(buffer);
 	const GbmPageTrailer *trailer = gbm_page_trailer(page);
 
-	if (gbm_page_is_well_formed(page) && gbm_same_id(trailer->owner, meta->pending_id) &&
-	    trailer->ordinal == meta->pending_ordinal + meta->pending_pages - 1)
+	if (gbm_page_is_well_formed(page) && gbm_same_id(trailer->owner, tail.owner) &&
+	    trailer->ordinal == tail.ordinal)
 		return buffer;
 	UnlockReleaseBuffer(buffer);
 	return InvalidBuffer;
@@ -47,7 +63,7 @@ lock_tail(Relation index, const GbmMeta *meta)
 static Buffer
 lock_current_tail(const GbmMetaEdit *edit)
 {
-	Buffer buffer = lock_tail(edit->index, edit->meta);
+	Buffer buffer = lock_tail(edit->index, tail_of(edit->meta));
 
 	if (!BufferIsValid(buffer))
 		gbm_corrupted(edit->index, "Block %u is not the tail of the pending list.",
@@ -82,27 +98,36 @@ append_to_tail(Relation index, Buffer tail, const char *row, size_t nbytes)
 	gbm_page_append_logged(index, tail, row, nbytes);
 }
 
+/* Forgets the tail unless the row went in. */
+static bool
+try_page(Relation index, GbmTail *tail, const char *row, size_t nbytes)
+{
+	Buffer buffer = lock_tail(index, *tail);
+
+	tail->buffer = InvalidBuffer;
+	if (!BufferIsValid(buffer))
+		return false;
+	if (has_room(buffer, nbytes))
+	{
+		append_to_tail(index, buffer, row, nbytes);
+		tail->buffer = buffer;
+	}
+	UnlockReleaseBuffer(buffer);
+	return BufferIsValid(tail->buffer);
+}
+
+/* A page that has once been the tail is the tail for as long as it is open. */
 bool
-gbm_pending_try_tail(Relation index, const char *row, size_t nbytes)
+gbm_pending_try_tail(Relation index, GbmTail *tail, const char *row, size_t nbytes)
 {
 	GbmMeta meta;
 
+	if (BufferIsValid(tail->buffer) && try_page(index, tail, row, nbytes))
+		return true;
 	gbm_meta_read(index, &meta);
 	gbm_test_point("insert_tail_found");
-	if (meta.pending_pages == 0)
-		return false;
-
-	Buffer tail = lock_tail(index, &meta);
-
-	if (!BufferIsValid(tail))
-		return false;
-
-	bool fits = has_room(tail, nbytes);
-
-	if (fits)
-		append_to_tail(index, tail, row, nbytes);
-	UnlockReleaseBuffer(tail);
-	return fits;
+	*tail = tail_of(&meta);
+	return meta.pending_pages > 0 && try_page(index, tail, row, nbytes);
 }
 
 /*

@@ -22,8 +22,17 @@ typedef struct GbmPendingRows
 	GbmRuns blocks;
 } GbmPendingRows;
 
+/* Where an inserter last found the tail.  It starts zeroed, and is checked at each use. */
+typedef struct GbmTail
+{
+	GbmBlobId owner;
+	uint32 ordinal;
+	BlockNumber block;
+	Buffer buffer; /* not pinned; InvalidBuffer if the tail is not known */
+} GbmTail;
+
 /* Appends a row of a MAXALIGNed size if the tail has room, which is the cheap and usual case. */
-extern bool gbm_pending_try_tail(Relation index, const char *row, size_t nbytes);
+extern bool gbm_pending_try_tail(Relation index, GbmTail *tail, const char *row, size_t nbytes);
 
 /* Appends it in any case.  True if the list gained a page. */
 extern bool gbm_pending_append(Relation index, const char *row, size_t nbytes);

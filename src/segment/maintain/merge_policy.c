@@ -27,6 +27,19 @@
 #define INSERT_MERGE_SHARE 4
 #define INSERT_MERGE_MIN_BYTES (UINT64CONST(1) << 20)
 
+/*
+ * A bulk load will soon flush more.  So it puts off a merge of fewer than this many segments, as
+ * long as one that is so many times larger would be allowed too.
+ */
+#define BULK_MERGE_SEGMENTS 16
+#define BULK_MERGE_HEADROOM 4
+
+static bool
+is_for_inserter(GbmMergePolicy policy)
+{
+	return policy == GBM_MERGE_ON_INSERT || policy == GBM_MERGE_ON_BULK_LOAD;
+}
+
 static bool
 may_touch(const GbmSegment *segment, GbmMergePolicy policy)
 {
@@ -70,7 +83,7 @@ candidates_by_size(const GbmDirectory *directory, GbmMergePolicy policy)
 static bool
 is_worthwhile(GbmMergePolicy policy, uint64 nrows, uint64 largest)
 {
-	if (policy == GBM_MERGE_ON_INSERT)
+	if (is_for_inserter(policy))
 		return nrows > INSERT_GROWTH * largest;
 	return nrows <= VACUUM_TRIVIAL_ROWS || nrows >= VACUUM_GROWTH * largest;
 }
@@ -80,7 +93,7 @@ max_input_bytes(const GbmDirectory *directory, GbmMergePolicy policy)
 {
 	uint64 index_bytes = 0;
 
-	if (policy != GBM_MERGE_ON_INSERT)
+	if (!is_for_inserter(policy))
 		return policy == GBM_MERGE_VACUUM_OLD ? PG_UINT64_MAX : YOUNG_MERGE_BYTES;
 	for (int i = 0; i < directory->nsegments; i++)
 		index_bytes += directory->segments[i].row_map.bundle->nbytes;
@@ -111,6 +124,18 @@ choose_by_size(const GbmMerger *merger, const GbmDirectory *directory, GbmMergeP
 			nchosen = i + 1;
 	}
 	return list_truncate(candidates, nchosen);
+}
+
+static bool
+can_wait(const GbmMerger *merger, const GbmDirectory *directory, const List *chosen)
+{
+	GbmMergeSize size = {0};
+	bool fits = list_length(chosen) < BULK_MERGE_SEGMENTS;
+
+	for (int i = 0; fits && i < BULK_MERGE_HEADROOM * list_length(chosen); i++)
+		fits = gbm_merge_size_add(merger, &size, list_nth(chosen, i / BULK_MERGE_HEADROOM));
+	return fits && size.nrows <= YOUNG_MERGE_ROWS &&
+	       size.stored_bytes <= max_input_bytes(directory, GBM_MERGE_ON_BULK_LOAD);
 }
 
 static List *
@@ -158,7 +183,9 @@ gbm_merge_choose(const GbmMerger *merger, const GbmDirectory *directory, GbmMerg
 
 	List *chosen = choose_by_size(merger, directory, policy);
 
-	if (chosen == NIL && policy != GBM_MERGE_ON_INSERT)
+	if (policy == GBM_MERGE_ON_BULK_LOAD && can_wait(merger, directory, chosen))
+		return NIL;
+	if (chosen == NIL && !is_for_inserter(policy))
 		return choose_mostly_dead(merger, directory, policy);
 	return chosen;
 }

@@ -11,6 +11,7 @@
 typedef enum GbmMergePolicy
 {
 	GBM_MERGE_ON_INSERT,    /* young segments, sparingly */
+	GBM_MERGE_ON_BULK_LOAD, /* the same, but more segments at a time */
 	GBM_MERGE_VACUUM_YOUNG, /* young segments, more eagerly */
 	GBM_MERGE_VACUUM_OLD,   /* old segments only */
 	GBM_MERGE_COMPACT       /* whatever leaves fewer segments or fewer dead rows */

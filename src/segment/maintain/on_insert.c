@@ -132,11 +132,11 @@ gbm_reclaim_on_insert(Relation index)
 
 /* One merge for each flush is enough to keep up.  Any backlog is left to later inserters. */
 static void
-merge_once(Relation index, uint32 retry_pages_on_failure)
+merge_once(Relation index, GbmMergePolicy policy, uint32 retry_pages_on_failure)
 {
 	GbmMerger merger = gbm_merger(index);
 	GbmDirectory directory = gbm_directory_current(index);
-	List *inputs = gbm_merge_choose(&merger, &directory, GBM_MERGE_ON_INSERT);
+	List *inputs = gbm_merge_choose(&merger, &directory, policy);
 
 	if (inputs == NIL)
 		return;
@@ -156,7 +156,7 @@ merge_once(Relation index, uint32 retry_pages_on_failure)
  * way of failing, a cancel and a crash included.
  */
 static void
-flush_and_merge(Relation index, const GbmMeta *before)
+flush_and_merge(Relation index, GbmMergePolicy policy, const GbmMeta *before)
 {
 	gbm_set_retry_pages(index, backed_off(before->pending_pages));
 	gbm_flush(index);
@@ -166,14 +166,14 @@ flush_and_merge(Relation index, const GbmMeta *before)
 		gbm_set_retry_pages(index, before->retry_pages);
 		return;
 	}
-	merge_once(index, backed_off(flush_threshold(index, before)));
+	merge_once(index, policy, backed_off(flush_threshold(index, before)));
 	gbm_set_retry_pages(index, 0);
 	try_to_reclaim(index);
 	gbm_unlock(index, GBM_MERGE_LOCK, ExclusiveLock);
 }
 
 static void
-run_round(Relation index)
+run_round(Relation index, GbmMergePolicy policy)
 {
 	GbmMeta meta;
 
@@ -181,16 +181,28 @@ run_round(Relation index)
 		return;
 	gbm_meta_read(index, &meta);
 	if (flush_is_due(index, &meta))
-		flush_and_merge(index, &meta);
+		flush_and_merge(index, policy, &meta);
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
+static void
+run_insert_round(Relation index)
+{
+	run_round(index, GBM_MERGE_ON_INSERT);
+}
+
+static void
+run_bulk_round(Relation index)
+{
+	run_round(index, GBM_MERGE_ON_BULK_LOAD);
+}
+
 void
-gbm_maintain_on_insert(Relation index)
+gbm_maintain_on_insert(Relation index, bool is_bulk)
 {
 	GbmMeta meta;
 
 	gbm_meta_read(index, &meta);
 	if (flush_is_due(index, &meta) || should_wait(index, &meta))
-		(void) gbm_try_optional_work(index, run_round);
+		(void) gbm_try_optional_work(index, is_bulk ? run_bulk_round : run_insert_round);
 }

@@ -13,8 +13,9 @@ extern void gbm_reclaim_on_insert(Relation index);
 /*
  * For an inserter that has lengthened the pending list, and holds no buffer lock.  It flushes and
  * merges if that is due.  If another backend is doing so and has fallen behind, it waits for a
- * bounded time.  This is optional work, as optional_work.h defines it.
+ * bounded time.  This is optional work, as optional_work.h defines it.  A bulk load
+ * merges less often.
  */
-extern void gbm_maintain_on_insert(Relation index);
+extern void gbm_maintain_on_insert(Relation index, bool is_bulk);
 
 #endif
