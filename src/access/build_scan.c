@@ -6,10 +6,12 @@
 
 #include <math.h>
 
+#include "access/build_pages.h"
 #include "access/build_scan.h"
 #include "access/parallel.h"
 #include "access/tableam.h"
 #include "commands/progress.h"
+#include "miscadmin.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
 #include "segment/build/budget.h"
@@ -26,10 +28,21 @@
  */
 #define RANGE_FULLNESS 0.9
 
+/*
+ * PostgreSQL's scan takes some time to start, and counts as a scan in the table's statistics.  So
+ * when it must read a block it gets at least this many, and twice as many each time.
+ */
+#define FIRST_HANDOVER_BLOCKS 8
+
 typedef struct Scanner
 {
+	Relation heap;
+	Relation index;
+	IndexInfo *info;
 	GbmBuildPlan *plan;
 	GbmBuilder *builder;
+	GbmPageReader *pages; /* or NULL */
+	double heap_rows;
 	BlockNumber counted_to; /* the range's blocks before this are in the plan's count */
 	uint64 uncounted_rows;
 } Scanner;
@@ -108,12 +121,19 @@ count_progress(Scanner *scanner, BlockNumber block)
 }
 
 static void
-cut_segment(Scanner *scanner)
+count_rows(Scanner *scanner, BlockNumber block, uint32 nrows)
 {
-	gbm_build_report(scanner->plan, GBM_PHASE_ENCODING);
-	gbm_test_point("build_encoding");
-	gbm_builder_cut(scanner->builder);
-	gbm_build_report(scanner->plan, GBM_PHASE_SCANNING);
+	if (unlikely(block - scanner->counted_to >= BLOCKS_PER_REPORT))
+		count_progress(scanner, block);
+	scanner->uncounted_rows += nrows;
+}
+
+static void
+report_cut(void *plan, bool is_done)
+{
+	gbm_build_report(plan, is_done ? GBM_PHASE_SCANNING : GBM_PHASE_ENCODING);
+	if (!is_done)
+		gbm_test_point("build_encoding");
 }
 
 /* A row that is no longer alive may still be visible to an old snapshot, so it is indexed too. */
@@ -123,13 +143,49 @@ take_row(Relation index pg_attribute_unused(), ItemPointer pointer, Datum *value
 {
 	Scanner *scanner = argument;
 	GbmTid tid = gbm_tid_from_pointer(pointer);
-	BlockNumber block = GBM_TID_BLOCK(tid);
 
-	if (unlikely(block - scanner->counted_to >= BLOCKS_PER_REPORT))
-		count_progress(scanner, block);
-	scanner->uncounted_rows++;
-	if (gbm_builder_add(scanner->builder, tid, values, isnull))
-		cut_segment(scanner);
+	count_rows(scanner, GBM_TID_BLOCK(tid), 1);
+	gbm_builder_add(scanner->builder, tid, values, isnull);
+}
+
+/* Returns the first block that it could not read. */
+static BlockNumber
+scan_by_pages(Scanner *scanner, BlockNumber block, BlockNumber end)
+{
+	for (; block < end; block++)
+	{
+		CHECK_FOR_INTERRUPTS();
+
+		const GbmRowBatch *batch = gbm_page_reader_read(scanner->pages, block);
+
+		if (batch == NULL)
+			break;
+		scanner->heap_rows += batch->count;
+		count_rows(scanner, block, batch->count);
+		gbm_builder_add_batch(scanner->builder, batch);
+	}
+	return block;
+}
+
+static void
+scan_range(Scanner *scanner, BlockNumber block, BlockNumber end)
+{
+	scanner->counted_to = block;
+	for (uint64 handover = FIRST_HANDOVER_BLOCKS; block < end; handover *= 2)
+	{
+		if (scanner->pages)
+			block = scan_by_pages(scanner, block, end);
+
+		BlockNumber nblocks = scanner->pages ? Min(handover, end - block) : end - block;
+
+		if (nblocks > 0)
+			scanner->heap_rows +=
+				table_index_build_range_scan(scanner->heap, scanner->index, scanner->info, false,
+			                                 false, false, block, nblocks, take_row, scanner, NULL);
+		block += nblocks;
+	}
+	count_progress(scanner, end);
+	gbm_builder_cut(scanner->builder);
 }
 
 static BlockNumber
@@ -141,23 +197,21 @@ range_start(const GbmBuildPlan *plan, uint32 range)
 GbmBuildOutput
 gbm_build_scan(Relation heap, Relation index, IndexInfo *info, GbmBuildPlan *plan)
 {
-	Scanner scanner = {plan, gbm_builder_begin(index, plan->memory_bytes, GBM_FALLBACK_AS_SET), 0,
-	                   0};
-	GbmBuildOutput output = {0};
+	Scanner scanner = {
+		.heap = heap,
+		.index = index,
+		.info = info,
+		.plan = plan,
+		.builder =
+			gbm_builder_begin(index, plan->memory_bytes, GBM_FALLBACK_AS_SET, report_cut, plan),
+		.pages = gbm_page_reader_begin(heap, index, info),
+	};
 	uint32 range;
 
 	gbm_build_report(plan, GBM_PHASE_SCANNING);
 	while ((range = pg_atomic_fetch_add_u32(&plan->next_range, 1)) < plan->nranges)
-	{
-		BlockNumber start = range_start(plan, range);
-		BlockNumber end = range_start(plan, range + 1);
-
-		scanner.counted_to = start;
-		output.heap_rows += table_index_build_range_scan(
-			heap, index, info, false, false, false, start, end - start, take_row, &scanner, NULL);
-		count_progress(&scanner, end);
-		cut_segment(&scanner);
-	}
-	output.segments = gbm_builder_finish(scanner.builder);
-	return output;
+		scan_range(&scanner, range_start(plan, range), range_start(plan, range + 1));
+	if (scanner.pages)
+		gbm_page_reader_end(scanner.pages);
+	return (GbmBuildOutput){gbm_builder_finish(scanner.builder), scanner.heap_rows};
 }

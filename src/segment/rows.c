@@ -43,7 +43,38 @@ gbm_live_rows_read(Relation index, const GbmSegment *segment, GbmLiveRows *live)
 	}
 	if (nlive != gbm_segment_live_rows(segment))
 		gbm_corrupted(index, "A dead bitmap disagrees with the directory's count.");
+	live->count = nlive;
 	return true;
+}
+
+/* A group's first so many set bits.  The number may lie outside 0 to 31. */
+static uint32
+first_bits(uint32 bits, int64 count)
+{
+	uint32 rest = bits;
+
+	if (count >= GBM_GROUP_BITS)
+		return bits;
+	for (; count > 0; count--)
+		rest &= rest - 1;
+	return bits ^ rest;
+}
+
+GbmLiveRows
+gbm_live_rows_part(const GbmLiveRows *live, uint32 first_row, uint32 count)
+{
+	GbmLiveRows part = {count, live->ngroups, palloc(live->ngroups * sizeof(uint32)),
+	                    palloc(live->ngroups * sizeof(uint32))};
+
+	for (uint32 group = 0; group < live->ngroups; group++)
+	{
+		int64 nskipped = (int64) first_row - live->before[group];
+
+		part.groups[group] = first_bits(live->groups[group], nskipped + count) &
+		                     ~first_bits(live->groups[group], nskipped);
+		part.before[group] = Min(Max(-nskipped, 0), count);
+	}
+	return part;
 }
 
 bool

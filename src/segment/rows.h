@@ -14,6 +14,7 @@
 /* The live rows, which are numbered from 0 in order of position. */
 typedef struct GbmLiveRows
 {
+	uint32 count;
 	uint32 ngroups;
 	uint32 *groups; /* a literal for each group of positions, with the live ones set */
 	uint32 *before; /* for each group, the live rows in earlier ones */
@@ -48,10 +49,13 @@ gbm_group_mask(uint32 nrows, uint32 group)
 /* Allocates in CurrentMemoryContext. */
 extern bool gbm_live_rows_read(Relation index, const GbmSegment *segment, GbmLiveRows *live);
 
+/* The same, as if only so many of the live rows were, from that one on. */
+extern GbmLiveRows gbm_live_rows_part(const GbmLiveRows *live, uint32 first_row, uint32 count);
+
 extern bool gbm_tid_cursor_open(GbmTidCursor *cursor, Relation index, const GbmSegment *segment);
 extern bool gbm_tid_cursor_next(GbmTidCursor *cursor, GbmTid *tid);
 
-/* Fills tids[gbm_segment_live_rows()]. */
+/* Fills tids[live->count]. */
 extern bool gbm_live_tids_read(Relation index, const GbmSegment *segment, const GbmLiveRows *live,
                                GbmTid *tids);
 

@@ -126,6 +126,15 @@ cmp_ok(space_of($node, 'segments'), '>', 10, 'and makes smaller segments');
 answers_well($node, 'small segments');
 run('DROP INDEX ti');
 
+# The values of the expression alone take 22 MB.
+my $LONG = 'CREATE INDEX ti ON t USING gpubitmap (a, b, lpad(id::text, 150), (id / 3.0)) WHERE id > 0';
+cmp_ok(memory_of($LONG, '12MB'), '<', 14_000, 'a segment may be larger than memory');
+is(space_of($node, 'segments'), 1, 'and is whole');
+run('DELETE FROM t WHERE id = 5; VACUUM (INDEX_CLEANUP ON) t');
+cmp_ok(memory_of("SELECT gpubitmap_compact('ti')", '12MB'), '<', 14_000, 'it is rewritten in as little');
+is(run("SELECT DISTINCT rows, dead_rows FROM gpubitmap_info('ti')"), '149999|0', 'and stays whole');
+run('DROP INDEX ti');
+
 # Both engines write the same bitmaps, and so make the same choices.
 my $DESCRIPTION = "SELECT * FROM gpubitmap_info('ti'); DROP INDEX ti";
 is(run("SET gpubitmap.device = cpu; $CREATE; $DESCRIPTION"),

@@ -8,16 +8,18 @@
 #include "miscadmin.h"
 #include "postmaster/autovacuum.h"
 #include "segment/build/budget.h"
+#include "segment/column/pieces.h"
+#include "segment/options.h"
 #include "utils/rel.h"
 
 #define MIN_TOTAL_BYTES ((size_t) 1 << 20)
 #define MAX_BUFFER_BYTES ((size_t) 4 << 20)
 
-/*
- * The most memory that one column may use, and so the limit on its size in a segment.  It also
- * keeps an array column below GBM_MAX_SEGMENT_ROWS entries.
- */
-#define MAX_COLUMN_BYTES ((size_t) 384 << 20)
+/* It also keeps an array column below GBM_MAX_SEGMENT_ROWS entries. */
+#define MAX_PIECE_BYTES GBM_MAX_COLUMN_BYTES
+
+/* A merge of dictionaries holds a value and some buffers for each piece, beside a piece's slots. */
+#define BYTES_PER_MERGED_PIECE (GBM_MAX_KEY_BYTES + GBM_MAX_KEY_BYTES / 2)
 
 /*
  * An entry's slot, mark and position, its place in each of a ranking's two arrays, and the engine's
@@ -49,6 +51,21 @@ gbm_column_cost(const GbmKeyType *type, uint64 nentries, uint64 image_bytes)
 	return nentries * each + image_bytes * (type->kind == GBM_KEY_COMPARED ? 2 : 1);
 }
 
+/*
+ * An engine takes memory for every bitmap of a column, however few rows it encodes.  So where there
+ * may be a bitmap for each of millions of values, a segment is one piece.
+ */
+static int
+count_pieces(Relation index, const GbmKeyType *types, size_t piece_bytes)
+{
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+		if (types[column].is_array)
+			return 1;
+	if (gbm_option_encoding(index) == GBM_ENCODING_EQUALITY)
+		return 1;
+	return Max(Min(piece_bytes / BYTES_PER_MERGED_PIECE, GBM_MAX_PIECES), 1);
+}
+
 GbmBudget
 gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes)
 {
@@ -58,11 +75,13 @@ gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes)
 
 	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
 		if (types[column].is_array || !gbm_key_is_fixed(&types[column]))
-			useful = MAX_COLUMN_BYTES;
+			useful = MAX_PIECE_BYTES;
 
-	budget.column_bytes = Min(total / 8 * 7, useful);
+	budget.piece_bytes = Min(total / 8 * 7, useful);
 	budget.buffer_bytes = Min(total / 32, MAX_BUFFER_BYTES);
-	budget.spool_bytes = total - budget.column_bytes - budget.buffer_bytes;
-	budget.max_rows = Min(budget.column_bytes / ENTRY_BYTES, GBM_TARGET_SEGMENT_ROWS);
+	budget.spool_bytes = total - budget.piece_bytes - budget.buffer_bytes;
+	budget.piece_rows = Min(budget.piece_bytes / ENTRY_BYTES, GBM_TARGET_SEGMENT_ROWS);
+	budget.max_pieces = count_pieces(index, types, budget.piece_bytes);
+	budget.max_rows = Min(budget.piece_rows * budget.max_pieces, GBM_TARGET_SEGMENT_ROWS);
 	return budget;
 }

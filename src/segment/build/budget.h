@@ -9,12 +9,17 @@
 
 #define GBM_TARGET_SEGMENT_ROWS (1u << 22)
 
+/* The most that the images of one column of a segment may take, repeats included. */
+#define GBM_MAX_COLUMN_BYTES ((size_t) 384 << 20)
+
 typedef struct GbmBudget
 {
-	size_t column_bytes; /* to encode one column */
+	size_t piece_bytes;  /* to encode one piece of one column */
 	size_t spool_bytes;  /* for rows that wait, beyond which they go to a temporary file */
 	size_t buffer_bytes; /* for pages that wait to be written */
-	uint32 max_rows;
+	uint32 piece_rows;
+	int max_pieces;
+	uint32 max_rows; /* of a segment */
 } GbmBudget;
 
 /* maintenance_work_mem, or autovacuum_work_mem where that applies. */
@@ -22,7 +27,7 @@ extern size_t gbm_maintenance_bytes(void);
 
 extern GbmBudget gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes);
 
-/* The memory that encoding a column takes at its peak. */
+/* The memory that encoding a piece of a column takes at its peak. */
 extern uint64 gbm_column_cost(const GbmKeyType *type, uint64 nentries, uint64 image_bytes);
 
 #endif

@@ -1,242 +1,96 @@
 /*
  * builder.c
- *	  Spools rows by column, and feeds the columns to the segment writer.
+ *	  Spools rows by column, divides them into pieces and segments, and feeds the segment writer.
  *
- * In its stream an entry is a GbmMark, followed for a value by its key or by its length and image.
- * An array's entries are followed by END_OF_ROW.
+ * Only the rows of one piece are ever sorted.  So a row that belongs before the end of an earlier
+ * piece starts a new segment.  A heap scan gives a block's rows out of order where it has HOT
+ * chains, so a piece that is nearly full ends with its block.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "segment/build/builder.h"
 #include "segment/build/segment_writer.h"
-#include "segment/build/spool.h"
-#include "segment/elements.h"
 #include "segment/image.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#define END_OF_ROW 0xFF
+#define NEARLY_ALL(amount) ((amount) - (amount) / 16)
 
 struct GbmBuilder
 {
 	GbmRowSource source;
+	GbmCutCallback on_cut;
+	void *argument;
 	MemoryContext result_context;
 	MemoryContext context;
 	MemoryContext row_context;
-	GbmSpool *spool;
-	GbmStream *streams; /* one for each column, and then the TIDs' */
-	int ncolumns;
-	GbmColumnSize sizes[INDEX_MAX_KEYS]; /* unused where is_plain_key() */
 	List *segments;
+	GbmSpool *spool;
+
+	/* The segment so far, and its last piece, which source does not yet count. */
+	uint32 nrows;
+	uint32 piece_rows;
+	uint64 piece_cost;  /* of the dearest column that is not of plain keys */
+	uint64 image_bytes; /* of the column that has most */
+	GbmTid greatest_tid;
+	GbmTid greatest_earlier_tid; /* in the pieces before */
+
+	GbmPacker tids;
+	uint64 tids_offsets[GBM_MAX_PIECES + 1];
+	int ncolumns;
+	GbmSpooledColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
 
-static inline bool
-is_plain_key(const GbmKeyType *type)
+GbmRowBatch *
+gbm_row_batch_create(Relation index)
 {
-	return gbm_key_is_fixed(type) && !type->is_array;
-}
-
-static inline void
-put_mark(GbmStream *stream, uint8 mark)
-{
-	gbm_stream_write(stream, &mark, sizeof(mark));
-}
-
-static inline uint8
-get_mark(GbmStream *stream)
-{
-	uint8 mark;
-
-	gbm_stream_read(stream, &mark, sizeof(mark));
-	return mark;
-}
-
-static inline void
-put_key(GbmStream *stream, const GbmKeyType *type, Datum value)
-{
-	uint64 key = gbm_key_from_datum(type, value);
-	uint32 narrow = (uint32) (key - type->min_key);
-
-	if (type->typlen > (int16) sizeof(narrow))
-		gbm_stream_write(stream, &key, sizeof(key));
-	else
-		gbm_stream_write(stream, &narrow, sizeof(narrow));
-}
-
-static inline uint64
-get_key(GbmStream *stream, const GbmKeyType *type)
-{
-	uint64 key;
-	uint32 narrow;
-
-	if (type->typlen > (int16) sizeof(narrow))
-	{
-		gbm_stream_read(stream, &key, sizeof(key));
-		return key;
-	}
-	gbm_stream_read(stream, &narrow, sizeof(narrow));
-	return type->min_key + narrow;
+	return palloc0(offsetof(GbmRowBatch, columns) +
+	               IndexRelationGetNumberOfKeyAttributes(index) * sizeof(GbmColumnBatch));
 }
 
 static void
-put_entry(GbmBuilder *builder, int column, GbmMark mark, Datum value)
-{
-	const GbmKeyType *type = &builder->source.types[column];
-	GbmStream *stream = &builder->streams[column];
-	GbmColumnSize *size = &builder->sizes[column];
-	GbmImage image;
-
-	size->nentries++;
-	put_mark(stream, mark);
-	if (mark != GBM_MARK_VALUE)
-		return;
-	if (gbm_key_is_fixed(type))
-	{
-		put_key(stream, type, value);
-		return;
-	}
-	gbm_image_of(type, value, &image);
-	gbm_stream_write(stream, &image.nbytes, sizeof(image.nbytes));
-	gbm_stream_write(stream, image.bytes, image.nbytes);
-	size->nimages++;
-	size->image_bytes += image.nbytes;
-}
-
-static void
-put_elements(GbmBuilder *builder, int column, Datum array)
-{
-	GbmElements elements;
-	bool any_null = false;
-	Datum value;
-	bool isnull;
-
-	CHECK_FOR_INTERRUPTS();
-	gbm_elements_begin(&elements, &builder->source.types[column], array);
-	while (gbm_elements_next(&elements, &value, &isnull))
-	{
-		any_null |= isnull;
-		if (!isnull)
-			put_entry(builder, column, GBM_MARK_VALUE, value);
-	}
-	if (any_null)
-		put_entry(builder, column, GBM_MARK_NULL_ELEMENT, (Datum) 0);
-}
-
-/* Spools an array or an image, whose size must be added up.  True if the column is now full. */
-static bool
-put_sized_value(GbmBuilder *builder, int column, Datum value, bool isnull)
-{
-	const GbmKeyType *type = &builder->source.types[column];
-	const GbmColumnSize *size = &builder->sizes[column];
-	MemoryContext caller = MemoryContextSwitchTo(builder->row_context);
-
-	if (!isnull && (type->is_array || type->typlen < 0))
-		value = gbm_value_detoast(builder->source.index, column, value);
-	if (isnull)
-		put_entry(builder, column, GBM_MARK_NULL_ROW, value);
-	else if (type->is_array)
-		put_elements(builder, column, value);
-	else
-		put_entry(builder, column, GBM_MARK_VALUE, value);
-	if (type->is_array)
-		put_mark(&builder->streams[column], END_OF_ROW);
-
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(builder->row_context);
-	return gbm_column_cost(type, size->nentries, size->image_bytes) >=
-	       builder->source.budget.column_bytes;
-}
-
-bool
-gbm_builder_add(GbmBuilder *builder, GbmTid tid, const Datum *values, const bool *isnull)
-{
-	int ncolumns = builder->ncolumns;
-	const GbmKeyType *types = builder->source.types;
-	GbmStream *streams = builder->streams;
-	bool full = ++builder->source.nrows >= builder->source.budget.max_rows;
-
-	gbm_stream_write(&streams[ncolumns], &tid, sizeof(tid));
-	for (int column = 0; column < ncolumns; column++)
-	{
-		if (!is_plain_key(&types[column]))
-			full |= put_sized_value(builder, column, values[column], isnull[column]);
-		else if (isnull[column])
-			put_mark(&streams[column], GBM_MARK_NULL_ROW);
-		else
-		{
-			put_mark(&streams[column], GBM_MARK_VALUE);
-			put_key(&streams[column], &types[column], values[column]);
-		}
-	}
-	return full;
-}
-
-static void
-read_tids(GbmRowSource *source, GbmTid *tids)
+read_tids(GbmRowSource *source, int piece, GbmTid *tids)
 {
 	GbmBuilder *builder = (GbmBuilder *) source;
-	GbmStream *stream = &builder->streams[builder->ncolumns];
 
-	gbm_stream_rewind(stream);
-	gbm_stream_read(stream, tids, source->nrows * sizeof(GbmTid));
-}
-
-static uint64
-get_image(GbmStream *stream, GbmEntries *entries)
-{
-	uint32 nbytes;
-
-	gbm_stream_read(stream, &nbytes, sizeof(nbytes));
-	gbm_stream_read(stream, gbm_entries_add_image(entries, nbytes), nbytes);
-	return entries->nimages - 1;
+	gbm_unpack(builder->tids.stream, builder->tids_offsets[piece], source->piece_rows[piece], NULL,
+	           tids, 0);
 }
 
 static void
-read_column(GbmRowSource *source, int column, GbmEntries *entries)
+read_column(GbmRowSource *source, int piece, int column, GbmEntries *entries)
 {
-	GbmBuilder *builder = (GbmBuilder *) source;
-	const GbmKeyType type = source->types[column];
-	GbmStream *stream = &builder->streams[column];
-	GbmColumnSize size = builder->sizes[column];
-	uint32 row = 0;
+	gbm_spooled_column_read(&((GbmBuilder *) source)->columns[column], piece, entries);
+}
 
-	if (is_plain_key(&type))
-		size.nentries = source->nrows;
-	gbm_entries_prepare(entries, &type, size);
-	gbm_stream_rewind(stream);
-
-	uint64 *slots = entries->slots;
-	uint8 *marks = entries->marks;
-
-	for (uint32 i = 0; i < size.nentries; i++)
-	{
-		uint8 mark = get_mark(stream);
-
-		if (type.is_array)
-		{
-			for (; mark == END_OF_ROW; row++)
-				mark = get_mark(stream);
-			entries->rows[i] = row;
-		}
-		marks[i] = mark;
-		if (mark != GBM_MARK_VALUE)
-			slots[i] = GBM_NULL_CODE;
-		else
-			slots[i] =
-				gbm_key_is_fixed(&type) ? get_key(stream, &type) : get_image(stream, entries);
-	}
-	entries->count = size.nentries;
+static void
+begin_segment(GbmBuilder *builder)
+{
+	gbm_spool_reset(builder->spool);
+	gbm_packer_begin(&builder->tids, gbm_stream_create(builder->spool));
+	for (int column = 0; column < builder->ncolumns; column++)
+		gbm_spooled_column_begin(&builder->columns[column], &builder->source.types[column],
+		                         builder->spool);
+	builder->source.npieces = 0;
+	builder->nrows = 0;
+	builder->image_bytes = 0;
+	builder->greatest_tid = 0;
+	builder->greatest_earlier_tid = 0;
 }
 
 GbmBuilder *
-gbm_builder_begin(Relation index, size_t memory_bytes, GbmFallback fallback)
+gbm_builder_begin(Relation index, size_t memory_bytes, GbmFallback fallback, GbmCutCallback on_cut,
+                  void *argument)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap builder", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	GbmBuilder *builder = palloc0(sizeof(GbmBuilder));
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
+	GbmBuilder *builder =
+		palloc0(offsetof(GbmBuilder, columns) + ncolumns * sizeof(GbmSpooledColumn));
 	GbmKeyType *types = gbm_key_types(index);
+	int nstreams = 1;
 
 	builder->source = (GbmRowSource){
 		.index = index,
@@ -246,30 +100,208 @@ gbm_builder_begin(Relation index, size_t memory_bytes, GbmFallback fallback)
 		.read_tids = read_tids,
 		.read_column = read_column,
 	};
+	builder->on_cut = on_cut;
+	builder->argument = argument;
 	builder->result_context = caller;
 	builder->context = context;
 	builder->row_context = AllocSetContextCreate(context, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
-	builder->ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
-	builder->spool = gbm_spool_create(builder->ncolumns + 1, builder->source.budget.spool_bytes);
-	builder->streams = gbm_spool_streams(builder->spool);
+	builder->ncolumns = ncolumns;
+	for (int column = 0; column < ncolumns; column++)
+		nstreams += gbm_spooled_column_streams(&types[column]);
+	builder->spool = gbm_spool_create(nstreams, builder->source.budget.spool_bytes);
+	begin_segment(builder);
 	MemoryContextSwitchTo(caller);
 	return builder;
+}
+
+static void
+end_piece(GbmBuilder *builder)
+{
+	if (builder->piece_rows == 0)
+		return;
+
+	int piece = builder->source.npieces++;
+
+	gbm_packer_flush(&builder->tids);
+	builder->tids_offsets[piece + 1] = gbm_stream_length(builder->tids.stream);
+	for (int column = 0; column < builder->ncolumns; column++)
+		gbm_spooled_column_end_piece(&builder->columns[column], piece, builder->piece_rows);
+	builder->source.piece_rows[piece] = builder->piece_rows;
+	builder->piece_rows = 0;
+	builder->piece_cost = 0;
+	builder->greatest_earlier_tid = builder->greatest_tid;
 }
 
 void
 gbm_builder_cut(GbmBuilder *builder)
 {
-	if (builder->source.nrows == 0)
+	if (builder->nrows == 0)
 		return;
 
 	MemoryContext caller = MemoryContextSwitchTo(builder->result_context);
 
+	if (builder->on_cut)
+		builder->on_cut(builder->argument, false);
+	end_piece(builder);
 	builder->segments = lappend(builder->segments, gbm_segment_write(&builder->source));
+	begin_segment(builder);
+	if (builder->on_cut)
+		builder->on_cut(builder->argument, true);
 	MemoryContextSwitchTo(caller);
+}
 
-	gbm_spool_reset(builder->spool);
-	builder->source.nrows = 0;
-	memset(builder->sizes, 0, sizeof(builder->sizes));
+static bool
+is_last_piece(const GbmBuilder *builder)
+{
+	return builder->source.npieces + 1 == builder->source.budget.max_pieces;
+}
+
+static bool
+should_end_with_block(const GbmBuilder *builder)
+{
+	const GbmBudget *budget = &builder->source.budget;
+	bool can_hold_the_rest =
+		budget->max_rows - builder->nrows <= budget->piece_rows - builder->piece_rows;
+
+	return !is_last_piece(builder) &&
+	       (builder->piece_cost >= NEARLY_ALL(budget->piece_bytes) ||
+	        (builder->piece_rows >= NEARLY_ALL(budget->piece_rows) && !can_hold_the_rest));
+}
+
+static inline void
+before_row(GbmBuilder *builder, GbmTid tid)
+{
+	if (GBM_TID_BLOCK(tid) > GBM_TID_BLOCK(builder->greatest_tid) && should_end_with_block(builder))
+		end_piece(builder);
+	else if (tid <= builder->greatest_earlier_tid)
+		gbm_builder_cut(builder);
+}
+
+static inline void
+after_rows(GbmBuilder *builder, uint32 count)
+{
+	const GbmBudget *budget = &builder->source.budget;
+
+	builder->nrows += count;
+	builder->piece_rows += count;
+
+	bool piece_is_full =
+		builder->piece_rows >= budget->piece_rows || builder->piece_cost >= budget->piece_bytes;
+
+	if (builder->nrows >= budget->max_rows || builder->image_bytes >= GBM_MAX_COLUMN_BYTES ||
+	    (piece_is_full && is_last_piece(builder)))
+		gbm_builder_cut(builder);
+	else if (piece_is_full)
+		end_piece(builder);
+}
+
+static void
+note_size(GbmBuilder *builder, const GbmSpooledColumn *column)
+{
+	GbmColumnSize size = column->size;
+	uint64 cost = gbm_column_cost(column->type, size.nentries, size.image_bytes);
+	uint64 image_bytes = column->pieces[builder->source.npieces].images_offset + size.image_bytes;
+
+	builder->piece_cost = Max(builder->piece_cost, cost);
+	builder->image_bytes = Max(builder->image_bytes, image_bytes);
+}
+
+static void
+add_sized_value(GbmBuilder *builder, int number, Datum value, bool isnull)
+{
+	GbmSpooledColumn *column = &builder->columns[number];
+	MemoryContext caller = MemoryContextSwitchTo(builder->row_context);
+
+	if (!isnull && (column->type->is_array || column->type->typlen < 0))
+		value = gbm_value_detoast(builder->source.index, number, value);
+	gbm_spooled_column_add_sized(column, builder->piece_rows, value, isnull);
+	note_size(builder, column);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(builder->row_context);
+}
+
+void
+gbm_builder_add(GbmBuilder *builder, GbmTid tid, const Datum *values, const bool *isnull)
+{
+	before_row(builder, tid);
+	gbm_pack(&builder->tids, GBM_MARK_VALUE, tid);
+	builder->greatest_tid = Max(builder->greatest_tid, tid);
+	for (int column = 0; column < builder->ncolumns; column++)
+	{
+		if (gbm_is_plain_key(&builder->source.types[column]))
+			gbm_spooled_column_add_key(&builder->columns[column], values[column], isnull[column]);
+		else
+			add_sized_value(builder, column, values[column], isnull[column]);
+	}
+	after_rows(builder, 1);
+}
+
+static bool
+fits_whole(const GbmBuilder *builder, const GbmRowBatch *batch)
+{
+	const GbmBudget *budget = &builder->source.budget;
+
+	if (builder->piece_rows + batch->count > budget->piece_rows ||
+	    builder->nrows + batch->count > budget->max_rows)
+		return false;
+	for (uint32 i = 0; builder->source.npieces > 0 && i < batch->count; i++)
+		if (batch->tids[i] <= builder->greatest_earlier_tid)
+			return false;
+	for (int column = 0; column < builder->ncolumns; column++)
+	{
+		const GbmKeyType *type = &builder->source.types[column];
+		GbmColumnSize size = builder->columns[column].size;
+
+		if (!gbm_is_plain_key(type) &&
+		    (!gbm_batch_measure(type, &batch->columns[column], batch->count, &size) ||
+		     gbm_column_cost(type, size.nentries, size.image_bytes) >= budget->piece_bytes))
+			return false;
+	}
+	return true;
+}
+
+static void
+add_one_by_one(GbmBuilder *builder, const GbmRowBatch *batch)
+{
+	Datum values[INDEX_MAX_KEYS];
+	bool isnull[INDEX_MAX_KEYS];
+
+	for (uint32 i = 0; i < batch->count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		for (int column = 0; column < builder->ncolumns; column++)
+		{
+			values[column] = batch->columns[column].values[i];
+			isnull[column] = batch->columns[column].isnull[i];
+		}
+		gbm_builder_add(builder, batch->tids[i], values, isnull);
+	}
+}
+
+void
+gbm_builder_add_batch(GbmBuilder *builder, const GbmRowBatch *batch)
+{
+	if (batch->count == 0)
+		return;
+	before_row(builder, batch->tids[0]);
+	if (!fits_whole(builder, batch))
+	{
+		add_one_by_one(builder, batch);
+		return;
+	}
+
+	gbm_pack_many(&builder->tids, NULL, batch->tids, batch->count);
+	for (uint32 i = 0; i < batch->count; i++)
+		builder->greatest_tid = Max(builder->greatest_tid, batch->tids[i]);
+	for (int number = 0; number < builder->ncolumns; number++)
+	{
+		GbmSpooledColumn *column = &builder->columns[number];
+
+		gbm_spooled_column_add_batch(column, &batch->columns[number], batch->count);
+		if (!gbm_is_plain_key(column->type))
+			note_size(builder, column);
+	}
+	after_rows(builder, batch->count);
 }
 
 List *

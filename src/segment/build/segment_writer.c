@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "engine/row_map.h"
 #include "miscadmin.h"
+#include "segment/build/row_map_writer.h"
 #include "segment/build/segment_writer.h"
 #include "segment/column/writer.h"
 #include "storage/page.h"
@@ -26,31 +26,25 @@ typedef struct NumberedTid
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-typedef struct RowMapHost
+/* The position that each row of a piece gets within it, if they did not come in order. */
+typedef struct Order
 {
-	GbmHost host;
-	GbmBundleWriter *bundle;
-} RowMapHost;
+	bool is_needed;
+	uint64 offset; /* in the stream of positions */
+} Order;
 
-static bool
-write_row_map_bytes(GbmHost *host, const void *bytes, size_t nbytes)
+typedef struct SegmentWriter
 {
-	gbm_bundle_write(((RowMapHost *) host)->bundle, bytes, nbytes);
-	return true;
-}
+	GbmPieces pieces;
+	GbmRowSource *source;
+	int column;
+	MemoryContext context;
 
-static bool
-proceed(GbmHost *host pg_attribute_unused())
-{
-	CHECK_FOR_INTERRUPTS();
-	return true;
-}
-
-static void
-write_engine_bytes(GbmCaller *caller, const void *bytes, size_t nbytes)
-{
-	gbm_bundle_write(((GbmColumnWriter *) caller)->bundle, bytes, nbytes);
-}
+	Order orders[GBM_MAX_PIECES];
+	uint32 *lone_positions; /* of a segment that is one piece */
+	GbmSpool *spool;        /* for those of any other */
+	GbmStream *positions;
+} SegmentWriter;
 
 static bool
 tids_ascend(const GbmTid *tids, uint32 nrows)
@@ -80,36 +74,98 @@ order_rows(Relation index, GbmTid *tids, uint32 nrows, uint32 *positions)
 		tids[position] = tid;
 		positions[numbered[position].row] = position;
 	}
+	pfree(numbered);
 }
 
-/* Returns each row's position, allocated in the given context, or NULL if they came in order. */
-static uint32 *
-write_row_map(GbmRowSource *source, GbmBundleWriter *bundle, GbmSegment *segment,
-              MemoryContext context)
+static void
+remember_order(SegmentWriter *writer, int piece, uint32 *positions, uint32 nrows)
 {
-	uint32 nrows = source->nrows;
-	GbmTid *tids = palloc(nrows * sizeof(GbmTid));
-	uint32 *positions = NULL;
-	RowMapHost host = {{.proceed = proceed, .write = write_row_map_bytes}, bundle};
-
-	source->read_tids(source, tids);
-	if (!tids_ascend(tids, nrows))
+	writer->orders[piece].is_needed = true;
+	if (writer->pieces.count == 1)
 	{
-		positions = MemoryContextAlloc(context, nrows * sizeof(uint32));
-		order_rows(source->index, tids, nrows, positions);
+		writer->lone_positions = positions;
+		return;
+	}
+	if (writer->positions == NULL)
+		writer->positions = gbm_stream_create(writer->spool);
+	writer->orders[piece].offset = gbm_stream_length(writer->positions);
+	gbm_stream_write(writer->positions, positions, nrows * sizeof(uint32));
+	pfree(positions);
+}
+
+static void
+arrange(const SegmentWriter *writer, int piece, GbmEntries *entries)
+{
+	uint32 nrows = writer->source->piece_rows[piece];
+
+	if (writer->pieces.count == 1 || !writer->orders[piece].is_needed)
+	{
+		gbm_entries_arrange(entries, nrows, writer->lone_positions);
+		return;
 	}
 
-	segment->nrows = nrows;
-	segment->first_block = GBM_TID_BLOCK(tids[0]);
-	segment->last_block = GBM_TID_BLOCK(tids[nrows - 1]);
-	for (uint32 i = 0; i < nrows; i++)
-		segment->max_offset = Max(segment->max_offset, GBM_TID_OFFSET(tids[i]));
+	uint32 *positions = palloc(nrows * sizeof(uint32));
 
-	if (gbm_row_map_write(&host.host, tids, nrows) != GBM_OK)
-		elog(ERROR, "could not write a row map of index \"%s\"",
-		     RelationGetRelationName(source->index));
-	segment->row_map = gbm_bundle_end_blob(bundle);
-	return positions;
+	gbm_stream_read_at(writer->positions, writer->orders[piece].offset, positions,
+	                   nrows * sizeof(uint32));
+	gbm_entries_arrange(entries, nrows, positions);
+	pfree(positions);
+}
+
+/* TIDs are sorted at their first reading, and later put in order as a column is. */
+static void
+read_tids(GbmPieces *pieces, int piece)
+{
+	SegmentWriter *writer = (SegmentWriter *) pieces;
+	GbmRowSource *source = writer->source;
+	const GbmKeyType numbers = {.kind = GBM_KEY_INTEGER};
+	GbmEntries *entries = &pieces->entries;
+	uint32 nrows = source->piece_rows[piece];
+
+	gbm_entries_prepare(entries, &numbers, (GbmColumnSize){.nentries = nrows});
+	entries->count = nrows;
+	memset(entries->marks, GBM_MARK_VALUE, nrows);
+	source->read_tids(source, piece, entries->slots);
+	if (writer->orders[piece].is_needed)
+		arrange(writer, piece, entries);
+	else if (!tids_ascend(entries->slots, nrows))
+	{
+		uint32 *positions = MemoryContextAlloc(writer->context, nrows * sizeof(uint32));
+
+		order_rows(source->index, entries->slots, nrows, positions);
+		remember_order(writer, piece, positions, nrows);
+	}
+}
+
+static void
+read_column(GbmPieces *pieces, int piece)
+{
+	SegmentWriter *writer = (SegmentWriter *) pieces;
+
+	writer->source->read_column(writer->source, piece, writer->column, &pieces->entries);
+	arrange(writer, piece, &pieces->entries);
+}
+
+static void
+write_blobs(SegmentWriter *writer, GbmBundleWriter *bundle, GbmSegment *segment)
+{
+	GbmRowSource *source = writer->source;
+	GbmPieces *pieces = &writer->pieces;
+	GbmColumnWriter output = {{.index = source->index, .fallback = source->fallback}, bundle};
+
+	pieces->read = read_tids;
+	gbm_pieces_reset(pieces);
+	gbm_write_row_map(pieces, bundle, segment);
+
+	pieces->read = read_column;
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(source->index); column++)
+	{
+		MemoryContextReset(CurrentMemoryContext);
+		gbm_pieces_reset(pieces);
+		writer->column = column;
+		segment->columns[column] =
+			gbm_column_write(&output, &source->types[column], pieces, segment->nrows);
+	}
 }
 
 GbmSegment *
@@ -117,34 +173,28 @@ gbm_segment_write(GbmRowSource *source)
 {
 	int ncolumns = IndexRelationGetNumberOfKeyAttributes(source->index);
 	GbmSegment *segment = palloc0(sizeof(GbmSegment));
-	GbmColumnWriter writer = {
-		.caller = {.index = source->index,
-	               .fallback = source->fallback,
-	               .write = write_engine_bytes},
-		.bundle = gbm_bundle_begin(source->index, gbm_random_id(), source->budget.buffer_bytes),
+	GbmBundleWriter *bundle =
+		gbm_bundle_begin(source->index, gbm_random_id(), source->budget.buffer_bytes);
+	SegmentWriter writer = {
+		.source = source,
+		.context = AllocSetContextCreate(CurrentMemoryContext, "gpubitmap segment",
+	                                     ALLOCSET_DEFAULT_SIZES),
 	};
 
 	segment->columns = palloc(ncolumns * sizeof(GbmSegmentColumn));
 
-	MemoryContext segment_context =
-		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap segment", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext column_context =
-		AllocSetContextCreate(segment_context, "gpubitmap column", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(column_context);
-	const uint32 *positions = write_row_map(source, writer.bundle, segment, segment_context);
-	GbmEntries entries = {.context = segment_context};
+	MemoryContext caller = MemoryContextSwitchTo(writer.context);
 
-	for (int column = 0; column < ncolumns; column++)
-	{
-		MemoryContextReset(column_context);
-		source->read_column(source, column, &entries);
-		gbm_entries_arrange(&entries, source->nrows, positions);
-		segment->columns[column] =
-			gbm_column_write(&writer, &source->types[column], &entries, source->nrows);
-	}
-	gbm_bundle_finish(writer.bundle);
+	gbm_pieces_begin(&writer.pieces, source->npieces, source->budget.piece_bytes);
+	writer.spool = gbm_spool_create_on_disk();
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(writer.context, "gpubitmap column", ALLOCSET_DEFAULT_SIZES));
+	write_blobs(&writer, bundle, segment);
+	gbm_bundle_finish(bundle);
+	gbm_spool_close(writer.spool);
+	gbm_pieces_end(&writer.pieces);
 
 	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(segment_context);
+	MemoryContextDelete(writer.context);
 	return segment;
 }

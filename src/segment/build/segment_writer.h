@@ -1,16 +1,22 @@
 /*
  * segment_writer.h
- *	  Writing one segment, a column at a time, from rows in any order.
+ *	  Writing one segment, a column at a time and a piece at a time.
  */
 #ifndef GBM_SEGMENT_WRITER_H
 #define GBM_SEGMENT_WRITER_H
 
 #include "segment/build/budget.h"
-#include "segment/column/entries.h"
+#include "segment/column/pieces.h"
 #include "segment/segment.h"
 #include "service/client/dispatch.h"
 
-/* Where the rows come from.  Each callback runs once, in a context that is reset afterwards. */
+/*
+ * Where the rows come from.  Each piece has at least one, and fits the budget.  Its rows are in any
+ * order, but come after those of the pieces before it.
+ *
+ * The callbacks run in a context that is reset afterwards.  With several pieces they may be asked
+ * for the same thing again.
+ */
 typedef struct GbmRowSource GbmRowSource;
 struct GbmRowSource
 {
@@ -18,12 +24,13 @@ struct GbmRowSource
 	GbmKeyType *types;
 	GbmBudget budget;
 	GbmFallback fallback;
-	uint32 nrows; /* at least 1 */
+	int npieces;
+	uint32 piece_rows[GBM_MAX_PIECES];
 
-	void (*read_tids)(GbmRowSource *source, GbmTid *tids);
+	void (*read_tids)(GbmRowSource *source, int piece, GbmTid *tids);
 
-	/* Prepares and fills the entries, numbering the rows as read_tids() did. */
-	void (*read_column)(GbmRowSource *source, int column, GbmEntries *entries);
+	/* Prepares and fills the entries, numbering the piece's rows as read_tids() did. */
+	void (*read_column)(GbmRowSource *source, int piece, int column, GbmEntries *entries);
 };
 
 /* Writes the pages, but publishes nothing.  The result is in CurrentMemoryContext. */

@@ -53,22 +53,33 @@ equality_words_of_group(const uint64 *group)
 	return nkeys == 1 && nfills == 0 ? 0 : nkeys + nfills;
 }
 
+/* The piece has two groups or more. */
 static uint64
-equality_bytes(const GbmEntries *entries, uint32 ndistinct)
+equality_words(const GbmEntries *entries)
 {
 	uint64 ngroups = entries->count / GBM_GROUP_BITS;
-	uint64 table_bytes = (uint64) ndistinct * sizeof(uint32);
-
-	if (ngroups < 2)
-		return 2 * table_bytes;
-
 	uint64 nsamples = Max(Min(ngroups / GROUPS_PER_SAMPLE, MAX_SAMPLES), 1);
 	uint64 nwords = 0;
 
 	for (uint64 i = 0; i < nsamples; i++)
 		nwords += equality_words_of_group(entries->slots +
 		                                  (1 + i * (ngroups - 1) / nsamples) * GBM_GROUP_BITS);
-	return table_bytes + nwords * ngroups / nsamples * sizeof(uint32);
+	return nwords * ngroups / nsamples;
+}
+
+static bool
+equality_fits(GbmPieces *pieces, uint32 ndistinct, uint64 max_bytes)
+{
+	uint64 nwords = ndistinct;
+
+	for (int piece = 0; piece < pieces->count && nwords * sizeof(uint32) <= max_bytes; piece++)
+	{
+		if (pieces->each[piece].nentries < 2 * GBM_GROUP_BITS)
+			nwords += ndistinct;
+		else
+			nwords += equality_words(gbm_pieces_load(pieces, piece));
+	}
+	return nwords * sizeof(uint32) <= max_bytes;
 }
 
 /* As if no slice compressed. */
@@ -79,12 +90,11 @@ sliced_bytes(uint64 ncodes, uint32 nrows)
 }
 
 static GbmEncoding
-choose_encoding(const GbmEntries *entries, uint32 ndistinct)
+choose_encoding(GbmPieces *pieces, uint32 ndistinct, uint32 nrows)
 {
-	uint64 allowance = Max((uint64) entries->count * EQUALITY_BYTES_PER_ROW,
-	                       sliced_bytes(ndistinct, entries->count));
+	uint64 allowance = Max((uint64) nrows * EQUALITY_BYTES_PER_ROW, sliced_bytes(ndistinct, nrows));
 
-	return ndistinct <= EQUALITY_MAX_VALUES && equality_bytes(entries, ndistinct) <= allowance
+	return ndistinct <= EQUALITY_MAX_VALUES && equality_fits(pieces, ndistinct, allowance)
 	           ? GBM_ENCODING_EQUALITY
 	           : GBM_ENCODING_SLICED;
 }
@@ -118,15 +128,16 @@ offsets_are_too_sparse(const GbmSegmentColumn *column, uint32 nrows)
 
 GbmCoding
 gbm_coding_choose(const GbmKeyType *type, int option, const GbmSegmentColumn *column,
-                  const GbmEntries *entries)
+                  GbmPieces *pieces)
 {
 	if (type->is_array)
 		return (GbmCoding){GBM_ENCODING_ELEMENTS, false};
 
-	GbmEncoding encoding = option == GBM_ENCODING_AUTO ? choose_encoding(entries, column->ndistinct)
-	                                                   : (GbmEncoding) option;
+	GbmEncoding encoding = option == GBM_ENCODING_AUTO
+	                           ? choose_encoding(pieces, column->ndistinct, column->nentries)
+	                           : (GbmEncoding) option;
 
 	return (GbmCoding){encoding, type->kind == GBM_KEY_INTEGER && column->ndistinct > 0 &&
-	                                 offsets_are_smaller(encoding, column, entries->count) &&
-	                                 !offsets_are_too_sparse(column, entries->count)};
+	                                 offsets_are_smaller(encoding, column, column->nentries) &&
+	                                 !offsets_are_too_sparse(column, column->nentries)};
 }

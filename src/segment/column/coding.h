@@ -5,7 +5,7 @@
 #ifndef GBM_CODING_H
 #define GBM_CODING_H
 
-#include "segment/column/entries.h"
+#include "segment/column/pieces.h"
 #include "segment/segment.h"
 
 typedef struct GbmCoding
@@ -15,10 +15,10 @@ typedef struct GbmCoding
 } GbmCoding;
 
 /*
- * The column has its ndistinct, min_key and max_key.  Slots must be equal exactly where keys are.
- * The option is a GbmEncoding, or GBM_ENCODING_AUTO.
+ * The column has its nentries, ndistinct, min_key and max_key.  Within a piece, slots must be equal
+ * exactly where keys are.  The option is a GbmEncoding, or GBM_ENCODING_AUTO.
  */
 extern GbmCoding gbm_coding_choose(const GbmKeyType *type, int option,
-                                   const GbmSegmentColumn *column, const GbmEntries *entries);
+                                   const GbmSegmentColumn *column, GbmPieces *pieces);
 
 #endif

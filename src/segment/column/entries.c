@@ -7,18 +7,27 @@
 #include "miscadmin.h"
 #include "segment/column/entries.h"
 
+/* Fresh memory costs page faults, so the old slots serve again unless they are much too many. */
+static void
+make_room(GbmEntries *entries, uint32 count)
+{
+	if (entries->slots && count <= entries->capacity && count + count / 16 >= entries->capacity)
+		return;
+	if (entries->slots)
+		pfree(entries->slots - GBM_GROUP_BITS);
+
+	uint64 *memory =
+		MemoryContextAlloc(entries->context, (GBM_GROUP_BITS + count) * sizeof(uint64) + count);
+
+	entries->capacity = count;
+	entries->slots = memory + GBM_GROUP_BITS;
+	entries->marks = (uint8 *) (entries->slots + count);
+}
+
 void
 gbm_entries_prepare(GbmEntries *entries, const GbmKeyType *type, GbmColumnSize size)
 {
-	if (!entries->slots || entries->capacity != size.nentries)
-	{
-		if (entries->slots)
-			pfree(entries->slots);
-		entries->capacity = size.nentries;
-		entries->slots =
-			MemoryContextAlloc(entries->context, size.nentries * (sizeof(uint64) + sizeof(uint8)));
-		entries->marks = (uint8 *) (entries->slots + size.nentries);
-	}
+	make_room(entries, size.nentries);
 	entries->count = 0;
 	entries->rows = type->is_array ? palloc(size.nentries * sizeof(uint32)) : NULL;
 	entries->nimages = 0;

@@ -8,6 +8,7 @@
 #ifndef GBM_ENTRIES_H
 #define GBM_ENTRIES_H
 
+#include "engine/format.h"
 #include "segment/key.h"
 
 typedef enum GbmMark
@@ -22,9 +23,11 @@ typedef struct GbmEntries
 	MemoryContext context; /* of slots and marks, which serve one column after another */
 	uint32 capacity;
 	uint32 count;
-	uint64 *slots; /* a 64-bit key, or the number of an image; in the end, a code */
-	uint8 *marks;  /* GbmMark */
-	uint32 *rows;  /* for arrays only: each entry's row */
+
+	/* A 64-bit key, or an image's number; in the end, a code.  A group's worth fits before them. */
+	uint64 *slots;
+	uint8 *marks; /* GbmMark */
+	uint32 *rows; /* for arrays only: each entry's row */
 
 	/* Unless keys are 64-bit: image i is bytes[starts[i] .. starts[i + 1]).  Images may repeat. */
 	uint32 nimages;
@@ -51,6 +54,28 @@ gbm_entries_add_image(GbmEntries *entries, uint32 nbytes)
 
 	entries->starts[entries->nimages] = start + nbytes;
 	return entries->bytes + start;
+}
+
+static inline uint32
+gbm_entries_image_bytes(const GbmEntries *entries, uint32 image)
+{
+	return entries->starts[image + 1] - entries->starts[image];
+}
+
+/* For a loop that is at images[i]: starts to fetch what it will need shortly. */
+static inline void
+gbm_entries_prefetch(const GbmEntries *entries, const uint32 *images, uint32 i, uint32 count)
+{
+	const uint32 distance = 16;
+
+	if (i + 2 * distance >= count)
+		return;
+
+	const uint32 *start = &entries->starts[images[i + distance]];
+
+	__builtin_prefetch(&entries->starts[images[i + 2 * distance]]);
+	__builtin_prefetch(entries->bytes + start[0]);
+	__builtin_prefetch(entries->bytes + start[1]);
 }
 
 /* For when the slots have been given 64-bit keys instead. */

@@ -3,7 +3,8 @@
  *	  Builds dictionaries.
  *
  * An engine ranks keys and images.  Where the order is a comparison function's, the engine's
- * ranking still finds the distinct images, and only those are then sorted here.
+ * ranking still finds the distinct images, and only those are then sorted here.  A column of
+ *several pieces is ranked a piece at a time, and the results are merged (key_runs.h).
  */
 #include "postgres.h"
 
@@ -14,6 +15,7 @@
 #include "utils/memutils.h"
 
 #define COMPARISONS_PER_RESET 1024
+#define KEYS_PER_WRITE 1024
 
 typedef struct Sorter
 {
@@ -21,12 +23,6 @@ typedef struct Sorter
 	const Datum *values; /* by the rank of their images */
 	uint64 ncomparisons;
 } Sorter;
-
-static uint32
-image_bytes(const GbmEntries *entries, uint32 image)
-{
-	return entries->starts[image + 1] - entries->starts[image];
-}
 
 /* Runs in a context that holds only what the comparison function leaks. */
 static int
@@ -55,7 +51,8 @@ distinct_values(const GbmKeyType *type, const GbmEntries *entries, const GbmRank
 	size_t total = nbytes;
 
 	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
-		total += gbm_image_value_bytes(type, image_bytes(entries, ranking->firsts[rank]));
+		total +=
+			gbm_image_value_bytes(type, gbm_entries_image_bytes(entries, ranking->firsts[rank]));
 
 	Datum *values = palloc(total);
 	char *space = (char *) values + nbytes;
@@ -65,7 +62,7 @@ distinct_values(const GbmKeyType *type, const GbmEntries *entries, const GbmRank
 		uint32 image = ranking->firsts[rank];
 
 		values[rank] = gbm_image_to_value(type, entries->bytes + entries->starts[image],
-		                                  image_bytes(entries, image), &space);
+		                                  gbm_entries_image_bytes(entries, image), &space);
 	}
 	return values;
 }
@@ -113,14 +110,17 @@ rerank_by_comparison(GbmKeyType *type, const GbmEntries *entries, GbmRanking *ra
 	ranking->firsts = order;
 }
 
-GbmRanking
-gbm_ranking_make(GbmCaller *caller, GbmKeyType *type, const GbmEntries *entries)
+static uint32
+count_ranked(const GbmKeyType *type, const GbmEntries *entries)
 {
-	GbmValues values = {.count = entries->count, .keys = entries->slots};
+	return gbm_key_is_fixed(type) ? entries->count : entries->nimages;
+}
 
-	if (!gbm_key_is_fixed(type))
-		values = (GbmValues){entries->nimages, NULL, entries->bytes, entries->starts};
-
+static GbmRanking
+rank_piece(GbmCaller *caller, GbmKeyType *type, const GbmEntries *entries)
+{
+	GbmValues values = {count_ranked(type, entries), gbm_key_is_fixed(type) ? entries->slots : NULL,
+	                    entries->bytes, entries->starts};
 	GbmRanking ranking = {.ranks = palloc(values.count * sizeof(uint32)),
 	                      .firsts = palloc(values.count * sizeof(uint32))};
 
@@ -131,52 +131,168 @@ gbm_ranking_make(GbmCaller *caller, GbmKeyType *type, const GbmEntries *entries)
 }
 
 static void
-apply_to_keys(const GbmRanking *ranking, GbmEntries *entries, GbmBundleWriter *writer)
+free_arrays(GbmRanking *ranking)
 {
-	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
-		gbm_bundle_write(writer, &entries->slots[ranking->firsts[rank]], sizeof(uint64));
+	pfree(ranking->ranks);
+	pfree(ranking->firsts);
+}
+
+static GbmKeyRuns *
+make_runs(GbmCaller *caller, GbmKeyType *type, GbmPieces *pieces)
+{
+	GbmKeyRuns *runs = gbm_key_runs_begin(type, pieces->spool);
+
+	for (int piece = 0; piece < pieces->count; piece++)
+	{
+		const GbmEntries *entries = gbm_pieces_load(pieces, piece);
+
+		if (pieces->each[piece].nvalues == 0)
+			continue;
+
+		GbmRanking ranking = rank_piece(caller, type, entries);
+
+		gbm_key_runs_add(runs, piece, entries, &ranking, count_ranked(type, entries));
+		free_arrays(&ranking);
+		if (!gbm_key_is_fixed(type))
+		{
+			gbm_pieces_keep(pieces);
+			gbm_entries_free_images(&pieces->entries);
+		}
+	}
+	return runs;
+}
+
+GbmColumnRanking *
+gbm_ranking_make(GbmCaller *caller, GbmKeyType *type, GbmPieces *pieces)
+{
+	GbmColumnRanking *ranking = palloc0(sizeof(GbmColumnRanking));
+
+	ranking->type = type;
+	ranking->pieces = pieces;
+	if (pieces->count > 1)
+	{
+		ranking->runs = make_runs(caller, type, pieces);
+		ranking->ndistinct = gbm_key_runs_merge(ranking->runs);
+		return ranking;
+	}
+
+	const GbmEntries *entries = gbm_pieces_load(pieces, 0);
+
+	if (pieces->each[0].nvalues > 0)
+		ranking->lone = rank_piece(caller, type, entries);
+	ranking->ndistinct = ranking->lone.ndistinct;
+	return ranking;
+}
+
+uint64
+gbm_ranking_key(const GbmColumnRanking *ranking, uint32 rank)
+{
+	if (ranking->runs)
+		return gbm_key_runs_key(ranking->runs, rank);
+	return ranking->pieces->entries.slots[ranking->lone.firsts[rank]];
+}
+
+/* Gathering many before a write lets their cache misses overlap. */
+static void
+write_keys(const GbmRanking *ranking, const GbmEntries *entries, GbmBundleWriter *writer)
+{
+	uint64 keys[KEYS_PER_WRITE];
+
+	for (uint32 first = 0; first < ranking->ndistinct; first += KEYS_PER_WRITE)
+	{
+		uint32 count = Min(ranking->ndistinct - first, KEYS_PER_WRITE);
+
+		for (uint32 i = 0; i < count; i++)
+			keys[i] = entries->slots[ranking->firsts[first + i]];
+		gbm_bundle_write(writer, keys, count * sizeof(uint64));
+	}
 	for (uint32 rank = GBM_GUIDE_STRIDE - 1; rank < ranking->ndistinct; rank += GBM_GUIDE_STRIDE)
 		gbm_bundle_write(writer, &entries->slots[ranking->firsts[rank]], sizeof(uint64));
-	for (uint32 i = 0; i < entries->count; i++)
-		entries->slots[i] = ranking->ranks[i];
 }
 
 static void
-apply_to_images(const GbmRanking *ranking, GbmEntries *entries, GbmBundleWriter *writer)
+write_images(const GbmRanking *ranking, const GbmEntries *entries, GbmBundleWriter *writer)
 {
-	uint32 start = 0;
+	uint32 ends[KEYS_PER_WRITE];
+	uint32 end = 0;
 
-	gbm_bundle_write(writer, &start, sizeof(start));
-	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
+	gbm_bundle_write(writer, &end, sizeof(end));
+	for (uint32 first = 0; first < ranking->ndistinct; first += KEYS_PER_WRITE)
 	{
-		start += image_bytes(entries, ranking->firsts[rank]);
-		gbm_bundle_write(writer, &start, sizeof(start));
+		uint32 count = Min(ranking->ndistinct - first, KEYS_PER_WRITE);
+
+		for (uint32 i = 0; i < count; i++)
+			ends[i] = end += gbm_entries_image_bytes(entries, ranking->firsts[first + i]);
+		gbm_bundle_write(writer, ends, count * sizeof(uint32));
 	}
 	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
-		gbm_bundle_write(writer, entries->bytes + entries->starts[ranking->firsts[rank]],
-		                 image_bytes(entries, ranking->firsts[rank]));
-	for (uint32 i = 0; i < entries->count; i++)
-		if (entries->marks[i] == GBM_MARK_VALUE)
-			entries->slots[i] = ranking->ranks[entries->slots[i]];
+	{
+		uint32 image = ranking->firsts[rank];
+
+		gbm_entries_prefetch(entries, ranking->firsts, rank, ranking->ndistinct);
+		gbm_bundle_write(writer, entries->bytes + entries->starts[image],
+		                 gbm_entries_image_bytes(entries, image));
+	}
+}
+
+static void
+put_ranks(const GbmKeyType *type, const uint32 *ranks, GbmEntries *entries)
+{
+	uint64 *slots = entries->slots;
+
+	if (gbm_key_is_fixed(type))
+		for (uint32 i = 0; i < entries->count; i++)
+			slots[i] = ranks[i];
+	else
+		for (uint32 i = 0; i < entries->count; i++)
+			if (entries->marks[i] == GBM_MARK_VALUE)
+				slots[i] = ranks[slots[i]];
+}
+
+static void
+apply_runs(const GbmColumnRanking *ranking, GbmBundleWriter *writer)
+{
+	GbmPieces *pieces = ranking->pieces;
+
+	gbm_key_runs_write(ranking->runs, writer);
+	for (int piece = 0; piece < pieces->count; piece++)
+	{
+		if (pieces->each[piece].nvalues == 0)
+			continue;
+
+		GbmEntries *entries = gbm_pieces_load(pieces, piece);
+		uint32 *ranks = gbm_key_runs_ranks(ranking->runs, piece);
+
+		put_ranks(ranking->type, ranks, entries);
+		pfree(ranks);
+		gbm_pieces_keep(pieces);
+	}
+}
+
+static void
+apply_lone(const GbmColumnRanking *ranking, GbmBundleWriter *writer)
+{
+	GbmEntries *entries = &ranking->pieces->entries;
+
+	if (gbm_key_is_fixed(ranking->type))
+		write_keys(&ranking->lone, entries, writer);
+	else
+		write_images(&ranking->lone, entries, writer);
+	put_ranks(ranking->type, ranking->lone.ranks, entries);
 }
 
 void
-gbm_ranking_apply(GbmRanking *ranking, GbmEntries *entries, GbmBundleWriter *writer)
+gbm_ranking_apply(GbmColumnRanking *ranking, GbmBundleWriter *writer)
 {
-	if (entries->starts)
-		apply_to_images(ranking, entries, writer);
-	else
-		apply_to_keys(ranking, entries, writer);
+	if (ranking->ndistinct > 0)
+		(ranking->runs ? apply_runs : apply_lone)(ranking, writer);
 	gbm_ranking_free(ranking);
 }
 
 void
-gbm_ranking_free(GbmRanking *ranking)
+gbm_ranking_free(GbmColumnRanking *ranking)
 {
-	if (!ranking->ranks)
-		return;
-	pfree(ranking->ranks);
-	pfree(ranking->firsts);
-	ranking->ranks = NULL;
-	ranking->firsts = NULL;
+	if (ranking->lone.ranks)
+		free_arrays(&ranking->lone);
+	pfree(ranking);
 }

@@ -35,6 +35,13 @@ typedef struct Reader
 	uint64 *lanes;
 } Reader;
 
+/* The codes of the rows that are read. */
+typedef struct UsedCodes
+{
+	uint64 *bits;
+	uint32 count;
+} UsedCodes;
+
 void
 gbm_column_add_size(const GbmKeyType *type, const GbmSegment *segment, int column,
                     GbmColumnSize *size)
@@ -99,8 +106,15 @@ gather_slice(const Reader *reader, uint32 slice, uint32 group, uint32 literal)
 {
 	uint64 *lanes = reader->lanes + LANES_PER_GROUP * group;
 
+#pragma GCC unroll 4
 	for (int j = 0; j < LANES_PER_GROUP; j++)
 		lanes[j] |= spread_bits(literal >> (8 * j)) << (slice % 8);
+}
+
+static inline uint64
+lane_byte(const uint64 *lanes, uint32 bit)
+{
+	return (lanes[bit / 8] >> (8 * (bit % 8))) & 0xFF;
 }
 
 /* Adds the gathered slices to the live rows' codes, from this bit up, and clears the lanes. */
@@ -109,15 +123,21 @@ empty_lanes(const Reader *reader, uint32 first_slice)
 {
 	uint64 *slot = reader->entries->slots + reader->first_entry;
 
-	for (uint32 lane = 0; lane < LANES_PER_GROUP * reader->live->ngroups; lane++)
+	for (uint32 group = 0; group < reader->live->ngroups; group++)
 	{
-		uint8 live = reader->live->groups[lane / LANES_PER_GROUP] >> (8 * (lane % LANES_PER_GROUP));
-		uint64 bytes = reader->lanes[lane];
+		uint64 *lanes = reader->lanes + LANES_PER_GROUP * group;
+		uint32 live = reader->live->groups[group];
 
-		for (; live != 0; live >>= 1, bytes >>= 8)
-			if (live & 1)
-				*slot++ |= (bytes & 0xFF) << first_slice;
-		reader->lanes[lane] = 0;
+		if (live == GBM_LITERAL_MASK)
+		{
+#pragma GCC unroll 31
+			for (uint32 bit = 0; bit < GBM_GROUP_BITS; bit++)
+				*slot++ |= lane_byte(lanes, bit) << first_slice;
+		}
+		else
+			for (; live != 0; live &= live - 1)
+				*slot++ |= lane_byte(lanes, pg_rightmost_one_pos32(live)) << first_slice;
+		memset(lanes, 0, LANES_PER_GROUP * sizeof(uint64));
 	}
 }
 
@@ -225,33 +245,70 @@ check_codes(const Reader *reader)
 	}
 }
 
-static bool
-codes_to_keys(const Reader *reader)
+static inline bool
+is_used(const UsedCodes *used, uint32 code)
 {
-	const GbmSegmentColumn *column = reader->column;
+	return (used->bits[code / 64] >> (code % 64)) & 1;
+}
+
+/* A dictionary may be far larger than the rows that are read need, and than memory. */
+static UsedCodes
+find_used_codes(const Reader *reader)
+{
+	const GbmEntries *entries = reader->entries;
+	uint32 nwords = reader->column->ndistinct / 64 + 1;
+	UsedCodes used = {palloc0(nwords * sizeof(uint64)), 0};
+
+	for (uint32 i = reader->first_entry; i < entries->count; i++)
+		if (entries->marks[i] == GBM_MARK_VALUE)
+			used.bits[entries->slots[i] / 64] |= UINT64CONST(1) << (entries->slots[i] % 64);
+	used.count = pg_popcount((const char *) used.bits, (int) (nwords * sizeof(uint64)));
+	return used;
+}
+
+/* Replaces each code by its rank among the used ones. */
+static void
+close_gaps(const Reader *reader, const UsedCodes *used)
+{
 	GbmEntries *entries = reader->entries;
+	uint32 nwords = reader->column->ndistinct / 64 + 1;
+	uint32 *before = palloc(nwords * sizeof(uint32));
 
-	if (column->dictionary.nbytes == 0)
+	before[0] = 0;
+	for (uint32 i = 1; i < nwords; i++)
+		before[i] = before[i - 1] + pg_popcount64(used->bits[i - 1]);
+	for (uint32 i = reader->first_entry; i < entries->count; i++)
 	{
-		for (uint32 i = reader->first_entry; i < entries->count; i++)
-			entries->slots[i] += column->min_key;
-		return true;
+		uint64 code = entries->slots[i];
+
+		if (entries->marks[i] == GBM_MARK_VALUE)
+			entries->slots[i] =
+				before[code / 64] +
+				pg_popcount64(used->bits[code / 64] & ((UINT64CONST(1) << (code % 64)) - 1));
 	}
+	pfree(before);
+}
 
-	size_t nbytes = gbm_column_value_count(column) * sizeof(uint64);
-	uint64 *keys = palloc(nbytes);
-	bool found = gbm_blob_read(reader->index, &column->dictionary, 0, nbytes, keys);
+static bool
+look_up_keys(const Reader *reader, const UsedCodes *used)
+{
+	GbmEntries *entries = reader->entries;
+	uint64 *keys = palloc(used->count * sizeof(uint64));
+	GbmBlobCursor cursor;
 
-	for (uint32 i = reader->first_entry; found && i < entries->count; i++)
+	gbm_blob_cursor_open(&cursor, reader->index, &reader->column->dictionary, 0);
+	for (uint32 code = 0, nkeys = 0; nkeys < used->count; nkeys += is_used(used, code++))
+		if (!gbm_blob_cursor_read(&cursor, &keys[nkeys], sizeof(uint64)))
+			return false;
+	for (uint32 i = reader->first_entry; i < entries->count; i++)
 		if (entries->marks[i] == GBM_MARK_VALUE)
 			entries->slots[i] = keys[entries->slots[i]];
 	pfree(keys);
-	return found;
+	return true;
 }
 
-/* Copies the images whose images[code] is set, and puts their numbers there. */
 static bool
-copy_images(const Reader *reader, uint32 *images)
+copy_images(const Reader *reader, const UsedCodes *used)
 {
 	const GbmSegmentColumn *column = reader->column;
 	uint64 offset = gbm_dictionary_images_offset(column);
@@ -273,11 +330,8 @@ copy_images(const Reader *reader, uint32 *images)
 
 		if (offset + end > column->dictionary.nbytes)
 			gbm_corrupted(reader->index, "A value lies outside its dictionary.");
-		if (images[code])
-		{
-			images[code] = reader->entries->nimages;
+		if (is_used(used, code))
 			destination = gbm_entries_add_image(reader->entries, nbytes);
-		}
 		if (!gbm_blob_cursor_copy(&bytes, destination, nbytes))
 			return false;
 		start = end;
@@ -286,21 +340,43 @@ copy_images(const Reader *reader, uint32 *images)
 }
 
 static bool
-codes_to_images(const Reader *reader)
+look_up_images(const Reader *reader, const UsedCodes *used)
 {
 	GbmEntries *entries = reader->entries;
-	uint32 *images = palloc0(reader->column->ndistinct * sizeof(uint32));
-
-	for (uint32 i = reader->first_entry; i < entries->count; i++)
-		if (entries->marks[i] == GBM_MARK_VALUE)
-			images[entries->slots[i]] = true;
-
-	bool found = copy_images(reader, images);
+	uint32 first_image = entries->nimages;
 
 	for (uint32 i = reader->first_entry; i < entries->count; i++)
 		entries->slots[i] =
-			entries->marks[i] == GBM_MARK_VALUE ? images[entries->slots[i]] : GBM_NULL_CODE;
-	pfree(images);
+			entries->marks[i] == GBM_MARK_VALUE ? first_image + entries->slots[i] : GBM_NULL_CODE;
+	return copy_images(reader, used);
+}
+
+/* Leaves keys in the slots, or the numbers of images. */
+static bool
+look_up_codes(const Reader *reader)
+{
+	const GbmSegmentColumn *column = reader->column;
+	GbmEntries *entries = reader->entries;
+	bool has_keys = gbm_column_has_keys(reader->type, column);
+
+	if (has_keys && column->dictionary.nbytes == 0)
+	{
+		uint64 *slots = entries->slots;
+		uint64 min_key = column->min_key;
+
+		for (uint32 i = reader->first_entry, count = entries->count; i < count; i++)
+			slots[i] += min_key;
+		return true;
+	}
+
+	UsedCodes used = find_used_codes(reader);
+
+	if (used.count < column->ndistinct)
+		close_gaps(reader, &used);
+
+	bool found = has_keys ? look_up_keys(reader, &used) : look_up_images(reader, &used);
+
+	pfree(used.bits);
 	return found;
 }
 
@@ -325,7 +401,7 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 	gbm_column_check_type(index, type, described, column);
 	if (!type->is_array)
 	{
-		uint32 nrows = gbm_segment_live_rows(segment);
+		uint32 nrows = live->count;
 		uint64 unset = unset_slot(described);
 
 		memset(entries->marks + entries->count, GBM_MARK_VALUE, nrows);
@@ -344,8 +420,7 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 	if (!found)
 		return false;
 	check_codes(&reader);
-	if (gbm_column_is_scaled(described))
-		return codes_to_keys(&reader) &&
-		       gbm_scaled_images(index, described, entries, reader.first_entry);
-	return gbm_key_is_fixed(type) ? codes_to_keys(&reader) : codes_to_images(&reader);
+	return look_up_codes(&reader) &&
+	       (!gbm_column_is_scaled(described) ||
+	        gbm_scaled_images(index, described, entries, reader.first_entry));
 }

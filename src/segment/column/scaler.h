@@ -5,7 +5,7 @@
 #ifndef GBM_SCALER_H
 #define GBM_SCALER_H
 
-#include "segment/column/entries.h"
+#include "segment/column/pieces.h"
 #include "segment/scaling.h"
 #include "storage/bundle.h"
 
@@ -13,7 +13,7 @@
  * If the scaling is used, this puts keys in the slots that hold a value, frees the images, and
  * writes the strays.  If it is declined, nothing has changed.
  */
-extern GbmScaling gbm_scale_column(const GbmKeyType *type, GbmEntries *entries,
+extern GbmScaling gbm_scale_column(const GbmKeyType *type, GbmPieces *pieces,
                                    GbmBundleWriter *writer);
 
 #endif

@@ -14,7 +14,7 @@
 
 typedef struct Stray
 {
-	const uint8 *bytes;
+	const uint8 *bytes; /* once it has been added, those of its value */
 	uint32 nbytes;
 	Datum value;
 
@@ -27,19 +27,19 @@ typedef struct Stray
 struct GbmStrays
 {
 	const GbmKeyType *type;
-	const GbmEntries *entries;
+	int64 bytes_left;
 	uint32 count;
 	Stray *by_bytes[GBM_MAX_STRAYS];
 	Stray *by_value[GBM_MAX_STRAYS];
 };
 
 GbmStrays *
-gbm_strays_create(const GbmKeyType *type, const GbmEntries *entries)
+gbm_strays_create(const GbmKeyType *type, size_t max_bytes)
 {
 	GbmStrays *strays = palloc(sizeof(GbmStrays));
 
 	strays->type = type;
-	strays->entries = entries;
+	strays->bytes_left = (int64) max_bytes;
 	strays->count = 0;
 	return strays;
 }
@@ -78,29 +78,32 @@ seek(const GbmStrays *strays, const Stray *wanted)
 	return low;
 }
 
-bool
-gbm_strays_add(GbmStrays *strays, uint32 image)
-{
-	Stray stray = stray_of_image(strays->entries, image);
-	uint32 place = seek(strays, &stray);
-	Stray **slot = &strays->by_bytes[place];
-
-	if (place < strays->count && compare_bytes(*slot, &stray) == 0)
-		return true;
-	if (strays->count == GBM_MAX_STRAYS)
-		return false;
-	memmove(slot + 1, slot, (strays->count++ - place) * sizeof(Stray *));
-	*slot = palloc(sizeof(Stray));
-	**slot = stray;
-	return true;
-}
-
 static Datum
 value_of_image(const GbmKeyType *type, const uint8 *bytes, uint32 nbytes)
 {
 	char *space = palloc(gbm_image_value_bytes(type, nbytes));
 
 	return gbm_image_to_value(type, bytes, nbytes, &space);
+}
+
+bool
+gbm_strays_add(GbmStrays *strays, const GbmEntries *entries, uint32 image)
+{
+	Stray stray = stray_of_image(entries, image);
+	uint32 place = seek(strays, &stray);
+	Stray **slot = &strays->by_bytes[place];
+
+	if (place < strays->count && compare_bytes(*slot, &stray) == 0)
+		return true;
+	strays->bytes_left -= stray.nbytes;
+	if (strays->count == GBM_MAX_STRAYS || strays->bytes_left < 0)
+		return false;
+	stray.value = value_of_image(strays->type, stray.bytes, stray.nbytes);
+	stray.bytes = (const uint8 *) VARDATA(DatumGetPointer(stray.value));
+	memmove(slot + 1, slot, (strays->count++ - place) * sizeof(Stray *));
+	*slot = palloc(sizeof(Stray));
+	**slot = stray;
+	return true;
 }
 
 static Datum
@@ -131,13 +134,7 @@ compare_values(const void *a, const void *b)
 static void
 sort_by_value(GbmStrays *strays)
 {
-	for (uint32 i = 0; i < strays->count; i++)
-	{
-		Stray *stray = strays->by_bytes[i];
-
-		stray->value = value_of_image(strays->type, stray->bytes, stray->nbytes);
-		strays->by_value[i] = stray;
-	}
+	memcpy(strays->by_value, strays->by_bytes, strays->count * sizeof(Stray *));
 	qsort(strays->by_value, strays->count, sizeof(Stray *), compare_values);
 }
 
@@ -207,9 +204,9 @@ gbm_strays_place(GbmStrays *strays, GbmScaling *scaling)
 }
 
 uint64
-gbm_strays_key(const GbmStrays *strays, uint32 image)
+gbm_strays_key(const GbmStrays *strays, const GbmEntries *entries, uint32 image)
 {
-	Stray stray = stray_of_image(strays->entries, image);
+	Stray stray = stray_of_image(entries, image);
 
 	return strays->by_bytes[seek(strays, &stray)]->key;
 }

@@ -16,18 +16,37 @@
 #define BATCH_SHARE 4
 #define MIN_BATCH_PAGES 32
 
+/* Fills the batch with the next rows.  False if there are none. */
+static bool
+decode_rows(Relation index, const GbmPendingRows *rows, uint64 *cursor, GbmRowBatch *batch)
+{
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
+	Datum values[INDEX_MAX_KEYS];
+	bool isnull[INDEX_MAX_KEYS];
+	uint32 count = 0;
+
+	for (;
+	     count < GBM_BATCH_ROWS && gbm_pending_row_decode(index, rows->bytes, rows->nbytes, cursor,
+	                                                      &batch->tids[count], values, isnull);
+	     count++)
+		for (int column = 0; column < ncolumns; column++)
+		{
+			batch->columns[column].values[count] = values[column];
+			batch->columns[column].isnull[count] = isnull[column];
+		}
+	batch->count = count;
+	return count > 0;
+}
+
 static List *
 build_segments(Relation index, const GbmPendingRows *rows, size_t memory_bytes)
 {
-	GbmBuilder *builder = gbm_builder_begin(index, memory_bytes, GBM_FALLBACK_ALWAYS);
-	Datum values[INDEX_MAX_KEYS];
-	bool isnull[INDEX_MAX_KEYS];
+	GbmBuilder *builder = gbm_builder_begin(index, memory_bytes, GBM_FALLBACK_ALWAYS, NULL, NULL);
+	GbmRowBatch *batch = gbm_row_batch_create(index);
 	uint64 cursor = 0;
-	GbmTid tid;
 
-	while (gbm_pending_row_decode(index, rows->bytes, rows->nbytes, &cursor, &tid, values, isnull))
-		if (gbm_builder_add(builder, tid, values, isnull))
-			gbm_builder_cut(builder);
+	while (decode_rows(index, rows, &cursor, batch))
+		gbm_builder_add_batch(builder, batch);
 	return gbm_builder_finish(builder);
 }
 

@@ -35,14 +35,56 @@ gbm_merger(Relation index)
  * a segment that is rewritten alone, they are scaled by the share of its rows that are live.
  */
 static uint64
-likely_cost(const GbmKeyType *type, const GbmSegment *segment, GbmColumnSize bound)
+likely_cost(const GbmKeyType *type, const GbmSegment *segment, int column)
 {
 	uint32 nlive = gbm_segment_live_rows(segment);
+	GbmColumnSize bound = {0};
 
+	gbm_column_add_size(type, segment, column, &bound);
 	return gbm_column_cost(type, type->is_array ? bound.nentries * nlive / segment->nrows : nlive,
 	                       bound.image_bytes * nlive / segment->nrows);
 }
 
+/* A few of a segment's rows may each have a value of their own, taken to be of average length. */
+static uint64
+piece_cost(const GbmKeyType *type, const GbmSegment *segment, int column, uint32 nrows)
+{
+	const GbmSegmentColumn *stored = &segment->columns[column];
+	uint32 nimages = gbm_column_is_scaled(stored) ? segment->nrows : Max(stored->ndistinct, 1);
+	GbmColumnSize bound = {0};
+
+	gbm_column_add_size(type, segment, column, &bound);
+	return gbm_column_cost(type, nrows, bound.image_bytes * Min(nrows, nimages) / nimages);
+}
+
+static bool
+fits_in_pieces(const GbmMerger *merger, const GbmSegment *segment, int npieces)
+{
+	uint32 nrows = (gbm_segment_live_rows(segment) + npieces - 1) / npieces;
+	bool fits = nrows <= merger->budget.piece_rows;
+
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(merger->index); column++)
+	{
+		const GbmKeyType *type = &merger->types[column];
+
+		fits &=
+			(npieces == 1 ? likely_cost(type, segment, column)
+		                  : piece_cost(type, segment, column, nrows)) <= merger->budget.piece_bytes;
+	}
+	return fits;
+}
+
+/* For a segment that is rewritten alone.  0 if the budget allows too few. */
+static int
+count_pieces(const GbmMerger *merger, const GbmSegment *segment)
+{
+	for (int npieces = 1; npieces <= merger->budget.max_pieces; npieces++)
+		if (fits_in_pieces(merger, segment, npieces))
+			return npieces;
+	return 0;
+}
+
+/* The rows of several segments may interleave, so a merge of them must be one piece. */
 bool
 gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment *segment)
 {
@@ -52,7 +94,7 @@ gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment
 	size->nrows += gbm_segment_live_rows(segment);
 	size->stored_bytes += segment->row_map.bundle->nbytes;
 
-	bool fits = size->nrows <= merger->budget.max_rows;
+	bool fits = size->nrows <= merger->budget.piece_rows;
 
 	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(merger->index); column++)
 	{
@@ -61,29 +103,41 @@ gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment
 
 		gbm_column_add_size(type, segment, column, &added);
 		size->column_costs[column] += gbm_column_cost(type, added.nentries, added.image_bytes);
-		fits &= (alone ? likely_cost(type, segment, added) : size->column_costs[column]) <=
-		        merger->budget.column_bytes;
+		fits &= size->column_costs[column] <= merger->budget.piece_bytes;
 	}
-	return fits;
+	return alone ? count_pieces(merger, segment) > 0 : fits;
+}
+
+/* The rows of an input that belong to a piece. */
+static GbmLiveRows
+rows_of_piece(const MergeSource *merge, int input, int piece)
+{
+	uint32 first_row = 0;
+
+	if (merge->source.npieces == 1)
+		return merge->live[input];
+	for (int i = 0; i < piece; i++)
+		first_row += merge->source.piece_rows[i];
+	return gbm_live_rows_part(&merge->live[input], first_row, merge->source.piece_rows[piece]);
 }
 
 static void
-read_tids(GbmRowSource *source, GbmTid *tids)
+read_tids(GbmRowSource *source, int piece, GbmTid *tids)
 {
 	const MergeSource *merge = (const MergeSource *) source;
 
 	for (int i = 0; i < list_length(merge->inputs); i++)
 	{
-		const GbmSegment *input = list_nth(merge->inputs, i);
+		GbmLiveRows rows = rows_of_piece(merge, i, piece);
 
-		if (!gbm_live_tids_read(source->index, input, &merge->live[i], tids))
+		if (!gbm_live_tids_read(source->index, list_nth(merge->inputs, i), &rows, tids))
 			gbm_lost_page(source->index);
-		tids += gbm_segment_live_rows(input);
+		tids += rows.count;
 	}
 }
 
 static void
-read_column(GbmRowSource *source, int column, GbmEntries *entries)
+read_column(GbmRowSource *source, int piece, int column, GbmEntries *entries)
 {
 	const MergeSource *merge = (const MergeSource *) source;
 	const GbmKeyType *type = &source->types[column];
@@ -92,18 +146,21 @@ read_column(GbmRowSource *source, int column, GbmEntries *entries)
 
 	for (int i = 0; i < list_length(merge->inputs); i++)
 		gbm_column_add_size(type, list_nth(merge->inputs, i), column, &size);
+	if (source->npieces > 1)
+		size.nentries = source->piece_rows[piece];
+	size.nimages = Min(size.nimages, size.nentries);
 	gbm_entries_prepare(entries, type, size);
 
 	for (int i = 0; i < list_length(merge->inputs); i++)
 	{
-		const GbmSegment *input = list_nth(merge->inputs, i);
+		GbmLiveRows rows = rows_of_piece(merge, i, piece);
 
 		if (merge->throttled)
 			gbm_vacuum_delay_point();
-		if (!gbm_column_read(source->index, type, input, column, &merge->live[i], first_row,
-		                     entries))
+		if (!gbm_column_read(source->index, type, list_nth(merge->inputs, i), column, &rows,
+		                     first_row, entries))
 			gbm_lost_page(source->index);
-		first_row += gbm_segment_live_rows(input);
+		first_row += rows.count;
 	}
 }
 
@@ -121,22 +178,31 @@ GbmSegment *
 gbm_merge(const GbmMerger *merger, const List *inputs)
 {
 	List *ordered = list_copy(inputs);
+	int npieces = list_length(inputs) == 1 ? count_pieces(merger, linitial(inputs)) : 1;
 	MergeSource merge = {
-		.source = {merger->index, merger->types, merger->budget, GBM_FALLBACK_ALWAYS, 0, read_tids,
-	               read_column},
+		.source = {.index = merger->index,
+	               .types = merger->types,
+	               .budget = merger->budget,
+	               .fallback = GBM_FALLBACK_ALWAYS,
+	               .read_tids = read_tids,
+	               .read_column = read_column},
 		.throttled = merger->throttled,
 		.inputs = ordered,
 		.live = palloc(list_length(inputs) * sizeof(GbmLiveRows)),
 	};
+	uint32 nrows = 0;
 
 	list_sort(ordered, compare_first_blocks);
 	for (int i = 0; i < list_length(ordered); i++)
 	{
-		const GbmSegment *input = list_nth(ordered, i);
-
-		if (!gbm_live_rows_read(merger->index, input, &merge.live[i]))
+		if (!gbm_live_rows_read(merger->index, list_nth(ordered, i), &merge.live[i]))
 			gbm_lost_page(merger->index);
-		merge.source.nrows += gbm_segment_live_rows(input);
+		nrows += merge.live[i].count;
 	}
+
+	uint32 piece_rows = (nrows + npieces - 1) / npieces;
+
+	for (uint32 first_row = 0; first_row < nrows; first_row += piece_rows)
+		merge.source.piece_rows[merge.source.npieces++] = Min(nrows - first_row, piece_rows);
 	return gbm_segment_write(&merge.source);
 }

@@ -1,0 +1,93 @@
+/*
+ * row_map_writer.c
+ *	  Goes through the TIDs once for each part of a row map: its header, blocks and offsets.
+ */
+#include "postgres.h"
+
+#include "segment/build/row_map_writer.h"
+
+typedef enum Part
+{
+	PART_HEADER,
+	PART_BLOCKS,
+	PART_OFFSETS
+} Part;
+
+typedef struct Walk
+{
+	Part part;
+	GbmBundleWriter *bundle;
+	GbmSegment *segment;
+	GbmRowMapHeader header; /* of the blocks so far */
+	uint32 position;
+} Walk;
+
+static void
+visit_block(Walk *walk, BlockNumber block, const uint16 *offsets, uint32 count)
+{
+	GbmSegment *segment = walk->segment;
+
+	/* Offsets ascend strictly from 1, so the last one tells. */
+	bool is_consecutive = offsets[count - 1] == count;
+	GbmRowMapBlock entry = {block, walk->position,
+	                        is_consecutive ? GBM_OFFSETS_CONSECUTIVE : walk->header.noffsets};
+
+	if (walk->part == PART_BLOCKS)
+		gbm_bundle_write(walk->bundle, &entry, sizeof(entry));
+	if (walk->part == PART_OFFSETS && !is_consecutive)
+		gbm_bundle_write(walk->bundle, offsets, count * sizeof(uint16));
+	if (walk->position == 0)
+		segment->first_block = block;
+	segment->last_block = block;
+	segment->max_offset = Max(segment->max_offset, offsets[count - 1]);
+	walk->header.nblocks++;
+	walk->header.noffsets += is_consecutive ? 0 : count;
+	walk->position += count;
+}
+
+/* A block's rows may lie in several pieces. */
+static Walk
+walk_blocks(Part part, GbmPieces *tids, GbmBundleWriter *bundle, GbmSegment *segment)
+{
+	Walk walk = {.part = part, .bundle = bundle, .segment = segment};
+	uint16 offsets[GBM_MAX_OFFSET];
+	BlockNumber block = InvalidBlockNumber;
+	uint32 count = 0;
+
+	for (int piece = 0; piece < tids->count; piece++)
+	{
+		const GbmEntries *entries = gbm_pieces_load(tids, piece);
+
+		for (uint32 i = 0; i < entries->count; i++)
+		{
+			GbmTid tid = entries->slots[i];
+
+			if (GBM_TID_BLOCK(tid) != block && count > 0)
+			{
+				visit_block(&walk, block, offsets, count);
+				count = 0;
+			}
+			if (count == GBM_MAX_OFFSET)
+				elog(ERROR, "too many rows in heap block %u", block);
+			block = GBM_TID_BLOCK(tid);
+			offsets[count++] = GBM_TID_OFFSET(tid);
+		}
+	}
+	visit_block(&walk, block, offsets, count);
+	return walk;
+}
+
+void
+gbm_write_row_map(GbmPieces *tids, GbmBundleWriter *bundle, GbmSegment *segment)
+{
+	Walk counted = walk_blocks(PART_HEADER, tids, bundle, segment);
+	GbmRowMapBlock last = {UINT32_MAX, counted.position, UINT32_MAX};
+
+	gbm_bundle_write(bundle, &counted.header, sizeof(counted.header));
+	(void) walk_blocks(PART_BLOCKS, tids, bundle, segment);
+	gbm_bundle_write(bundle, &last, sizeof(last));
+	if (counted.header.noffsets > 0)
+		(void) walk_blocks(PART_OFFSETS, tids, bundle, segment);
+	segment->nrows = counted.position;
+	segment->row_map = gbm_bundle_end_blob(bundle);
+}
