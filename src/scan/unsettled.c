@@ -10,6 +10,7 @@
 #include "parser/parsetree.h"
 #include "storage/bufmgr.h"
 
+#include "scan/planned_index.h"
 #include "scan/unsettled.h"
 #include "verdicts/verdicts.h"
 #include "visibility/visibility.h"
@@ -74,6 +75,11 @@ gbm_unsettled_share(PlannerInfo *root, const RelOptInfo *rel)
 {
 	if (!gbm_can_skip_heap())
 		return (GbmHeapShare){1, 1};
+
+	/* Advice on an index is for the table as VACUUM will leave it. */
+	if (rel->indexlist != NIL && llast_node(IndexOptInfo, rel->indexlist)->hypothetical &&
+	    gbm_index_is_ours(llast(rel->indexlist)))
+		return (GbmHeapShare){0, 0};
 
 	Relation heap = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
 	GbmUnsettled unsettled =
