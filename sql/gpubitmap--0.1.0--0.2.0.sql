@@ -18,6 +18,12 @@ COMMENT ON FUNCTION gpubitmap_scales(regclass) IS
 	'tells how each segment stores each numeric column';
 REVOKE ALL ON FUNCTION gpubitmap_scales(regclass) FROM PUBLIC;
 
+CREATE FUNCTION gpubitmap_advise(VARIADIC queries text[] DEFAULT '{}')
+	RETURNS TABLE (relation regclass, finding text, statement text, bytes bigint)
+	AS 'MODULE_PATHNAME' LANGUAGE c STRICT ROWS 20;
+COMMENT ON FUNCTION gpubitmap_advise(text[]) IS
+	'tells what keeps queries from the bitmaps, and proposes the indexes that would serve them';
+
 -- A document is indexed by its properties: the path to each of its scalars, with the scalar.
 CREATE OPERATOR CLASS jsonb_path_ops FOR TYPE pg_catalog.jsonb USING gpubitmap AS
 	OPERATOR 6 pg_catalog.@> (pg_catalog.jsonb, pg_catalog.jsonb);

@@ -9,6 +9,7 @@
 #include "access/build_scan.h"
 #include "access/callbacks.h"
 #include "access/scan.h"
+#include "advice/hook.h"
 #include "aggregate/hook.h"
 #include "join/hook.h"
 #include "scan/hook.h"
@@ -36,6 +37,7 @@ _PG_init(void)
 	gbm_join_init();
 	gbm_aggregate_init();
 	gbm_reason_log_init();
+	gbm_advice_init();
 	MarkGUCPrefixReserved("gpubitmap");
 }
 

@@ -69,9 +69,12 @@ log_reasons(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 		return;
 	foreach (cell, gbm_reasons_of(root))
 	{
+		CHECK_FOR_INTERRUPTS();
+		if (((GbmReason *) lfirst(cell))->is_open)
+			continue;
+
 		String *line = makeString(describe(lfirst(cell)));
 
-		CHECK_FOR_INTERRUPTS();
 		if (list_member(logged, line))
 			continue;
 		logged = lappend(logged, line);

@@ -17,6 +17,7 @@ typedef struct Planning
 {
 	dlist_node link;
 	const PlannerGlobal *statement;
+	PlannerInfo *root; /* or NULL, unless it was asked to be kept */
 	MemoryContextCallback on_reset;
 	List *reasons;
 } Planning;
@@ -52,27 +53,39 @@ find_planning(const PlannerInfo *root)
 	return NULL;
 }
 
+static Planning *
+ensure_planning(const PlannerInfo *root)
+{
+	MemoryContext context = GetMemoryChunkContext(root->glob);
+	Planning *planning = find_planning(root);
+
+	if (planning != NULL)
+		return planning;
+	planning = MemoryContextAlloc(context, sizeof(Planning));
+	*planning = (Planning){.statement = root->glob, .on_reset = {forget_planning, planning}};
+	MemoryContextRegisterResetCallback(context, &planning->on_reset);
+	dlist_push_head(&plannings, &planning->link);
+	return planning;
+}
+
 void
 gbm_decline(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope, GbmReasonCode code,
             Node *subject)
 {
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(root->glob));
-	Planning *planning = find_planning(root);
+	Planning *planning = ensure_planning(root);
 	GbmReason *reason = palloc(sizeof(GbmReason));
 
-	if (planning == NULL)
-	{
-		planning = palloc(sizeof(Planning));
-		*planning = (Planning){.statement = root->glob, .on_reset = {forget_planning, planning}};
-		MemoryContextRegisterResetCallback(CurrentMemoryContext, &planning->on_reset);
-		dlist_push_head(&plannings, &planning->link);
-	}
 	*reason =
 		(GbmReason){.code = code,
+	                .root = root,
+	                .rel = table,
 	                .table = planner_rt_fetch(table->relid, root)->relid,
 	                .varno = (int) table->relid,
 	                .index = scope ? RelationGetRelid(scope->indexes[0]->relation) : InvalidOid,
-	                .subject = subject};
+	                .subject = subject,
+	                .is_of_aggregate = root->upper_rels[UPPERREL_GROUP_AGG] != NIL ||
+	                                   root->upper_rels[UPPERREL_DISTINCT] != NIL};
 	planning->reasons = lappend(planning->reasons, reason);
 	MemoryContextSwitchTo(caller);
 }
@@ -120,12 +133,13 @@ gbm_decline_if_outbid(PlannerInfo *root, const RelOptInfo *table, const RelOptIn
 {
 	ListCell *cell;
 
-	foreach (cell, rel->pathlist)
-	{
-		if (IsA(lfirst(cell), CustomPath) && ((CustomPath *) lfirst(cell))->methods == methods)
-			return;
-	}
 	gbm_decline(root, table, NULL, GBM_REASON_NOT_CHEAPER, NULL);
+
+	GbmReason *reason = llast(gbm_reasons_of(root));
+
+	foreach (cell, rel->pathlist)
+		reason->is_open |=
+			IsA(lfirst(cell), CustomPath) && ((CustomPath *) lfirst(cell))->methods == methods;
 }
 
 List *
@@ -134,6 +148,27 @@ gbm_reasons_of(PlannerInfo *root)
 	const Planning *planning = find_planning(root);
 
 	return planning != NULL ? planning->reasons : NIL;
+}
+
+void
+gbm_keep_root(PlannerInfo *root)
+{
+	ensure_planning(root)->root = root;
+}
+
+PlannerInfo *
+gbm_root_of_plan(const PlannedStmt *plan)
+{
+	dlist_iter each;
+
+	dlist_foreach (each, &plannings)
+	{
+		Planning *planning = dlist_container(Planning, link, each.cur);
+
+		if (planning->statement->finalrtable == plan->rtable)
+			return planning->root;
+	}
+	return NULL;
 }
 
 #define PHRASE(name, phrase) [name] = (phrase),

@@ -9,10 +9,19 @@
 #define GBM_REASONS_H
 
 #include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
 #include "query/match/scope.h"
 
 /* Each with a phrase that completes "... is not served: ". */
 #define GBM_REASON_CODES(X)                                                                        \
+	X(GBM_REASON_SWITCHED_OFF, "a setting gpubitmap.enable_* is off")                              \
+	X(GBM_REASON_SPLIT_COLUMNS, "its columns are split between indexes")                           \
+	X(GBM_REASON_OLD_FORMAT, "the index stores a numeric column in an old format")                 \
+	X(GBM_REASON_OVER_SUBQUERY, "its rows come through a subquery that is planned apart")          \
+	X(GBM_REASON_UNSERVED_FORM, "the query's form is not one that the index serves")               \
+	X(GBM_REASON_LOCKS_ROWS, "the statement locks or changes rows")                                \
+	X(GBM_REASON_WIDE_JOIN, "no dimension drops enough rows to make that cheaper")                 \
+	X(GBM_REASON_NO_LIMIT, "no LIMIT or cursor asks for the first rows only")                      \
 	X(GBM_REASON_OTHER_EXTENSION, "another extension supplies its rows")                           \
 	X(GBM_REASON_NOT_CHEAPER, "another plan is estimated to be cheaper")                           \
 	X(GBM_REASON_COLUMN_NOT_INDEXED, "the column is not in the index")                             \
@@ -50,10 +59,15 @@ typedef enum GbmReasonCode
 typedef struct GbmReason
 {
 	GbmReasonCode code;
+	PlannerInfo *root;
+	const RelOptInfo *rel;
 	Oid table;
 	int varno;     /* of the table, in the subject */
 	Oid index;     /* the driver that was tried, or InvalidOid */
 	Node *subject; /* the expression at fault, or NULL for the whole scan or aggregation */
+	bool
+		is_of_aggregate; /* it arose in planning an aggregate, and not a scan or a join below one */
+	bool is_open; /* a path was still in the running, so this holds only if the plan lacks it */
 } GbmReason;
 
 /* Records a reason.  The scope may be NULL.  The subject must last as long as the planning. */
@@ -64,12 +78,18 @@ extern void gbm_decline(PlannerInfo *root, const RelOptInfo *table, const GbmSco
 extern void gbm_decline_unmatched(PlannerInfo *root, const RelOptInfo *table, const GbmScope *scope,
                                   Node *expr);
 
-/* After paths with these methods were offered for a relation: records it if none is left. */
+/* After paths with these methods were offered for a relation: records that they may have lost. */
 extern void gbm_decline_if_outbid(PlannerInfo *root, const RelOptInfo *table, const RelOptInfo *rel,
                                   const struct CustomPathMethods *methods);
 
 /* The GbmReasons recorded so far in planning this statement, with repeats. */
 extern List *gbm_reasons_of(PlannerInfo *root);
+
+/* Lets gbm_root_of_plan() find the top level of a statement that is being planned. */
+extern void gbm_keep_root(PlannerInfo *root);
+
+/* NULL if the root was not kept, if the planner's memory is gone, or if the plan is a copy. */
+extern PlannerInfo *gbm_root_of_plan(const PlannedStmt *plan);
 
 extern const char *gbm_reason_phrase(GbmReasonCode code);
 

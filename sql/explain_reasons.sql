@@ -1,0 +1,86 @@
+-- EXPLAIN VERBOSE says why an aggregate, a join, an order or a condition was not served.
+SET jit = off;
+SET max_parallel_workers_per_gather = 0;
+\pset format unaligned
+\pset tuples_only on
+
+CREATE TABLE t AS SELECT g AS id, g % 10 AS a, g % 7 AS b, g % 13 AS c, g % 3 AS other, md5(g::text) AS note
+FROM generate_series(1, 20000) g;
+CREATE INDEX t_ab ON t USING gpubitmap (a, b);
+CREATE INDEX t_c ON t USING gpubitmap (c);
+CREATE TABLE d AS SELECT g AS id, g % 2 AS kind FROM generate_series(0, 9) g;
+ALTER TABLE d ADD PRIMARY KEY (id);
+CREATE TABLE parts (a int, b int) PARTITION BY LIST (a);
+CREATE TABLE part_1 PARTITION OF parts FOR VALUES IN (1);
+CREATE TABLE part_2 PARTITION OF parts FOR VALUES IN (2);
+CREATE INDEX ON parts USING gpubitmap (a);
+INSERT INTO parts SELECT a, b FROM t WHERE a IN (1, 2);
+CREATE TABLE some_rows AS SELECT a, b FROM t;
+CREATE INDEX ON some_rows USING gpubitmap (a) WHERE b = 1;
+VACUUM ANALYZE t, d, parts, some_rows;
+
+CREATE FUNCTION reasons(query text, options text DEFAULT 'VERBOSE') RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE format('EXPLAIN (FORMAT JSON, %s) %s', options, query) INTO plan;
+    RETURN QUERY SELECT jsonb_path_query(plan, 'strict $.**.Reasons[*]', silent => true) #>> '{}';
+END $$;
+
+-- Nothing is said of what is served, of a table without an index, or without VERBOSE.
+SELECT reasons('SELECT a, count(*) FROM t WHERE c = 1 GROUP BY 1');
+SELECT reasons('SELECT kind, sum(b) FROM t JOIN d ON d.id = a GROUP BY 1');
+SELECT reasons('SELECT array_agg(id) FROM d');
+SELECT reasons('SELECT * FROM t');
+SELECT reasons('SELECT sum(other) FROM t', 'VERBOSE off');
+
+-- Aggregates
+SELECT reasons('SELECT sum(other) FROM t');
+SELECT reasons('SELECT a, sum(c) FROM t GROUP BY 1');
+SELECT reasons('SELECT array_agg(a) FROM t');
+SELECT reasons('SELECT count(*) FROM t WHERE sqrt(b) > 1');
+SELECT reasons('SELECT DISTINCT ON (a) a, b FROM t');
+SELECT reasons('SELECT count(*) FROM (SELECT a FROM t OFFSET 0) s');
+SELECT reasons('SELECT count(*) FROM (SELECT a FROM t UNION ALL SELECT b FROM t) s');
+SELECT reasons('SELECT (SELECT sum(a) FROM t), (SELECT sum(id) FROM t)');
+SELECT reasons('SELECT sum(b) FROM parts');
+SELECT reasons('SELECT sum(a) FROM some_rows');
+
+-- Joins
+SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id = other');
+SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id < a');
+SELECT reasons('SELECT sum(b / (kind + 1)) FROM t JOIN d ON d.id = a');
+SELECT reasons('SELECT note FROM t JOIN d ON d.id = a');
+SELECT reasons('SELECT note FROM t FULL JOIN d ON d.id = a');
+SELECT reasons('SELECT note FROM t JOIN d ON d.id = a FOR UPDATE');
+
+-- Orders and conditions
+SELECT reasons('SELECT * FROM t ORDER BY other LIMIT 5');
+SELECT reasons('SELECT * FROM parts ORDER BY b LIMIT 5');
+SELECT reasons('SELECT * FROM t ORDER BY a');
+SELECT reasons('SELECT * FROM t WHERE a = 1 AND c = 2 AND other = 0');
+SELECT reasons('SELECT * FROM t WHERE a >= 0');
+
+-- Settings
+SET gpubitmap.enable_aggregate = off;
+SELECT reasons('SELECT sum(a) FROM t');
+RESET gpubitmap.enable_aggregate;
+
+-- A plan that was cached before, and one that runs queries of its own
+PREPARE cached AS SELECT sum(other) FROM t;
+EXECUTE cached;
+SELECT reasons('EXECUTE cached');
+CREATE FUNCTION inner_query() RETURNS bigint STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN sum(id) FROM t; END $$;
+SELECT reasons('SELECT inner_query(), max(other) FROM t', 'VERBOSE, ANALYZE, BUFFERS, WAL');
+
+-- The other formats
+CREATE FUNCTION explained(format text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    plan text;
+BEGIN
+    EXECUTE format('EXPLAIN (VERBOSE, FORMAT %s) SELECT sum(other) FROM t', format) INTO plan;
+    RETURN plan;
+END $$;
+EXPLAIN (VERBOSE, COSTS OFF) SELECT sum(other) FROM t;
+SELECT substring(explained('xml') FROM '<Reasons>.*</Reasons>');
+SELECT substring(explained('yaml') FROM 'Reasons:.*');
