@@ -177,7 +177,7 @@ estimate_column(const GbmProfile *profile, const GbmKeyType *type, double table_
 	return column;
 }
 
-/* A segment ends when one of its columns fills the memory for encoding. */
+/* A segment ends when one of its columns has filled its last piece.  Each process makes as many. */
 static int
 count_segments(Relation index, const GbmKeyType *types, const GbmProfile *profiles, double nrows,
                BlockNumber npages)
@@ -195,9 +195,9 @@ count_segments(Relation index, const GbmKeyType *types, const GbmProfile *profil
 
 		nsegments = Max(nsegments, (double) gbm_column_cost(&types[i], (uint64) nentries,
 		                                                    (uint64) image_bytes) /
-		                               (double) budget.column_bytes);
+		                               (double) budget.piece_bytes / budget.max_pieces);
 	}
-	return (int) ceil(nsegments);
+	return (int) (ceil(nsegments / (double) nprocesses) * (double) nprocesses);
 }
 
 GbmView *
