@@ -31,8 +31,11 @@
 #define NEAR_ROW_STEPS 15.0
 #define FAR_ROW_STEPS 100.0
 
-/* How many times a sequential scan's work a plan may come to, if it has to read every match. */
-#define BEARABLE_LOSS 1.25
+/*
+ * The share of a sequential scan's work that reading every match may be priced at.  Fetching all
+ * the rows of a page one by one takes half as long again as its price says.
+ */
+#define BEARABLE_SHARE 0.7
 
 typedef struct Estimate
 {
@@ -230,7 +233,7 @@ may_take_too_long(const Estimate *estimate, const GbmCost *whole)
 		work += cpu_operator_cost * JOINED_ROW_STEPS * pushdown->rel->rows;
 	else if (!list_member_int(pushdown->roles, GBM_CLAUSE_FILTER))
 		return false;
-	return work > BEARABLE_LOSS * gbm_sequential_work(pushdown->rel);
+	return work > BEARABLE_SHARE * gbm_sequential_work(pushdown->rel);
 }
 
 /* What it takes a path of a btree to yield the first rows, if its pages are cached. */

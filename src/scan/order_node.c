@@ -170,18 +170,23 @@ end_run(OrderNode *node)
 	node->band = NULL;
 }
 
-/* Bands grow geometrically, so that there are few of them however wrong the estimates are. */
+/*
+ * Bands grow geometrically, so that there are few of them however wrong the estimates are.  A tie
+ * is not of the size that was asked for, so it counts only from the band after the next.
+ */
 static double
 size_next_band(const OrderNode *node)
 {
 	double nmissing = node->nwanted - node->nreturned;
 	double nrows = node->ncounted * GBM_BAND_GROWTH;
 
-	if (node->band == NULL)
+	if (node->ncounted == 0)
 		nrows = node->nwanted * node->plan.first_matches_per_row;
 	else if (nmissing > 0)
 		nrows = Min(nrows, Max(MARGIN * nmissing * node->ncounted / Max(1, node->nreturned),
 		                       node->ncounted / GBM_BAND_GROWTH));
+	else if (node->band->is_tied)
+		nrows -= node->band->max_rows * GBM_BAND_GROWTH;
 	return Max(nrows, GBM_MIN_BAND_ROWS);
 }
 
@@ -254,8 +259,9 @@ start_band(OrderNode *node)
 	if (node->band != NULL)
 	{
 		node->ncounted += node->band->max_rows;
-		gbm_bands_note_visible(node->bands, ((ScanState *) node->scan)->ss_currentRelation,
-		                       (double) gbm_scan_band_rows(node->scan));
+		if (gbm_bands_note_visible(node->bands, ((ScanState *) node->scan)->ss_currentRelation,
+		                           (double) gbm_scan_band_rows(node->scan)))
+			node->ncounted = node->nreturned;
 	}
 	node->band = gbm_bands_next(node->bands, size_next_band(node));
 	if (node->band == NULL)

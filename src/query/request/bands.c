@@ -10,8 +10,8 @@
 
 #include "query/request/bands.h"
 
-/* Finding out what is hidden takes about as long as fetching this many rows in vain. */
-#define MIN_MISSED_ROWS 16
+/* Fewer rows than this that were fetched in vain are no reason to find out what is hidden. */
+#define MIN_MISSED_ROWS 8
 
 /* The matches that tie in all earlier keys, in the order of the next. */
 typedef struct Level
@@ -154,17 +154,18 @@ gbm_bands_next(GbmBands *bands, double nwanted)
 	return band;
 }
 
-void
+bool
 gbm_bands_note_visible(GbmBands *bands, Relation heap, double nrows)
 {
 	GbmReader *reader = bands->reader;
 
 	if (bands->visibility != NULL || bands->band.min_rows - nrows < Max(nrows, MIN_MISSED_ROWS) ||
 	    !IsMVCCSnapshot(reader->snapshot) || !gbm_can_skip_heap())
-		return;
+		return false;
 
 	MemoryContext caller = MemoryContextSwitchTo(bands->context);
 
 	bands->visibility = gbm_visibility_create(heap, reader->snapshot, &reader->counts->visibility);
 	MemoryContextSwitchTo(caller);
+	return true;
 }

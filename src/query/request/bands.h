@@ -32,8 +32,8 @@ extern const GbmBand *gbm_bands_next(GbmBands *bands, double nwanted);
 
 /*
  * Says how many rows of the band were visible.  If that is far fewer than were counted, later bands
- * take the trouble to find out which rows are hidden.
+ * take the trouble to find out which rows are hidden.  True when they start to.
  */
-extern void gbm_bands_note_visible(GbmBands *bands, Relation heap, double nrows);
+extern bool gbm_bands_note_visible(GbmBands *bands, Relation heap, double nrows);
 
 #endif

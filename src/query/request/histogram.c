@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "query/request/histogram.h"
+#include "query/request/refine.h"
 
 /* A guess is the estimate divided by this, and it is divided again each time that it was needed. */
 #define FIRST_DOUBT 8.0
@@ -260,7 +261,7 @@ static bool
 try_step(Search *search)
 {
 	GbmHistogram *histogram = search->histogram;
-	double nspare = Max(search->nwanted, GBM_SPARE_ROWS);
+	double nspare = Max(search->nwanted / 2, GBM_SPARE_ROWS);
 	Survey survey = {.uncounted = palloc(histogram->nladders * sizeof(GbmRungSpan)),
 	                 .crossing = palloc(histogram->nladders * sizeof(GbmRungSpan))};
 

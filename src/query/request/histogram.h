@@ -8,7 +8,8 @@
 #ifndef GBM_HISTOGRAM_H
 #define GBM_HISTOGRAM_H
 
-#include "query/request/ladder.h"
+#include "query/bind/cut.h"
+#include "query/read/reader.h"
 
 /* Fetching this many rows too many is quicker than another call to find out how not to. */
 #define GBM_SPARE_ROWS 48
@@ -30,9 +31,9 @@ extern GbmHistogram *gbm_histogram_create(GbmReader *reader, GbmOrderKey *key,
                                           const GbmFilter *filter, double nrows);
 
 /*
- * A step of at least the wanted rows, if there are so many.  Apart from ties, it has at most three
- * times as many, or twice GBM_SPARE_ROWS more.  Its value lasts until the next step is taken.
- * With a visibility, the steps from then on leave out the rows that are known to be hidden.
+ * A step of at least the wanted rows, if there are so many.  Apart from ties, it has at most twice
+ * as many, or twice GBM_SPARE_ROWS more.  Its value lasts until the next step is taken. With a
+ * visibility, the steps from then on leave out the rows that are known to be hidden.
  */
 extern GbmStep gbm_histogram_step(GbmHistogram *histogram, double nwanted,
                                   GbmVisibility *visibility);

@@ -11,7 +11,13 @@
 #define GBM_LADDER_H
 
 #include "query/bind/cut.h"
-#include "query/request/batch.h"
+#include "query/read/reader.h"
+
+typedef struct GbmRanks
+{
+	uint64 first;
+	uint64 last; /* inclusive, and below the first if there is none */
+} GbmRanks;
 
 typedef struct GbmRung
 {
@@ -47,19 +53,20 @@ extern NullableDatum gbm_ladder_value(const GbmLadder *ladder, uint64 rank);
 /* Takes away the first rungs. */
 extern void gbm_ladder_drop(GbmLadder *ladder, uint32 nrungs);
 
-/* Neighbouring rungs of one ladder. */
-typedef struct GbmRungSpan
+static inline uint64
+gbm_null_rank(const GbmLadder *ladder)
 {
-	GbmLadder *ladder;
-	uint32 first;
-	uint32 end;
-} GbmRungSpan;
+	return ladder->key->sort.ssup_nulls_first ? 0 : ladder->nvalues;
+}
 
-/*
- * Replaces the rungs of each span with narrower ones, and counts those, in one call unless they are
- * very many.  No ladder may have two spans.  With a visibility, hidden rows are not counted.
- */
-extern void gbm_ladders_refine(const GbmRungSpan *spans, int nspans, const GbmFilter *filter,
-                               const GbmVisibility *visibility);
+/* All ranks but that one, and the codes of some of those. */
+extern GbmRanks gbm_value_ranks(const GbmLadder *ladder);
+extern GbmCodeRange gbm_codes_of_ranks(const GbmLadder *ladder, GbmRanks ranks);
+
+static inline GbmRanks
+gbm_ranks_overlap(GbmRanks a, GbmRanks b)
+{
+	return (GbmRanks){Max(a.first, b.first), Min(a.last, b.last)};
+}
 
 #endif
