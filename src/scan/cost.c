@@ -112,6 +112,9 @@ gbm_sequential_work(RelOptInfo *rel)
 	int nworkers = sequential_workers(rel);
 	Cost serial = serial_scan_cost(rel);
 
+	/* However small a partition is, workers may share the partitions. */
+	if (IS_OTHER_REL(rel) && rel->consider_parallel)
+		return serial / count_participants(max_parallel_workers_per_gather);
 	return Min(serial, serial / count_participants(nworkers) + gbm_cost_of_workers(nworkers));
 }
 

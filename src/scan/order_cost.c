@@ -333,7 +333,5 @@ gbm_cost_order(Path *path, const GbmPushdown *pushdown, const GbmOrderPlan *plan
 	}
 	path->startup_cost = cost_with_sort(path, first, path->rows * nfirst / plan->nmatches);
 	path->total_cost = fmax(path->startup_cost, cost_with_sort(path, whole, path->rows));
-	if (may_take_too_long(&estimate, &whole))
-		path->startup_cost = path->total_cost;
-	return true;
+	return !enable_sort || !may_take_too_long(&estimate, &whole);
 }

@@ -11,7 +11,8 @@
 
 /*
  * Sets both costs of a path that has its pathkeys.  Its scan decodes the given columns, or if that
- * is NULL, it fetches its rows.  False if a btree that the planner knows of would be quicker.
+ * is NULL, it fetches its rows.  False if the path is not to be offered: a btree would be
+ * quicker, or a sort might be far quicker and is enabled.
  */
 extern bool gbm_cost_order(Path *path, const GbmPushdown *pushdown, const GbmOrderPlan *plan,
                            const GbmColumnSet *decoded);
