@@ -43,13 +43,19 @@ SELECT reasons('SELECT DISTINCT ON (a) a, b FROM t');
 SELECT reasons('SELECT count(*) FROM (SELECT a FROM t OFFSET 0) s');
 SELECT reasons('SELECT count(*) FROM (SELECT a FROM t UNION ALL SELECT b FROM t) s');
 SELECT reasons('SELECT (SELECT sum(a) FROM t), (SELECT sum(id) FROM t)');
+SELECT reasons('WITH s AS MATERIALIZED (SELECT a FROM t) SELECT count(*) FROM s');
+SELECT reasons('SELECT count(*) FROM t TABLESAMPLE SYSTEM (10)');
+SELECT reasons('SELECT max(ctid) FROM t');
 SELECT reasons('SELECT sum(b) FROM parts');
+SELECT reasons('SELECT (SELECT sum(b) FROM parts), (SELECT sum(a) FROM parts)');
 SELECT reasons('SELECT sum(a) FROM some_rows');
 
 -- Joins
 SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id = other');
 SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id < a');
 SELECT reasons('SELECT sum(b / (kind + 1)) FROM t JOIN d ON d.id = a');
+SELECT reasons('SELECT kind, count(a) FROM d LEFT JOIN t ON d.id = a GROUP BY 1');
+SELECT reasons('SELECT d.*, count(*) FROM t JOIN d ON d.id = a GROUP BY d.id');
 SELECT reasons('SELECT note FROM t JOIN d ON d.id = a');
 SELECT reasons('SELECT note FROM t FULL JOIN d ON d.id = a');
 SELECT reasons('SELECT note FROM t JOIN d ON d.id = a FOR UPDATE');

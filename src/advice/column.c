@@ -15,8 +15,8 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "nodes/pathnodes.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
@@ -31,6 +31,7 @@
 
 #define MAX_DESCRIPTION_BYTES 200
 #define ELLIPSIS "..."
+#define MARK "\x01"
 
 static Oid
 our_method(void)
@@ -289,37 +290,61 @@ gbm_restate(Node *expr, Oid from, Oid to)
 	return restate(expr, tables);
 }
 
-/* Only a finished plan can name a subquery, an outer column or another table's. */
+/* A literal that gbm_describe_expression() shows without its quotes. */
 static Node *
-elide(Node *node, void *varno)
+make_words(const char *words)
 {
+	return (Node *) makeConst(UNKNOWNOID, -1, InvalidOid, -2,
+	                          CStringGetDatum(psprintf(MARK "%s" MARK, words)), false, false);
+}
+
+static Node *
+name_other_column(const Var *var, const PlannerInfo *root)
+{
+	if (IS_SPECIAL_VARNO(var->varno))
+		return make_words(ELLIPSIS);
+
+	RangeTblEntry *table = rt_fetch(var->varno, root->parse->rtable);
+
+	return make_words(quote_qualified_identifier(table->eref->aliasname,
+	                                             get_rte_attribute_name(table, var->varattno)));
+}
+
+/* Without a finished plan, only the columns of one table can be written as SQL. */
+static Node *
+elide(Node *node, void *argument)
+{
+	const GbmReason *reason = argument;
 	const Var *var = (const Var *) node;
 	const Param *param = (const Param *) node;
 
 	if (node == NULL)
 		return NULL;
 	if (IsA(node, PlaceHolderVar))
-		return elide((Node *) ((PlaceHolderVar *) node)->phexpr, varno);
-	if (IsA(node, Var) && var->varno == *(int *) varno)
+		return elide((Node *) ((PlaceHolderVar *) node)->phexpr, argument);
+	if (IsA(node, Var) && var->varno != reason->varno)
+		return name_other_column(var, reason->root);
+	if (IsA(node, Var))
 		return (Node *) makeVar(1, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
-	if (IsA(node, Var) || IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) ||
-	    IsA(node, GroupingFunc) ||
+	if (IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, GroupingFunc) ||
 	    (IsA(node, Param) && (param->paramkind != PARAM_EXTERN || param->paramid > PG_UINT16_MAX)))
-		return (Node *) makeConst(UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum(ELLIPSIS), false,
-		                          false);
-	return expression_tree_mutator(node, elide, varno);
+		return make_words(ELLIPSIS);
+	return expression_tree_mutator(node, elide, argument);
 }
 
 char *
-gbm_describe_expression(Node *expr, Oid table, int varno)
+gbm_describe_expression(Node *expr, const GbmReason *reason)
 {
-	const char *quoted = "'" ELLIPSIS "'";
-	char *rest = deparse(elide(expr, &varno), table);
+	const char *rest = deparse(elide(expr, (void *) reason), reason->table);
 	StringInfo text = makeStringInfo();
 
-	for (char *found; (found = strstr(rest, quoted)) != NULL; rest = found + strlen(quoted))
-		appendStringInfo(text, "%.*s" ELLIPSIS, (int) (found - rest), rest);
-	appendStringInfoString(text, rest);
+	while (*rest != '\0')
+	{
+		if (strncmp(rest, "'" MARK, 2) == 0 || strncmp(rest, MARK "'", 2) == 0)
+			rest += 2;
+		else
+			appendStringInfoChar(text, *rest++);
+	}
 	if (text->len <= MAX_DESCRIPTION_BYTES)
 		return text->data;
 	return psprintf("%.*s" ELLIPSIS, pg_mbcliplen(text->data, text->len, MAX_DESCRIPTION_BYTES),

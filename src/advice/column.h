@@ -5,7 +5,7 @@
 #ifndef GBM_ADVICE_COLUMN_H
 #define GBM_ADVICE_COLUMN_H
 
-#include "nodes/primnodes.h"
+#include "query/match/reasons.h"
 
 typedef struct GbmIndexColumn
 {
@@ -47,7 +47,7 @@ extern bool gbm_is_our_index(Oid index);
 /* An expression over one table, restated for varno 1 of its parent or partition. */
 extern Node *gbm_restate(Node *expr, Oid from, Oid to);
 
-/* An expression for people to read.  It has "..." for what is not of the table, and may be cut. */
-extern char *gbm_describe_expression(Node *expr, Oid table, int varno);
+/* A reason's subject, or a part of it, for people to read.  It may be cut, or have "..." in it. */
+extern char *gbm_describe_expression(Node *expr, const GbmReason *reason);
 
 #endif

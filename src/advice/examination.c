@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
@@ -346,7 +347,8 @@ check_table(Examination *examination, const GbmTableColumns *table)
 	foreach (cell, table->unordered)
 		say(examination, table->target, "",
 		    psprintf("the column %s of %s cannot be indexed, as its type %s has no order",
-		             gbm_describe_expression(lfirst(cell), table->target, 1),
+		             quote_identifier(
+						 get_attname(table->target, lfirst_node(Var, cell)->varattno, false)),
 		             gbm_name_to_read(table->target), format_type_be(exprType(lfirst(cell)))),
 		    NULL);
 	foreach (cell, heaps)
@@ -382,8 +384,10 @@ say_findings(Examination *examination, const GbmDiagnosis *now, List *lacking)
 		const GbmFinding *finding = lfirst(cell);
 
 		would_change |= is_lack_of_index(finding->reason.code);
-		if (!is_lack_of_index(finding->reason.code) || !list_member_oid(lacking, finding->target))
+		if (!is_lack_of_index(finding->reason.code))
 			say_finding(examination, "", finding);
+		else if (!list_member_oid(lacking, finding->target))
+			say_finding(examination, ", which a wider index would hardly speed up", finding);
 	}
 	foreach (cell, would_change ? examination->lasting : NIL)
 	{

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/guc.h"
@@ -54,8 +55,10 @@ add_finding(Doctor *doctor, GbmReason reason, GbmWork work, Oid other_index)
 	if (reason.code == GBM_REASON_NOT_COMPUTABLE && OidIsValid(reason.index) &&
 	    gbm_has_format_1_numerics(reason.index))
 		finding.reason.code = GBM_REASON_OLD_FORMAT;
+	if (planner_rt_fetch(reason.rel->relid, reason.root)->tablesample != NULL)
+		finding.reason.code = GBM_REASON_UNSERVED_FORM;
 	if (reason.subject != NULL)
-		finding.subject_text = gbm_describe_expression(reason.subject, reason.table, reason.varno);
+		finding.subject_text = gbm_describe_expression(reason.subject, &reason);
 	foreach (cell, doctor->result.findings)
 	{
 		if (is_same(lfirst(cell), &finding))
@@ -259,7 +262,16 @@ explain_silence(Doctor *doctor, const Table *table, GbmWork work)
 		code = GBM_REASON_SWITCHED_OFF;
 	else if (!has_aggregate(table->root) || table->rel->rtekind != RTE_RELATION)
 		code = GBM_REASON_OVER_SUBQUERY;
+	else if (is_join && why_not_joined(table) == GBM_REASON_NOT_A_STAR)
+		code = GBM_REASON_NOT_A_STAR;
 	add_own_finding(doctor, table, work, code);
+}
+
+static bool
+sort_alike(Oid a, Oid b)
+{
+	return a == b || (OidIsValid(a) && OidIsValid(b) && gbm_collation_orders_by_bytes(a) &&
+	                  gbm_collation_orders_by_bytes(b));
 }
 
 /* Blames the first key of ORDER BY, unless an index has it.  Returns whether it did. */
@@ -276,7 +288,8 @@ explain_sort_key(Doctor *doctor, const Table *table, Node *key)
 		scope.indexes[scope.nindexes] =
 			((GbmPlannedIndex *) list_nth(indexes, scope.nindexes))->index;
 
-	bool is_to_blame = indexes != NIL && !gbm_scope_find_scalar(&scope, key, &ref);
+	bool is_to_blame = !gbm_scope_find_scalar(&scope, key, &ref) ||
+	                   !sort_alike(gbm_scope_type(&scope, ref)->collation, exprCollation(key));
 
 	if (is_to_blame)
 	{

@@ -26,6 +26,7 @@ typedef struct Walk
 {
 	const PlannedStmt *statement;
 	HTAB *uses;
+	Bitmapset *aggregated_ctes;
 } Walk;
 
 static bool
@@ -125,7 +126,7 @@ uses_below(const Plan *plan, int above)
 }
 
 static void
-walk_plan(const Walk *walk, Plan *plan, int above)
+walk_plan(Walk *walk, Plan *plan, int above)
 {
 	check_stack_depth();
 	if (plan == NULL)
@@ -142,6 +143,14 @@ walk_plan(const Walk *walk, Plan *plan, int above)
 		Entry *entry = hash_search(walk->uses, &table, HASH_ENTER, &found);
 
 		entry->uses = (found ? entry->uses : 0) | way | above;
+	}
+	if (IsA(plan, CteScan) && (above & GBM_USE_AGGREGATED_OTHERWISE) &&
+	    !bms_is_member(((CteScan *) plan)->ctePlanId, walk->aggregated_ctes))
+	{
+		walk->aggregated_ctes =
+			bms_add_member(walk->aggregated_ctes, ((CteScan *) plan)->ctePlanId);
+		children =
+			list_make1(list_nth(walk->statement->subplans, ((CteScan *) plan)->ctePlanId - 1));
 	}
 	foreach (cell, children)
 		walk_plan(walk, lfirst(cell), uses_below(plan, above));

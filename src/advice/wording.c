@@ -111,8 +111,7 @@ remedy_for_expression(const GbmReason *reason)
 
 	if (part == NULL || IsA(part, Var))
 		return NULL;
-	return psprintf("index the expression %s itself%s",
-	                gbm_describe_expression(part, reason->table, reason->varno),
+	return psprintf("index the expression %s itself%s", gbm_describe_expression(part, reason),
 	                gbm_never_fails(part) ? "" : ", if it can fail on no row");
 }
 
@@ -123,8 +122,9 @@ remedy_for_column(Node *column)
 
 	if (type == JSONBOID || type == JSONOID)
 		return "index each field as the query spells it, or for @> the column with jsonb_path_ops";
-	if (IsA(column, Var) && ((Var *) column)->varattno > 0 &&
-	    gbm_column_make(column, false) == NULL)
+	if (IsA(column, Var) && ((Var *) column)->varattno <= 0)
+		return "a system column or a whole row cannot be indexed";
+	if (gbm_column_make(column, false) == NULL)
 		return psprintf("its type %s has no order, so index an expression of it that has one",
 		                format_type_be(type));
 	return NULL;
@@ -163,8 +163,12 @@ remedy_for(const GbmFinding *finding)
 		case GBM_REASON_NOT_COMPUTABLE:
 			return "round the stored values to at most 18 digits";
 		case GBM_REASON_TOO_MANY_GROUPS:
+
+			return "raise work_mem, or ask for fewer of them";
+		case GBM_REASON_NOT_GROUPED:
+			return "name it in GROUP BY too";
 		case GBM_REASON_LARGE_DIMENSION:
-			return "raise work_mem or hash_mem_multiplier";
+			return "raise work_mem, or give the dimension a gpubitmap index";
 		case GBM_REASON_NOT_A_STAR:
 		case GBM_REASON_REPEATED_KEY:
 			return finding->work == GBM_WORK_AGGREGATE
@@ -189,6 +193,8 @@ phrase_for(const GbmFinding *finding)
 
 	if (reason->code == GBM_REASON_COLUMN_NOT_INDEXED)
 		return psprintf("the column %s is in no gpubitmap index", finding->subject_text);
+	if (reason->code == GBM_REASON_NOT_GROUPED && finding->subject_text != NULL)
+		return psprintf("the column %s is neither grouped nor aggregated", finding->subject_text);
 	if (reason->code == GBM_REASON_SPLIT_COLUMNS && OidIsValid(reason->index) &&
 	    OidIsValid(finding->other_index))
 		return psprintf("%s, as %s is in %s and not in %s", gbm_reason_phrase(reason->code),
@@ -201,20 +207,29 @@ phrase_for(const GbmFinding *finding)
 	return gbm_reason_phrase(reason->code);
 }
 
-char *
-gbm_word_finding(const GbmFinding *finding)
+static const char *
+name_subject(const GbmFinding *finding)
 {
 	static const char *const works[] = {[GBM_WORK_SCAN] = "the scan",
 	                                    [GBM_WORK_JOIN] = "the join",
 	                                    [GBM_WORK_AGGREGATE] = "the aggregate",
 	                                    [GBM_WORK_ORDER] = "the order"};
-	const char *remedy = remedy_for(finding);
-	bool has_subject = finding->subject_text != NULL &&
-	                   finding->reason.code != GBM_REASON_SPLIT_COLUMNS &&
-	                   finding->reason.code != GBM_REASON_COLUMN_NOT_INDEXED;
+	GbmReasonCode code = finding->reason.code;
 
-	return psprintf("%s on %s is not served: %s%s%s",
-	                has_subject ? finding->subject_text : works[finding->work],
+	if (finding->subject_text == NULL || code == GBM_REASON_SPLIT_COLUMNS ||
+	    code == GBM_REASON_COLUMN_NOT_INDEXED || code == GBM_REASON_NOT_GROUPED)
+		return works[finding->work];
+	if (code == GBM_REASON_REPEATED_KEY || code == GBM_REASON_LARGE_DIMENSION)
+		return psprintf("the join by %s", finding->subject_text);
+	return finding->subject_text;
+}
+
+char *
+gbm_word_finding(const GbmFinding *finding)
+{
+	const char *remedy = remedy_for(finding);
+
+	return psprintf("%s on %s is not served: %s%s%s", name_subject(finding),
 	                gbm_name_to_read(finding->target), phrase_for(finding), remedy ? "; " : "",
 	                remedy ? remedy : "");
 }

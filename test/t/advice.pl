@@ -102,4 +102,27 @@ $node->safe_psql('old', 'ALTER EXTENSION gpubitmap UPDATE');
 like($node->safe_psql('old', $ON_OLD), qr/\A(REINDEX INDEX public\.\w+\n?)+\z/, 'REINDEX alone is advised');
 is($node->safe_psql('old', "$ON_OLD \\gexec\n$ON_OLD"), '', 'and then nothing more');
 
+SKIP:
+{
+	skip 'TimescaleDB is not installed', 4 unless preload_timescale($node);
+
+	my $query = q{SELECT time_bucket('1 day', at), sum(b) FROM hyper WHERE a = 1 GROUP BY 1};
+	my $ask = "SELECT statement FROM gpubitmap_advise(\$\$$query\$\$) WHERE statement IS NOT NULL";
+
+	sql(q{
+		DROP EXTENSION pg_stat_statements;
+		CREATE EXTENSION timescaledb;
+		CREATE TABLE hyper (LIKE t);
+		SELECT FROM create_hypertable('hyper', 'at', chunk_time_interval => interval '14 days');
+		INSERT INTO hyper SELECT t.* FROM t, generate_series(1, 10);
+		ALTER TABLE hyper SET (timescaledb.compress, timescaledb.compress_segmentby = '');
+		SELECT FROM (SELECT show_chunks('hyper') c ORDER BY 1 LIMIT 1) s, compress_chunk(c);
+		VACUUM ANALYZE});
+	is(sql($ask), 'CREATE INDEX ON public.hyper USING gpubitmap (at, b, a)', 'a hypertable gets one index');
+	sql("$ask \\gexec");
+	like(plan_of($node, $query), qr/GpuBitmapAggregate/, 'which serves its query');
+	is(sql($ask), '', 'and is the last');
+	like(sql("EXPLAIN VERBOSE $query"), qr/Reason: .* another extension supplies its rows/, 'EXPLAIN tells of the compressed chunk');
+}
+
 done_testing();

@@ -43,7 +43,7 @@
 	X(GBM_REASON_UNSORTED_SETS, "this version of PostgreSQL would not sort the grouping sets")     \
 	X(GBM_REASON_NO_INDEX, "it has no gpubitmap index that holds all of its rows")                 \
 	X(GBM_REASON_NOT_A_STAR,                                                                       \
-	  "its joins are not all by equality of one key, to the rows of others")                       \
+	  "a join is not by equality of one key, or keeps another table's unmatched rows")             \
 	X(GBM_REASON_REPEATED_KEY, "its dimension has several rows with one key")                      \
 	X(GBM_REASON_LARGE_DIMENSION, "its dimension would not fit in work_mem")                       \
 	X(GBM_REASON_TOO_MANY_GROUPS, "the groups would not fit in work_mem")
