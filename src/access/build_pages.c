@@ -236,7 +236,7 @@ gbm_page_reader_read(GbmPageReader *reader, BlockNumber block)
 {
 	Buffer buffer =
 		ReadBufferExtended(reader->heap, MAIN_FORKNUM, block, RBM_NORMAL, reader->strategy);
-	bool is_live[MaxHeapTuplesPerPage];
+	bool is_live[MaxHeapTuplesPerPage] = {0};
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	memcpy(reader->page.data, BufferGetPage(buffer), BLCKSZ);

@@ -10,6 +10,9 @@ use Processes qw(freeze);
 use Test::More;
 use Time::HiRes qw(sleep);
 
+# Otherwise glibc keeps some large arrays that have been freed, which blurs the measures of memory.
+local $ENV{MALLOC_MMAP_THRESHOLD_} = 128 * 1024;
+
 my $node = new_node('build', conf => "shared_buffers = 16MB\nmax_parallel_maintenance_workers = 0");
 my $CREATE = 'CREATE INDEX ti ON t USING gpubitmap (a, b, note, id)';
 my $PARALLEL = "SET max_parallel_maintenance_workers = 3; SET maintenance_work_mem = '256MB';";
@@ -126,13 +129,15 @@ cmp_ok(space_of($node, 'segments'), '>', 10, 'and makes smaller segments');
 answers_well($node, 'small segments');
 run('DROP INDEX ti');
 
-# The values of the expression alone take 22 MB.
-my $LONG = 'CREATE INDEX ti ON t USING gpubitmap (a, b, lpad(id::text, 150), (id / 3.0)) WHERE id > 0';
+# The values of the expression alone take 24 MB, nearly all of it in a few neighbouring rows.
+my $LONG = 'CREATE INDEX ti ON t USING gpubitmap (a, b, (id / 3.0), '
+  . 'lpad(id::text, CASE WHEN id BETWEEN 70001 AND 78000 THEN 3000 ELSE 6 END)) WHERE id > 0';
 cmp_ok(memory_of($LONG, '12MB'), '<', 14_000, 'a segment may be larger than memory');
 is(space_of($node, 'segments'), 1, 'and is whole');
 run('DELETE FROM t WHERE id = 5; VACUUM (INDEX_CLEANUP ON) t');
 cmp_ok(memory_of("SELECT gpubitmap_compact('ti')", '12MB'), '<', 14_000, 'it is rewritten in as little');
 is(run("SELECT DISTINCT rows, dead_rows FROM gpubitmap_info('ti')"), '149999|0', 'and stays whole');
+index_is_sound($node, 'ti');
 run('DROP INDEX ti');
 
 # Both engines write the same bitmaps, and so make the same choices.

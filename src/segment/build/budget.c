@@ -63,7 +63,7 @@ count_pieces(Relation index, const GbmKeyType *types, size_t piece_bytes)
 			return 1;
 	if (gbm_option_encoding(index) == GBM_ENCODING_EQUALITY)
 		return 1;
-	return Max(Min(piece_bytes / BYTES_PER_MERGED_PIECE, GBM_MAX_PIECES), 1);
+	return Max(Min(piece_bytes / BYTES_PER_MERGED_PIECE, GBM_MAX_PLANNED_PIECES), 1);
 }
 
 GbmBudget

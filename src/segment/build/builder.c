@@ -37,7 +37,7 @@ struct GbmBuilder
 	GbmTid greatest_earlier_tid; /* in the pieces before */
 
 	GbmPacker tids;
-	uint64 tids_offsets[GBM_MAX_PIECES + 1];
+	uint64 tids_offsets[GBM_MAX_PLANNED_PIECES + 1];
 	int ncolumns;
 	GbmSpooledColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -263,8 +263,8 @@ fits_whole(const GbmBuilder *builder, const GbmRowBatch *batch)
 static void
 add_one_by_one(GbmBuilder *builder, const GbmRowBatch *batch)
 {
-	Datum values[INDEX_MAX_KEYS];
-	bool isnull[INDEX_MAX_KEYS];
+	Datum values[INDEX_MAX_KEYS] = {0};
+	bool isnull[INDEX_MAX_KEYS] = {0};
 
 	for (uint32 i = 0; i < batch->count; i++)
 	{

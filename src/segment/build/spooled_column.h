@@ -32,7 +32,7 @@ typedef struct GbmSpooledColumn
 	GbmStream *images;  /* unless keys are 64-bit */
 	GbmPacker *rows;    /* for an array column: each entry's row */
 	GbmColumnSize size; /* of the piece that is being added to; unused for plain keys */
-	GbmSpooledPiece pieces[GBM_MAX_PIECES + 1];
+	GbmSpooledPiece pieces[GBM_MAX_PLANNED_PIECES + 1];
 } GbmSpooledColumn;
 
 /* Such a column takes the same memory for each row, whatever its values. */

@@ -37,7 +37,7 @@ struct GbmEncoder
 	uint64 carried[GBM_GROUP_BITS];
 
 	int nparts;
-	Part parts[GBM_MAX_PIECES];
+	Part parts[FLEXIBLE_ARRAY_MEMBER];
 };
 
 typedef struct Output
@@ -63,7 +63,7 @@ GbmEncoder *
 gbm_encoder_begin(const GbmCaller *caller, const GbmPieces *pieces, GbmCodes column,
                   GbmBundleWriter *bundle)
 {
-	GbmEncoder *encoder = palloc0(sizeof(GbmEncoder));
+	GbmEncoder *encoder = palloc0(offsetof(GbmEncoder, parts) + pieces->count * sizeof(Part));
 
 	encoder->caller = *caller;
 	encoder->caller.write = take_bytes;

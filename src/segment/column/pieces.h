@@ -11,7 +11,9 @@
 #include "segment/column/entries.h"
 #include "segment/column/spool.h"
 
-#define GBM_MAX_PIECES 32
+/* A segment is planned to have up to the first, but a rewrite may have to divide some pieces. */
+#define GBM_MAX_PLANNED_PIECES 32
+#define GBM_MAX_PIECES (3 * GBM_MAX_PLANNED_PIECES)
 
 typedef struct GbmPiece
 {

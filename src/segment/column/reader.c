@@ -391,6 +391,36 @@ gbm_column_check_type(Relation index, const GbmKeyType *type, const GbmSegmentCo
 		              column + 1);
 }
 
+/* Appends the entries, with codes in their slots. */
+static bool
+read_codes(Reader *reader)
+{
+	GbmEntries *entries = reader->entries;
+
+	if (!reader->type->is_array)
+	{
+		uint32 nrows = reader->live->count;
+		uint64 unset = unset_slot(reader->column);
+		uint64 *slots = entries->slots + entries->count;
+
+		memset(entries->marks + entries->count, GBM_MARK_VALUE, nrows);
+		for (uint32 row = 0; row < nrows; row++)
+			slots[row] = unset;
+		entries->count += nrows;
+	}
+
+	if (reader->column->encoding == GBM_ENCODING_SLICED)
+		reader->lanes = palloc0(LANES_PER_GROUP * reader->live->ngroups * sizeof(uint64));
+
+	bool found = read_bitmaps(reader);
+
+	if (reader->lanes)
+		pfree(reader->lanes);
+	if (found)
+		check_codes(reader);
+	return found;
+}
+
 bool
 gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segment, int column,
                 const GbmLiveRows *live, uint32 first_row, GbmEntries *entries)
@@ -399,28 +429,36 @@ gbm_column_read(Relation index, const GbmKeyType *type, const GbmSegment *segmen
 	Reader reader = {index, type, described, live, entries, entries->count, first_row, NULL};
 
 	gbm_column_check_type(index, type, described, column);
-	if (!type->is_array)
-	{
-		uint32 nrows = live->count;
-		uint64 unset = unset_slot(described);
-
-		memset(entries->marks + entries->count, GBM_MARK_VALUE, nrows);
-		for (uint32 row = 0; row < nrows; row++)
-			entries->slots[reader.first_entry + row] = unset;
-		entries->count += nrows;
-	}
-
-	if (described->encoding == GBM_ENCODING_SLICED)
-		reader.lanes = palloc0(LANES_PER_GROUP * live->ngroups * sizeof(uint64));
-
-	bool found = read_bitmaps(&reader);
-
-	if (reader.lanes)
-		pfree(reader.lanes);
-	if (!found)
-		return false;
-	check_codes(&reader);
-	return look_up_codes(&reader) &&
+	return read_codes(&reader) && look_up_codes(&reader) &&
 	       (!gbm_column_is_scaled(described) ||
 	        gbm_scaled_images(index, described, entries, reader.first_entry));
+}
+
+bool
+gbm_column_measure(Relation index, const GbmKeyType *type, const GbmSegment *segment, int column,
+                   const GbmLiveRows *live, uint64 *image_bytes)
+{
+	const GbmSegmentColumn *described = &segment->columns[column];
+	GbmEntries entries = {.context = CurrentMemoryContext};
+	Reader reader = {index, type, described, live, &entries, 0, 0, NULL};
+	GbmBlobCursor ends;
+
+	Assert(!type->is_array);
+	gbm_column_check_type(index, type, described, column);
+	gbm_entries_prepare(&entries, type, (GbmColumnSize){.nentries = live->count});
+	if (!read_codes(&reader))
+		return false;
+
+	UsedCodes used = find_used_codes(&reader);
+
+	*image_bytes = 0;
+	gbm_blob_cursor_open(&ends, index, &described->dictionary, sizeof(uint32));
+	for (uint32 code = 0, start = 0, end; code < described->ndistinct; code++, start = end)
+	{
+		if (!gbm_blob_cursor_read(&ends, &end, sizeof(end)))
+			return false;
+		if (is_used(&used, code))
+			*image_bytes += gbm_dictionary_image_bytes(index, type, start, end);
+	}
+	return true;
 }

@@ -24,4 +24,11 @@ extern bool gbm_column_read(Relation index, const GbmKeyType *type, const GbmSeg
                             int column, const GbmLiveRows *live, uint32 first_row,
                             GbmEntries *entries);
 
+/*
+ * For a column with a dictionary of images: the bytes of those that the live rows use.  It takes
+ * the memory of their entries, and leaks that into CurrentMemoryContext.
+ */
+extern bool gbm_column_measure(Relation index, const GbmKeyType *type, const GbmSegment *segment,
+                               int column, const GbmLiveRows *live, uint64 *image_bytes);
+
 #endif

@@ -11,6 +11,7 @@
 #include "segment/column/reader.h"
 #include "segment/directory.h"
 #include "segment/maintain/merge.h"
+#include "segment/maintain/rewrite_pieces.h"
 #include "utils/rel.h"
 
 typedef struct MergeSource
@@ -27,61 +28,6 @@ gbm_merger(Relation index)
 	GbmKeyType *types = gbm_key_types(index);
 
 	return (GbmMerger){index, types, gbm_budget(index, types, gbm_maintenance_bytes()), false};
-}
-
-/*
- * The directory's counts of elements and image bytes include those of dead rows.  Going by them, a
- * segment that once filled the budget could never be rewritten, however many rows had died.  So for
- * a segment that is rewritten alone, they are scaled by the share of its rows that are live.
- */
-static uint64
-likely_cost(const GbmKeyType *type, const GbmSegment *segment, int column)
-{
-	uint32 nlive = gbm_segment_live_rows(segment);
-	GbmColumnSize bound = {0};
-
-	gbm_column_add_size(type, segment, column, &bound);
-	return gbm_column_cost(type, type->is_array ? bound.nentries * nlive / segment->nrows : nlive,
-	                       bound.image_bytes * nlive / segment->nrows);
-}
-
-/* A few of a segment's rows may each have a value of their own, taken to be of average length. */
-static uint64
-piece_cost(const GbmKeyType *type, const GbmSegment *segment, int column, uint32 nrows)
-{
-	const GbmSegmentColumn *stored = &segment->columns[column];
-	uint32 nimages = gbm_column_is_scaled(stored) ? segment->nrows : Max(stored->ndistinct, 1);
-	GbmColumnSize bound = {0};
-
-	gbm_column_add_size(type, segment, column, &bound);
-	return gbm_column_cost(type, nrows, bound.image_bytes * Min(nrows, nimages) / nimages);
-}
-
-static bool
-fits_in_pieces(const GbmMerger *merger, const GbmSegment *segment, int npieces)
-{
-	uint32 nrows = (gbm_segment_live_rows(segment) + npieces - 1) / npieces;
-	bool fits = nrows <= merger->budget.piece_rows;
-
-	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(merger->index); column++)
-	{
-		const GbmKeyType *type = &merger->types[column];
-
-		fits &=
-			(npieces == 1 ? likely_cost(type, segment, column)
-		                  : piece_cost(type, segment, column, nrows)) <= merger->budget.piece_bytes;
-	}
-	return fits;
-}
-
-/* For a segment that is rewritten alone.  0 if the budget allows too few. */
-static int
-count_pieces(const GbmMerger *merger, const GbmSegment *segment)
-{
-	for (int npieces = 1; npieces <= merger->budget.max_pieces; npieces++)
-		if (fits_in_pieces(merger, segment, npieces))
-			return npieces;
-	return 0;
 }
 
 /* The rows of several segments may interleave, so a merge of them must be one piece. */
@@ -105,7 +51,9 @@ gbm_merge_size_add(const GbmMerger *merger, GbmMergeSize *size, const GbmSegment
 		size->column_costs[column] += gbm_column_cost(type, added.nentries, added.image_bytes);
 		fits &= size->column_costs[column] <= merger->budget.piece_bytes;
 	}
-	return alone ? count_pieces(merger, segment) > 0 : fits;
+	return alone ? gbm_rewrite_fits(
+					   &(GbmRewrite){merger->index, merger->types, &merger->budget, segment})
+	             : fits;
 }
 
 /* The rows of an input that belong to a piece. */
@@ -178,31 +126,29 @@ GbmSegment *
 gbm_merge(const GbmMerger *merger, const List *inputs)
 {
 	List *ordered = list_copy(inputs);
-	int npieces = list_length(inputs) == 1 ? count_pieces(merger, linitial(inputs)) : 1;
 	MergeSource merge = {
 		.source = {.index = merger->index,
 	               .types = merger->types,
 	               .budget = merger->budget,
 	               .fallback = GBM_FALLBACK_ALWAYS,
+	               .npieces = 1,
 	               .read_tids = read_tids,
 	               .read_column = read_column},
 		.throttled = merger->throttled,
 		.inputs = ordered,
 		.live = palloc(list_length(inputs) * sizeof(GbmLiveRows)),
 	};
-	uint32 nrows = 0;
 
 	list_sort(ordered, compare_first_blocks);
 	for (int i = 0; i < list_length(ordered); i++)
 	{
 		if (!gbm_live_rows_read(merger->index, list_nth(ordered, i), &merge.live[i]))
 			gbm_lost_page(merger->index);
-		nrows += merge.live[i].count;
+		merge.source.piece_rows[0] += merge.live[i].count;
 	}
-
-	uint32 piece_rows = (nrows + npieces - 1) / npieces;
-
-	for (uint32 first_row = 0; first_row < nrows; first_row += piece_rows)
-		merge.source.piece_rows[merge.source.npieces++] = Min(nrows - first_row, piece_rows);
+	if (list_length(inputs) == 1)
+		merge.source.npieces = gbm_rewrite_divide(
+			&(GbmRewrite){merger->index, merger->types, &merger->budget, linitial(inputs)},
+			merge.live, merge.source.piece_rows);
 	return gbm_segment_write(&merge.source);
 }
