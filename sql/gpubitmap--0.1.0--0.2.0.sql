@@ -1,5 +1,21 @@
 \echo Use "ALTER EXTENSION gpubitmap UPDATE TO '0.2.0'" to load this file. \quit
 
+-- Release 0.1.0 named the library by $libdir, where alone pg_upgrade would then look for it.
+DO $$
+DECLARE
+	definition pg_catalog.text;
+BEGIN
+	FOR definition IN
+		SELECT pg_catalog.pg_get_functiondef(oid) FROM pg_catalog.pg_proc
+		WHERE probin = '$libdir/gpubitmap' AND oid IN (
+			SELECT objid FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_extension e ON e.oid = refobjid
+			WHERE deptype = 'e' AND extname = 'gpubitmap')
+	LOOP
+		EXECUTE pg_catalog.replace(definition, '$libdir/gpubitmap', 'MODULE_PATHNAME');
+	END LOOP;
+END
+$$;
+
 CREATE FUNCTION gpubitmap_verdict_status()
 	RETURNS TABLE (relation regclass, settled_pages bigint, unsettled_pages bigint,
 		memory_bytes bigint, memory_full bool, lag_bytes bigint, rounds bigint, worker_pid int)
