@@ -16,6 +16,74 @@ BEGIN
 END
 $$;
 
+-- Citus does not copy an operator class to its workers, and refuses an index whose class belongs to
+-- no extension.  So there each node makes the class for itself, and gives it to this extension.
+ALTER FUNCTION gpubitmap_add_opclass(regtype) RENAME TO gpubitmap_add_local_opclass;
+COMMENT ON FUNCTION gpubitmap_add_local_opclass(regtype) IS
+	'does the work of gpubitmap_add_opclass on one server';
+
+CREATE FUNCTION gpubitmap_add_opclass(type regtype) RETURNS void
+	LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
+	SET citus.enable_ddl_propagation = off AS $$
+DECLARE
+	ours CONSTANT pg_extension := (SELECT e FROM pg_extension e WHERE extname = 'gpubitmap');
+	schema CONSTANT regnamespace := ours.extnamespace;
+	classes CONSTANT oid := 'pg_opclass'::regclass;
+	class pg_opclass;
+	member record;
+	worker record;
+BEGIN
+	EXECUTE format('SELECT %s.gpubitmap_add_local_opclass($1)', schema) USING type;
+	IF NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') THEN
+		RETURN;
+	END IF;
+
+	WITH RECURSIVE bases (base) AS (
+		SELECT type::oid
+		UNION SELECT typbasetype FROM pg_type JOIN bases ON oid = base)
+	SELECT c.* INTO class FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod
+	WHERE amname = 'gpubitmap' AND opcdefault AND opcintype IN (TABLE bases);
+
+	-- A built-in type has its class everywhere, and another extension's script runs on every node.
+	IF NOT FOUND OR class.opcintype < 16384 OR EXISTS (
+		SELECT FROM pg_depend
+		WHERE (classid, objid, deptype) = (classes, class.oid, 'e') AND refobjid <> ours.oid)
+	THEN
+		RETURN;
+	END IF;
+
+	FOR member IN
+		SELECT o.* FROM (VALUES ('pg_opfamily'::regclass::oid, class.opcfamily), (classes, class.oid))
+			AS m (catalog, object), pg_identify_object(catalog, object, 0) o
+		WHERE NOT EXISTS (
+			SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
+	LOOP
+		EXECUTE format('ALTER EXTENSION gpubitmap ADD %s %s', member.type, member.identity);
+	END LOOP;
+	IF FOUND THEN
+		RAISE NOTICE 'the class of type % now belongs to extension gpubitmap, as Citus requires', type
+			USING HINT = 'Call gpubitmap_add_opclass on a new node, and before restoring a dump.';
+	END IF;
+
+	IF NOT citus_is_coordinator() THEN
+		RETURN;
+	END IF;
+	FOR worker IN
+		SELECT * FROM run_command_on_workers(format('SELECT %s.gpubitmap_add_opclass(%L)',
+			schema, class.opcintype::regtype))
+		WHERE NOT success
+	LOOP
+		RAISE object_not_in_prerequisite_state USING
+			MESSAGE = format('could not make type %s indexable on node %s:%s',
+				type, worker.nodename, worker.nodeport),
+			DETAIL = worker.result,
+			HINT = 'The workers must be up, and the creation of the type and of gpubitmap committed.';
+	END LOOP;
+END
+$$;
+COMMENT ON FUNCTION gpubitmap_add_opclass(regtype) IS
+	'makes a type indexable by gpubitmap, from its default btree operator class';
+
 CREATE FUNCTION gpubitmap_verdict_status()
 	RETURNS TABLE (relation regclass, settled_pages bigint, unsettled_pages bigint,
 		memory_bytes bigint, memory_full bool, lag_bytes bigint, rounds bigint, worker_pid int)
