@@ -64,9 +64,11 @@ my %efforts;
 
 sub differential_node
 {
+	my ($name) = @_;
+
 	# A shallow stack lets a short LIKE pattern overflow it.
 	return new_node(
-		'differential', conf => <<~'CONF');
+		$name // 'differential', conf => <<~'CONF');
 		client_encoding = UTF8
 		cpu_tuple_cost = 10
 		jit = off
@@ -313,6 +315,7 @@ sub measures_round
 		$round, create_measures($round->{partitioning}), insert_measures(1, $nrows / 2),
 		index_measures($round->{encoding}),
 		map { (insert_measures(1 + $_ * $nrows / 4, $nrows / 4), 'VACUUM (FREEZE, ANALYZE) t;') } 2 .. 3);
+	_arrange($round, 'frozen');
 	_check($round, 'frozen measures', kinds => \%kinds, before => $round->{partitioning} || $round->{varied} ? $any_overflow : undef);
 
 	_run($round, change_measures($nrows, 1), 'VACUUM (INDEX_CLEANUP ON) t;', change_measures($nrows, 2));
@@ -335,7 +338,9 @@ sub joins_round
 	_run($round, change_star($round->{nrows}, 1), 'VACUUM (INDEX_CLEANUP ON);', change_star($round->{nrows}, 2));
 	_check($round, 'changed joins', kinds => \%kinds, before => change_star($round->{nrows}, 3));
 	_check($round, 'joins with repeated keys', kinds => \%fewer, before => repeat_keys());
-	_check($round, 'joins under policies', kinds => \%fewer, before => secure_star());
+
+	_run($round, secure_star());
+	_check($round, 'joins under policies', kinds => \%fewer, before => 'SET ROLE joiner;');
 	return;
 }
 

@@ -117,10 +117,9 @@ sub repeat_keys
 
 sub secure_star
 {
-	return join q{}, 'CREATE ROLE joiner; GRANT SELECT ON ALL TABLES IN SCHEMA public TO joiner;',
+	return join q{}, 'DROP ROLE IF EXISTS joiner; CREATE ROLE joiner LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO joiner;',
 	  'ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON t USING (part < 2);',
-	  (map { "ALTER TABLE $_->{name} ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON $_->{name} USING (sub <> 1);" } @DIMENSIONS),
-	  'SET ROLE joiner;';
+	  (map { "ALTER TABLE $_->{name} ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON $_->{name} USING (sub <> 1);" } @DIMENSIONS);
 }
 
 sub _dimension_condition

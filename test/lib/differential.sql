@@ -111,7 +111,7 @@ DECLARE
 BEGIN
     IF is_join THEN
         SELECT sum(number[1]::bigint), sum(number[2]::bigint) INTO npending, nfetches
-        FROM regexp_matches(got.plan, '(?:Scan){1,1}?\) on t\d?\M.*?Pending Rows: (\d+)\M.*?Heap Fetches: (\d+)\M', 'g') number;
+        FROM regexp_matches(got.plan, '(?:Scan){1,1}?\) on t\d?(?:_\d+)?\M.*?Pending Rows: (\d+)\M.*?Heap Fetches: (\d+)\M', 'g') number;
     END IF;
     IF got.error IS NOT NULL THEN
         RETURN 'error';
