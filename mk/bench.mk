@@ -23,3 +23,8 @@ bench bench-planner:
 
 bench-report:
 	@$(run_module) bench.report $(call option,RESULTS,results)
+
+.PHONY: bench-sharding
+bench-sharding:
+	@PG_CONFIG='$(PG_CONFIG)' tools/install-packages build
+	+@$(run_module) bench.sharding $(call option,ROWS,rows)

@@ -25,6 +25,8 @@ TROUBLE = re.compile(r"PANIC|FATAL|TRAP|terminated by signal|Failed process|gpub
 # Lines of a TAP script's log that tell why it died.
 LAST_WORDS = re.compile(r"ERROR:|DETAIL:|error|Bail out|timed out| at \S+ line \d+")
 
+ABSENT = re.compile(r"# (?i:skip) (\w+ is not installed)")
+
 
 @dataclass
 class Outcome:
@@ -99,13 +101,17 @@ def about_failure(lines: list[str]) -> list[str]:
 
 
 def judge_tap(lines: list[str], status: int) -> Outcome:
-    """A program that skips everything, stops short or exits badly has failed."""
+    """A program has failed if it stops short, exits badly, or skips everything.
+
+    It may skip for want of another extension, and then the report says so.
+    """
+    absent = "".join(sorted({f"Skipped: {name}.\n" for name in ABSENT.findall("\n".join(lines))}))
     good = [line for line in lines if re.match(r"ok\b", line)]
     failed = sum(1 for line in lines if re.match(r"not ok\b", line))
     skipped = sum(1 for line in good if re.search(r"#\s*skip", line, re.IGNORECASE))
     plans = [int(match[1]) for line in lines if (match := re.match(r"1\.\.(\d+)", line))]
-    outcome = Outcome(len(good) - skipped, failed, skipped)
-    if not failed and (status != 0 or plans != [len(good)] or not outcome.passed):
+    outcome = Outcome(len(good) - skipped, failed, skipped, details=absent)
+    if not failed and (status != 0 or plans != [len(good)] or not (outcome.passed or absent)):
         outcome.failed = 1
     if outcome.failed:
         outcome.details = excerpt(about_failure(lines), 40, from_end=False)

@@ -1,12 +1,13 @@
-# The recipe of docs/sharding.md, on two shards: right answers, at once, from the shards' indexes.
+# The postgres_fdw recipe of docs/sharding.md: right answers, at once, from the shards' indexes.
 use strict;
 use warnings;
 
 use GpuBitmapTest;
+use Manual qw(section_sql);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my ($shard_sql, $coordinator_sql, @queries) = sql_blocks('docs/sharding.md');
+my ($shard_sql, $coordinator_sql, @queries) = section_sql('docs/sharding.md', 'With postgres_fdw');
 my @shards = map {
 	new_node(
 		"shard$_",
