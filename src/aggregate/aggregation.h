@@ -67,6 +67,7 @@ typedef struct GbmAggregateOutput
 	int source;        /* a key, or an accumulator */
 	int second_source; /* another accumulator, or -1 */
 	bool of_sample;    /* for a variance or a standard deviation */
+	bool of_element;   /* a count of a facet's element, which is 0 where that is NULL */
 	bool has_fraction; /* a percentile */
 	bool is_distinct;  /* a sum or a statistic of the distinct values that its source lists */
 
@@ -94,6 +95,7 @@ typedef struct GbmAggregation
 {
 	GbmAggregateStage stage;
 	int nkeys;
+	int element_key; /* of a facet (facet.h): the key whose input is an array; else -1 */
 	int nsets;
 	int naccumulators;
 	int noutputs;
@@ -102,5 +104,18 @@ typedef struct GbmAggregation
 	GbmAccumulator *accumulators;
 	GbmAggregateOutput *outputs; /* the keys come first */
 } GbmAggregation;
+
+static inline bool
+gbm_is_facet(const GbmAggregation *aggregation)
+{
+	return aggregation->element_key >= 0;
+}
+
+static inline int
+gbm_array_input(const GbmAggregation *aggregation)
+{
+	return gbm_is_facet(aggregation) ? aggregation->keys[aggregation->element_key].input
+	                                 : GBM_NO_INPUT;
+}
 
 #endif

@@ -100,6 +100,22 @@ match_axis(const GbmScope *driver, Node *expr, GbmAxisSource *source)
 	return !splitter.has_failed;
 }
 
+static bool
+match_elements(const GbmScope *driver, const GbmAggregation *aggregation, Node *array,
+               GbmAxisSource *source)
+{
+	bool minds_repeats = false;
+
+	for (int i = 0; i < aggregation->naccumulators; i++)
+		minds_repeats |= aggregation->accumulators[i].kind != GBM_ACCUMULATE_FIRST &&
+		                 aggregation->accumulators[i].kind != GBM_ACCUMULATE_DISTINCT;
+	*source =
+		(GbmAxisSource){.is_grouped = true,
+	                    .nparts = 1,
+	                    .parts = {gbm_axis_part_match_elements(driver, array, minds_repeats)}};
+	return source->parts[0] != NULL;
+}
+
 /* An input has one axis.  So a guard stays if anything else groups by the very same CASE. */
 static bool
 can_drop_guard(const GbmAggregation *aggregation, int input)
@@ -122,9 +138,12 @@ gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggregation, List *
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
 		int input = aggregation->keys[key].input;
+		Node *expr = list_nth(inputs, input);
 
-		if (!match_axis(driver, list_nth(inputs, input), &sources[input]))
-			return list_nth(inputs, input);
+		if (key == aggregation->element_key
+		        ? !match_elements(driver, aggregation, expr, &sources[input])
+		        : !match_axis(driver, expr, &sources[input]))
+			return expr;
 	}
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{

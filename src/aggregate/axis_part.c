@@ -10,6 +10,7 @@
 
 #include "aggregate/axis_part.h"
 #include "aggregate/bin_pieces.h"
+#include "aggregate/element_tasks.h"
 #include "query/match/time_field.h"
 #include "query/request/codes.h"
 #include "query/request/computed.h"
@@ -53,6 +54,22 @@ gbm_axis_part_match(const GbmScope *driver, Node *expr)
 	else if (part.kind != GBM_AXIS_COLUMN)
 		part.ref = part.bin != NULL ? part.bin->ref : part.times.bucket->ref;
 	return memcpy(palloc(sizeof(GbmAxisPart)), &part, sizeof(GbmAxisPart));
+}
+
+GbmAxisPart *
+gbm_axis_part_match_elements(const GbmScope *driver, Node *array, bool minds_repeats)
+{
+	GbmAxisPart part = {.kind = GBM_AXIS_ELEMENTS,
+	                    .expr = array,
+	                    .ref = GBM_BEFORE_FIRST_COLUMN,
+	                    .minds_repeats = minds_repeats};
+
+	while (gbm_scope_next_column(driver, array, &part.ref))
+	{
+		if (gbm_scope_type(driver, part.ref)->is_array)
+			return memcpy(palloc(sizeof(GbmAxisPart)), &part, sizeof(GbmAxisPart));
+	}
+	return NULL;
 }
 
 /* The constants of a field or a bin are literals that matching has checked, so binding succeeds. */
@@ -141,6 +158,15 @@ cut_times(GbmAxisPart *source, GbmKeyDictionary *dictionary, const GbmFilter *fi
 }
 
 bool
+gbm_axis_part_next_elements(GbmSegmentPart *part, const GbmReader *reader)
+{
+	part->first_element += part->nbuckets;
+	part->nbuckets =
+		Min(column_of(reader, part)->ncodes - part->first_element, GBM_ELEMENTS_AT_ONCE);
+	return part->nbuckets > 0;
+}
+
+bool
 gbm_axis_part_prepare(GbmAxisPart *source, GbmReader *reader, int segment, const GbmFilter *filter,
                       uint32 max_buckets, GbmSegmentPart *part)
 {
@@ -156,6 +182,8 @@ gbm_axis_part_prepare(GbmAxisPart *source, GbmReader *reader, int segment, const
 
 	uint64 ncodes = column_of(reader, part)->ncodes;
 
+	if (source->kind == GBM_AXIS_ELEMENTS)
+		return ncodes <= GBM_MAX_FACET_ELEMENTS + 1 && gbm_axis_part_next_elements(part, reader);
 	gbm_key_dictionary_init(&dictionary, reader, source->ref, segment);
 	if (source->times.bucket != NULL)
 		part->has_pieces = cut_times(source, &dictionary, filter, max_pieces, part);
@@ -238,7 +266,7 @@ time_values(const GbmSegmentPart *part)
 bool
 gbm_axis_parts_agree(const GbmReader *reader, const GbmSegmentPart *a, const GbmSegmentPart *b)
 {
-	if (a->nbuckets != b->nbuckets)
+	if (a->nbuckets != b->nbuckets || a->source->kind == GBM_AXIS_ELEMENTS)
 		return false;
 	if (a->source->times.bucket != NULL)
 		return time_values(a) == time_values(b);
@@ -273,7 +301,8 @@ gbm_axis_part_read_ahead(GbmSegmentPart *part, GbmReader *reader)
 	const GbmSegmentColumn *column = column_of(reader, part);
 	const GbmView *view = reader->views[0];
 
-	if (part->has_pieces || part->source->joined != NULL || column->dictionary.nbytes == 0 ||
+	if (part->has_pieces || part->source->joined != NULL ||
+	    part->source->kind == GBM_AXIS_ELEMENTS || column->dictionary.nbytes == 0 ||
 	    column->dictionary.nbytes > READ_AHEAD_BYTES)
 		return;
 
@@ -291,6 +320,11 @@ gbm_axis_part_value(const GbmSegmentPart *part, GbmReader *reader, uint64 bucket
 {
 	NullableDatum result = {.isnull = bucket == part->nbuckets - 1};
 
+	if (part->source->kind == GBM_AXIS_ELEMENTS)
+	{
+		bucket += part->first_element;
+		result.isnull = bucket == gbm_column_value_count(column_of(reader, part));
+	}
 	if (result.isnull)
 		return result;
 	if (part->source->joined != NULL)

@@ -17,7 +17,8 @@ typedef enum GbmAxisPartKind
 	GBM_AXIS_JOINED,      /* one for each value of a joined column, whose key is the column */
 	GBM_AXIS_TIME_BUCKET, /* one for each stretch of codes with the same value */
 	GBM_AXIS_TIME_FIELD,  /* the same, but stretches with one value may share a bucket */
-	GBM_AXIS_BIN          /* one for each bin; its value is that of the column at the bin's start */
+	GBM_AXIS_BIN,         /* one for each bin; its value is that of the column at the bin's start */
+	GBM_AXIS_ELEMENTS /* one for each code of an array.  Tasks stand in for it (element_tasks.h) */
 } GbmAxisPartKind;
 
 /* Pieces whose values repeat, numbered by value. */
@@ -43,14 +44,17 @@ typedef struct GbmAxisPart
 
 	GbmBin *bin;
 	GbmFunction *function; /* computes the bin */
+
+	bool minds_repeats; /* of an element in one row, as a count does and a maximum does not */
 } GbmAxisPart;
 
-/* How one segment's codes fall into buckets.  The last bucket is NULL's. */
+/* How one segment's codes fall into buckets.  The last bucket is NULL's, but for elements. */
 typedef struct GbmSegmentPart
 {
 	const GbmAxisPart *source;
 	int segment;
 	uint64 nbuckets;
+	uint64 first_element; /* the code of the first bucket, for elements */
 
 	bool has_pieces; /* else each code is a bucket */
 	GbmCodePieces pieces;
@@ -61,6 +65,13 @@ typedef struct GbmSegmentPart
 
 /* NULL unless it is a joined column, a driver's column, or a time bucket, field or bin of one. */
 extern GbmAxisPart *gbm_axis_part_match(const GbmScope *driver, Node *expr);
+
+/* NULL unless it is an array that the driver has by its elements. */
+extern GbmAxisPart *gbm_axis_part_match_elements(const GbmScope *driver, Node *array,
+                                                 bool minds_repeats);
+
+/* Moves a part of elements on to the segment's next few.  False if it had the last. */
+extern bool gbm_axis_part_next_elements(GbmSegmentPart *part, const GbmReader *reader);
 
 /* The functions below do for a part what those of axis.h do for a whole key. */
 extern void gbm_axis_part_bind(GbmAxisPart *part, const GbmScope *driver, ExprContext *econtext);

@@ -8,6 +8,8 @@
 #include <math.h>
 
 #include "aggregate/bucket_count.h"
+#include "aggregate/element_census.h"
+#include "aggregate/element_tasks.h"
 #include "query/bind/bucket_edges.h"
 #include "scan/clustering.h"
 #include "scan/planned_index.h"
@@ -193,7 +195,7 @@ static double
 count_part(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisPart *part,
            double *by_segment)
 {
-	if (part->kind == GBM_AXIS_COLUMN)
+	if (part->kind == GBM_AXIS_COLUMN || part->kind == GBM_AXIS_ELEMENTS)
 		return count_codes(part->ref.column, view, by_segment);
 	if (part->kind == GBM_AXIS_JOINED)
 	{
@@ -208,6 +210,25 @@ count_part(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisPart *
 	                              gbm_column_selectivity(pushdown, part->ref), by_segment);
 
 	return part->kind == GBM_AXIS_TIME_FIELD ? Min(in_table, part->nfield_values) : in_table;
+}
+
+/* Each element's task goes through a bit for every row. */
+static void
+add_element_tasks(const GbmPushdown *pushdown, const GbmView *view, const GbmAxisPart *part,
+                  GbmBucketCounts *counts)
+{
+	for (int i = 0; i < view->nsegments; i++)
+	{
+		const GbmSegment *segment = &view->segments[i];
+		uint64 ncodes = segment->columns[part->ref.column].ncodes;
+
+		if (ncodes > GBM_MAX_FACET_ELEMENTS + 1 ||
+		    (part->minds_repeats &&
+		     !gbm_may_be_free_of_repeats(&pushdown->scope, segment, part->ref.column)))
+			counts->by_segment[i].nall = INFINITY;
+		else
+			counts->extra_bytes += (double) ncodes * segment->nrows / BITS_PER_BYTE;
+	}
 }
 
 GbmBucketCounts
@@ -240,6 +261,8 @@ gbm_count_buckets(const GbmPushdown *pushdown, const GbmView *view, const GbmAxi
 					? part->joined->ndistinct
 					: Min(nall, view->segments[i].columns[part->ref.column].ndistinct) + 1;
 		}
+		if (part->kind == GBM_AXIS_ELEMENTS)
+			add_element_tasks(pushdown, view, part, &counts);
 		pfree(by_segment);
 	}
 	counts.in_table = is_coarse ? in_table : 0;

@@ -11,14 +11,15 @@
 /* Both with those for NULL. */
 typedef struct GbmSegmentBuckets
 {
-	double nall;
+	double nall;    /* infinite if the segment has to be read from the heap */
 	double nfilled; /* the most that can have rows; without a dictionary, a code may have none */
 } GbmSegmentBuckets;
 
 typedef struct GbmBucketCounts
 {
 	GbmSegmentBuckets *by_segment;
-	double nsought; /* pieces of fields and bins, whose edges the backend has to find */
+	double extra_bytes; /* that an engine goes through, beyond the bitmaps of its columns */
+	double nsought;     /* pieces of fields and bins, whose edges the backend has to find */
 
 	/* 0 for an expression of whole columns, which the planner's statistics describe. */
 	double in_table;

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "aggregate/cell_request.h"
+#include "aggregate/element_tasks.h"
 
 /* Bounds what one segment adds to a request, which is tested for room only between segments. */
 #define MAX_GROUP_PASSES 128
@@ -26,7 +27,7 @@ typedef struct PassGroup
 	GbmCellRequest *request;
 	const GbmCountedTable *table;
 	uint32 max_cells;
-	GbmBatch *where; /* NULL for a single pass, whose own program has the WHERE clause */
+	GbmBatch *where; /* NULL for a single task, whose own program has the WHERE clause */
 	int npasses;
 	PassState passes[MAX_GROUP_PASSES];
 } PassGroup;
@@ -47,10 +48,12 @@ static void
 choose_passes(PassGroup *group, int first)
 {
 	List *passes = group->request->passes;
+	bool is_facet = gbm_is_facet(group->request->groups->aggregation);
+	int most = MAX_GROUP_PASSES / (is_facet ? GBM_ELEMENTS_AT_ONCE : 1);
 	double ncells = 0;
 
 	group->npasses = 0;
-	for (int i = first; i < list_length(passes) && group->npasses < MAX_GROUP_PASSES; i++)
+	for (int i = first; i < list_length(passes) && group->npasses < most; i++)
 	{
 		ncells += most_cells(list_nth(passes, i), group->table);
 		if (i > first && ncells > group->max_cells)
@@ -85,7 +88,9 @@ begin_batches(PassGroup *group)
 	if (request->parts == NULL)
 		request->parts = gbm_parts_begin(GBM_OUTPUT_CELLS);
 	MemoryContextSwitchTo(request->parts->context);
-	group->where = group->npasses > 1 ? gbm_batch_begin(request->parts, reader, &selection) : NULL;
+	group->where = group->npasses > 1 || group->passes[0].pass->is_facet
+	                   ? gbm_batch_begin(request->parts, reader, &selection)
+	                   : NULL;
 	for (int i = 0; i < group->npasses; i++)
 	{
 		PassState *state = &group->passes[i];
@@ -172,7 +177,7 @@ add_passes(PassGroup *group, const GbmCountedSegment *segment, uint32 source)
 	{
 		PassState *state = &group->passes[i];
 
-		if (!shares_batch(group, i))
+		if (!shares_batch(group, i) || state->pass->is_facet)
 			task = gbm_batch_add(state->batch, segment->number, source);
 		else if (task != NULL)
 			task = gbm_parts_repeat_task(parts);

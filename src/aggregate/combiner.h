@@ -13,6 +13,7 @@
 /*
  * One way of dividing the rows: by the keys of a grouping set, which gives the groups their states;
  * or by those and an accumulator's argument, which lists the values that each group has.
+ * A facet's element is the first axis.
  */
 typedef struct GbmGrouping
 {

@@ -8,6 +8,7 @@
 #include "optimizer/tlist.h"
 
 #include "aggregate/counter.h"
+#include "aggregate/element_census.h"
 #include "aggregate/measure.h"
 #include "aggregate/measure_list.h"
 #include "aggregate/pending.h"
@@ -240,15 +241,52 @@ plan_measures(GbmCounter *counter, GbmCountedSegment *segment, bool aligns, GbmS
 	return most;
 }
 
+static Size
+segment_bytes(const GbmCounter *counter)
+{
+	return sizeof(GbmCountedSegment) + counter->ninputs * sizeof(GbmSegmentAxis);
+}
+
+static bool
+hides_repeats(GbmCounter *counter, int number)
+{
+	int input = gbm_array_input(counter->groups->aggregation);
+	const GbmAxisPart *part = input != GBM_NO_INPUT ? counter->axes[input].parts[0] : NULL;
+
+	return part != NULL && part->minds_repeats &&
+	       !gbm_is_free_of_repeats(counter->reader, number, part->ref.column);
+}
+
+/* A facet lists a segment once for every few elements. */
+static List *
+append_segment(GbmCounter *counter, List *segments, GbmCountedSegment *segment)
+{
+	int input = gbm_array_input(counter->groups->aggregation);
+
+	segments = lappend(segments, segment);
+	if (input == GBM_NO_INPUT)
+		return segments;
+	for (GbmSegmentPart part = *segment->axes[input].parts;
+	     gbm_axis_part_next_elements(&part, counter->reader);)
+	{
+		GbmCountedSegment *next =
+			memcpy(palloc(segment_bytes(counter)), segment, segment_bytes(counter));
+
+		next->axes[input].parts = memcpy(palloc(sizeof(part)), &part, sizeof(part));
+		next->axes[input].nbuckets = part.nbuckets;
+		segments = lappend(segments, next);
+	}
+	return segments;
+}
+
 /*
- * NULL if the segment has too many buckets, too many combinations of them, or only strays.  Else
- * lowers *max_cells to what its measures allow.
+ * NULL if the segment has too many buckets, too many combinations of them, only strays, or repeated
+ * elements that matter.  Else lowers *max_cells to what its measures allow.
  */
 static GbmCountedSegment *
 prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 *max_cells)
 {
-	GbmCountedSegment *segment =
-		palloc0(sizeof(GbmCountedSegment) + counter->ninputs * sizeof(GbmSegmentAxis));
+	GbmCountedSegment *segment = palloc0(segment_bytes(counter));
 	bool may_share = counter->reader->views[0]->nsegments > 1;
 	double ncells = 0;
 
@@ -270,7 +308,7 @@ prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 
 		may_share && ncells >= (counter->reader->scope->njoined > 0 ? 2 : MANY_CELLS), search);
 
 	Assert(nmeasures <= (int) GBM_MAX_MEASURES);
-	if (nmeasures < 0 || ncells > gbm_max_cells(nmeasures))
+	if (nmeasures < 0 || ncells > gbm_max_cells(nmeasures) || hides_repeats(counter, number))
 		return NULL;
 	*max_cells = Min(*max_cells, gbm_max_cells(nmeasures));
 	return segment;
@@ -302,7 +340,7 @@ choose_segments(GbmCounter *counter, uint32 *max_cells)
 				continue;
 			if (is_exact &&
 			    (segment = prepare_segment(counter, number, &search, max_cells)) != NULL)
-				segments = lappend(segments, segment);
+				segments = append_segment(counter, segments, segment);
 			else
 				leave_to_heap(counter, index, number, &search);
 		}

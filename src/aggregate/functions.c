@@ -20,6 +20,7 @@
 
 #include "compat.h"
 #include "aggregate/argument.h"
+#include "aggregate/facet.h"
 #include "aggregate/functions.h"
 #include "aggregate/ordered_set.h"
 #include "aggregate/statistics.h"
@@ -94,7 +95,8 @@ match_count(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *ou
 			matcher, GBM_ACCUMULATE_DISTINCT, argument.value, sort_operator, argument.conditions);
 		return true;
 	}
-	if (argument.value != NULL && !is_never_null(matcher, argument.value))
+	output->of_element = argument.value != NULL && gbm_is_facet_element(matcher, argument.value);
+	if (argument.value != NULL && !output->of_element && !is_never_null(matcher, argument.value))
 		argument.conditions = lappend(argument.conditions, make_not_null_test(argument.value));
 	output->source = gbm_matcher_add_row_count(matcher, argument.conditions);
 	return true;

@@ -28,9 +28,12 @@ add_groupings(GbmGroups *groups, int set)
 	GbmGrouping *by_keys = &groups->groupings[groups->ngroupings++];
 
 	*by_keys = (GbmGrouping){.set = set, .distinct = -1};
+	if (gbm_is_facet(aggregation))
+		add_axis(groups, by_keys, aggregation->element_key,
+		         &aggregation->keys[aggregation->element_key]);
 	for (int key = 0; key < aggregation->nkeys; key++)
 	{
-		if (aggregation->sets[set] & (1u << key))
+		if ((aggregation->sets[set] & (1u << key)) && key != aggregation->element_key)
 			add_axis(groups, by_keys, key, &aggregation->keys[key]);
 	}
 	for (int i = 0; i < aggregation->naccumulators; i++)
@@ -171,7 +174,8 @@ takes_row(const GbmAccumulator *accumulator, const TupleTableSlot *inputs)
 }
 
 static void
-add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot *inputs)
+add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot *inputs,
+           const NullableDatum *element)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
 	NullableDatum values[GBM_MAX_PARTS];
@@ -182,6 +186,8 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
 	for (int i = 0; i < grouping->naxes; i++)
 		values[i] = (NullableDatum){inputs->tts_values[grouping->inputs[i]],
 		                            inputs->tts_isnull[grouping->inputs[i]]};
+	if (element != NULL)
+		values[0] = *element;
 
 	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){grouping, values});
 
@@ -202,12 +208,35 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
 	}
 }
 
+static void
+add_elements(GbmGroups *groups, const TupleTableSlot *inputs, Datum array)
+{
+	ArrayIterator iterator = gbm_unnester_iterate(groups->unnester, array);
+	NullableDatum element;
+
+	while (array_iterate(iterator, &element.value, &element.isnull))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!gbm_unnester_accepts(groups->unnester, element))
+			continue;
+		for (int i = 0; i < groups->ngroupings; i++)
+			add_row_to(groups, &groups->groupings[i], inputs, &element);
+	}
+}
+
 void
 gbm_groups_add_row(GbmGroups *groups, TupleTableSlot *inputs)
 {
+	int array = gbm_array_input(groups->aggregation);
+
 	slot_getallattrs(inputs);
-	for (int i = 0; i < groups->ngroupings; i++)
-		add_row_to(groups, &groups->groupings[i], inputs);
+	if (array == GBM_NO_INPUT)
+	{
+		for (int i = 0; i < groups->ngroupings; i++)
+			add_row_to(groups, &groups->groupings[i], inputs, NULL);
+	}
+	else if (!inputs->tts_isnull[array])
+		add_elements(groups, inputs, inputs->tts_values[array]);
 }
 
 void

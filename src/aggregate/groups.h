@@ -10,6 +10,7 @@
 #define GBM_GROUPS_H
 
 #include "aggregate/combiner.h"
+#include "aggregate/unnester.h"
 #include "aggregate/value_list.h"
 #include "executor/tuptable.h"
 #include "utils/tuplesort.h"
@@ -23,6 +24,7 @@ typedef struct GbmGroups
 	GbmGrouping *groupings;
 	GbmOrder *orders; /* by column, as GbmGrouping numbers them */
 	GbmCombiner combiner;
+	GbmUnnester *unnester; /* of a facet, whose node sets it; else NULL */
 
 	bool is_tentative;
 	Tuplestorestate *tentative; /* what the combiner has overflowed with meanwhile */
@@ -57,7 +59,7 @@ extern GbmGroup *gbm_groups_find(GbmGroups *groups, const GbmGroupKey *key);
 extern void gbm_groups_accumulate(GbmGroups *groups, GbmGroup *group, int accumulator,
                                   const GbmState *part);
 
-/* Adds a row of inputs. */
+/* Adds a row of inputs: in a facet, once for each element. */
 extern void gbm_groups_add_row(GbmGroups *groups, TupleTableSlot *inputs);
 
 /* What is added after "begin" can still be taken back by "end", as after an expired view. */

@@ -7,6 +7,7 @@
 #include "optimizer/planner.h"
 #include "utils/guc.h"
 
+#include "aggregate/facet.h"
 #include "aggregate/hook.h"
 #include "aggregate/node.h"
 #include "aggregate/path.h"
@@ -25,6 +26,7 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_re
 	if (!enable_aggregate || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 	    IS_DUMMY_REL(input_rel))
 		return;
+	input_rel = gbm_rel_without_unnest(root, input_rel);
 	if (input_rel->reloptkind != RELOPT_JOINREL &&
 	    (input_rel->reloptkind != RELOPT_BASEREL || !gbm_table_has_our_index(root, input_rel) ||
 	     gbm_paths_are_replaced(root, input_rel)))

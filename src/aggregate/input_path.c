@@ -185,6 +185,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 		const GbmAxisSource *axis = &estimate->axes[inputs[i]];
 
 		cell_steps += axis->expr != NULL ? FUNCTION_CELL_STEPS : 0;
+		work.nbytes += estimate->buckets[inputs[i]].extra_bytes;
 		for (int part = 0; part < axis->nparts; part++)
 		{
 			int column = axis->parts[part]->ref.column;

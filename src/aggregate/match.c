@@ -10,6 +10,7 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
+#include "aggregate/facet.h"
 #include "aggregate/functions.h"
 #include "aggregate/match.h"
 #include "query/match/laziness.h"
@@ -117,8 +118,10 @@ match_keys(GbmMatcher *matcher)
 			return decline(matcher, GBM_REASON_UNSERVED_KEY, expr);
 		*gbm_matcher_add_output(matcher, expr) =
 			(GbmAggregateOutput){.yields = GBM_YIELDS_KEY, .source = aggregation->nkeys};
-		aggregation->keys[aggregation->nkeys++] = gbm_matcher_sorted_input(
-			matcher, gbm_before_grouping(matcher->root, expr), clause->sortop);
+		expr = gbm_before_grouping(matcher->root, expr);
+		if (!gbm_facet_match_key(matcher, expr, clause->sortop))
+			aggregation->keys[aggregation->nkeys++] =
+				gbm_matcher_sorted_input(matcher, expr, clause->sortop);
 	}
 	return true;
 }
@@ -206,11 +209,12 @@ match(GbmMatcher matcher, List *sets, PathTarget *target, List *having)
 {
 	GbmMatchedAggregation *result = matcher.result = palloc0(sizeof(GbmMatchedAggregation));
 
+	result->aggregation.element_key = -1;
 	result->target = target;
 	result->having = having;
 	if (!match_keys(&matcher) || !match_sets(&matcher, sets) ||
 	    needs_more((Node *) target->exprs, &matcher) || needs_more((Node *) having, &matcher) ||
-	    !may_evaluate_early(&matcher))
+	    !may_evaluate_early(&matcher) || !gbm_facet_complete(&matcher))
 		return NULL;
 	return result->outputs != NIL ? result : NULL;
 }

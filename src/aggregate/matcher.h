@@ -14,7 +14,8 @@ typedef struct GbmMatchedAggregation
 	List *inputs;  /* expressions that the scans must return */
 	List *outputs; /* expressions that the node computes */
 	List *having;
-	List *group_exprs; /* that the node evaluates for each group: the fractions of percentiles */
+	List *fractions;      /* of the percentiles, in the order of their outputs */
+	Node *element_filter; /* of a facet, or NULL.  A CoerceToDomainValue stands for the element */
 	PathTarget *target;
 } GbmMatchedAggregation;
 
@@ -32,6 +33,7 @@ typedef struct GbmMatcher
 	RelOptInfo *table;
 	List *key_clauses; /* SortGroupClauses */
 	GbmMatchedAggregation *result;
+	Node *element;   /* of a facet, once it has been met as a key */
 	bool overflowed; /* more accumulators were asked for than there is room for */
 	GbmExprIndex inputs;
 	GbmExprIndex outputs;

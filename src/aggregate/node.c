@@ -50,6 +50,14 @@ gbm_aggregation_store(const GbmAggregation *aggregation, GbmAggregateStage stage
 	                            PointerGetDatum(pq_endtypsend(&bytes)), false, false));
 }
 
+/* The filter of the elements or NULL, and then the fractions. */
+List *
+gbm_aggregation_exprs(const GbmMatchedAggregation *matched, GbmAggregateStage stage)
+{
+	return lcons(stage != GBM_STAGE_FINAL ? matched->element_filter : NULL,
+	             stage != GBM_STAGE_PARTIAL ? list_copy(matched->fractions) : NIL);
+}
+
 /* The arrays are copied, since a bytea does not align them. */
 static void
 load_aggregation(GbmAggregation *aggregation, const char *bytes)
@@ -88,7 +96,11 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 	node->child = ExecInitNode(linitial(scan->custom_plans), estate, eflags & ~EXEC_FLAG_REWIND);
 	state->custom_ps = list_make1(node->child);
 	node->groups = gbm_groups_create(&node->aggregation);
-	node->outputs = gbm_outputs_create(state, node->groups);
+	if (gbm_is_facet(&node->aggregation))
+		node->groups->unnester =
+			gbm_unnester_create(node->aggregation.keys[node->aggregation.element_key].type,
+		                        linitial(scan->custom_exprs), &state->ss.ps);
+	node->outputs = gbm_outputs_create(state, node->groups, list_copy_tail(scan->custom_exprs, 1));
 	node->group_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);
 	if (node->aggregation.stage != GBM_STAGE_FINAL)
@@ -199,12 +211,17 @@ explain_aggregate(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	const GbmAggregation *aggregation = &((AggregateNode *) state)->aggregation;
 	List *outputs = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
+	Node *element_filter = linitial(((CustomScan *) state->ss.ps.plan)->custom_exprs);
 	List *sets = NIL;
 	List *keys = NIL;
 
 	if (aggregation->stage != GBM_STAGE_WHOLE)
 		ExplainPropertyText("Partial Mode",
 		                    aggregation->stage == GBM_STAGE_PARTIAL ? "Partial" : "Finalize", es);
+	if (element_filter != NULL)
+		ExplainPropertyText("Element Filter",
+		                    gbm_explain_expression(&state->ss.ps, element_filter, ancestors, es),
+		                    es);
 	if (aggregation->stage == GBM_STAGE_PARTIAL || aggregation->nkeys == 0)
 		return;
 	for (int key = 0; key < aggregation->nkeys; key++)

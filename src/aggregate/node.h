@@ -9,7 +9,7 @@
 #ifndef GBM_AGGREGATE_NODE_H
 #define GBM_AGGREGATE_NODE_H
 
-#include "aggregate/aggregation.h"
+#include "aggregate/matcher.h"
 #include "nodes/extensible.h"
 
 #define GBM_AGGREGATE_NAME "GpuBitmapAggregate"
@@ -18,5 +18,8 @@ extern const CustomScanMethods gbm_aggregate_methods;
 
 /* The plan's custom_private.  Its custom_scan_tlist must list the outputs. */
 extern List *gbm_aggregation_store(const GbmAggregation *aggregation, GbmAggregateStage stage);
+
+/* The plan's custom_exprs. */
+extern List *gbm_aggregation_exprs(const GbmMatchedAggregation *matched, GbmAggregateStage stage);
 
 #endif

@@ -37,8 +37,7 @@ gbm_match_ordered_set(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregate
 {
 	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
 
-	matcher->result->group_exprs =
-		list_concat(matcher->result->group_exprs, aggregate->aggdirectargs);
+	matcher->result->fractions = list_concat(matcher->result->fractions, aggregate->aggdirectargs);
 	output->source = gbm_matcher_add_accumulator(
 		matcher, GBM_ACCUMULATE_VALUES, argument.value,
 		linitial_node(SortGroupClause, aggregate->aggorder)->sortop, argument.conditions);

@@ -18,16 +18,15 @@ struct GbmOutputs
 };
 
 GbmOutputs *
-gbm_outputs_create(CustomScanState *node, GbmGroups *groups)
+gbm_outputs_create(CustomScanState *node, GbmGroups *groups, List *fractions)
 {
 	GbmOutputs *outputs = palloc(sizeof(GbmOutputs));
 	PlanState *state = &node->ss.ps;
 
-	*outputs = (GbmOutputs){
-		.groups = groups,
-		.slot = node->ss.ss_ScanTupleSlot,
-		.econtext = state->ps_ExprContext,
-		.fractions = ExecInitExprList(((CustomScan *) state->plan)->custom_exprs, state)};
+	*outputs = (GbmOutputs){.groups = groups,
+	                        .slot = node->ss.ss_ScanTupleSlot,
+	                        .econtext = state->ps_ExprContext,
+	                        .fractions = ExecInitExprList(fractions, state)};
 	return outputs;
 }
 
@@ -62,10 +61,12 @@ put_aggregates(GbmOutputs *outputs, const GbmFinishedGroup *group)
 		if (output->has_fraction)
 			fraction.value = ExecEvalExpr(list_nth(outputs->fractions, nfractions++),
 			                              outputs->econtext, &fraction.isnull);
-		put(outputs->slot, i,
-		    output->yields == GBM_YIELDS_GROUPING
-		        ? GBM_SQL_VALUE(grouping_bits(output, group->set))
-		        : gbm_aggregate_finish(output, group->states, fraction));
+		if (output->yields == GBM_YIELDS_GROUPING)
+			put(outputs->slot, i, GBM_SQL_VALUE(grouping_bits(output, group->set)));
+		else if (output->of_element && group->key_isnull[aggregation->element_key])
+			put(outputs->slot, i, GBM_SQL_VALUE(Int64GetDatum(0)));
+		else
+			put(outputs->slot, i, gbm_aggregate_finish(output, group->states, fraction));
 	}
 }
 

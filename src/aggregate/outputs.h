@@ -11,7 +11,7 @@
 typedef struct GbmOutputs GbmOutputs;
 
 /* For a node whose scan slot has the outputs.  Lives in CurrentMemoryContext. */
-extern GbmOutputs *gbm_outputs_create(CustomScanState *node, GbmGroups *groups);
+extern GbmOutputs *gbm_outputs_create(CustomScanState *node, GbmGroups *groups, List *fractions);
 
 /*
  * Stores the next group in that slot.  Its values last until the next call, and for as long as

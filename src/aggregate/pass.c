@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "aggregate/element_tasks.h"
 #include "aggregate/measure_list.h"
 #include "aggregate/merged_axis.h"
 #include "aggregate/pass.h"
@@ -102,7 +103,8 @@ add_passes(List *passes, const GbmAggregation *aggregation, const GbmGrouping *g
 
 	do
 	{
-		*pass = (GbmPass){.grouping = grouping, .filter = filter};
+		*pass = (GbmPass){
+			.grouping = grouping, .is_facet = gbm_is_facet(aggregation), .filter = filter};
 		next = choose_measured(aggregation, pass, next);
 		if (next == aggregation->naccumulators)
 			choose_counts(aggregation, pass);
@@ -165,10 +167,17 @@ gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment, GbmReque
 	task->nmeasures = run->nmeasures;
 	task->first_cell = run->first_cell;
 	task->first_summary = run->first_summary;
-	for (int i = 0; i < pass->grouping->naxes; i++)
+	for (int i = pass->is_facet ? 1 : 0; i < pass->grouping->naxes; i++)
 		task->naxes += gbm_axis_append(&segment->axes[pass->grouping->inputs[i]], parts);
 	gbm_merge_surplus_axes(parts, task);
 	gbm_measure_list_append(gbm_pass_measures(pass, segment), parts);
+	if (pass->is_facet)
+	{
+		const GbmSegmentPart *part = segment->axes[pass->grouping->inputs[0]].parts;
+
+		gbm_spread_over_elements(parts, part->source->ref.column, part->first_element,
+		                         part->nbuckets, run->ncells / part->nbuckets);
+	}
 }
 
 static GbmState
@@ -200,6 +209,9 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
 			gbm_axis_value(axis, run->table->reader, rest % axis->nbuckets, &values[i].isnull);
 		rest /= axis->nbuckets;
 	}
+	if (pass->is_facet &&
+	    (run->table->reader->expired != NULL || !gbm_unnester_accepts(groups->unnester, values[0])))
+		return;
 
 	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){pass->grouping, values});
 

@@ -10,7 +10,8 @@
 #include "aggregate/groups.h"
 #include "query/request/batch.h"
 
-/* A segment whose rows can be aggregated from its bitmaps. */
+/* A segment whose rows can be aggregated from its bitmaps; in a facet, for a few of its elements.
+ */
 typedef struct GbmCountedSegment
 {
 	int number;
@@ -32,6 +33,7 @@ typedef struct GbmCountedTable
 typedef struct GbmPass
 {
 	const GbmGrouping *grouping;
+	bool is_facet;
 	int filter; /* an input, or GBM_NO_INPUT */
 
 	/* The accumulators that it feeds.  The first nmeasures need a measure; the first leads. */
@@ -72,7 +74,10 @@ extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSe
 /* Does the segment code its values as the run's first does, so that the two can share cells? */
 extern bool gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment);
 
-/* Gives the request's latest task, which is over that segment, its axes, measures and cells. */
+/*
+ * Gives the request's latest task, which is over that segment, its axes, measures and cells.
+ * In a facet it then becomes a task for each element.
+ */
 extern void gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment,
                            GbmRequestParts *parts, GbmTask *task);
 

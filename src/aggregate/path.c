@@ -224,7 +224,7 @@ make_path(const Scans *scans, RelOptInfo *output_rel, Path *child, GbmAggregateS
 	custom->custom_paths = list_make1(child);
 	custom->custom_private = list_make4(gbm_aggregation_store(&matched->aggregation, stage),
 	                                    is_partial ? path->pathtarget->exprs : matched->outputs,
-	                                    having, is_partial ? NIL : matched->group_exprs);
+	                                    having, gbm_aggregation_exprs(matched, stage));
 	custom->methods = &path_methods;
 	return path;
 }
@@ -297,7 +297,9 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 		return;
 	}
 
-	bool is_safe = input_rel->consider_parallel && is_parallel_safe(root, (Node *) matched->inputs);
+	bool is_safe =
+		input_rel->consider_parallel &&
+		is_parallel_safe(root, (Node *) list_make2(matched->inputs, matched->element_filter));
 	Path *serial = make_path(&scans, output_rel, input_path(&scans, table, false), GBM_STAGE_WHOLE,
 	                         ngroups, nentries);
 

@@ -79,6 +79,8 @@ is_plain(PlannerInfo *root, const RelOptInfo *table, const Path *path)
 			       are_plain(root, table, ((const MergeAppendPath *) path)->subpaths);
 		case T_ProjectionPath:
 			return is_plain(root, table, ((const ProjectionPath *) path)->subpath);
+		case T_ProjectSetPath:
+			return is_plain(root, table, ((const ProjectSetPath *) path)->subpath);
 		case T_GatherPath:
 			return is_plain(root, table, ((const GatherPath *) path)->subpath);
 		case T_GatherMergePath:

@@ -25,7 +25,12 @@ typedef struct GbmSegmentColumn
 	uint64 min_key; /* for 64-bit keys, if there is a value */
 	uint64 max_key;
 	uint32 ndistinct; /* keys, those of dead rows included */
-	uint32 nentries;  /* no fewer than the bits set in an array column's bitmaps; else nrows */
+
+	/*
+	 * No fewer than the bits set in an array column's bitmaps; else nrows.  In a segment that is
+	 * from_build, it counts each repeat of an element in a row too.  Facets rely on that.
+	 */
+	uint32 nentries;
 
 	GbmScaling scaling;
 	GbmBlob strays; /* absent unless scaling.nstrays > 0 */

@@ -17,7 +17,8 @@ typedef enum GbmDerivation
 {
 	GBM_DERIVE_HIDDEN_ROWS = 1,
 	GBM_DERIVE_RESIDENCY,
-	GBM_DERIVE_LEDGER
+	GBM_DERIVE_LEDGER,
+	GBM_DERIVE_ELEMENT_CENSUS
 } GbmDerivation;
 
 typedef struct GbmDerived

@@ -14,6 +14,7 @@ use Exporter 'import';
 use GpuBitmapTest;
 use List::Util qw(max sum0);
 use PostgreSQL::Test::Utils;
+use RandomGroups qw(create_visits change_visits secure_visits value_aggregation risky_percentile wide_grouping facet);
 use RandomJoins qw(create_star change_star repeat_keys secure_star star_aggregation any_aggregation joined_rows
   correlated_aggregation);
 use RandomMeasures qw(create_measures insert_measures index_measures change_measures statistics computed_aggregation
@@ -23,7 +24,7 @@ use RandomRows qw(exact_rows any_rows);
 use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
 use Test::More;
 
-our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round joins_round bitmaps_did_the_work);
+our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round joins_round groups_round bitmaps_did_the_work);
 
 # Queries of weight 1, in each state of the table.
 my $NQUERIES = $ENV{QUERIES} // 10;
@@ -55,6 +56,14 @@ my %JOIN_KINDS = (
 	'joined rows' => { make => \&joined_rows, weight => 1 },
 	'correlated joins' => { make => \&correlated_aggregation, weight => 0.5 },
 	'prepared joins' => { make => \&any_aggregation, weight => 1, prepared => 1 });
+
+# For RandomGroups.pm's table.
+my %GROUP_KINDS = (
+	'aggregates of values' => { make => \&value_aggregation, weight => 2, promised => 1 },
+	'groups by many keys' => { make => \&wide_grouping, weight => 0.5, promised => 1 },
+	'facets' => { make => \&facet, weight => 2, promised => 1 },
+	'prepared groups' => { make => sub { pick(\&value_aggregation, \&facet)->() }, weight => 1, prepared => 1 },
+	'risky percentiles' => { make => \&risky_percentile, weight => 1, risky => 1 });
 
 my $INDEXES = q{SELECT c.oid::regclass FROM pg_class c JOIN pg_am a ON a.oid = relam
   WHERE relkind = 'i' AND amname = 'gpubitmap'};
@@ -166,7 +175,7 @@ sub _check
 	$options{kinds} = $round->{kinds} // $options{kinds};
 	for my $name (sort keys %{ $options{kinds} // \%KINDS })
 	{
-		my $kind = $KINDS{$name} // $MEASURE_KINDS{$name} // $JOIN_KINDS{$name};
+		my $kind = $KINDS{$name} // $MEASURE_KINDS{$name} // $JOIN_KINDS{$name} // $GROUP_KINDS{$name};
 		my $weight = $options{kinds} ? $options{kinds}{$name} : $kind->{weight};
 		my @trials = map { _trial($round, $kind, $options{judge} // 'judge') } 1 .. $NQUERIES * $weight;
 		my $script = join q{}, 'BEGIN;', $options{before} // (), (map { $_->{script} } @trials), 'ROLLBACK';
@@ -341,6 +350,23 @@ sub joins_round
 
 	_run($round, secure_star());
 	_check($round, 'joins under policies', kinds => \%fewer, before => 'SET ROLE joiner;');
+	return;
+}
+
+# groups_round(node, seed, option => value, ...): like changes_round(), for percentiles, facets and
+# many keys.  Any partitioning means one by list.
+sub groups_round
+{
+	my $round = _begin_round(@_);
+	my %kinds = map { $_ => $GROUP_KINDS{$_}{weight} } keys %GROUP_KINDS;
+
+	_run($round, create_visits(@{$round}{qw(nrows encoding partitioning)}));
+	_check($round, 'frozen groups', kinds => \%kinds);
+
+	_run($round, change_visits($round->{nrows}, 1), 'VACUUM (INDEX_CLEANUP ON) t;', change_visits($round->{nrows}, 2));
+	$round->{strict} = 0;
+	_check($round, 'changed groups', kinds => \%kinds, before => change_visits($round->{nrows}, 3));
+	_check($round, 'groups under a policy', kinds => { 'aggregates of values' => 1, 'facets' => 1 }, before => secure_visits());
 	return;
 }
 

@@ -4,7 +4,7 @@
 use strict;
 use warnings;
 
-use Differential qw(differential_node changes_round hidden_round measures_round joins_round bitmaps_did_the_work);
+use Differential qw(differential_node changes_round hidden_round measures_round joins_round groups_round bitmaps_did_the_work);
 use GpuBitmapTest;
 use RandomPartitions qw(unindexed_children);
 use RandomTable qw(pick);
@@ -31,6 +31,7 @@ do
 	hidden_round($node, $seed, %shape);
 	measures_round($node, $seed, %shape);
 	joins_round($node, $seed, %shape);
+	groups_round($node, $seed, %shape);
 	changes_round($node, $seed, %shape, unindexed_children('i2')) if $seed % 4 == 0;
 	$seed++;
 } while (time() < $end && Test::More->builder->is_passing);
