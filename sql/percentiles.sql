@@ -117,13 +117,52 @@ VACUUM ANALYZE odd;
 SELECT agrees('SELECT mode() WITHIN GROUP (ORDER BY x DESC)::int, sum(DISTINCT x)::int,
     percentile_cont(ARRAY[0.4, 0.5, 0.6]) WITHIN GROUP (ORDER BY f) FROM odd', 'aggregate');
 
--- The planner lists values where they are far fewer than the rows, and else leaves the sort to PostgreSQL.
-CREATE TABLE many AS SELECT g % 100 AS few, hashint4(g) % 20000 AS most FROM generate_series(1, 20000) g;
-CREATE INDEX ON many USING gpubitmap (few, most);
+-- A column with many values takes rounds, each of which cuts up the pieces that held a percentile.
+CREATE TABLE wide (part int, k int, i int, big bigint, f float8, r real, at timestamptz) PARTITION BY LIST (part);
+CREATE TABLE wide0 PARTITION OF wide FOR VALUES IN (0);
+CREATE TABLE wide1 PARTITION OF wide FOR VALUES IN (1);
+INSERT INTO wide SELECT g / 3001, g % 3, nullif(g * (1 + g % 3 * 100), 3),
+    CASE g WHEN 1 THEN -9223372036854775808 WHEN 2 THEN 9223372036854775807 ELSE g * 3 END,
+    CASE WHEN g % 100 = 0 THEN 'NaN' WHEN g % 100 = 1 THEN '-Infinity' WHEN g % 5 = 2 THEN '-0' ELSE (g - 3000.5) * 1e-300::float8 END,
+    sqrt(g), to_timestamp(g * 77.7)
+FROM generate_series(1, 6000) g;
+CREATE INDEX ON wide USING gpubitmap (k, i, big, f, r, at);
+VACUUM (FREEZE, ANALYZE) wide;
+CREATE FUNCTION focused(VARIADIC lists text[]) RETURNS TABLE (result text, rounds numeric)
+LANGUAGE sql SET enable_seqscan = off SET enable_bitmapscan = off SET gpubitmap.enable_scan = off AS $$
+    SELECT agrees(query, 'aggregate'), scan_count(query, 'Actual Loops')::int / 2
+    FROM unnest(lists) list, concat('SELECT ', list) query
+$$;
+CREATE VIEW rounds AS SELECT * FROM focused(
+    'k, percentile_cont(0.9) WITHIN GROUP (ORDER BY i), count(*) FROM wide GROUP BY ROLLUP (k)',
+    'percentile_disc(0.4) WITHIN GROUP (ORDER BY big) FROM wide',
+    'percentile_disc(''{0,1}''::float8[]) WITHIN GROUP (ORDER BY big DESC) FROM wide',
+    'percentile_disc(''{0,0.2,0.5,1}''::float8[]) WITHIN GROUP (ORDER BY f) FROM wide',
+    'percentile_cont(0.33) WITHIN GROUP (ORDER BY r), percentile_cont(0.33) WITHIN GROUP (ORDER BY r DESC) FILTER (WHERE k = 1),
+     percentile_disc(0.5) WITHIN GROUP (ORDER BY at) - to_timestamp(0) FROM wide',
+    'percentile_disc(0.5) WITHIN GROUP (ORDER BY i) FILTER (WHERE k > 5) FROM wide',
+    -- Whatever else reads the values needs them all.
+    'percentile_disc(0.5) WITHIN GROUP (ORDER BY big), count(DISTINCT big) FROM wide');
+SELECT * FROM rounds;
+CREATE TABLE serial AS SELECT generate_series(1, 1100) AS n;
+CREATE INDEX ON serial USING gpubitmap (n);
+VACUUM ANALYZE serial;
+SELECT agrees('SELECT n, percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM serial GROUP BY n', 'aggregate');
+SELECT agrees('SELECT (SELECT percentile_disc(x / 2.1) WITHIN GROUP (ORDER BY i) FROM wide WHERE k = x)
+    FROM generate_series(0, 2) x', 'aggregate');
+INSERT INTO wide SELECT 0, 1, -g, g, g, -g, to_timestamp(-g) FROM generate_series(1, 300) g;
+UPDATE wide SET i = i + 1, big = 5 WHERE i BETWEEN 500000 AND 600000;
+SET gpubitmap.enable_verdicts = off;
+SELECT * FROM rounds;
+RESET gpubitmap.enable_verdicts;
+
+-- The planner lists values where they are few or can have a focus, and else leaves the sort to PostgreSQL.
+CREATE TABLE many AS SELECT g % 100 AS few, hashint4(g) % 20000 AS most, md5(g::text) AS words FROM generate_series(1, 20000) g;
+CREATE INDEX ON many USING gpubitmap (few, most, words);
 VACUUM ANALYZE many;
 SELECT name, plan_nodes(format('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY %s) FROM many', name))
     ~ 'GpuBitmapAggregate' AS served
-FROM unnest('{few,most}'::text[]) name;
+FROM unnest('{few,most,words}'::text[]) name;
 
 -- Far more values than the planner expects go to temporary files, from partitions and from workers.
 CREATE TABLE p (part int, k int, v int) PARTITION BY LIST (part);
@@ -134,7 +173,7 @@ CREATE INDEX ON p USING gpubitmap (k, v);
 ALTER TABLE p ALTER v SET (n_distinct_inherited = 3);
 VACUUM ANALYZE p;
 SET work_mem = '64kB';
-\set query 'SELECT k, percentile_cont(ARRAY[0.9, 0.1]) WITHIN GROUP (ORDER BY v), mode() WITHIN GROUP (ORDER BY v), sum(DISTINCT v) FROM p GROUP BY 1'
+\set query 'SELECT k, percentile_disc(ARRAY[0.9, 0.1]) WITHIN GROUP (ORDER BY v), mode() WITHIN GROUP (ORDER BY v), sum(DISTINCT v) FROM p GROUP BY 1'
 SELECT agrees(:'query', 'aggregate');
 SET gpubitmap.enable_verdicts = off;
 UPDATE p SET v = v + 1;

@@ -69,6 +69,7 @@ typedef struct GbmAggregateOutput
 	bool of_sample;    /* for a variance or a standard deviation */
 	bool of_element;   /* a count of a facet's element, which is 0 where that is NULL */
 	bool has_fraction; /* a percentile */
+	int npercentiles;  /* that it finds, in its type's own order or the reverse; 0 if not known */
 	bool is_distinct;  /* a sum or a statistic of the distinct values that its source lists */
 
 	/*

@@ -8,7 +8,9 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "aggregate/accumulator.h"
 #include "aggregate/axis.h"
@@ -116,6 +118,24 @@ match_elements(const GbmScope *driver, const GbmAggregation *aggregation, Node *
 	return source->parts[0] != NULL;
 }
 
+/* Is it a column of 64-bit keys in the order of its type, or a cast that keeps those apart? */
+static bool
+can_have_focus(const GbmScope *driver, const GbmAxisSource *source)
+{
+	if (source->nparts != 1 || source->parts[0]->kind != GBM_AXIS_COLUMN)
+		return false;
+
+	const GbmKeyType *type = gbm_scope_type(driver, source->parts[0]->ref);
+	const FuncExpr *cast = (const FuncExpr *) source->expr;
+
+	if (!gbm_key_is_fixed(type) || type->type != getBaseType(exprType(source->parts[0]->expr)) ||
+	    type->compare.fn_oid != lookup_type_cache(type->type, TYPECACHE_CMP_PROC)->cmp_proc)
+		return false;
+	return cast == NULL || (IsA(cast, FuncExpr) && IsA(linitial(cast->args), Var) &&
+	                        (cast->funcid == F_FLOAT8_INT2 || cast->funcid == F_FLOAT8_INT4 ||
+	                         cast->funcid == F_FLOAT8_FLOAT4));
+}
+
 /* An input has one axis.  So a guard stays if anything else groups by the very same CASE. */
 static bool
 can_drop_guard(const GbmAggregation *aggregation, int input)
@@ -159,6 +179,8 @@ gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggregation, List *
 			expr = gbm_unguarded_argument(accumulator, expr);
 		if (!match_axis(driver, expr, &sources[input]))
 			return expr;
+		if (can_have_focus(driver, &sources[input]))
+			sources[input].npercentiles = gbm_count_percentiles(aggregation, input);
 	}
 	return NULL;
 }

@@ -18,6 +18,8 @@ typedef struct GbmAxisSource
 	int nparts;      /* none for a constant */
 	GbmAxisPart *parts[GBM_MAX_PARTS];
 
+	double npercentiles; /* for each group, if its one part can have a focus (focus.h); else 0 */
+
 	/* The expression over the parts' values, as the columns of a slot.  NULL if it is just one. */
 	Node *expr;
 	ExprState *state;

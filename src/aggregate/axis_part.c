@@ -187,6 +187,9 @@ gbm_axis_part_prepare(GbmAxisPart *source, GbmReader *reader, int segment, const
 	gbm_key_dictionary_init(&dictionary, reader, source->ref, segment);
 	if (source->times.bucket != NULL)
 		part->has_pieces = cut_times(source, &dictionary, filter, max_pieces, part);
+	else if (source->focus != NULL)
+		part->has_pieces = gbm_focus_cut(source->focus, gbm_scope_type(reader->scope, source->ref),
+		                                 &dictionary, &part->pieces);
 	else if (source->bin != NULL && ncodes > FEW_CODES)
 		part->has_pieces = gbm_cut_bins(source->bin, source->function, exprType(source->expr),
 		                                &dictionary, max_pieces, &part->pieces);
@@ -268,6 +271,8 @@ gbm_axis_parts_agree(const GbmReader *reader, const GbmSegmentPart *a, const Gbm
 {
 	if (a->nbuckets != b->nbuckets || a->source->kind == GBM_AXIS_ELEMENTS)
 		return false;
+	if (a->source->focus != NULL && (a->has_pieces || b->has_pieces))
+		return false;
 	if (a->source->times.bucket != NULL)
 		return time_values(a) == time_values(b);
 	return a->source->joined != NULL || gbm_codes_agree(column_of(reader, a), column_of(reader, b));
@@ -335,6 +340,8 @@ gbm_axis_part_value(const GbmSegmentPart *part, GbmReader *reader, uint64 bucket
 			report_unknown_code(reader);
 		return time_values(part)[bucket];
 	}
+	if (part->source->focus != NULL && part->has_pieces)
+		return part->pieces.values[bucket];
 	if (part->stored != NULL)
 		return (NullableDatum){part->stored[bucket]};
 	result.value =

@@ -5,6 +5,7 @@
 #ifndef GBM_AXIS_PART_H
 #define GBM_AXIS_PART_H
 
+#include "aggregate/focus.h"
 #include "query/bind/filter.h"
 #include "query/match/bin.h"
 #include "query/match/joined.h"
@@ -45,6 +46,7 @@ typedef struct GbmAxisPart
 	GbmBin *bin;
 	GbmFunction *function; /* computes the bin */
 
+	GbmFocus *focus;    /* cuts a column into pieces, or NULL */
 	bool minds_repeats; /* of an element in one row, as a count does and a maximum does not */
 } GbmAxisPart;
 

@@ -57,7 +57,11 @@ bind_axes(GbmCounter *counter, List *inputs, ExprContext *econtext)
 	if (gbm_axes_match(&driver, counter->groups->aggregation, exprs, counter->axes) != NULL)
 		return false;
 	for (int i = 0; i < counter->ninputs; i++)
+	{
 		gbm_axis_bind(&counter->axes[i], &driver, econtext);
+		if (counter->axes[i].npercentiles > 0)
+			counter->axes[i].parts[0]->focus = gbm_groups_focus(counter->groups, i);
+	}
 	return true;
 }
 

@@ -67,7 +67,8 @@ gbm_group_row_descriptor(const GbmAggregation *aggregation)
 }
 
 Tuplesortstate *
-gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor, int memory_kb)
+gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor, int memory_kb,
+                   bool may_rewind)
 {
 	AttrNumber attnos[MAX_SORT_COLUMNS] = {GBM_ROW_SET + 1};
 	Oid operators[MAX_SORT_COLUMNS] = {Int4LessOperator};
@@ -89,7 +90,8 @@ gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor, int 
 	int first = aggregation->nsets == 1 && count > 1 ? 1 : 0;
 
 	return tuplesort_begin_heap(descriptor, count - first, attnos + first, operators + first,
-	                            collations + first, nulls_first, memory_kb, NULL, TUPLESORT_NONE);
+	                            collations + first, nulls_first, memory_kb, NULL,
+	                            may_rewind ? TUPLESORT_RANDOMACCESS : TUPLESORT_NONE);
 }
 
 static void

@@ -21,7 +21,7 @@ extern TupleDesc gbm_group_row_descriptor(const GbmAggregation *aggregation);
 
 /* Sorts by set, then by keys, then by distinct values. */
 extern Tuplesortstate *gbm_group_row_sort(const GbmAggregation *aggregation, TupleDesc descriptor,
-                                          int memory_kb);
+                                          int memory_kb, bool may_rewind);
 
 /* Room for the counts and sums of one row. */
 extern bytea *gbm_group_row_buffer(const GbmAggregation *aggregation);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "aggregate/group_row.h"
@@ -65,6 +66,37 @@ create_lists(GbmGroups *groups, int nlisted)
 	}
 }
 
+GbmFocus *
+gbm_groups_focus(const GbmGroups *groups, int input)
+{
+	for (int i = 0; i < groups->aggregation->naccumulators; i++)
+	{
+		if (groups->lists[i] != NULL &&
+		    groups->aggregation->accumulators[i].argument.input == input)
+			return groups->lists[i]->focus;
+	}
+	return NULL;
+}
+
+/* The processes of a parallel plan could not agree on the pieces of a next round. */
+static void
+create_focuses(GbmGroups *groups)
+{
+	const GbmAggregation *aggregation = groups->aggregation;
+
+	for (int i = 0; i < aggregation->naccumulators && aggregation->stage == GBM_STAGE_WHOLE; i++)
+	{
+		const GbmSortedInput *argument = &aggregation->accumulators[i].argument;
+
+		if (groups->lists[i] == NULL || gbm_count_percentiles(aggregation, argument->input) == 0)
+			continue;
+		groups->lists[i]->focus = gbm_groups_focus(groups, argument->input);
+		if (groups->lists[i]->focus == NULL)
+			groups->lists[i]->focus = gbm_focus_create(getBaseType(argument->type));
+		groups->focuses = list_append_unique_ptr(groups->focuses, groups->lists[i]->focus);
+	}
+}
+
 GbmGroups *
 gbm_groups_create(const GbmAggregation *aggregation)
 {
@@ -90,6 +122,7 @@ gbm_groups_create(const GbmAggregation *aggregation)
 		add_groupings(groups, set);
 
 	create_lists(groups, nlisted);
+	create_focuses(groups);
 	gbm_combiner_init(&groups->combiner, aggregation->naccumulators);
 	groups->written = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
 	groups->written_numbers = gbm_group_row_buffer(aggregation);
@@ -129,8 +162,9 @@ put_row(GbmGroups *groups, TupleTableSlot *row)
 	else
 	{
 		if (groups->sort == NULL)
-			groups->sort = gbm_group_row_sort(groups->aggregation, row->tts_tupleDescriptor,
-			                                  Max(work_mem / 2, MIN_MEMORY_KB));
+			groups->sort =
+				gbm_group_row_sort(groups->aggregation, row->tts_tupleDescriptor,
+			                       Max(work_mem / 2, MIN_MEMORY_KB), groups->focuses != NIL);
 		tuplesort_puttupleslot(groups->sort, row);
 	}
 	MemoryContextSwitchTo(caller);
@@ -178,6 +212,7 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
            const NullableDatum *element)
 {
 	const GbmAggregation *aggregation = groups->aggregation;
+	const GbmValueList *list = grouping->distinct >= 0 ? groups->lists[grouping->distinct] : NULL;
 	NullableDatum values[GBM_MAX_PARTS];
 
 	if (grouping->distinct >= 0 &&
@@ -188,6 +223,9 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
 		                            inputs->tts_isnull[grouping->inputs[i]]};
 	if (element != NULL)
 		values[0] = *element;
+	if (list != NULL && list->focus != NULL)
+		values[grouping->naxes - 1].value =
+			gbm_focus_blur(list->focus, values[grouping->naxes - 1].value);
 
 	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){grouping, values});
 
@@ -295,6 +333,14 @@ ensure_sorted(GbmGroups *groups)
 	if (groups->sort != NULL)
 		tuplesort_performsort(groups->sort);
 	groups->is_sorted = true;
+	advance(groups);
+}
+
+void
+gbm_groups_rewind(GbmGroups *groups)
+{
+	if (groups->sort != NULL)
+		tuplesort_rescan(groups->sort);
 	advance(groups);
 }
 

@@ -38,6 +38,7 @@ typedef struct GbmGroups
 	bool is_sorted;
 
 	GbmValueList **lists; /* by accumulator, for those of the kind GBM_ACCUMULATE_VALUES */
+	List *focuses;        /* of the lists, each once */
 	int64 nvalue_rows;    /* of the value that is being read from the sort, so far */
 } GbmGroups;
 
@@ -75,5 +76,11 @@ extern void gbm_groups_add_partial(GbmGroups *groups, const bytea *partial);
  * CurrentMemoryContext.  False at the end.  Nothing can be added after the first call.
  */
 extern bool gbm_groups_next(GbmGroups *groups, GbmFinishedGroup *group);
+
+/* The focus of the lists of this input, or NULL. */
+extern GbmFocus *gbm_groups_focus(const GbmGroups *groups, int input);
+
+/* Goes back to the first group.  Only if there is a focus. */
+extern void gbm_groups_rewind(GbmGroups *groups);
 
 #endif

@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "aggregate/bucket_count.h"
+#include "aggregate/focus_cost.h"
 #include "aggregate/input_path.h"
 #include "aggregate/measure_cost.h"
 #include "aggregate/pass.h"
@@ -72,6 +73,7 @@ typedef struct Estimate
 	GbmClustering clustering;
 	double nrows;
 	double ngroupings;
+	double nrounds;      /* for percentiles, each of which does all the work again */
 	double column_bytes; /* of the bitmaps that are read for keys and measures */
 	double nfilled_cells;
 	double heap_share; /* of the rows, those in segments that cannot be counted */
@@ -322,8 +324,11 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 			gbm_count_buckets(pushdown, estimate->view, &estimate->axes[input]);
 		estimate->cost.setup +=
 			cpu_operator_cost * SOUGHT_PIECE_STEPS * estimate->buckets[input].nsought;
-		nbuckets[input] = estimate->buckets[input].in_table;
 	}
+	estimate->nrounds = gbm_count_rounds(estimate->aggregation, estimate->view, estimate->axes,
+	                                     estimate->buckets, ninputs);
+	for (int input = 0; input < ninputs; input++)
+		nbuckets[input] = estimate->buckets[input].in_table;
 
 	estimate->clustering = gbm_clustering(pushdown);
 	estimate->cost.setup += estimate->measure_cost.preparation;
@@ -349,7 +354,12 @@ estimate_cost(Estimate *estimate, GbmHeapShare unsettled, double *nbuckets, int 
 
 	gbm_cost_add_column_penalty(&estimate->cost, pushdown, &work,
 	                            (GbmColumnReading){estimate->column_bytes, 0}, &matches);
-	return add_heap_reading(estimate, rows_work, unsettled);
+
+	double nfetched = add_heap_reading(estimate, rows_work, unsettled);
+
+	estimate->cost.setup *= estimate->nrounds;
+	estimate->cost.shared *= estimate->nrounds;
+	return nfetched;
 }
 
 /* Can this driver, with the other indexes, answer all the inputs and the whole WHERE clause? */
@@ -427,7 +437,7 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		else if (scan->serial == NULL || serial->total_cost < scan->serial->total_cost)
 			*scan = (GbmAggregateScan){
 				serial, gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, true),
-				nbuckets, estimate.nfilled_cells};
+				nbuckets, estimate.nfilled_cells, estimate.nrounds > 1};
 	}
 	if (indexes == NIL)
 		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);

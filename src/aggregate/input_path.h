@@ -28,6 +28,8 @@ typedef struct GbmAggregateScan
 
 	/* The cells that have rows, going by the directory rather than by ANALYZE. */
 	double nfilled_cells;
+
+	bool needs_focus; /* as focus.h has it, which a parallel plan cannot */
 } GbmAggregateScan;
 
 /*

@@ -126,11 +126,55 @@ read_partial_groups(AggregateNode *node)
 	}
 }
 
+/* Finds the percentiles of a round that had a focus, and tells whether they are the true ones. */
+static bool
+round_is_exact(AggregateNode *node)
+{
+	TupleTableSlot *slot = node->base.ss.ss_ScanTupleSlot;
+	bool is_in_use = false;
+	bool is_exact = true;
+	ListCell *cell;
+
+	foreach (cell, node->groups->focuses)
+		is_in_use |= gbm_focus_is_in_use(lfirst(cell));
+	if (!is_in_use)
+		return true;
+
+	MemoryContext caller = MemoryContextSwitchTo(node->group_context);
+
+	do
+	{
+		ExecClearTuple(slot);
+		MemoryContextReset(node->group_context);
+		gbm_outputs_next(node->outputs);
+	} while (!TupIsNull(slot));
+	MemoryContextSwitchTo(caller);
+	gbm_groups_rewind(node->groups);
+	foreach (cell, node->groups->focuses)
+		is_exact &= gbm_focus_settle(lfirst(cell));
+	return is_exact;
+}
+
+static void
+read_rounds(AggregateNode *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->groups->focuses)
+		gbm_focus_reset(lfirst(cell));
+	for (gbm_aggregate_input_read(node->input); !round_is_exact(node);
+	     gbm_aggregate_input_read(node->input))
+	{
+		gbm_groups_reset(node->groups);
+		ExecReScan(node->child);
+	}
+}
+
 static void
 read_child(AggregateNode *node)
 {
 	if (node->input != NULL)
-		gbm_aggregate_input_read(node->input);
+		read_rounds(node);
 	else
 		read_partial_groups(node);
 	node->has_read_child = true;

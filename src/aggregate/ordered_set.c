@@ -10,9 +10,11 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "aggregate/argument.h"
 #include "aggregate/ordered_set.h"
@@ -32,15 +34,37 @@ typedef struct Percentile
 	double share;
 } Percentile;
 
+static int
+count_percentiles(const Aggref *aggregate, Oid type, Oid sort_operator)
+{
+	const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+	if (aggregate->aggdirectargs == NIL ||
+	    (sort_operator != entry->lt_opr && sort_operator != entry->gt_opr))
+		return 0;
+
+	const Const *fractions = linitial(aggregate->aggdirectargs);
+
+	if (getBaseType(exprType((Node *) fractions)) == FLOAT8OID)
+		return 1;
+	if (!IsA(fractions, Const) || fractions->constisnull)
+		return 0;
+
+	const ArrayType *array = DatumGetArrayTypeP(fractions->constvalue);
+
+	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+}
+
 bool
 gbm_match_ordered_set(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOutput *output)
 {
 	GbmArgument argument = gbm_unwrap_argument(aggregate, false);
+	Oid sort_operator = linitial_node(SortGroupClause, aggregate->aggorder)->sortop;
 
+	output->npercentiles = count_percentiles(aggregate, exprType(argument.value), sort_operator);
 	matcher->result->fractions = list_concat(matcher->result->fractions, aggregate->aggdirectargs);
-	output->source = gbm_matcher_add_accumulator(
-		matcher, GBM_ACCUMULATE_VALUES, argument.value,
-		linitial_node(SortGroupClause, aggregate->aggorder)->sortop, argument.conditions);
+	output->source = gbm_matcher_add_accumulator(matcher, GBM_ACCUMULATE_VALUES, argument.value,
+	                                             sort_operator, argument.conditions);
 	return true;
 }
 
@@ -90,8 +114,11 @@ fetch_wanted(GbmValueList *values, Wanted *wanted, int count)
 		if (!gbm_value_list_next(values, &value, &nrows))
 			elog(ERROR, "a percentile lies beyond the last row of its group");
 		end += nrows;
-		if (wanted[i].rank < end)
-			value = gbm_order_copy(values->order, value, CurrentMemoryContext);
+		if (wanted[i].rank >= end)
+			continue;
+		if (values->focus != NULL)
+			gbm_focus_note(values->focus, value);
+		value = gbm_order_copy(values->order, value, CurrentMemoryContext);
 		while (i < count && wanted[i].rank < end)
 			*wanted[i++].value = value;
 	}

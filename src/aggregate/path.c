@@ -34,6 +34,7 @@ typedef struct Scans
 	const GbmMatchedAggregation *matched;
 	GbmJoinLayout *layout; /* or NULL */
 	GbmPartitionScans paths;
+	bool needs_focus;
 	double most_cells; /* that have rows, in any one table */
 	double *nbuckets;  /* by input, over all the tables */
 } Scans;
@@ -67,6 +68,7 @@ add_scan(RelOptInfo *rel, Node *lists, void *argument)
 		return false;
 
 	gbm_partition_scans_add(&scans->paths, scan.serial, scan.parallel);
+	scans->needs_focus |= scan.needs_focus;
 	if (scan.parallel != NULL)
 		scans->most_cells = Max(scans->most_cells, scan.nfilled_cells);
 	for (int input = 0; input < list_length(exprs.inputs); input++)
@@ -305,7 +307,7 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 
 	serial->parallel_safe &= is_safe;
 	add_path(output_rel, serial);
-	if (is_safe)
+	if (is_safe && !scans.needs_focus)
 		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
 	if (table->fdw_private != NULL)
 		drop_dearer_paths(root, output_rel);

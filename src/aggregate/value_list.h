@@ -6,6 +6,7 @@
 #define GBM_VALUE_LIST_H
 
 #include "aggregate/accumulator.h"
+#include "aggregate/focus.h"
 #include "executor/tuptable.h"
 #include "utils/tuplestore.h"
 
@@ -13,7 +14,8 @@ typedef struct GbmValueList
 {
 	Oid type;
 	const GbmOrder *order;
-	int64 nrows; /* of all its values */
+	int64 nrows;     /* of all its values */
+	GbmFocus *focus; /* which is told of the percentiles, or NULL */
 
 	MemoryContext context;
 	int memory_kb; /* beyond which it goes to a temporary file */

@@ -15,7 +15,8 @@ use RandomTable qw(pick chance literal);
 our @EXPORT_OK = qw(create_visits change_visits secure_visits value_aggregation risky_percentile wide_grouping facet);
 
 # name, type, a value of row g.  The floats are multiples of 1/4, so that PostgreSQL's own sums of
-# them are exact.  Only "codes" repeats elements, and only in rows that a change adds.
+# them are exact, but for "drift".  That and "micros" have enough values to need a focus.
+# Only "codes" repeats elements, and only in rows that a change adds.
 my @columns = (
 	[ 'site', 'int4', 'skewed(4)' ],
 	[ 'ok', 'bool', 'random() < 0.8' ],
@@ -28,6 +29,8 @@ my @columns = (
 	[ 'ms', 'int4', '200 - skewed(400)' ],
 	[ 'price', 'numeric(8,2)', q{CASE WHEN random() < 0.002 THEN 'NaN' ELSE skewed(300) * 0.37 END} ],
 	[ 'load', 'float8', q{CASE WHEN random() < 0.002 THEN 'Infinity' ELSE skewed(200) / 4.0 - 3 END} ],
+	[ 'micros', 'int4', 'CASE WHEN random() < 0.001 THEN -2147483648 ELSE skewed(5000000) + g END' ],
+	[ 'drift', 'float8', q{CASE WHEN random() < 0.02 THEN (ARRAY[0, 'NaN', '-Infinity']::float8[])[1 + g % 3] ELSE tan(random() * 3) END} ],
 	[ 'span', 'interval', q{skewed(100) * interval '7 minutes'} ],
 	[ 'word', 'text', q{(ARRAY['a', 'B', 'c'])[1 + skewed(3)] || skewed(20)} ],
 	[ 'tags', 'text[]', q{ARRAY(SELECT DISTINCT 'tag' || nullif(skewed(50), 5) FROM generate_series(1, g % 4))} ],
@@ -63,10 +66,10 @@ sub create_visits
 	  . "CREATE TABLE t1 PARTITION OF t DEFAULT $options;"
 	  : "CREATE TABLE t ($list) $options;",
 	  (map { "ALTER TABLE t ALTER $_ SET (n_distinct = 2, n_distinct_inherited = 2);" } grep { chance(0.5) } qw(visitor ms price word)),
-	  _insert(1, $nrows * 0.6),
+	  _insert(1, $nrows * 0.8),
 	  "CREATE INDEX ON t USING gpubitmap ($names, cardinality(tags), cardinality(codes))",
 	  "WITH (encoding = $encoding, pending_limit = 128);",
-	  map { (_insert(1 + $nrows * $_ / 5, $nrows / 5), 'VACUUM (FREEZE, ANALYZE) t, sites;') } 3 .. 4;
+	  map { (_insert(1 + $nrows * $_ / 10, $nrows / 10), 'VACUUM (FREEZE, ANALYZE) t, sites;') } 8 .. 9;
 }
 
 # change_visits(rows, number of the change)
@@ -115,8 +118,9 @@ sub _aggregate_of_values
 	my $any = pick(qw(visitor ms price load span word ok day), 'word COLLATE "C"', 'ms % 7', 'CASE WHEN ok THEN ms END');
 	my $number = pick(qw(visitor ms size price load span), $harmless ? () : 'ms * 3');
 	my $call = pick(
-		('percentile_disc(' . _fractions() . ") WITHIN GROUP (ORDER BY $any$order)") x 2,
+		'percentile_disc(' . _fractions() . ") WITHIN GROUP (ORDER BY $any$order)",
 		('percentile_cont(' . _fractions() . ') WITHIN GROUP (ORDER BY ' . pick(qw(load span ms), $harmless ? () : 'price') . "$order)") x 2,
+		(pick(qw(percentile_disc percentile_cont)) . '(' . _fractions() . ') WITHIN GROUP (ORDER BY ' . pick(qw(micros drift)) . "$order)") x 2,
 		"mode() WITHIN GROUP (ORDER BY $any$order)",
 		pick(qw(sum avg count)) . "(DISTINCT $number)",
 		pick(qw(stddev var_pop)) . '(DISTINCT ' . pick(qw(ms price)) . ')');
