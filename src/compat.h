@@ -169,6 +169,7 @@ typedef RelFileNode GbmLocator;
 #include "access/genam.h"
 #include "access/relscan.h"
 #include "commands/explain.h"
+#include "executor/execPartition.h"
 #include "executor/executor.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
@@ -266,6 +267,31 @@ gbm_check_snapshot_age(Snapshot snapshot, Relation relation, BlockNumber block)
 	ExecCheckPermissions((plan)->rtable, (plan)->permInfos, true)
 #else
 #define gbm_check_plan_privileges(plan) ExecCheckRTPerms((plan)->rtable, true)
+#endif
+
+/* NULL if the Append has no pruning at run time.  Else sets *kept to the children left at first. */
+static inline PartitionPruneState *
+gbm_begin_pruning(PlanState *state, const Append *plan, Bitmapset **kept)
+{
+	int nplans = list_length(plan->appendplans);
+
+#if PG_VERSION_NUM >= 180000
+	if (plan->part_prune_index < 0)
+		return NULL;
+	return ExecInitPartitionExecPruning(state, nplans, plan->part_prune_index, plan->apprelids,
+	                                    kept);
+#else
+	if (plan->part_prune_info == NULL)
+		return NULL;
+	return ExecInitPartitionPruning(state, nplans, plan->part_prune_info, kept);
+#endif
+}
+
+/* Of those children, the ones that the current parameters leave, by their places among them. */
+#if PG_VERSION_NUM >= 180000
+#define gbm_unpruned_subplans(pruning) ExecFindMatchingSubPlans(pruning, false, NULL)
+#else
+#define gbm_unpruned_subplans(pruning) ExecFindMatchingSubPlans(pruning, false)
 #endif
 
 /* For EXPLAIN's "Index Searches". */

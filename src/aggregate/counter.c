@@ -136,6 +136,19 @@ gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Relation heap, List *in
 	return counter;
 }
 
+GbmCounter *
+gbm_counter_copy(const GbmCounter *original, GbmCursor *cursor, Relation heap, List *inputs,
+                 ExprContext *econtext)
+{
+	GbmCounter *counter = memcpy(palloc(sizeof(GbmCounter)), original, sizeof(GbmCounter));
+	GbmReader *reader = counter->reader = cursor->reader;
+
+	counter->visibility =
+		gbm_visibility_create(heap, reader->snapshot, &reader->counts->visibility);
+	counter->pending = gbm_pending_counter_create(counter->groups, cursor, inputs, NULL, econtext);
+	return counter;
+}
+
 static void
 add_blocks_of(GbmCounter *counter, const GbmTid *tids, uint32 count)
 {

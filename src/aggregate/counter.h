@@ -21,6 +21,13 @@ extern GbmCounter *gbm_counter_create(GbmGroups *groups, GbmCursor *cursor, Rela
                                       ExprContext *econtext);
 
 /*
+ * The same for another partition, whose cursor has the same filter and a scope of the same shape
+ * (input_shapes.h).  The two share all that was bound, and there must be no join.
+ */
+extern GbmCounter *gbm_counter_copy(const GbmCounter *original, GbmCursor *cursor, Relation heap,
+                                    List *inputs, ExprContext *econtext);
+
+/*
  * Adds rows of the range to the request, and pending ones straight to the groups.  Call it within
  * an attempt of the cursor's reader, with the groups tentative.  The result says which rows it has
  * left to the heap, for gbm_cursor_seek(), and lasts until the next call.

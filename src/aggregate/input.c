@@ -11,6 +11,8 @@
 
 #include "aggregate/counter.h"
 #include "aggregate/input.h"
+#include "aggregate/input_partitions.h"
+#include "aggregate/input_shapes.h"
 #include "join/node.h"
 #include "scan/node.h"
 #include "scan/partitions.h"
@@ -37,6 +39,10 @@ struct GbmAggregateInput
 	List *passes;
 	MemoryContext context;
 	List *scans;
+
+	GbmAppend *append; /* if the plan is one whose children have shapes; else NULL */
+	GbmPartitionCounter partitions;
+	const GbmVisibility *counted; /* while a scan runs whose partition has been counted already */
 
 	MemoryContext row_context;
 
@@ -211,6 +217,11 @@ take_range(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range)
 	InputScan *scan = (InputScan *) consumer;
 	GbmAggregateInput *input = scan->input;
 
+	if (input->counted != NULL)
+	{
+		gbm_cursor_seek(cursor, range, input->counted);
+		return true;
+	}
 	if (scan->cursor == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(cursor->context);
@@ -225,8 +236,8 @@ take_range(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range)
 		gbm_cursor_seek(cursor, range, NULL);
 		return true;
 	}
-	if (list_length(input->scans) > 1 && input->groups->aggregation->stage == GBM_STAGE_WHOLE &&
-	    add_waiting(input, scan))
+	if ((input->append != NULL || list_length(input->scans) > 1) &&
+	    input->groups->aggregation->stage == GBM_STAGE_WHOLE && add_waiting(input, scan))
 		return false;
 	count_alone(scan);
 	gbm_cursor_seek(cursor, range, scan->visibility);
@@ -260,20 +271,104 @@ find_scans(GbmAggregateInput *input, PlanState *state, List *ancestors)
 	}
 }
 
+static PlanState *
+started(GbmAggregateInput *input, GbmAppendChild *child)
+{
+	if (child->state == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(input->context);
+
+		gbm_append_start_child(input->append, child);
+		find_scans(input, child->state, list_make1(input->plan));
+		MemoryContextSwitchTo(caller);
+	}
+	return child->state;
+}
+
+static void
+run_child(void *argument, GbmAppendChild *child, const GbmVisibility *counted)
+{
+	GbmAggregateInput *input = argument;
+
+	input->counted = counted;
+
+	uint64 nrows = add_rows(input, started(input, child));
+
+	input->counted = NULL;
+	if (input->plan->instrument != NULL)
+		InstrUpdateTupleCount(input->plan->instrument, (double) nrows);
+}
+
+/* Starting a scan checks the privileges for all of its shape.  EXPLAIN needs every one started. */
+static void
+begin_append(GbmAggregateInput *input, Append *plan, List *shapes, EState *estate, int eflags)
+{
+	bool is_explained = (eflags & EXEC_FLAG_EXPLAIN_ONLY) != 0 || estate->es_instrument != 0;
+	List *leaders = NIL;
+
+	input->append = gbm_append_begin(plan, shapes, estate, eflags);
+	input->plan = &input->append->state->ps;
+	for (int i = 0; i < input->append->nchildren; i++)
+	{
+		GbmAppendChild *child = &input->append->children[i];
+
+		while (list_length(leaders) <= child->shape)
+			leaders = lappend(leaders, NULL);
+		if (is_explained || child->shape == GBM_NO_SHAPE)
+			started(input, child);
+		if (child->shape != GBM_NO_SHAPE && list_nth(leaders, child->shape) == NULL)
+			lfirst(list_nth_cell(leaders, child->shape)) = started(input, child);
+	}
+	input->partitions =
+		(GbmPartitionCounter){input->groups, input->passes, estate, leaders, run_child, input};
+}
+
 GbmAggregateInput *
-gbm_aggregate_input_create(PlanState *plan, GbmGroups *groups)
+gbm_aggregate_input_begin(Plan *plan, List *shapes, EState *estate, int eflags, GbmGroups *groups,
+                          PlanState **state)
 {
 	GbmAggregateInput *input = palloc(sizeof(GbmAggregateInput));
 
-	*input = (GbmAggregateInput){.plan = plan,
-	                             .groups = groups,
-	                             .passes = gbm_list_passes(groups),
-	                             .context = CurrentMemoryContext};
+	*input = (GbmAggregateInput){
+		.groups = groups, .passes = gbm_list_passes(groups), .context = CurrentMemoryContext};
 	input->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
-	input->join = gbm_join_facts(plan) != NULL ? plan : NULL;
-	find_scans(input, input->join != NULL ? gbm_join_facts(plan) : plan, NIL);
+	if (shapes != NIL)
+		begin_append(input, castNode(Append, plan), shapes, estate, eflags);
+	else
+	{
+		input->plan = ExecInitNode(plan, estate, eflags);
+		input->join = gbm_join_facts(input->plan) != NULL ? input->plan : NULL;
+		find_scans(input, input->join != NULL ? gbm_join_facts(input->join) : input->plan, NIL);
+	}
+	*state = input->plan;
 	return input;
+}
+
+static void
+read_append(GbmAggregateInput *input)
+{
+	List *children = gbm_append_begin_run(input->append);
+	Instrumentation *instrument = input->plan->instrument;
+	List *shaped = NIL;
+	ListCell *cell;
+
+	if (instrument != NULL)
+		InstrStartNode(instrument);
+	foreach (cell, children)
+	{
+		GbmAppendChild *child = lfirst(cell);
+
+		if (child->shape != GBM_NO_SHAPE && gbm_can_skip_heap())
+			shaped = lappend(shaped, child);
+		else
+			run_child(input, child, NULL);
+	}
+	gbm_count_partitions(&input->partitions, shaped);
+	if (instrument != NULL)
+		InstrStopNode(instrument, 0);
+	list_free(shaped);
+	list_free(children);
 }
 
 void
@@ -283,6 +378,9 @@ gbm_aggregate_input_read(GbmAggregateInput *input)
 
 	foreach (cell, input->scans)
 		((InputScan *) lfirst(cell))->cursor = NULL;
-	add_rows(input, input->plan);
+	if (input->append != NULL)
+		read_append(input);
+	else
+		add_rows(input, input->plan);
 	finish_waiting(input);
 }

@@ -2,10 +2,11 @@
  * input.h
  *	  Drives the plan below an aggregate, and fills the groups from its bitmaps and its rows.
  *
- * The plan is run as usual, so PostgreSQL's pruning and one-time filters decide which scans take
- * part.  If there are several, each returns no row at first and waits.  When the plan has ended, or
- * the waiting scans hold work_mem, they are counted in one request and then asked for the rows that
- * remain.
+ * The partitions under a plain Append are counted without running their scans
+ * (input_partitions.h).  Any other plan is run as usual, so that its pruning and its one-time
+ * filters decide which scans take part.  If there are several, each returns no row at first and
+ * waits.  When the plan has ended, or the waiting scans hold work_mem, they are counted in one
+ * request and then asked for the rows that remain.
  *
  * In a parallel plan a range of blocks is counted as soon as it is claimed.  Otherwise the first
  * process to arrive would claim them all.
@@ -18,8 +19,13 @@
 
 typedef struct GbmAggregateInput GbmAggregateInput;
 
-/* Becomes the consumer of the plan's scans.  Lives in CurrentMemoryContext. */
-extern GbmAggregateInput *gbm_aggregate_input_create(PlanState *plan, GbmGroups *groups);
+/*
+ * Starts the plan, whose shapes are gbm_list_shapes()'s, and becomes the consumer of its scans.
+ * The caller rescans and ends *state.  Lives in CurrentMemoryContext.
+ */
+extern GbmAggregateInput *gbm_aggregate_input_begin(Plan *plan, List *shapes, EState *estate,
+                                                    int eflags, GbmGroups *groups,
+                                                    PlanState **state);
 
 /* Runs the plan to its end.  It may be called again after the plan has been rescanned. */
 extern void gbm_aggregate_input_read(GbmAggregateInput *input);

@@ -167,6 +167,21 @@ value_bytes(const GbmView *view, int column)
 	return nbytes / nvalues;
 }
 
+/* A partition pays its share of a request, taking the others to be like it. */
+static void
+add_shared_request(Estimate *estimate, const GbmEngineWork *work)
+{
+	double nshares = estimate->exprs->npartitions;
+	GbmCost whole = {0};
+
+	gbm_cost_add_request(&whole,
+	                     &(GbmEngineWork){work->nbytes * nshares, work->ndecoded_rows * nshares});
+	estimate->cost.setup += whole.setup / nshares;
+	estimate->cost.shared += whole.shared / nshares;
+	estimate->cost.first_touch += whole.first_touch / nshares;
+	estimate->cost.npages += whole.npages / nshares;
+}
+
 /* Adds the passes of one grouping, which groups by these inputs.  Returns its filled cells. */
 static double
 add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
@@ -219,7 +234,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 	if (cells.nall > FEW_CELLS * view->nsegments || estimate->exprs->layout != NULL)
 		work.ndecoded_rows += estimate->nrows;
 	for (int pass = 0; pass < npasses; pass++)
-		gbm_cost_add_request(&estimate->cost, &work);
+		add_shared_request(estimate, &work);
 
 	/* Workers do not share this: each goes through all the cells, and the leader merges them. */
 	estimate->cost.setup +=

@@ -14,8 +14,9 @@ typedef struct GbmScanExprs
 	const GbmJoinLayout *layout; /* NULL without a join */
 	List *returned;              /* by the scan */
 	List *inputs;
-	List *keys;    /* of the join */
-	List *filters; /* likewise */
+	List *keys;      /* of the join */
+	List *filters;   /* likewise */
+	int npartitions; /* that share the request */
 } GbmScanExprs;
 
 typedef struct GbmAggregateScan

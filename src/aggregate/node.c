@@ -85,14 +85,18 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 	gbm_check_execute_in((Node *) scan->custom_scan_tlist);
 	for (int key = 0; key < node->aggregation.nkeys; key++)
 		gbm_check_execute_equality(node->aggregation.keys[key].sort_operator);
-	node->child = ExecInitNode(linitial(scan->custom_plans), estate, eflags & ~EXEC_FLAG_REWIND);
-	state->custom_ps = list_make1(node->child);
 	node->groups = gbm_groups_create(&node->aggregation);
 	node->outputs = gbm_outputs_create(state, node->groups);
 	node->group_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);
-	if (node->aggregation.stage != GBM_STAGE_FINAL)
-		node->input = gbm_aggregate_input_create(node->child, node->groups);
+	eflags &= ~EXEC_FLAG_REWIND;
+	if (node->aggregation.stage == GBM_STAGE_FINAL)
+		node->child = ExecInitNode(linitial(scan->custom_plans), estate, eflags);
+	else
+		node->input =
+			gbm_aggregate_input_begin(linitial(scan->custom_plans), llast(scan->custom_private),
+		                              estate, eflags, node->groups, &node->child);
+	state->custom_ps = list_make1(node->child);
 }
 
 static void

@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "aggregate/combiner.h"
 #include "aggregate/input_path.h"
+#include "aggregate/input_shapes.h"
 #include "aggregate/node.h"
 #include "aggregate/path.h"
 #include "query/match/laziness.h"
@@ -28,14 +29,22 @@
 /* To find a row's group, besides a step for each key and accumulator. */
 #define ORDINARY_ROW_STEPS 2.0
 
+/* For a new process to read a partition's catalog entries, and start its scan. */
+#define OPENED_PARTITION_STEPS 10000.0
+
+/* The planner takes costs within 1% of each other for equal. */
+#define CLEAR_LEAD 0.97
+
 typedef struct Scans
 {
 	PlannerInfo *root;
 	const GbmMatchedAggregation *matched;
 	GbmJoinLayout *layout; /* or NULL */
 	GbmPartitionScans paths;
-	double most_cells; /* that have rows, in any one table */
-	double *nbuckets;  /* by input, over all the tables */
+	int npartitions;
+	Cost rival_scans_cost; /* of reading them all without us, and without workers */
+	double most_cells;     /* that have rows, in any one table */
+	double *nbuckets;      /* by input, over all the tables */
 } Scans;
 
 static const CustomPathMethods path_methods;
@@ -59,8 +68,8 @@ static bool
 add_scan(RelOptInfo *rel, Node *lists, void *argument)
 {
 	Scans *scans = argument;
-	GbmScanExprs exprs = {scans->layout, linitial((List *) lists), lsecond((List *) lists),
-	                      lthird((List *) lists), lfourth((List *) lists)};
+	GbmScanExprs exprs = {scans->layout,          linitial((List *) lists), lsecond((List *) lists),
+	                      lthird((List *) lists), lfourth((List *) lists),  scans->npartitions};
 	GbmAggregateScan scan;
 
 	if (!gbm_plan_aggregate_scan(scans->root, rel, &scans->matched->aggregation, &exprs, &scan))
@@ -95,12 +104,23 @@ plan_join(Scans *scans, const GbmStar *star)
 	return scans->layout != NULL && gbm_plan_dimensions(scans->layout, true);
 }
 
+static bool
+count_partition(RelOptInfo *partition, Node *unused, void *argument)
+{
+	Scans *scans = argument;
+
+	scans->npartitions++;
+	scans->rival_scans_cost += partition->cheapest_total_path->total_cost;
+	return true;
+}
+
 /* An ordinary plan would run a NOT IN's subquery, which the join has taken for a dimension. */
 static bool
 plan_scans(Scans *scans, RelOptInfo *table)
 {
 	const GbmAggregation *aggregation = &scans->matched->aggregation;
 
+	gbm_each_partition(scans->root, table, NULL, count_partition, scans);
 	scans->paths.must_serve_all = scans->layout != NULL && scans->layout->subplans != NIL;
 	scans->paths.ordinary_row_cost =
 		cpu_operator_cost * aggregation->nsets *
@@ -248,6 +268,45 @@ add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel,
 	         make_path(scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
 }
 
+/* The workers of an ordinary aggregate's Gather, or 0. */
+static int
+workers_of(const Path *path)
+{
+	if (IsA(path, AggPath))
+		return workers_of(((const AggPath *) path)->subpath);
+	if (IsA(path, GroupPath))
+		return workers_of(((const GroupPath *) path)->subpath);
+	if (IsA(path, SortPath))
+		return workers_of(((const SortPath *) path)->subpath);
+	if (IsA(path, GatherMergePath))
+		return ((const GatherMergePath *) path)->num_workers;
+	return IsA(path, GatherPath) ? ((const GatherPath *) path)->num_workers : 0;
+}
+
+/*
+ * A Parallel Append shares out the scans of small partitions, and nothing charges it for starting
+ * workers that each open every partition.  Where only that puts it ahead, ours takes its place.
+ */
+static void
+undercut_workers(const Scans *scans, const RelOptInfo *output_rel, Path *serial)
+{
+	if (scans->npartitions == 1 || scans->layout != NULL || output_rel->pathlist == NIL ||
+	    serial->total_cost > scans->rival_scans_cost)
+		return;
+
+	const Path *rival = linitial(output_rel->pathlist);
+	int nworkers = workers_of(rival);
+
+	if (nworkers == 0 || parallel_setup_cost == 0)
+		return;
+	if (serial->total_cost < rival->total_cost + gbm_cost_of_workers(nworkers) +
+	                             cpu_operator_cost * OPENED_PARTITION_STEPS * scans->npartitions)
+	{
+		serial->total_cost = Min(serial->total_cost, rival->total_cost * CLEAR_LEAD);
+		serial->startup_cost = Min(serial->startup_cost, serial->total_cost);
+	}
+}
+
 /*
  * If TimescaleDB's hook runs after ours, it replaces all paths by its own wherever an ordinary
  * aggregate is left, such as one that was kept only for its order.  All that shows of an extension
@@ -302,6 +361,7 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 	                         ngroups, nentries);
 
 	serial->parallel_safe &= is_safe;
+	undercut_workers(&scans, output_rel, serial);
 	add_path(output_rel, serial);
 	if (is_safe)
 		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
@@ -321,7 +381,8 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 	scan->flags = path->flags;
 	scan->custom_plans = children;
 	scan->custom_exprs = lfourth(path->custom_private);
-	scan->custom_private = linitial(path->custom_private);
+	scan->custom_private = lappend(list_copy(linitial(path->custom_private)),
+	                               gbm_list_shapes(root, linitial(children)));
 	for (int i = 0; i < list_length(lsecond(path->custom_private)); i++)
 		scan->custom_scan_tlist =
 			lappend(scan->custom_scan_tlist,

@@ -105,6 +105,21 @@ begin_scan(CustomScanState *state, EState *estate, int eflags)
 		node->index_only = gbm_index_only_create(&state->ss, &node->scope, node->plan.pushed);
 }
 
+List *
+gbm_scan_index_oids(const CustomScan *scan)
+{
+	return linitial(scan->custom_private);
+}
+
+GbmReadCounts *
+gbm_scan_read_counts(PlanState *node)
+{
+	GbmReadCounts *counts = &((ScanNode *) node)->counts.read;
+
+	counts->visibility.are_wanted = node->instrument != NULL;
+	return counts;
+}
+
 bool
 gbm_is_scan(const PlanState *node)
 {

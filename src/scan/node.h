@@ -43,6 +43,10 @@ struct GbmScanConsumer
 	bool (*take_range)(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range);
 };
 
+/* For a consumer that reads a scan's indexes by itself: their OIDs, and what EXPLAIN will show. */
+extern List *gbm_scan_index_oids(const CustomScan *scan);
+extern GbmReadCounts *gbm_scan_read_counts(PlanState *node);
+
 extern bool gbm_is_scan(const PlanState *node);
 
 /* Is the node a GpuBitmapScan whose rows are exactly those that its cursor's filter accepts? */

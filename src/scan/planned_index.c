@@ -62,7 +62,7 @@ gbm_planned_index_suppose(GbmPlannedIndex *index)
 GbmPlannedIndex *
 gbm_planned_index_open(IndexOptInfo *info)
 {
-	if (info->hypothetical || info->relam < FirstNormalObjectId)
+	if (info->hypothetical)
 		return find_known(info);
 
 	/* The planner has locked it. */
@@ -103,6 +103,8 @@ gbm_index_is_ours(const IndexOptInfo *info)
 {
 	if (info->hypothetical)
 		return find_known((IndexOptInfo *) info) != NULL;
+	if (info->relam < FirstNormalObjectId)
+		return false;
 
 	/* The access method's OID differs between databases, so it is known by a callback. */
 	Relation index = index_open(info->indexoid, NoLock);

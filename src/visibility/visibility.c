@@ -54,21 +54,28 @@ gbm_visibility_create(Relation heap, Snapshot snapshot, GbmVisibilityCounts *cou
 {
 	GbmVisibility *visibility = palloc(sizeof(GbmVisibility));
 
-	*visibility = (GbmVisibility){.heap = heap, .snapshot = snapshot, .counts = counts};
-	visibility->context = AllocSetContextCreate(CurrentMemoryContext, "gpubitmap visibility",
-	                                            ALLOCSET_START_SMALL_SIZES);
+	*visibility = (GbmVisibility){
+		.heap = heap, .snapshot = snapshot, .counts = counts, .context = CurrentMemoryContext};
 	return visibility;
 }
 
+/* Most have only one range, so a context that can be reset is made only for the second. */
 static void
 begin_range(GbmVisibility *visibility, const GbmView *driver, GbmWindow range)
 {
-	MemoryContextReset(visibility->context);
+	bool has_own_context = visibility->driver != NULL;
+
+	if (visibility->has_own_context)
+		MemoryContextReset(visibility->context);
+	else if (has_own_context)
+		visibility->context = AllocSetContextCreate(visibility->context, "gpubitmap visibility",
+		                                            ALLOCSET_START_SMALL_SIZES);
 	*visibility = (GbmVisibility){.heap = visibility->heap,
 	                              .snapshot = visibility->snapshot,
 	                              .counts = visibility->counts,
 	                              .context = visibility->context,
 	                              .heap_blocks = {.context = visibility->context},
+	                              .has_own_context = has_own_context,
 	                              .driver = driver};
 	gbm_block_set_reset(&visibility->heap_blocks, range);
 }
@@ -212,6 +219,28 @@ judge_listed(const Survey *survey)
 }
 
 /*
+ * A segment may cover pages that VACUUM has since cut off the heap.  It had first removed their
+ * rows from the index, as it has for an empty page that is all-visible.
+ */
+static bool
+are_all_visible(Survey *survey)
+{
+	GbmWindow *range = &survey->walk.range;
+
+	survey->walk.visit = pass_empty_pages;
+	if (gbm_walk_changed_pages(&survey->walk))
+		return true;
+
+	BlockNumber nblocks = RelationGetNumberOfBlocks(survey->visibility->heap);
+
+	if (nblocks >= range->end)
+		return false;
+	range->end = Max(range->first, nblocks);
+	survey->empty_until = survey->nempty = 0;
+	return gbm_walk_changed_pages(&survey->walk);
+}
+
+/*
  * The ledger is read before the map and the settled pages are.  So if it hides a row that the
  * snapshot sees, the change that made it do so shows in both.  False if the view has expired.
  */
@@ -220,8 +249,7 @@ classify_pages(Survey *survey)
 {
 	GbmVisibility *visibility = survey->visibility;
 
-	survey->walk.visit = pass_empty_pages;
-	if (gbm_walk_changed_pages(&survey->walk))
+	if (are_all_visible(survey))
 		return true;
 
 	visibility->has_verdicts =

@@ -51,6 +51,7 @@ typedef struct GbmVisibility
 	GbmHiddenRows *hidden;
 
 	/* The rest is private. */
+	bool has_own_context;
 	const GbmView *driver;
 	bool has_verdicts;
 	GbmVerdicts verdicts;
@@ -76,7 +77,8 @@ typedef enum GbmVisibilityOutcome
 
 /*
  * Classifies the rows of a range, for views that were fixed after the snapshot was taken.  The
- * first view is the driver's.  Queries call this through gbm_reader_fix_visibility().
+ * first view is the driver's.  The range may reach beyond the heap, if no row is pending there.
+ * Queries call this through gbm_reader_fix_visibility().
  */
 extern GbmVisibilityOutcome gbm_visibility_fix(GbmVisibility *visibility, GbmView *const *views,
                                                int nviews, GbmWindow range);

@@ -150,12 +150,12 @@ sub create_table
 	my ($key, @bounds) = @{ $PARTITIONINGS{$partitioning} };
 	my $script = "CREATE TABLE t (@columns) PARTITION BY $key;\n";
 
-	# Each partition has its columns in another order.
+	# Each pair of partitions has its columns in another order.
 	for my $number (0 .. $#bounds)
 	{
 		$script .= "CREATE TABLE part_$number (@columns) $options;\n"
 		  . "ALTER TABLE t ATTACH PARTITION part_$number $bounds[$number];\n";
-		push @columns, splice @columns, 0, 5;
+		push @columns, splice @columns, 0, 5 if $number % 2;
 	}
 	return $script;
 }

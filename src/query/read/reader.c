@@ -14,14 +14,28 @@
 /* After this many VACUUMs have got in the way, every page is left to the heap. */
 #define VISIBILITY_TRIES 4
 
+static uint64 latest_codes_generation;
+
+GbmReader *
+gbm_reader_create_brief(const GbmScope *scope, Snapshot snapshot, GbmReadCounts *counts)
+{
+	GbmReader *reader = palloc(sizeof(GbmReader));
+
+	*reader = (GbmReader){.scope = scope,
+	                      .snapshot = snapshot,
+	                      .counts = counts,
+	                      .is_brief = true,
+	                      .view_context = CurrentMemoryContext,
+	                      .codes_context = CurrentMemoryContext};
+	return reader;
+}
+
 GbmReader *
 gbm_reader_create(const GbmScope *scope, Snapshot snapshot, GbmReadCounts *counts)
 {
-	GbmReader *reader = palloc0(sizeof(GbmReader));
+	GbmReader *reader = gbm_reader_create_brief(scope, snapshot, counts);
 
-	reader->scope = scope;
-	reader->snapshot = snapshot;
-	reader->counts = counts;
+	reader->is_brief = false;
 	reader->view_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap views", ALLOCSET_DEFAULT_SIZES);
 	reader->codes_context =
@@ -32,8 +46,9 @@ gbm_reader_create(const GbmScope *scope, Snapshot snapshot, GbmReadCounts *count
 void
 gbm_reader_forget_codes(GbmReader *reader)
 {
-	MemoryContextReset(reader->codes_context);
-	reader->codes_generation++;
+	if (!reader->is_brief)
+		MemoryContextReset(reader->codes_context);
+	reader->codes_generation = ++latest_codes_generation;
 	reader->interval_tables = NULL;
 }
 
@@ -46,7 +61,8 @@ renew_views(GbmReader *reader)
 	reader->expired = NULL;
 	reader->view_generation++;
 	gbm_reader_forget_codes(reader);
-	MemoryContextReset(reader->view_context);
+	if (!reader->is_brief)
+		MemoryContextReset(reader->view_context);
 
 	MemoryContext caller = MemoryContextSwitchTo(reader->view_context);
 

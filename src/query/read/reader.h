@@ -28,6 +28,7 @@ typedef struct GbmReader
 	Snapshot snapshot;
 	GbmReadCounts *counts;
 
+	bool is_brief; /* its two contexts are its maker's, and are never reset */
 	MemoryContext view_context;
 	GbmView *views[GBM_MAX_SCOPE_INDEXES];
 	bool has_views;
@@ -38,13 +39,17 @@ typedef struct GbmReader
 
 	/* For what codes.c and operand.c remember of the views' segments. */
 	MemoryContext codes_context;
-	uint64 codes_generation;
+	uint64 codes_generation; /* no other reader has it, so readers may take turns with a filter */
 	const struct GbmIntervalTables *interval_tables;
 } GbmReader;
 
 /* Lives in CurrentMemoryContext.  Reads nothing yet. */
 extern GbmReader *gbm_reader_create(const GbmScope *scope, Snapshot snapshot,
                                     GbmReadCounts *counts);
+
+/* The same for a single attempt.  It makes no memory context, and frees nothing. */
+extern GbmReader *gbm_reader_create_brief(const GbmScope *scope, Snapshot snapshot,
+                                          GbmReadCounts *counts);
 
 /*
  * Calls attempt() with views fixed, and again with new ones for as long as it leaves one expired.
