@@ -12,6 +12,7 @@
 #include "query/bind/bucket_edges.h"
 #include "query/bind/comparison.h"
 #include "query/bind/constants.h"
+#include "query/bind/key_list.h"
 
 typedef struct Ordering
 {
@@ -125,8 +126,12 @@ static void *
 build_comparison(ArrayType *array, const void *argument)
 {
 	const ListUse *use = argument;
-	GbmValueList list = gbm_sorted_elements(array, use->leaf->sort_function, use->leaf->collation);
 	GbmComparison *comparison = palloc(sizeof(GbmComparison));
+
+	if (gbm_compare_with_keys(use->type, use->leaf, array, comparison))
+		return comparison;
+
+	GbmValueList list = gbm_sorted_elements(array, use->leaf->sort_function, use->leaf->collation);
 
 	*comparison = (GbmComparison){gbm_compare_with_values(use->type, use->leaf, &list),
 	                              list.count == 0, list.had_null};
