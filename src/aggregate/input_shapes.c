@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 
 #include "aggregate/input_shapes.h"
@@ -31,8 +32,16 @@ index_of(PlannerInfo *root, const CustomScan *scan, Oid index)
 static bool
 have_same_index(IndexOptInfo *a, IndexOptInfo *b)
 {
-	return gbm_same_definition(a, b) && gbm_same_expressions((Node *) a->indextlist, a->rel->relid,
-	                                                         (Node *) b->indextlist, b->rel->relid);
+	ListCell *of_a;
+	ListCell *of_b;
+
+	forboth (of_a, a->indextlist, of_b, b->indextlist)
+	{
+		if (exprType((Node *) lfirst_node(TargetEntry, of_a)->expr) !=
+		    exprType((Node *) lfirst_node(TargetEntry, of_b)->expr))
+			return false;
+	}
+	return gbm_same_definition(a, b);
 }
 
 static bool

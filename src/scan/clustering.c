@@ -39,8 +39,8 @@ gbm_column_selectivity(const GbmPushdown *pushdown, GbmColumnRef ref)
 	                              NULL);
 }
 
-double
-gbm_column_correlation(const GbmPushdown *pushdown, GbmColumnRef ref)
+static double
+look_up_correlation(const GbmPushdown *pushdown, GbmColumnRef ref)
 {
 	VariableStatData column;
 	AttStatsSlot slot;
@@ -57,6 +57,18 @@ gbm_column_correlation(const GbmPushdown *pushdown, GbmColumnRef ref)
 	}
 	ReleaseVariableStats(column);
 	return correlation;
+}
+
+/* Every path of a partition asks, and the statistics of many partitions are slow to find. */
+double
+gbm_column_correlation(const GbmPushdown *pushdown, GbmColumnRef ref)
+{
+	GbmPlannedIndex *index = list_nth(pushdown->indexes, ref.index);
+
+	if ((index->known_correlations & (1u << ref.column)) == 0)
+		index->correlations[ref.column] = (float4) look_up_correlation(pushdown, ref);
+	index->known_correlations |= 1u << ref.column;
+	return index->correlations[ref.column];
 }
 
 /* The weight is the square of the correlation, as in PostgreSQL's cost of an index scan. */

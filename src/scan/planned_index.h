@@ -17,6 +17,10 @@ typedef struct GbmPlannedIndex
 	GbmIndex *index; /* its relation is set only between "open" and "close" */
 	GbmView *view;   /* read on first use; for sizes only */
 	MemoryContextCallback on_reset;
+
+	/* Belongs to clustering.c. */
+	uint32 known_correlations; /* a bit for each column */
+	float4 correlations[INDEX_MAX_KEYS];
 } GbmPlannedIndex;
 
 /*
