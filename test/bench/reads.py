@@ -223,4 +223,7 @@ def partitions(session: Session, workload: Workload) -> None:
         for name in ("Q3A-K25", "Q4A-count"):
             sql = set_query(rows).queries[name].replace("FROM bench", "FROM parts")
             session.measure(name, system, sql)
+            statement = name.replace("-", "_")
+            prepare = f"PREPARE {statement} AS {sql}"
+            session.measure(f"{name} prepared", system, f"EXECUTE {statement}", prepare)
     database.execute("DROP TABLE parts")
