@@ -29,6 +29,7 @@ typedef struct Planning
 	GbmPartitionVisitor serve;
 	void *argument;
 	GbmPartitionScans *scans;
+	bool excludes_late;
 	RelOptInfo *declined; /* the latest partition that the visitor could not serve */
 } Planning;
 
@@ -131,10 +132,15 @@ project(const Planning *planning, Path *path, List *exprs, bool is_replaced)
 	return path;
 }
 
+/*
+ * Our Append would read a chunk that TimescaleDB's passes over.  For a compressed one that costs
+ * little, since its batches are ruled out by their bounds.
+ */
 static bool
 add_ordinary_plan(const Planning *planning, RelOptInfo *partition, List *exprs, bool is_replaced)
 {
-	if (partition == planning->table || planning->scans->must_serve_all)
+	if (partition == planning->table || planning->scans->must_serve_all ||
+	    (planning->excludes_late && !is_replaced))
 		return false;
 
 	Path *serial = project(planning, partition->cheapest_total_path, exprs, is_replaced);
@@ -148,8 +154,20 @@ add_ordinary_plan(const Planning *planning, RelOptInfo *partition, List *exprs, 
 	return serial != NULL;
 }
 
-/* A query that one partition's indexes cannot serve is not tried again on each that has the same.
+/*
+ * A query that one partition's indexes cannot serve is not tried again on each that has the same.
+ * But TimescaleDB spares a chunk the clauses that hold for all of it.
  */
+static bool
+is_like_declined(const Planning *planning, const RelOptInfo *partition)
+{
+	const RelOptInfo *declined = planning->declined;
+
+	return declined != NULL &&
+	       list_length(declined->baserestrictinfo) <= list_length(partition->baserestrictinfo) &&
+	       gbm_same_indexes(declined, partition);
+}
+
 static bool
 plan_partition(RelOptInfo *partition, Node *lists, void *argument)
 {
@@ -161,8 +179,7 @@ plan_partition(RelOptInfo *partition, Node *lists, void *argument)
 
 	if (!gbm_rel_is_scannable(partition, rte) && !is_replaced)
 		gbm_decline(root, partition, NULL, GBM_REASON_NO_INDEX, NULL);
-	else if (!is_replaced &&
-	         (planning->declined == NULL || !gbm_same_indexes(planning->declined, partition)))
+	else if (!is_replaced && !is_like_declined(planning, partition))
 	{
 		if (planning->serve(partition, lists, planning->argument))
 			return true;
@@ -175,7 +192,7 @@ bool
 gbm_plan_partitions(PlannerInfo *root, RelOptInfo *table, List *lists, GbmPartitionVisitor serve,
                     void *argument, GbmPartitionScans *scans)
 {
-	Planning planning = {root, table, serve, argument, scans};
+	Planning planning = {root, table, serve, argument, scans, gbm_chunks_are_excluded_late(table)};
 
 	return gbm_each_partition(root, table, (Node *) lists, plan_partition, &planning) &&
 	       scans->nserved > 0;

@@ -41,11 +41,20 @@ has_children(PlannerInfo *root, const Path *path)
 
 /* TimescaleDB's two Appends differ from PostgreSQL's only in how they pass over chunks. */
 static bool
+is_chunk_append(const Path *path)
+{
+	const char *name =
+		IsA(path, CustomPath) ? ((const CustomPath *) path)->methods->CustomName : "";
+
+	return strcmp(name, "ChunkAppend") == 0 || strcmp(name, "ConstraintAwareAppend") == 0;
+}
+
+static bool
 is_plain_custom(PlannerInfo *root, const RelOptInfo *table, const CustomPath *path)
 {
 	const char *name = path->methods->CustomName;
 
-	if (strcmp(name, "ChunkAppend") == 0 || strcmp(name, "ConstraintAwareAppend") == 0)
+	if (is_chunk_append(&path->path))
 		return has_children(root, &path->path) && are_plain(root, table, path->custom_paths);
 	return strcmp(name, GBM_SCAN_NAME) == 0;
 }
@@ -112,4 +121,22 @@ gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table)
 		return false;
 	gbm_decline(root, table, NULL, GBM_REASON_OTHER_EXTENSION, NULL);
 	return true;
+}
+
+/* One that keeps an order is there for that alone. */
+bool
+gbm_chunks_are_excluded_late(const RelOptInfo *table)
+{
+	const ListCell *cell;
+
+	foreach (cell, list_concat_copy(table->pathlist, table->partial_pathlist))
+	{
+		const Path *path = lfirst(cell);
+
+		if (IsA(path, ProjectionPath))
+			path = ((const ProjectionPath *) path)->subpath;
+		if (is_chunk_append(path) && path->pathkeys == NIL && path->param_info == NULL)
+			return true;
+	}
+	return false;
 }

@@ -21,4 +21,7 @@
  */
 extern bool gbm_paths_are_replaced(PlannerInfo *root, const RelOptInfo *table);
 
+/* Has TimescaleDB an Append for the table that passes over chunks by the values at run time? */
+extern bool gbm_chunks_are_excluded_late(const RelOptInfo *table);
+
 #endif

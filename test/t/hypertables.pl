@@ -40,6 +40,7 @@ SKIP:
 	check_queries('loaded later');
 	check_buckets();
 	check_cached_plan();
+	check_unindexed_time();
 
 	preload_timescale($node, 'gpubitmap');
 	check_queries('preloaded');
@@ -108,5 +109,21 @@ sub check_cached_plan
 	my $expected = seqscan_rows($node, q{SELECT count(*) FROM readings WHERE at > '2018-06-01' AND sensor < 70});
 
 	is_deeply(\@counts, [ ($expected) x 3 ], 'a cached plan follows a chunk that is compressed and decompressed');
+	return;
+}
+
+# Only the two chunks at the ends need the condition on the time.
+sub check_unindexed_time
+{
+	my $count = 'SELECT count(*) FROM readings WHERE sensor < 70 AND at >';
+
+	$node->safe_psql('postgres', q{
+		DROP INDEX readings_at_sensor_level_idx;
+		CREATE INDEX thinner ON readings USING gpubitmap (sensor, level);
+	});
+	is_served(qq{$count '2018-04-15' AND at < '2018-11-20'}, 'an index without the time', qr/GpuBitmapAggregate/);
+	unlike(plan_of($node, qq{$count '2018-04-15' AND at < '2018-11-20' AND level < extract(year FROM now())}),
+		qr/GpuBitmapAggregate/, 'but not where chunks may be excluded at run time');
+	$node->safe_psql('postgres', 'DROP INDEX thinner; CREATE INDEX ON readings USING gpubitmap (at, sensor, level)');
 	return;
 }
