@@ -6,6 +6,7 @@ use warnings;
 
 use Differential qw(differential_node changes_round hidden_round measures_round joins_round bitmaps_did_the_work);
 use GpuBitmapTest;
+use RandomOrder qw(order_round);
 use RandomPartitions qw(unindexed_children);
 use RandomTable qw(pick);
 use Test::More;
@@ -31,6 +32,7 @@ do
 	hidden_round($node, $seed, %shape);
 	measures_round($node, $seed, %shape);
 	joins_round($node, $seed, %shape);
+	order_round($node, $seed, %shape);
 	changes_round($node, $seed, %shape, unindexed_children('i2')) if $seed % 4 == 0;
 	$seed++;
 } while (time() < $end && Test::More->builder->is_passing);
