@@ -10,7 +10,7 @@ use Test::More;
 
 skip_without_citus();
 
-my ($tables_sql, $queries_sql, $class_sql, $care_sql) = section_sql('docs/sharding.md', 'With Citus');
+my ($tables_sql, $queries_sql, $order_sql, $class_sql, $care_sql) = section_sql('docs/sharding.md', 'With Citus');
 my ($coordinator, @workers) = map { with_citus(new_node($_), 'citus.explain_all_tasks = on') } qw(coordinator first second third);
 my $newcomer = pop @workers;
 
@@ -56,6 +56,7 @@ my @queries = split /;\n+/, $queries_sql;
 is(scalar @queries, 3, 'the recipe shows three queries');
 shards_serve($queries[0], 'a filtered count');
 shards_serve($queries[$_], "join $_ to a reference table", qr/GpuBitmapAggregate.*GpuBitmapJoin/s) foreach 1, 2;
+shards_serve($order_sql, 'the first rows', qr/GpuBitmapOrder/);
 shards_serve('SELECT site, stddev(latency_ms) FROM visits GROUP BY site', 'stddev by the distribution column');
 
 # Operator classes
@@ -69,7 +70,7 @@ sql($class_sql . <<~'SQL');
 	INSERT INTO visits TABLE plain.visits;
 	VACUUM ANALYZE visits;
 	SQL
-shards_serve($CAMPAIGNS, "a condition by an added class");
+shards_serve($CAMPAIGNS, 'a condition by an added class');
 isnt(sql($CAMPAIGNS), 0, 'which ignores case');
 
 my (undef, undef, $errors) =
@@ -99,6 +100,14 @@ sql(<<~'SQL');
 	DROP EXTENSION ltree CASCADE;
 	SQL
 shards_serve($CAMPAIGNS, 'after a class is taken out and its type dropped');
+
+my $advice_query = q{SELECT country, count(*) FROM visits WHERE campaign = 'spring 3' GROUP BY country, campaign};
+my ($fragment, $port) = sql("EXPLAIN VERBOSE $advice_query") =~ /Query: ([^\n]*).*?port=(\d+)/s;
+my ($owner) = grep { $_->port == $port } @workers;
+like(
+	$owner->safe_psql('postgres', "SELECT statement FROM gpubitmap_advise(\$q\$$fragment\$q\$)"),
+	qr/CREATE INDEX ON public.visits_\d+ USING gpubitmap \((?=.*country)(?=.*campaign)/,
+	"a worker gives advice on a shard's fragment");
 
 # A new node
 
