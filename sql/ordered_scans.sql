@@ -113,6 +113,14 @@ CREATE INDEX names_blind ON names USING gpubitmap (name COLLATE blind, id);
 SELECT nrows FROM in_order('SELECT * FROM names ORDER BY name COLLATE blind DESC, id LIMIT 30');
 RESET enable_sort;
 
+-- Dense numerics have no dictionary, so a cut may fall on a value that no row has.
+CREATE TABLE amounts AS SELECT g AS id, round(g * 7 % 503 / 100.0, 1 + g % 2) AS amount FROM generate_series(1, 6000) g;
+INSERT INTO amounts SELECT -ordinality, a
+FROM unnest('{NaN, Infinity, -Infinity, 1e40, 0.0100000000000000000001, 4.99999999999999999999}'::numeric[]) WITH ORDINALITY a;
+CREATE INDEX amounts_all ON amounts USING gpubitmap (amount, id) WITH (encoding = sliced);
+SELECT coding FROM gpubitmap_info('amounts_all') WHERE column_name = 'amount';
+SELECT part, nrows FROM each_in_order('SELECT * FROM amounts ORDER BY %s LIMIT 5000 + 0 * random()', 'amount, id', 'amount DESC, id');
+
 -- Keyset conditions, with NULL on either side.
 CREATE TABLE triples AS SELECT a, b::int8, c::text
 FROM unnest('{1,2,3,NULL}'::int[]) a, unnest('{1,2,3,NULL}'::int[]) b, unnest('{1,2,3,NULL}'::int[]) c;
@@ -137,6 +145,17 @@ RESET plan_cache_mode;
 SELECT * FROM in_order('SELECT k, p.* FROM generate_series(0, 3) k,
     LATERAL (SELECT * FROM posts WHERE topic = k ORDER BY price, id LIMIT 20 * k) p');
 SELECT * FROM in_order('SELECT id, tableoid, ctid, posts FROM posts WHERE now() > ''2000-01-01'' ORDER BY id DESC LIMIT 3');
+
+-- Memory does not grow with rescans.
+BEGIN;
+DECLARE c NO SCROLL CURSOR FOR SELECT * FROM generate_series(1, 400) k,
+    LATERAL (SELECT * FROM posts WHERE id > k ORDER BY state, title LIMIT 1) p;
+MOVE 50 IN c;
+SELECT sum(total_bytes) AS held FROM pg_backend_memory_contexts WHERE name ~ 'gpubitmap|ExecutorState|TupleSort' \gset
+MOVE 349 IN c;
+SELECT sum(total_bytes) - :held < 50000 AS is_steady, bool_or(name = 'gpubitmap ladders') AS is_ordered
+FROM pg_backend_memory_contexts WHERE name ~ 'gpubitmap|ExecutorState|TupleSort';
+COMMIT;
 
 -- A volatile output is computed only for the rows that are returned.
 CREATE SEQUENCE numbers;
@@ -254,4 +273,4 @@ SELECT * FROM each_in_order('SELECT * FROM laps %s',
     'WHERE day BETWEEN 9 AND 10 ORDER BY day, id LIMIT 12 OFFSET 495');
 
 DROP VIEW choices;
-DROP TABLE posts, topics, names, triples, words, laps;
+DROP TABLE posts, topics, names, amounts, triples, words, laps;
