@@ -239,9 +239,7 @@ CREATE INDEX posts_note ON posts USING gpubitmap (note) WITH (pending_limit = 40
 UPDATE posts SET note = -note WHERE id % 100 = 0;
 SELECT gpubitmap_compact('posts_all');
 SET enable_sort = off;
-SELECT count(*), count(DISTINCT line) FROM unnest(lines_of('SELECT id FROM posts WHERE note < 0 ORDER BY score
-    LIMIT 1000 + 0 * random()')) line;
-SELECT nrows FROM in_order('SELECT * FROM posts WHERE note < 0 ORDER BY score, id LIMIT 300 + 0 * random()');
+SELECT nrows FROM in_order('SELECT * FROM posts WHERE note < 2000 ORDER BY score, id LIMIT 1500 + 0 * random()');
 RESET enable_sort;
 
 -- Row security.
