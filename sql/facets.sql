@@ -79,6 +79,13 @@ VACUUM large;
 SELECT gpubitmap_compact('li');
 SELECT (answer('SELECT unnest(twice), count(*) FROM large GROUP BY 1', 'aggregate')).lines;
 
+-- Advice plans with an index that has no bitmaps to take a census of.
+CREATE TABLE bare AS SELECT g % 5 AS k, ARRAY[g % 3, 7] AS codes FROM generate_series(1, 20000) g;
+CREATE INDEX ON bare USING gpubitmap (codes, cardinality(codes));
+VACUUM ANALYZE bare;
+SELECT statement FROM gpubitmap_advise('SELECT k, unnest(codes), count(*) FROM bare GROUP BY 1, 2')
+WHERE statement IS NOT NULL;
+
 -- Workers test the condition, which may have a parameter.
 SET gpubitmap.enable_verdicts = off;
 SET parallel_setup_cost = 0;

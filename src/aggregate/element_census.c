@@ -53,6 +53,9 @@ finding_id(const GbmSegment *segment, int column)
 static GbmAnswer
 known_finding(const GbmScope *driver, const GbmSegment *segment, int column)
 {
+	/* An index that advice only supposes has no blobs, and would come from a build. */
+	if (segment->columns[column].bitmaps.bundle == NULL)
+		return GBM_MAYBE;
 	if (segment->columns[column].nentries == segment->columns[column].nnulls)
 		return GBM_YES;
 	if (!segment->from_build && find_lengths(driver, segment, column) < 0)
