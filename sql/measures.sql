@@ -227,7 +227,7 @@ SELECT agrees('SELECT sum(price * qty) FROM lines', 'aggregate'), agrees('SELECT
 
 -- What an engine cannot compute is left to an ordinary plan.
 SELECT form, (answer(format('SELECT %s FROM sales', form), 'aggregate')).plan ~ 'GpuBitmapAggregate' AS served FROM unnest(ARRAY[
-    'sum(price / qty)', 'sum(price / 3 + 1)', 'stddev(price / 3)', 'sum(sqrt(volume))', 'sum(DISTINCT price)',
+    'sum(price / qty)', 'sum(price / 3 + 1)', 'stddev(price / 3)', 'sum(sqrt(volume))', 'corr(price, qty)',
     'count(*) FILTER (WHERE shipped > ordered + interval ''1 day'')', 'count(*) FILTER (WHERE shipped > due)']) form;
 
 -- Whether a segment's intervals fit in memory is decided once, however often they are used.  Those
