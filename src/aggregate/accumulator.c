@@ -9,7 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "aggregate/accumulator.h"
-#include "aggregate/axis.h"
+#include "aggregate/axis_part.h"
 #include "aggregate/decimal_sum.h"
 #include "aggregate/float_sum.h"
 #include "aggregate/interval_sum.h"
@@ -179,4 +179,29 @@ gbm_unguarded_argument(const GbmAccumulator *accumulator, Node *input)
 	if (!accumulator->is_guarded)
 		return input;
 	return (Node *) linitial_node(CaseWhen, castNode(CaseExpr, input)->args)->result;
+}
+
+double
+gbm_count_percentiles(const GbmAggregation *aggregation, int input)
+{
+	double count = 0;
+
+	for (int i = 0; i < aggregation->noutputs; i++)
+	{
+		const GbmAggregateOutput *output = &aggregation->outputs[i];
+
+		if (output->yields == GBM_YIELDS_KEY && aggregation->keys[output->source].input == input)
+			return 0;
+		if (output->yields != GBM_YIELDS_AGGREGATE)
+			continue;
+
+		const GbmAccumulator *source = &aggregation->accumulators[output->source];
+
+		if (!gbm_asks(source, GBM_ASKS_AXIS) || source->argument.input != input)
+			continue;
+		if (output->npercentiles == 0)
+			return 0;
+		count += output->npercentiles;
+	}
+	return count;
 }

@@ -72,4 +72,7 @@ extern void gbm_accumulator_combine(const GbmAccumulator *accumulator, GbmOrder 
 /* The accumulator's argument, given the expression of its input. */
 extern Node *gbm_unguarded_argument(const GbmAccumulator *accumulator, Node *input);
 
+/* How many percentiles a group has of this input.  0 if anything else needs the input's values. */
+extern double gbm_count_percentiles(const GbmAggregation *aggregation, int input);
+
 #endif

@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "aggregate/accumulator.h"
 #include "aggregate/focus.h"
 
 /* Enough to go from 64 bits to single keys.  After that every value counts as itself. */
@@ -37,31 +36,6 @@ struct GbmFocus
 	uint32 npieces; /* 0 until a segment has had too many values */
 	Piece *pieces;
 };
-
-double
-gbm_count_percentiles(const GbmAggregation *aggregation, int input)
-{
-	double count = 0;
-
-	for (int i = 0; i < aggregation->noutputs; i++)
-	{
-		const GbmAggregateOutput *output = &aggregation->outputs[i];
-
-		if (output->yields == GBM_YIELDS_KEY && aggregation->keys[output->source].input == input)
-			return 0;
-		if (output->yields != GBM_YIELDS_AGGREGATE)
-			continue;
-
-		const GbmAccumulator *source = &aggregation->accumulators[output->source];
-
-		if (!gbm_asks(source, GBM_ASKS_AXIS) || source->argument.input != input)
-			continue;
-		if (output->npercentiles == 0)
-			return 0;
-		count += output->npercentiles;
-	}
-	return count;
-}
 
 GbmFocus *
 gbm_focus_create(Oid argument_type)

@@ -13,7 +13,6 @@
 #ifndef GBM_FOCUS_H
 #define GBM_FOCUS_H
 
-#include "aggregate/aggregation.h"
 #include "query/request/time_pieces.h"
 
 /* A segment's values in the focus are few if they are no more than this, or than the pieces. */
@@ -27,9 +26,6 @@ gbm_focus_piece_count(double nfocused)
 {
 	return Max(256, 16 * nfocused);
 }
-
-/* How many percentiles a group has of this input.  0 if anything else needs the input's values. */
-extern double gbm_count_percentiles(const GbmAggregation *aggregation, int input);
 
 /* Lives in CurrentMemoryContext.  The argument is the column, or a cast of it to float8. */
 extern GbmFocus *gbm_focus_create(Oid argument_type);

@@ -42,14 +42,6 @@ typedef struct GbmGroups
 	int64 nvalue_rows;    /* of the value that is being read from the sort, so far */
 } GbmGroups;
 
-typedef struct GbmFinishedGroup
-{
-	uint32 set; /* a bit for each key */
-	const Datum *keys;
-	const bool *key_isnull;
-	GbmState *states;
-} GbmFinishedGroup;
-
 extern GbmGroups *gbm_groups_create(const GbmAggregation *aggregation);
 
 /* Forgets all groups, and frees temporary files. */
@@ -67,20 +59,13 @@ extern void gbm_groups_add_row(GbmGroups *groups, TupleTableSlot *inputs);
 extern void gbm_groups_begin_tentative(GbmGroups *groups);
 extern void gbm_groups_end_tentative(GbmGroups *groups, bool keep);
 
-/* Between the stages of a parallel plan.  The bytea is in CurrentMemoryContext; NULL at the end. */
-extern bytea *gbm_groups_next_partial(GbmGroups *groups);
+/* Adds what gbm_groups_next_partial() gave in another process. */
 extern void gbm_groups_add_partial(GbmGroups *groups, const bytea *partial);
-
-/*
- * Gives the next group, which lasts until the next call and for as long as
- * CurrentMemoryContext.  False at the end.  Nothing can be added after the first call.
- */
-extern bool gbm_groups_next(GbmGroups *groups, GbmFinishedGroup *group);
 
 /* The focus of the lists of this input, or NULL. */
 extern GbmFocus *gbm_groups_focus(const GbmGroups *groups, int input);
 
-/* Goes back to the first group.  Only if there is a focus. */
-extern void gbm_groups_rewind(GbmGroups *groups);
+/* Completes the sort, for group_merge.h to read.  Nothing can be added afterwards. */
+extern void gbm_groups_sort(GbmGroups *groups);
 
 #endif

@@ -10,6 +10,7 @@
 #include "nodes/makefuncs.h"
 
 #include "compat.h"
+#include "aggregate/group_merge.h"
 #include "aggregate/input.h"
 #include "aggregate/node.h"
 #include "aggregate/outputs.h"

@@ -7,6 +7,7 @@
 #include "executor/executor.h"
 
 #include "aggregate/functions.h"
+#include "aggregate/group_merge.h"
 #include "aggregate/outputs.h"
 
 struct GbmOutputs

@@ -201,6 +201,7 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
 	Size first_summary = run->first_summary + (Size) cell * run->nmeasures;
 	uint32 rest = cell;
 
+	values[0] = GBM_SQL_NULL; /* a facet has this axis, which the static analyser cannot tell */
 	for (int i = pass->grouping->naxes - 1; i >= 0; i--)
 	{
 		const GbmSegmentAxis *axis = &axes[i];
