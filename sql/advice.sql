@@ -67,7 +67,9 @@ SELECT advice('SELECT count(*) FROM t WHERE a = $1 AND b = ANY ($3)',
     'SELECT date_trunc($1, at), count($2) FROM t WHERE at > now() - interval $3 GROUP BY date_trunc($4, at) LIMIT $5',
     'SELECT extract($1 FROM at AT TIME ZONE $2), sum(CASE WHEN a > $3 THEN $4 ELSE $5 END) FROM t
      WHERE at >= timestamp with time zone $6 GROUP BY 1',
-    'SELECT floor((amount - $1) / $2), count(*) FROM t GROUP BY floor((amount - $3) / $4)');
+    'SELECT floor((amount - $1) / $2), count(*) FROM t GROUP BY floor((amount - $3) / $4)',
+    'SELECT date_trunc($1, at), doc->>$2, count(*) FROM t GROUP BY date_trunc(''month'', at), doc->>''k''',
+    'SELECT date_bin($1, at, $2), count(*) FROM t GROUP BY 1', 'SELECT doc->>$1, count(*) FROM t GROUP BY 1');
 
 -- Arrays, documents, and types without an order
 SELECT advice('SELECT count(*) FROM t WHERE tags @> ARRAY[1] AND doc @> ''{"k": 1}''',

@@ -102,6 +102,8 @@ INSERT INTO queries (name, query) VALUES
 ('Rails: groupdate', $$
     SELECT SUM("orders"."total"), DATE_TRUNC('day', "orders"."created_at"::timestamptz AT TIME ZONE 'Etc/UTC')::date
     FROM "orders" WHERE ("orders"."created_at" IS NOT NULL) GROUP BY 2$$),
+('Rails: tag cloud', $$
+    SELECT tag, COUNT(*) FROM "orders", unnest("orders"."tags") AS tag WHERE "orders"."paid" GROUP BY tag$$),
 ('Rails: subquery', $$
     SELECT COUNT(*) FROM "orders" WHERE "orders"."product_id" IN
     (SELECT "products"."id" FROM "products" WHERE "products"."vendor" = 'vendor 3')$$),
@@ -123,3 +125,16 @@ WHERE statement IS NOT NULL ORDER BY relation::text;
 -- Every query is then served, and nothing more is advised.
 SELECT name, substring(plan_nodes(query) FROM 'GpuBitmap\w+') AS served_by FROM queries ORDER BY n;
 SELECT * FROM advice WHERE finding !~ 'it is served';
+
+-- From a small sample ANALYZE finds a fraction of a long tail's values, but the size is still near.
+CREATE TABLE pages AS SELECT repeat(md5(floor(power(100000, pick(g, 1, 1000000) / 1e6::float8))::text), 3) AS url
+FROM generate_series(1, 100000) g;
+ALTER TABLE pages ALTER url SET STATISTICS 30;
+VACUUM ANALYZE pages;
+SELECT statement, bytes FROM gpubitmap_advise($$SELECT count(*) FROM pages WHERE url = 'x'$$)
+WHERE statement IS NOT NULL \gset
+:statement;
+SELECT abs(n_distinct) * CASE WHEN n_distinct < 0 THEN 100000 ELSE 1 END * 2
+        < (SELECT count(DISTINCT url) FROM pages) AS is_undercounted,
+    :bytes BETWEEN pg_indexes_size('pages') / 2 AND pg_indexes_size('pages') * 2 AS is_near
+FROM pg_stats WHERE tablename = 'pages';

@@ -27,7 +27,8 @@
 /* The view has no queryid for a statement whose text the role may not see. */
 #define COSTLIEST_STATEMENTS                                                                       \
 	"SELECT queryid, pg_catalog.min(query) FROM %s.pg_stat_statements "                            \
-	"WHERE dbid OPERATOR(pg_catalog.=) '%u' AND queryid IS NOT NULL AND query IS NOT NULL "        \
+	"WHERE dbid OPERATOR(pg_catalog.=) '%u' AND queryid IS NOT NULL "                              \
+	"AND query OPERATOR(pg_catalog.~*) '[[:<:]](select|update|delete)[[:>:]]' "                    \
 	"GROUP BY queryid ORDER BY pg_catalog.sum(total_exec_time) DESC"
 
 typedef struct Source
@@ -108,7 +109,7 @@ static void
 examine_statement(void *argument)
 {
 	Advisor *advisor = argument;
-	List *trees = gbm_analyze_statement(advisor->query.text);
+	List *trees = gbm_analyze_statement(advisor->query.text, advisor->query.has_guesses);
 	ListCell *cell;
 
 	foreach (cell, trees)
@@ -158,9 +159,9 @@ advise_on_source(Advisor *advisor, const Source *source)
 
 	const char *error = source->text != NULL ? gbm_guard(split_source, advisor) : NULL;
 
-	if (error != NULL && !advisor->is_listed)
+	if (error != NULL)
 		say(advisor, psprintf("Query %s does not parse: %s.", source->number, error));
-	else if (advisor->statements == NIL && !advisor->is_listed)
+	else if (advisor->statements == NIL)
 		say(advisor, psprintf("Query %s is empty.", source->number));
 	foreach (cell, advisor->statements)
 	{

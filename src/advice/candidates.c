@@ -174,8 +174,11 @@ collect(Node *node, void *argument)
 	bool is_document = call.function == F_JSONB_CONTAINS || call.function == F_JSONB_CONTAINED;
 	Node *expr = is_document ? list_nth(call.args, call.function == F_JSONB_CONTAINED) : node;
 
-	if (!(is_document || IsA(node, Var) || reads_field(call.function)) ||
-	    !is_indexable(expr, collector->varno) || !gbm_never_fails(expr))
+	if (reads_field(call.function) && !is_indexable(node, collector->varno) &&
+	    bms_is_member(collector->varno, pull_varnos(collector->root, linitial(call.args))))
+		collector->table->has_unnamed_field = true;
+	else if (!(is_document || IsA(node, Var) || reads_field(call.function)) ||
+	         !is_indexable(expr, collector->varno) || !gbm_never_fails(expr))
 	{
 		expression_tree_walker(node, collect, collector);
 		add_compared_part(collector, node);

@@ -14,7 +14,8 @@ typedef struct GbmTableColumns
 	List *columns; /* of GbmIndexColumn */
 	double nrows;  /* in the partitions that the query reads, once for each time that it does */
 	int nleaves;
-	List *unordered; /* columns, as Vars, whose types cannot be indexed */
+	List *unordered;        /* columns, as Vars, whose types cannot be indexed */
+	bool has_unnamed_field; /* of a document: its key is a parameter */
 
 	/* For a trial */
 	bool as_it_is;    /* with the indexes that it has, in place of one on these columns */

@@ -344,6 +344,11 @@ check_table(Examination *examination, const GbmTableColumns *table)
 	List *heaps = gbm_heaps_of_target(table->target);
 	ListCell *cell;
 
+	if (table->has_unnamed_field)
+		say(examination, table->target, "",
+		    psprintf("a field of a document in %s can be indexed only if its key is a literal",
+		             gbm_name_to_read(table->target)),
+		    NULL);
 	foreach (cell, table->unordered)
 		say(examination, table->target, "",
 		    psprintf("the column %s of %s cannot be indexed, as its type %s has no order",
@@ -412,8 +417,15 @@ gbm_examine(GbmReport *report, const GbmExaminedQuery *query, const Query *tree)
 	ListCell *cell;
 
 	gbm_check_plan_privileges(as_it_is.plan);
-	if (as_it_is.root == NULL ||
-	    (examination.tables = gbm_candidates(as_it_is.root, !query->has_guesses)) == NIL)
+	if (as_it_is.root == NULL)
+	{
+		say(&examination, InvalidOid, "",
+		    "another extension has replaced its plan; if that sends it to shards, ask on a shard's "
+		    "node",
+		    NULL);
+		return true;
+	}
+	if ((examination.tables = gbm_candidates(as_it_is.root, !query->has_guesses)) == NIL)
 		return false;
 	foreach (cell, examination.tables)
 		check_table(&examination, lfirst(cell));

@@ -36,6 +36,7 @@ typedef struct Guess
 static const Guess guesses[] = {
 	{"\\m(date_trunc|date_part)\\s*\\(\\s*\\$\\d+", "\\1('day'"},
 	{"\\m(date_bin|time_bucket)\\s*\\(\\s*\\$\\d+", "\\1('1 hour'"},
+	{"\\m(date_bin\\s*\\([^,]*,[^,]*,\\s*)\\$\\d+", "\\1'2000-01-01'"},
 	{"\\mextract\\s*\\(\\s*\\$\\d+(\\s+from\\s[^)]*-)", "extract(epoch\\1"},
 	{"\\mextract\\s*\\(\\s*\\$\\d+", "extract(day"},
 	{"\\m(to_char\\s*\\([^,]*,\\s*)\\$\\d+", "\\1'YYYY-MM'"},
@@ -111,6 +112,75 @@ query_within(Node *statement)
 	}
 }
 
+/* Lists a raw expression's nodes from the top, with NULL for each literal or parameter. */
+static bool
+list_shape(Node *node, void *shape)
+{
+	if (node == NULL)
+		return false;
+	*(List **) shape =
+		lappend(*(List **) shape, IsA(node, A_Const) || IsA(node, ParamRef) ? NULL : node);
+	return raw_expression_tree_walker(node, list_shape, shape);
+}
+
+static bool
+are_alike(const Node *a, const Node *b)
+{
+	if (a == NULL || b == NULL || nodeTag(a) != nodeTag(b))
+		return a == b;
+	if (IsA(a, FuncCall))
+		return equal(((const FuncCall *) a)->funcname, ((const FuncCall *) b)->funcname);
+	if (IsA(a, A_Expr))
+		return equal(((const A_Expr *) a)->name, ((const A_Expr *) b)->name);
+	return !(IsA(a, ColumnRef) || IsA(a, TypeName)) || equal(a, b);
+}
+
+static bool
+differ_in_literals_at_most(Node *a, Node *b)
+{
+	List *first = NIL;
+	List *second = NIL;
+	bool alike = true;
+
+	list_shape(a, &first);
+	list_shape(b, &second);
+	for (int i = 0; i < list_length(first) && i < list_length(second); i++)
+		alike &= are_alike(list_nth(first, i), list_nth(second, i));
+	return alike && list_length(first) > 1 && list_length(first) == list_length(second);
+}
+
+/*
+ * pg_stat_statements leaves the literals in a GROUP BY or ORDER BY item that repeats an output, and
+ * takes them out of the output.  The two must be equal again, so the output gets them back.
+ */
+static bool
+restore_literals(Node *node, void *unused)
+{
+	const SelectStmt *select = node != NULL && IsA(node, SelectStmt) ? (SelectStmt *) node : NULL;
+	List *keys = select != NULL ? list_concat_copy(select->groupClause, select->sortClause) : NIL;
+	ListCell *cell;
+	ListCell *each;
+
+	foreach (cell, keys != NIL ? select->targetList : NIL)
+	{
+		ResTarget *output = lfirst(cell);
+
+		if (list_member(keys, output->val))
+			continue;
+		foreach (each, keys)
+		{
+			Node *key = IsA(lfirst(each), SortBy) ? lfirst_node(SortBy, each)->node : lfirst(each);
+
+			if (differ_in_literals_at_most(output->val, key))
+			{
+				output->val = copyObjectImpl(key);
+				break;
+			}
+		}
+	}
+	return raw_expression_tree_walker(node, restore_literals, unused);
+}
+
 /* A function in SQL or a procedural language may run queries of its own. */
 static bool
 may_run_queries(Oid function)
@@ -172,7 +242,7 @@ mask_calls(Node *node, void *argument)
 
 /* Unlike PREPARE, this lets a parameter go unused, or without a type. */
 List *
-gbm_analyze_statement(const char *text)
+gbm_analyze_statement(const char *text, bool has_guesses)
 {
 	RawStmt *raw = linitial(raw_parser(text, RAW_PARSE_DEFAULT));
 	List *type_names = IsA(raw->stmt, PrepareStmt) ? ((PrepareStmt *) raw->stmt)->argtypes : NIL;
@@ -183,6 +253,8 @@ gbm_analyze_statement(const char *text)
 
 	if ((raw->stmt = query_within(raw->stmt)) == NULL)
 		return NIL;
+	if (has_guesses || strchr(text, '$') != NULL)
+		restore_literals(raw->stmt, NULL);
 	parser->p_sourcetext = text;
 	for (int i = 0; i < ntypes; i++)
 		types[i] = typenameTypeId(parser, list_nth(type_names, i));

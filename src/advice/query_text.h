@@ -22,6 +22,6 @@ extern List *gbm_split_statements(const char *text);
  * The rewritten Query trees of one statement, or of the query that it explains, prepares, declares
  * or copies.  NIL for any other utility statement.  Raises the errors of parse analysis.
  */
-extern List *gbm_analyze_statement(const char *text);
+extern List *gbm_analyze_statement(const char *text, bool has_guesses);
 
 #endif
