@@ -69,7 +69,7 @@ SELECT advice('SELECT count(*) FROM t WHERE a = $1 AND b = ANY ($3)',
      WHERE at >= timestamp with time zone $6 GROUP BY 1',
     'SELECT floor((amount - $1) / $2), count(*) FROM t GROUP BY floor((amount - $3) / $4)',
     'SELECT date_trunc($1, at), doc->>$2, count(*) FROM t GROUP BY date_trunc(''month'', at), doc->>''k''',
-    'SELECT date_bin($1, at, $2), count(*) FROM t GROUP BY 1', 'SELECT doc->>$1, count(*) FROM t GROUP BY 1');
+    'SELECT count(*) FROM t WHERE date_bin($1, at, $2) = $3', 'SELECT doc->>$1, count(*) FROM t GROUP BY 1');
 
 -- Arrays, documents, and types without an order
 SELECT advice('SELECT count(*) FROM t WHERE tags @> ARRAY[1] AND doc @> ''{"k": 1}''',

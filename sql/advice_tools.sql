@@ -24,7 +24,7 @@ INSERT INTO orders SELECT g, 1 + pick(g, 1, 10000), 1 + pick(g, 2, 400),
     (ARRAY['new', 'paid', 'sent', 'done', 'void'])[1 + pick(g, 3, 5)], 1 + pick(g, 4, 9),
     pick(g, 5, 50000) / 100.0, nullif(pick(g, 6, 20), 0) / 4.0, pick(g, 7, 4) > 0,
     timestamptz '2025-01-01' + g * interval '8 minutes', date '2025-01-03' + g / 180,
-    ARRAY['tag' || pick(g, 8, 30), 'tag' || pick(g, 9, 30)],
+    ARRAY['tag' || pick(g, 8, 30), 'size' || pick(g, 9, 10)],
     jsonb_build_object('plan', 'plan' || pick(g, 10, 4), 'size', pick(g, 11, 50)), md5(g::text)
 FROM generate_series(1, 60000) g;
 INSERT INTO metrics SELECT timestamptz '2025-03-01' + g * interval '10 seconds',
@@ -116,9 +116,10 @@ SELECT * FROM gpubitmap_advise(VARIADIC ARRAY(SELECT query FROM queries ORDER BY
 CREATE TABLE first_advice AS SELECT * FROM advice;
 
 -- Each table gets one index, without the columns that queries only return.
-SELECT statement FROM first_advice WHERE statement IS NOT NULL \gexec
+DO $$ BEGIN EXECUTE (SELECT string_agg(statement, '; ') FROM first_advice); END $$;
 
-SELECT relation, bytes BETWEEN pg_relation_size(indexrelid) / 2 AND pg_relation_size(indexrelid) * 2 AS is_near
+SELECT relation, statement ~ 'note|title|email' AS has_extra,
+    bytes BETWEEN pg_relation_size(indexrelid) / 2 AND pg_relation_size(indexrelid) * 2 AS is_near
 FROM first_advice JOIN pg_index ON indrelid = relation AND NOT indisprimary
 WHERE statement IS NOT NULL ORDER BY relation::text;
 

@@ -50,6 +50,10 @@ SELECT reasons('SELECT sum(b) FROM parts');
 SELECT reasons('SELECT (SELECT sum(b) FROM parts), (SELECT sum(a) FROM parts)');
 SELECT reasons('SELECT sum(a) FROM some_rows');
 
+CREATE TABLE tagged AS SELECT ARRAY[a, b] AS tags FROM t;
+CREATE INDEX ON tagged USING gpubitmap (tags);
+SELECT reasons('SELECT tag, count(*) FROM tagged, unnest(tags) tag GROUP BY 1');
+
 -- Joins
 SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id = other');
 SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id < a');

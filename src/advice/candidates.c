@@ -8,6 +8,7 @@
 #include "access/tableam.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -160,6 +161,17 @@ add_compared_part(const Collector *collector, Node *node)
 		add_column(collector->table, collector->relation, part, false);
 }
 
+/* Counts by element need the array's length, to tell that it repeats none. */
+static void
+add_length(const Collector *collector, Node *array)
+{
+	Node *length = (Node *) makeFuncExpr(F_CARDINALITY, INT4OID, list_make1(array), InvalidOid,
+	                                     exprCollation(array), COERCE_EXPLICIT_CALL);
+
+	if (is_indexable(array, collector->varno) && gbm_never_fails(array))
+		add_column(collector->table, collector->relation, length, false);
+}
+
 /* A document is of use by its properties or its fields, and hardly ever as one value. */
 static bool
 collect(Node *node, void *argument)
@@ -182,6 +194,8 @@ collect(Node *node, void *argument)
 	{
 		expression_tree_walker(node, collect, collector);
 		add_compared_part(collector, node);
+		if (call.function == F_UNNEST_ANYARRAY)
+			add_length(collector, linitial(call.args));
 	}
 	else
 		add_column(collector->table, collector->relation, gbm_strip_relabels(expr), is_document);
@@ -264,8 +278,12 @@ level_expressions(PlannerInfo *root)
 	{
 		const RelOptInfo *rel = root->simple_rel_array[relid];
 
-		if (rel != NULL && rel->reloptkind == RELOPT_BASEREL)
-			exprs = add_clauses(list_concat(exprs, rel->lateral_vars), rel->joininfo);
+		if (rel == NULL || rel->reloptkind != RELOPT_BASEREL)
+			continue;
+		exprs = list_concat(exprs, rel->rtekind == RTE_FUNCTION
+		                               ? planner_rt_fetch(relid, root)->functions
+		                               : rel->lateral_vars);
+		exprs = add_clauses(exprs, rel->joininfo);
 	}
 	return exprs;
 }

@@ -26,6 +26,9 @@
 #define EQUALITY_MAX_VALUES 4096
 #define EQUALITY_BYTES_PER_ROW 1
 
+/* Has an id that no stored blob has, and no pages. */
+static const GbmBundle no_bundle;
+
 /* One column of one segment */
 typedef struct Part
 {
@@ -154,7 +157,9 @@ estimate_column(const GbmProfile *profile, const GbmKeyType *type, double table_
 	Part part = {profile, table_rows / nsegments,
 	             values_in_share(profile, table_rows, 1.0 / nsegments, is_hopeful),
 	             sortedness_of(profile)};
-	GbmSegmentColumn column = {.nnulls = (uint32) (part.nrows * profile->null_share),
+	GbmSegmentColumn column = {.dictionary.bundle = &no_bundle,
+	                           .bitmaps.bundle = &no_bundle,
+	                           .nnulls = (uint32) (part.nrows * profile->null_share),
 	                           .min_key = profile->min_key,
 	                           .max_key = profile->max_key,
 	                           .ndistinct = (uint32) part.nvalues,
@@ -217,13 +222,13 @@ gbm_estimate_view(Relation index, Relation heap, double nrows, BlockNumber npage
 
 	for (int i = 0; i < nsegments; i++)
 	{
-		segments[i] =
-			(GbmSegment){.nrows = (uint32) ceil(nrows / nsegments),
-		                 .first_block = (BlockNumber) ((uint64) npages * i / nsegments),
-		                 .last_block = (BlockNumber) ((uint64) npages * (i + 1) / nsegments),
-		                 .max_offset = (uint32) ceil(nrows / Max(1, npages)),
-		                 .row_map.nbytes = (uint64) npages * ROW_MAP_BYTES_PER_PAGE / nsegments,
-		                 .columns = palloc(columns->ncolumns * sizeof(GbmSegmentColumn))};
+		segments[i] = (GbmSegment){
+			.nrows = (uint32) ceil(nrows / nsegments),
+			.first_block = (BlockNumber) ((uint64) npages * i / nsegments),
+			.last_block = (BlockNumber) ((uint64) npages * (i + 1) / nsegments),
+			.max_offset = (uint32) ceil(nrows / Max(1, npages)),
+			.row_map = {&no_bundle, 0, (uint64) npages * ROW_MAP_BYTES_PER_PAGE / nsegments},
+			.columns = palloc(columns->ncolumns * sizeof(GbmSegmentColumn))};
 		for (int j = 0; j < columns->ncolumns; j++)
 			segments[i].columns[j] =
 				estimate_column(&profiles[j], &columns->types[j], nrows, i, nsegments, is_hopeful);

@@ -116,6 +116,7 @@ explain_aggregate(Doctor *doctor, const Table *table)
 	const GbmReason *split = NULL;
 	Oid other_index = InvalidOid;
 	bool has_other = false;
+	bool has_repeats = false;
 	ListCell *cell;
 
 	foreach (cell, doctor->reasons)
@@ -124,6 +125,11 @@ explain_aggregate(Doctor *doctor, const Table *table)
 
 		CHECK_FOR_INTERRUPTS();
 		if (!reason->is_of_aggregate || !is_about(reason, table))
+			continue;
+
+		/* A segment that cannot be counted by element also passes for one with too many groups. */
+		has_repeats |= reason->code == GBM_REASON_REPEATED_ELEMENTS;
+		if (has_repeats && reason->code == GBM_REASON_TOO_MANY_GROUPS)
 			continue;
 
 		const IndexOptInfo *other = index_with_column(reason);

@@ -165,6 +165,8 @@ remedy_for(const GbmFinding *finding)
 		case GBM_REASON_TOO_MANY_GROUPS:
 
 			return "raise work_mem, or ask for fewer of them";
+		case GBM_REASON_REPEATED_ELEMENTS:
+			return "store them without repeats, and have their cardinality() in the index too";
 		case GBM_REASON_NOT_GROUPED:
 			return "name it in GROUP BY too";
 		case GBM_REASON_LARGE_DIMENSION:

@@ -22,6 +22,8 @@
 	X(GBM_REASON_LOCKS_ROWS, "the statement locks or changes rows")                                \
 	X(GBM_REASON_WIDE_JOIN, "no dimension drops enough rows to make that cheaper")                 \
 	X(GBM_REASON_NO_LIMIT, "no LIMIT or cursor asks for the first rows only")                      \
+	X(GBM_REASON_REPEATED_ELEMENTS,                                                                \
+	  "its arrays may repeat an element, which bitmaps cannot count")                              \
 	X(GBM_REASON_OTHER_EXTENSION, "another extension supplies its rows")                           \
 	X(GBM_REASON_NOT_CHEAPER, "another plan is estimated to be cheaper")                           \
 	X(GBM_REASON_COLUMN_NOT_INDEXED, "the column is not in the index")                             \
