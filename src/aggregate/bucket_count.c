@@ -11,6 +11,7 @@
 #include "aggregate/element_census.h"
 #include "aggregate/element_tasks.h"
 #include "query/bind/bucket_edges.h"
+#include "query/match/reasons.h"
 #include "scan/clustering.h"
 #include "scan/planned_index.h"
 
@@ -221,10 +222,13 @@ add_element_tasks(const GbmPushdown *pushdown, const GbmView *view, const GbmAxi
 	{
 		const GbmSegment *segment = &view->segments[i];
 		uint64 ncodes = segment->columns[part->ref.column].ncodes;
+		bool may_repeat = part->minds_repeats &&
+		                  !gbm_may_be_free_of_repeats(&pushdown->scope, segment, part->ref.column);
 
-		if (ncodes > GBM_MAX_FACET_ELEMENTS + 1 ||
-		    (part->minds_repeats &&
-		     !gbm_may_be_free_of_repeats(&pushdown->scope, segment, part->ref.column)))
+		if (may_repeat)
+			gbm_decline(pushdown->root, pushdown->rel, &pushdown->scope,
+			            GBM_REASON_REPEATED_ELEMENTS, NULL);
+		if (ncodes > GBM_MAX_FACET_ELEMENTS + 1 || may_repeat)
 			counts->by_segment[i].nall = INFINITY;
 		else
 			counts->extra_bytes += (double) ncodes * segment->nrows / BITS_PER_BYTE;
