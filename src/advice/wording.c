@@ -120,7 +120,9 @@ remedy_for_column(Node *column)
 {
 	Oid type = exprType(column);
 
-	if (type == JSONBOID || type == JSONOID)
+	if (type == JSONOID)
+		return "index each field as the query spells it";
+	if (type == JSONBOID)
 		return "index each field as the query spells it, or for @> the column with jsonb_path_ops";
 	if (IsA(column, Var) && ((Var *) column)->varattno <= 0)
 		return "a system column or a whole row cannot be indexed";
