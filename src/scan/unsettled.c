@@ -5,12 +5,12 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "access/visibilitymap.h"
 #include "common/hashfn.h"
 #include "parser/parsetree.h"
 #include "storage/bufmgr.h"
 
 #include "scan/planned_index.h"
+#include "internals/visibility_map.h"
 #include "scan/unsettled.h"
 #include "verdicts/verdicts.h"
 #include "visibility/visibility.h"
@@ -32,20 +32,46 @@
 /* A smaller share of the pages is not worth planning again for. */
 #define NOTABLE_SHARE 0.01
 
-/* The share of the blocks first..end that are not all-visible.  Exact if they are few. */
-static double
-probe_run(Relation heap, uint64 first, uint64 end, Buffer *map)
+typedef struct MapReader
 {
-	uint64 nprobes = Min(end - first, PROBES_PER_PART);
+	Relation heap;
+	Buffer buffer;
+	BlockNumber page; /* of the map, whose words these are */
+	const uint64 *words;
+} MapReader;
+
+/* A call of visibilitymap_get_status() for each probe would be a sixth of a count's planning. */
+static bool
+is_all_visible(MapReader *map, BlockNumber block)
+{
+	uint32 place = block % GBM_BLOCKS_PER_MAP_PAGE;
+
+	if (map->page != block / GBM_BLOCKS_PER_MAP_PAGE)
+	{
+		map->page = block / GBM_BLOCKS_PER_MAP_PAGE;
+		map->words = gbm_map_page_words(map->heap, block, &map->buffer);
+	}
+	return map->words != NULL &&
+	       (gbm_map_word_in_order(map->words[place / GBM_BLOCKS_PER_MAP_WORD]) >>
+	            (2 * (place % GBM_BLOCKS_PER_MAP_WORD)) &
+	        1) != 0;
+}
+
+/* The share of a run's blocks that are not all-visible.  Exact if they are few. */
+static double
+probe_run(MapReader *map, BlockNumber first, uint32 length)
+{
+	uint32 nprobes = Min(length, PROBES_PER_PART);
+	BlockNumber from = first;
 	int nchanged = 0;
 
-	for (uint64 i = 0; i < nprobes; i++)
+	for (uint32 i = 1; i <= nprobes; i++)
 	{
-		uint64 from = first + (end - first) * i / nprobes;
-		uint64 to = first + (end - first) * (i + 1) / nprobes;
+		BlockNumber to = first + length * i / nprobes;
 
 		/* Evenly spaced probes could fall in step with a pattern in the table. */
-		nchanged += !VM_ALL_VISIBLE(heap, from + murmurhash32((uint32) from) % (to - from), map);
+		nchanged += !is_all_visible(map, from + murmurhash32(from) % (to - from));
+		from = to;
 	}
 	return nprobes > 0 ? nchanged / (double) nprobes : 0;
 }
@@ -53,7 +79,7 @@ probe_run(Relation heap, uint64 first, uint64 end, Buffer *map)
 static double
 count_changed_pages(Relation heap, BlockNumber nblocks)
 {
-	Buffer map = InvalidBuffer;
+	MapReader map = {heap, InvalidBuffer, InvalidBlockNumber};
 	double nchanged = 0;
 
 	for (uint64 part = 0; part < PARTS; part++)
@@ -63,10 +89,10 @@ count_changed_pages(Relation heap, BlockNumber nblocks)
 		uint64 run = Min(length, MAX_RUN_BLOCKS);
 		uint64 start = first + (length - run) / 2;
 
-		nchanged += (double) length * probe_run(heap, start, start + run, &map);
+		nchanged += (double) length * probe_run(&map, start, run);
 	}
-	if (BufferIsValid(map))
-		ReleaseBuffer(map);
+	if (BufferIsValid(map.buffer))
+		ReleaseBuffer(map.buffer);
 	return nchanged;
 }
 
