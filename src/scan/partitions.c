@@ -106,6 +106,20 @@ gbm_is_served_scan(const Plan *plan)
 }
 
 /*
+ * The planner has put the query's own expressions over a partition's paths.  One that returns a set
+ * would repeat the rows.
+ */
+static Path *
+without_projections(Path *path)
+{
+	if (IsA(path, ProjectionPath))
+		return without_projections(((ProjectionPath *) path)->subpath);
+	if (IsA(path, ProjectSetPath))
+		return without_projections(((ProjectSetPath *) path)->subpath);
+	return path;
+}
+
+/*
  * Has one of a partition's own paths return the expressions.  NULL if it lacks a column of theirs,
  * as it does where it returns only a placeholder over that column.
  *
@@ -117,8 +131,7 @@ project(const Planning *planning, Path *path, List *exprs, bool is_replaced)
 {
 	PathTarget *target = create_empty_pathtarget();
 
-	if (IsA(path, ProjectionPath))
-		path = ((ProjectionPath *) path)->subpath;
+	path = without_projections(path);
 	if (path->param_info != NULL ||
 	    list_difference(pull_var_clause((Node *) exprs, PVC_INCLUDE_PLACEHOLDERS),
 	                    path->pathtarget->exprs) != NIL)

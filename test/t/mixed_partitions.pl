@@ -46,6 +46,17 @@ matches_seqscan(
 unlike(plan_of($node, 'SELECT count(*) FROM whole WHERE part IN (0, 4)'),
 	qr/GpuBitmap/, 'without a partition to serve, the plan is ordinary');
 
+$node->safe_psql('postgres', q{
+	CREATE TABLE tagged (part int, tags int[]) PARTITION BY LIST (part);
+	CREATE TABLE tagged_bare PARTITION OF tagged FOR VALUES IN (0);
+	CREATE TABLE tagged_served PARTITION OF tagged FOR VALUES IN (1);
+	INSERT INTO tagged SELECT (g > 100)::int, ARRAY[g % 3, 3 + g % 2] FROM generate_series(1, 30000) g;
+	CREATE INDEX ON tagged_served USING gpubitmap (tags, cardinality(tags));
+	VACUUM ANALYZE tagged;
+});
+matches_seqscan($node, "SELECT unnest(tags), $_ FROM tagged GROUP BY 1", "$_ by element, which the ordinary plan must not unnest",
+	force => 0, plan => qr/GpuBitmapAggregate.*Seq Scan on tagged_bare/s) for 'count(*)', 'count(tags)';
+
 $node->safe_psql('postgres', q{ALTER SERVER here OPTIONS (async_capable 'true')});
 matches_seqscan($node, $grouped, 'an asynchronous foreign table', force => 0,
 	plan => qr/GpuBitmapAggregate.*Async Foreign Scan/s);
