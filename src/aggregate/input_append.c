@@ -8,6 +8,7 @@
 
 #include "compat.h"
 #include "aggregate/input_append.h"
+#include "aggregate/input_shapes.h"
 
 GbmAppend *
 gbm_append_begin(Append *plan, List *shapes, EState *estate, int eflags)
@@ -28,8 +29,14 @@ gbm_append_begin(Append *plan, List *shapes, EState *estate, int eflags)
 	state->appendplans = palloc(bms_num_members(kept) * sizeof(PlanState *));
 	append->children = palloc(bms_num_members(kept) * sizeof(GbmAppendChild));
 	for (int i = -1; (i = bms_next_member(kept, i)) >= 0;)
-		append->children[append->nchildren++] =
-			(GbmAppendChild){list_nth(plan->appendplans, i), list_nth_int(shapes, i)};
+	{
+		GbmAppendChild child = {list_nth(plan->appendplans, i), list_nth_int(shapes, i)};
+
+		/* Only an open table is safe from TRUNCATE and the like in the query's own transaction. */
+		if (child.shape != GBM_NO_SHAPE)
+			(void) ExecOpenScanRelation(estate, ((Scan *) child.plan)->scanrelid, eflags);
+		append->children[append->nchildren++] = child;
+	}
 	return append;
 }
 

@@ -58,6 +58,11 @@ like(locked_and_read('SELECT count(*) FROM whole WHERE part = (SELECT $1)'), qr/
 matches_seqscan($node, 'SELECT count(*) FROM whole WHERE part = (SELECT 99)', 'all are pruned', %served);
 matches_seqscan($node, 'SELECT count(*) FROM whole WHERE level = (SELECT NULL::int)', 'no row can match', %served);
 
+my $cursor = "$FORCE_INDEX BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM whole";
+
+like($node->safe_psql('postgres', $cursor =~ s/DECLARE/EXPLAIN DECLARE/r), $served{plan}, 'a cursor is served');
+like(($node->psql('postgres', "$cursor; TRUNCATE p20"))[2], qr/being used by active queries/, 'and keeps its partitions from changing');
+
 my @calls = plan_of($node, $grouped, analyze => 1, set => $FORCE_INDEX) =~ /Engine Calls: ([1-9]\d*)/g;
 
 is("@calls", 1, 'all shapes share one call');
