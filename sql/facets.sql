@@ -86,6 +86,16 @@ VACUUM ANALYZE bare;
 SELECT statement FROM gpubitmap_advise('SELECT k, unnest(codes), count(*) FROM bare GROUP BY 1, 2')
 WHERE statement IS NOT NULL;
 
+-- A partition without the index gives each row once, although its own plan has the unnest().
+CREATE TABLE parted (id int, codes int[]) PARTITION BY RANGE (id);
+CREATE TABLE parted_1 PARTITION OF parted FOR VALUES FROM (0) TO (10000);
+CREATE TABLE parted_2 PARTITION OF parted DEFAULT;
+INSERT INTO parted SELECT g, ARRAY[g % 2, 7] FROM generate_series(0, 10009) g;
+CREATE INDEX ON parted_1 USING gpubitmap (codes, cardinality(codes));
+VACUUM ANALYZE parted;
+\set query 'SELECT unnest(codes), count(codes) FROM parted GROUP BY 1'
+SELECT plan ~ 'GpuBitmapAggregate' AS served, lines FROM answer(:'query', 'chosen');
+
 -- Workers test the condition, which may have a parameter.
 SET gpubitmap.enable_verdicts = off;
 SET parallel_setup_cost = 0;
