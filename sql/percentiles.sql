@@ -164,6 +164,16 @@ SELECT name, plan_nodes(format('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER 
     ~ 'GpuBitmapAggregate' AS served
 FROM unnest('{few,most,words}'::text[]) name;
 
+-- One partition indexes a column, and the other the cast that percentile_cont adds to it.
+CREATE TABLE mixed (part int, v int) PARTITION BY LIST (part);
+CREATE TABLE mixed_0 PARTITION OF mixed FOR VALUES IN (0);
+CREATE TABLE mixed_1 PARTITION OF mixed FOR VALUES IN (1);
+INSERT INTO mixed SELECT g % 2, g FROM generate_series(1, 6000) g;
+CREATE INDEX ON mixed_0 USING gpubitmap (v);
+CREATE INDEX ON mixed_1 USING gpubitmap ((v::float8));
+VACUUM ANALYZE mixed;
+SELECT agrees('SELECT percentile_cont(ARRAY[0.1, 0.5]) WITHIN GROUP (ORDER BY v) FROM mixed', 'aggregate');
+
 -- Far more values than the planner expects go to temporary files, from partitions and from workers.
 CREATE TABLE p (part int, k int, v int) PARTITION BY LIST (part);
 CREATE TABLE p0 PARTITION OF p FOR VALUES IN (0);

@@ -211,6 +211,10 @@ gbm_focus_cut(GbmFocus *focus, const GbmKeyType *type, GbmKeyDictionary *diction
 
 	if (column->ncodes <= GBM_FEW_FOCUSED_VALUES || focus->round == MAX_ROUNDS)
 		return false;
+
+	/* One partition may index a column, and another its cast, whose keys mean something else. */
+	if (focus->npieces > 0 && type->type != focus->type.type)
+		return false;
 	focus->min_key = Min(focus->min_key, column->min_key);
 	focus->max_key = Max(focus->max_key, column->max_key);
 	if (focus->npieces == 0)
