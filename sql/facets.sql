@@ -34,6 +34,13 @@ SELECT * FROM usual;
 
 EXPLAIN (COSTS OFF) SELECT tag, count(*) FROM t, unnest(tags) tag WHERE tag LIKE 'a%' AND shop = 1 GROUP BY 1;
 
+-- A constant of the condition may also be a key.
+SELECT groups FROM faceted(
+    'SELECT code, length(version()) > 0, count(*) FROM t, unnest(codes) code
+     WHERE (code < 2) = (length(version()) > 0) GROUP BY 1, 2',
+    'SELECT q.* FROM generate_series(7, 8) wanted,
+     LATERAL (SELECT code, wanted, count(*) FROM t, unnest(codes) code WHERE code = wanted GROUP BY 1, 2) q');
+
 -- These are left to PostgreSQL.  In the first, only rows without an element would divide by zero.
 SELECT (answer(query, 'aggregate')).plan ~ 'GpuBitmapAggregate' AS served, query FROM unnest(ARRAY[
     'SELECT tag, sum(100 / n) FROM t, unnest(tags) tag GROUP BY 1',

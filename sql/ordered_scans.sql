@@ -270,5 +270,10 @@ SELECT * FROM each_in_order('SELECT * FROM laps %s',
     'ORDER BY day DESC, seconds, id LIMIT 12',
     'WHERE day BETWEEN 9 AND 10 ORDER BY day, id LIMIT 12 OFFSET 495');
 
+-- A branch of a UNION ALL may return the very expression that is the LIMIT.
+SELECT nrows FROM in_order($$SELECT * FROM (
+    SELECT id, pg_size_bytes(current_setting('block_size')) / 1024 FROM laps_1 UNION ALL SELECT id, 0::bigint FROM laps_2) u
+    ORDER BY id LIMIT pg_size_bytes(current_setting('block_size')) / 1024$$);
+
 DROP VIEW choices;
 DROP TABLE posts, topics, names, amounts, triples, words, laps;

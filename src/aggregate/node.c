@@ -16,6 +16,7 @@
 #include "aggregate/outputs.h"
 #include "scan/explain.h"
 #include "scan/privileges.h"
+#include "scan/row_free.h"
 
 typedef struct AggregateNode
 {
@@ -96,9 +97,9 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 		gbm_check_execute_equality(node->aggregation.keys[key].sort_operator);
 	node->groups = gbm_groups_create(&node->aggregation);
 	if (gbm_is_facet(&node->aggregation))
-		node->groups->unnester =
-			gbm_unnester_create(node->aggregation.keys[node->aggregation.element_key].type,
-		                        linitial(scan->custom_exprs), &state->ss.ps);
+		node->groups->unnester = gbm_unnester_create(
+			node->aggregation.keys[node->aggregation.element_key].type,
+			(Expr *) gbm_row_free_expr(scan, linitial(scan->custom_exprs)), &state->ss.ps);
 	node->outputs = gbm_outputs_create(state, node->groups, list_copy_tail(scan->custom_exprs, 1));
 	node->group_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);

@@ -19,6 +19,7 @@
 #include "scan/explain.h"
 #include "scan/node.h"
 #include "scan/order_node.h"
+#include "scan/row_free.h"
 
 /* A band that is to make up for missing rows is made for this many times those. */
 #define MARGIN 1.5
@@ -65,11 +66,12 @@ create_state(CustomScan *scan)
 
 	NodeSetTag(node, T_CustomScanState);
 	node->base.methods = &exec_methods;
-	node->plan = (GbmOrderPlan){.keys = linitial(scan->custom_private),
-	                            .nmatches = floatVal(lsecond(scan->custom_private)),
-	                            .limits = scan->custom_exprs,
-	                            .nwanted = floatVal(lthird(scan->custom_private)),
-	                            .first_matches_per_row = floatVal(lfourth(scan->custom_private))};
+	node->plan =
+		(GbmOrderPlan){.keys = linitial(scan->custom_private),
+	                   .nmatches = floatVal(lsecond(scan->custom_private)),
+	                   .limits = (List *) gbm_row_free_expr(scan, (Node *) scan->custom_exprs),
+	                   .nwanted = floatVal(lthird(scan->custom_private)),
+	                   .first_matches_per_row = floatVal(lfourth(scan->custom_private))};
 	return (Node *) node;
 }
 
