@@ -105,17 +105,6 @@ gbm_is_served_scan(const Plan *plan)
 	       (((const CustomScan *) plan)->flags & SERVED_FLAG) != 0;
 }
 
-/* The planner may have added the query's select list, whose unnest() would multiply the rows. */
-static Path *
-without_projections(Path *path)
-{
-	if (IsA(path, ProjectionPath))
-		return without_projections(((ProjectionPath *) path)->subpath);
-	if (IsA(path, ProjectSetPath))
-		return without_projections(((ProjectSetPath *) path)->subpath);
-	return path;
-}
-
 /*
  * The planner has put the query's own expressions over a partition's paths.  One that returns a set
  * would repeat the rows.
