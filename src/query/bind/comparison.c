@@ -128,7 +128,9 @@ build_comparison(ArrayType *array, const void *argument)
 	const ListUse *use = argument;
 	GbmComparison *comparison = palloc(sizeof(GbmComparison));
 
-	if (gbm_compare_with_keys(use->type, use->leaf, array, comparison))
+	*comparison = (GbmComparison){.set = gbm_keys_of_list(use->type, use->leaf, array),
+	                              .had_null = array_contains_nulls(array)};
+	if (comparison->set != NULL)
 		return comparison;
 
 	GbmValueList list = gbm_sorted_elements(array, use->leaf->sort_function, use->leaf->collation);

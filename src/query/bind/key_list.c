@@ -96,30 +96,28 @@ sort_keys(uint64 *keys, uint64 *spare, uint32 count)
 	return keys;
 }
 
-bool
-gbm_compare_with_keys(const GbmKeyType *type, const GbmPredicate *leaf, ArrayType *array,
-                      GbmComparison *comparison)
+GbmValueSet *
+gbm_keys_of_list(const GbmKeyType *type, const GbmPredicate *leaf, ArrayType *array)
 {
 	int other_bytes = other_integer_bytes(leaf->compare_function);
 
 	if (type->kind != GBM_KEY_INTEGER || leaf->strategy != BTEqualStrategyNumber ||
 	    leaf->bucket != NULL || !type->typbyval ||
 	    (other_bytes > 0 ? type->zero_key == 0 : leaf->compare_function != type->compare.fn_oid))
-		return false;
+		return NULL;
 
 	uint32 nvalues = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 
 	if (nvalues < MIN_VALUES)
-		return false;
+		return NULL;
 
 	uint64 *room = palloc_extended(2 * sizeof(uint64) * nvalues, MCXT_ALLOC_HUGE);
 	uint32 nkeys = read_keys(type, array, other_bytes, nvalues, room);
 	const uint64 *keys = sort_keys(room, room + nvalues, nkeys);
+	GbmValueSet *set = gbm_value_set_create(GBM_SET_KEYS, type);
 
-	*comparison = (GbmComparison){.set = gbm_value_set_create(GBM_SET_KEYS, type),
-	                              .had_null = array_contains_nulls(array)};
 	for (uint32 i = 0; i < nkeys; i++)
-		gbm_ranges_add(&comparison->set->keys, keys[i], keys[i]);
+		gbm_ranges_add(&set->keys, keys[i], keys[i]);
 	pfree(room);
-	return true;
+	return set;
 }

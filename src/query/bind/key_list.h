@@ -7,10 +7,15 @@
 #ifndef GBM_KEY_LIST_H
 #define GBM_KEY_LIST_H
 
-#include "query/bind/comparison.h"
+#include "query/bind/value_set.h"
+#include "query/match/predicate.h"
+#include "utils/array.h"
 
-/* False unless the leaf tests for equality by a built-in function that is known to compare keys. */
-extern bool gbm_compare_with_keys(const GbmKeyType *type, const GbmPredicate *leaf,
-                                  ArrayType *array, GbmComparison *comparison);
+/*
+ * The keys that equal a value of the list.  NULL if the list is short, or unless the leaf tests for
+ * equality by a built-in function that is known to compare keys.
+ */
+extern GbmValueSet *gbm_keys_of_list(const GbmKeyType *type, const GbmPredicate *leaf,
+                                     ArrayType *array);
 
 #endif

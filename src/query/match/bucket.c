@@ -16,7 +16,6 @@
 
 #include "compat.h"
 #include "query/match/bucket.h"
-#include "query/match/bucket_forms.h"
 
 /* About 1000 BC to AD 20000, counted from 2000: thousands of years from where any step fails. */
 #define FIRST_SAFE_DAY INT64CONST(-1100000)

@@ -10,10 +10,10 @@
 #define GBM_BUCKET_H
 
 #include "pgtime.h"
+#include "query/match/bucket_forms.h"
 #include "query/match/scope.h"
 
 #define GBM_MAX_BUCKET_STEPS 8
-#define GBM_MAX_STEP_ARGS 5
 
 typedef struct GbmBucketStep
 {

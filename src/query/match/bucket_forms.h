@@ -5,7 +5,7 @@
 #ifndef GBM_BUCKET_FORMS_H
 #define GBM_BUCKET_FORMS_H
 
-#include "query/match/bucket.h"
+#define GBM_MAX_STEP_ARGS 5
 
 typedef enum GbmStepArgument
 {
