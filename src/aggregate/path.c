@@ -21,6 +21,7 @@
 #include "aggregate/input_shapes.h"
 #include "aggregate/node.h"
 #include "aggregate/path.h"
+#include "aggregate/rivals.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "scan/partitions.h"
@@ -28,12 +29,6 @@
 
 /* To find a row's group, besides a step for each key and accumulator. */
 #define ORDINARY_ROW_STEPS 2.0
-
-/* For a new process to read a partition's catalog entries, and start its scan. */
-#define OPENED_PARTITION_STEPS 10000.0
-
-/* The planner takes costs within 1% of each other for equal. */
-#define CLEAR_LEAD 0.97
 
 typedef struct Scans
 {
@@ -270,71 +265,6 @@ add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel,
 	         make_path(scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
 }
 
-/* The workers of an ordinary aggregate's Gather, or 0. */
-static int
-workers_of(const Path *path)
-{
-	if (IsA(path, AggPath))
-		return workers_of(((const AggPath *) path)->subpath);
-	if (IsA(path, GroupPath))
-		return workers_of(((const GroupPath *) path)->subpath);
-	if (IsA(path, SortPath))
-		return workers_of(((const SortPath *) path)->subpath);
-	if (IsA(path, GatherMergePath))
-		return ((const GatherMergePath *) path)->num_workers;
-	return IsA(path, GatherPath) ? ((const GatherPath *) path)->num_workers : 0;
-}
-
-/*
- * A Parallel Append shares out the scans of small partitions, and nothing charges it for starting
- * workers that each open every partition.  Where only that puts it ahead, ours takes its place.
- */
-static void
-undercut_workers(const Scans *scans, const RelOptInfo *output_rel, Path *serial)
-{
-	if (scans->npartitions == 1 || scans->layout != NULL || output_rel->pathlist == NIL ||
-	    serial->total_cost > scans->rival_scans_cost)
-		return;
-
-	const Path *rival = linitial(output_rel->pathlist);
-	int nworkers = workers_of(rival);
-
-	if (nworkers == 0 || parallel_setup_cost == 0)
-		return;
-	if (serial->total_cost < rival->total_cost + gbm_cost_of_workers(nworkers) +
-	                             cpu_operator_cost * OPENED_PARTITION_STEPS * scans->npartitions)
-	{
-		serial->total_cost = Min(serial->total_cost, rival->total_cost * CLEAR_LEAD);
-		serial->startup_cost = Min(serial->startup_cost, serial->total_cost);
-	}
-}
-
-/*
- * If TimescaleDB's hook runs after ours, it replaces all paths by its own wherever an ordinary
- * aggregate is left, such as one that was kept only for its order.  All that shows of an extension
- * like that is the state that it keeps on the table.
- */
-static void
-drop_dearer_paths(PlannerInfo *root, RelOptInfo *output_rel)
-{
-	Path *best = linitial(output_rel->pathlist);
-	ListCell *cell;
-
-	if (!IsA(best, CustomPath) || ((CustomPath *) best)->methods != &path_methods)
-		return;
-
-	Cost sorted = best->total_cost + 2 * cpu_operator_cost * best->rows * log2(best->rows + 1);
-
-	foreach (cell, output_rel->pathlist)
-	{
-		const Path *path = lfirst(cell);
-		Cost cost = root->tuple_fraction > 0 ? path->startup_cost : path->total_cost;
-
-		if (IsA(path, AggPath) && cost > sorted)
-			output_rel->pathlist = foreach_delete_current(output_rel->pathlist, cell);
-	}
-}
-
 void
 gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *star,
                         RelOptInfo *output_rel, const GbmMatchedAggregation *matched)
@@ -365,12 +295,13 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 	                         ngroups, nentries);
 
 	serial->parallel_safe &= is_safe;
-	undercut_workers(&scans, output_rel, serial);
+	if (star == NULL && serial->total_cost <= scans.rival_scans_cost)
+		gbm_undercut_workers(output_rel, serial, scans.npartitions);
 	add_path(output_rel, serial);
 	if (is_safe && !scans.needs_focus)
 		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
 	if (table->fdw_private != NULL)
-		drop_dearer_paths(root, output_rel);
+		gbm_drop_dearer_paths(root, output_rel, &path_methods);
 	gbm_decline_if_outbid(root, table, output_rel, &path_methods);
 }
 

@@ -63,6 +63,11 @@ my $cursor = "$FORCE_INDEX BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM whol
 like($node->safe_psql('postgres', $cursor =~ s/DECLARE/EXPLAIN DECLARE/r), $served{plan}, 'a cursor is served');
 like(($node->psql('postgres', "$cursor; TRUNCATE p20"))[2], qr/being used by active queries/, 'and keeps its partitions from changing');
 
+like(
+	plan_of($node, 'SELECT count(*) FROM whole WHERE level > 900',
+		set => 'SET gpubitmap.enable_scan = on; SET parallel_setup_cost = 1; SET max_parallel_workers_per_gather = 8'),
+	qr/^Custom Scan \(GpuBitmapAggregate\)\n  ->  Append/, 'small partitions are not worth workers');
+
 my @calls = plan_of($node, $grouped, analyze => 1, set => $FORCE_INDEX) =~ /Engine Calls: ([1-9]\d*)/g;
 
 is("@calls", 1, 'all shapes share one call');

@@ -1,0 +1,27 @@
+/*
+ * rivals.h
+ *	  Corrections to the contest between a GpuBitmapAggregate over partitions and ordinary plans.
+ */
+#ifndef GBM_RIVALS_H
+#define GBM_RIVALS_H
+
+#include "nodes/extensible.h"
+#include "nodes/pathnodes.h"
+
+/*
+ * A Parallel Append shares out the scans of small partitions, and nothing charges it for starting
+ * workers that each open every partition.  Where only that puts it ahead, ours takes its place.
+ */
+extern void gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int npartitions);
+
+/*
+ * If TimescaleDB's hook runs after ours, it replaces all paths by its own wherever an ordinary
+ * aggregate is left, such as one that was kept only for its order.  All that shows of an extension
+ * like that is the state that it keeps on the table.
+ *
+ * So if ours is the cheapest, this drops those that cost more than ours would with a sort.
+ */
+extern void gbm_drop_dearer_paths(PlannerInfo *root, RelOptInfo *output_rel,
+                                  const CustomPathMethods *ours);
+
+#endif
