@@ -164,6 +164,19 @@ SELECT name, plan_nodes(format('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER 
     ~ 'GpuBitmapAggregate' AS served
 FROM unnest('{few,most,words}'::text[]) name;
 
+-- A plan that was made for three groups meets thousands, and gives up its focus after one round.
+CREATE TABLE grown (k int, v bigint) WITH (autovacuum_enabled = off);
+INSERT INTO grown SELECT g % 3, hashint8extended(g, 0) FROM generate_series(1, 20000) g;
+CREATE INDEX ON grown USING gpubitmap (k, v);
+VACUUM ANALYZE grown;
+\set query 'SELECT sum(m) FROM (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY v) m FROM grown GROUP BY k) q'
+PREPARE medians AS :query;
+SELECT plan_nodes('EXECUTE medians');
+INSERT INTO grown SELECT g, hashint8extended(g, 1) FROM generate_series(1, 9000) g;
+SELECT scan_count('EXECUTE medians', 'Actual Loops') AS rounds;
+EXECUTE medians;
+SELECT lines FROM answer(:'query', 'seqscan');
+
 -- One partition indexes a column, and the other the cast that percentile_cont adds to it.
 CREATE TABLE mixed (part int, v int) PARTITION BY LIST (part);
 CREATE TABLE mixed_0 PARTITION OF mixed FOR VALUES IN (0);

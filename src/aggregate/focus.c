@@ -15,6 +15,9 @@
 /* Enough to go from 64 bits to single keys.  After that every value counts as itself. */
 #define MAX_ROUNDS 18
 
+/* So it does after a round with more percentiles than this, whose pieces would only multiply. */
+#define MAX_PERCENTILES 8192
+
 /* It reaches up to the next piece. */
 typedef struct Piece
 {
@@ -31,6 +34,7 @@ struct GbmFocus
 
 	int round;
 	bool is_blurred; /* this round, a value in the focus has stood for others */
+	uint64 nnoted;   /* this round's percentiles */
 	uint64 min_key;  /* of the segments so far */
 	uint64 max_key;
 	uint32 npieces; /* 0 until a segment has had too many values */
@@ -272,8 +276,10 @@ gbm_focus_is_in_use(const GbmFocus *focus)
 void
 gbm_focus_note(GbmFocus *focus, Datum percentile)
 {
-	if (gbm_focus_is_in_use(focus))
-		piece_of(focus, percentile)->has_percentile = true;
+	if (!gbm_focus_is_in_use(focus))
+		return;
+	piece_of(focus, percentile)->has_percentile = true;
+	focus->nnoted++;
 }
 
 bool
@@ -286,10 +292,12 @@ gbm_focus_settle(GbmFocus *focus)
 		if (focus->pieces[i].has_percentile)
 			is_exact &= focus->pieces[i].is_focused && !focus->is_blurred;
 	}
-	if (is_exact)
-		return true;
-	refocus(focus);
-	focus->is_blurred = false;
-	focus->round++;
-	return false;
+	if (!is_exact)
+	{
+		refocus(focus);
+		focus->is_blurred = false;
+		focus->round = focus->nnoted > MAX_PERCENTILES ? MAX_ROUNDS : focus->round + 1;
+	}
+	focus->nnoted = 0;
+	return is_exact;
 }
