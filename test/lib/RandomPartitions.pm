@@ -39,13 +39,22 @@ sub hypertable
 		SQL
 
 	# TimescaleDB fails to plan or to explain a few queries, with an internal error.  Such a query
-	# tells nothing if it fails so in a plan that has none of our nodes.
+	# tells nothing if it fails so in a plan that has none of our nodes.  Nor does one whose
+	# oracle finds an extreme by sorting, which first tests the argument of every row for NULL.
 	my $excuse = <<~'SQL';
 		ALTER FUNCTION judge RENAME TO judge_strictly;
-		CREATE FUNCTION judge(trial trial, ways text[]) RETURNS text LANGUAGE plpgsql AS $$
+		CREATE FUNCTION judge(trial trial, ways text[]) RETURNS text LANGUAGE plpgsql
+		SET gpubitmap.enable_scan = off SET gpubitmap.enable_aggregate = off SET enable_bitmapscan = off
+		SET enable_seqscan = on SET max_parallel_workers_per_gather = 0 AS $$
 		DECLARE
 		    word text := judge_strictly(trial, ways);
+		    plan text;
 		BEGIN
+		    PERFORM set_config('gpubitmap.enable_aggregate', 'off', true);
+		    IF word ~ 'gave no error instead of 22' AND trial.types = '' THEN
+		        EXECUTE 'EXPLAIN (FORMAT JSON) ' || trial.whole INTO plan;
+		        RETURN CASE WHEN plan ~ 'InitPlan.*Merge Append' THEN 'trivial' ELSE word END;
+		    END IF;
 		    RETURN CASE WHEN word !~ 'XX000' THEN word
 		        WHEN (outcome_of(trial, trial.whole, 'seqscan')).error ~ '^XX000'
 		            OR strpos(word, (outcome_of(trial, trial.asked, 'bitmap')).error) > 0 THEN 'trivial'
