@@ -100,6 +100,9 @@ cmp_ok($nkills, '>=', 3, "the service was killed while serving, $nkills times");
 index_is_sound($node, 'ti');
 ok(reaches_gpu($node, $COUNT), 'queries return to the GPU');
 matches_seqscan($node, $MOVING =~ s/:low/9/gr, 'the final answer');
+# The verdict worker is a client too, if it has had blobs for the last service.
+$node->append_conf('postgresql.conf', 'gpubitmap.verdict_worker_timeout = 0');
+$node->reload;
 ok(eventually(sub { gpus($node, 'pinned_bytes, staging_bytes, clients') eq '0|0|1' }),
 	'nothing is left behind');
 unlike(slurp_file($node->logfile), qr/deadlock detected/, 'no deadlock');
