@@ -40,7 +40,7 @@ typedef struct SegmentWriter
 	int column;
 	MemoryContext context;
 
-	Order orders[GBM_MAX_PIECES];
+	Order orders[GBM_MAX_COLUMN_PIECES];
 	uint32 *lone_positions; /* of a segment that is one piece */
 	GbmSpool *spool;        /* for those of any other */
 	GbmStream *positions;

@@ -25,7 +25,7 @@ struct GbmRowSource
 	GbmBudget budget;
 	GbmFallback fallback;
 	int npieces;
-	uint32 piece_rows[GBM_MAX_PIECES];
+	uint32 piece_rows[GBM_MAX_COLUMN_PIECES];
 
 	void (*read_tids)(GbmRowSource *source, int piece, GbmTid *tids);
 

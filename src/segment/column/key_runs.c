@@ -41,11 +41,11 @@ struct GbmKeyRuns
 	GbmKeyType *type;
 	GbmSpool *spool;
 	GbmStream *input; /* keys, or lengths and images, and then ranks; for one piece after another */
-	Run each[GBM_MAX_PIECES];
+	Run each[GBM_MAX_COLUMN_PIECES];
 
 	/* The runs that have keys left, without their twins, from the greatest key down. */
 	int nqueued;
-	Run *queue[GBM_MAX_PIECES];
+	Run *queue[GBM_MAX_COLUMN_PIECES];
 
 	/* The dictionary is the first of these and then the second. */
 	uint32 ndistinct;
@@ -219,13 +219,13 @@ gbm_key_runs_merge(GbmKeyRuns *runs)
 	runs->guide_or_images = gbm_stream_create(runs->spool);
 	if (!gbm_key_is_fixed(runs->type))
 		gbm_stream_write(runs->keys_or_starts, &first_start, sizeof(first_start));
-	for (int i = 0; i < GBM_MAX_PIECES; i++)
+	for (int i = 0; i < GBM_MAX_COLUMN_PIECES; i++)
 		if (runs->each[i].nkeys > 0)
 			open_run(runs, &runs->each[i]);
 
 	MemoryContextSwitchTo(
 		AllocSetContextCreate(context, "gpubitmap comparisons", ALLOCSET_DEFAULT_SIZES));
-	for (int i = 0; i < GBM_MAX_PIECES; i++)
+	for (int i = 0; i < GBM_MAX_COLUMN_PIECES; i++)
 		advance(runs, &runs->each[i]);
 	while (runs->nqueued > 0)
 		take_least_key(runs);

@@ -13,7 +13,7 @@
 
 /* A segment is planned to have up to the first, but a rewrite may have to divide some pieces. */
 #define GBM_MAX_PLANNED_PIECES 32
-#define GBM_MAX_PIECES (3 * GBM_MAX_PLANNED_PIECES)
+#define GBM_MAX_COLUMN_PIECES (3 * GBM_MAX_PLANNED_PIECES)
 
 typedef struct GbmPiece
 {
@@ -41,7 +41,7 @@ struct GbmPieces
 	GbmEntries entries;
 	int loaded;
 	GbmStream *kept;
-	GbmPiece each[GBM_MAX_PIECES];
+	GbmPiece each[GBM_MAX_COLUMN_PIECES];
 };
 
 /* Allocates in CurrentMemoryContext, and leaves read() to the caller. */

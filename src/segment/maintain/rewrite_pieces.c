@@ -123,7 +123,8 @@ gbm_rewrite_divide(const GbmRewrite *rewrite, const GbmLiveRows *live, uint32 *p
 		uint32 nrows = Min(live->count - first_row, even_rows);
 
 		/* There must stay room for as many even pieces as were planned. */
-		bool may_halve = rewrite->budget->max_pieces > 1 && npieces + nplanned < GBM_MAX_PIECES;
+		bool may_halve =
+			rewrite->budget->max_pieces > 1 && npieces + nplanned < GBM_MAX_COLUMN_PIECES;
 
 		while (may_halve && nrows > 1 && !piece_fits(rewrite, live, first_row, nrows))
 			nrows = (nrows + 1) / 2;

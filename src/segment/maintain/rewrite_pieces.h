@@ -19,7 +19,8 @@ typedef struct GbmRewrite
 /* Does the budget allow enough pieces?  This goes by the directory alone. */
 extern bool gbm_rewrite_fits(const GbmRewrite *rewrite);
 
-/* For a rewrite that fits.  Fills piece_rows[GBM_MAX_PIECES], and returns the number of pieces. */
+/* For a rewrite that fits.  Fills piece_rows[GBM_MAX_COLUMN_PIECES], and returns the number of
+ * pieces. */
 extern int gbm_rewrite_divide(const GbmRewrite *rewrite, const GbmLiveRows *live,
                               uint32 *piece_rows);
 
