@@ -20,6 +20,9 @@
 /* This leaves room below the limit of a cut, for buckets that are shorter than most. */
 #define MAX_BUCKETS (1u << 16)
 
+/* A bucket is split where the zone of any step changes its offset. */
+#define DAYS_BETWEEN_OFFSETS 180
+
 Size
 gbm_lookup_memory_limit(void)
 {
@@ -78,9 +81,13 @@ gbm_lookup_through(GbmLookup *lookup, const GbmLookup *first, GbmLookup *other)
 bool
 gbm_lookup_can_cut(const GbmBucket *bucket, double width, const GbmSegmentColumn *column)
 {
+	double span = (double) (column->max_key - column->min_key);
+	double nsplits =
+		bucket->nsteps * span / (double) bucket->type->keys_per_day / DAYS_BETWEEN_OFFSETS;
+
 	return column->ncodes == 0 ||
 	       (column->min_key >= bucket->first_safe_key && column->max_key <= bucket->last_safe_key &&
-	        (double) (column->max_key - column->min_key) / width < MAX_BUCKETS);
+	        span / width + nsplits < MAX_BUCKETS);
 }
 
 bool

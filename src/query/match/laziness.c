@@ -117,8 +117,7 @@ may_fail_by_argument(const GbmScope *scope, Node *node)
 	GbmCallExpr call;
 
 	return gbm_as_call(node, &call) && call.args != NIL &&
-	       gbm_scope_is_constant(scope, llast(call.args)) &&
-	       !gbm_bound_call_is_harmless(&call);
+	       gbm_scope_is_constant(scope, llast(call.args)) && !gbm_bound_call_is_harmless(&call);
 }
 
 static bool
