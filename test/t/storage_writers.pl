@@ -14,7 +14,12 @@ my $node = new_node('writers',
 my $OVERLONG = 128;
 my $MANY_ROWS = add_rows(1, 100_000);
 
+# Two writers also wait for each other to extend the heap, so a much shorter timeout would fail them.
+my $SET_LOCK_TIMEOUT = "SET lock_timeout = '2s'";
+
 sub run { return $node->safe_psql('postgres', $_[0]) }
+
+sub outlast_lock_timeout { return run('SELECT pg_sleep(2.5)') }
 
 sub start_afresh
 {
@@ -53,7 +58,7 @@ sub hold_at
 
 start_afresh();
 my $resume = hold_at('flush_written', add_rows(1, 9000));
-my $patient = start_writer('patient', "SET lock_timeout = '1ms'");
+my $patient = start_writer('patient', $SET_LOCK_TIMEOUT);
 my $cancelled = start_writer('cancelled');
 is(space_of($node, 'pending_pages'), $OVERLONG + 2, 'each writer adds a page to an overlong list, and waits');
 run("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'cancelled'");
@@ -62,6 +67,7 @@ like(finish($cancelled), qr/ERROR: +57014/, 'the wait heeds a cancel');
 # If it waited anew for each of its 400 pages, this would take 400 seconds.
 run("SET deadlock_timeout = '200ms'; SET statement_timeout = '150s'; $MANY_ROWS");
 cmp_ok(space_of($node, 'pending_pages'), '>', 3 * $OVERLONG, 'a writer gives up on a flush that is stuck');
+outlast_lock_timeout();
 is($resume->() . finish($patient), '', 'another outlasts it, in spite of lock_timeout');
 cmp_ok(space_of($node, 'pending_pages'), '<=', 32, 'and then flushes the backlog');
 answers_well($node, 'after a stuck flush');
@@ -90,7 +96,7 @@ for my $case (
 # An inserter has merged, and must wait for another's flush before it can publish.
 start_afresh();
 my $release = hold_test_points($node);
-my $merger = start_client($node, 'merger', "SET lock_timeout = '1ms'; SET gpubitmap.test_points = 'merge_written:wait'",
+my $merger = start_client($node, 'merger', "$SET_LOCK_TIMEOUT; SET gpubitmap.test_points = 'merge_written:wait'",
 	add_rows(1, 34_000));
 await_test_point($node);
 my $merger_pid = run("SELECT pid FROM pg_stat_activity WHERE application_name = 'merger'");
@@ -104,6 +110,7 @@ $release->();
 ok( $node->poll_query_until('postgres',
 		"SELECT count(*) = 1 FROM pg_locks WHERE pid = $merger_pid AND locktype = 'tuple' AND NOT granted"),
 	'a merge waits for a flush');
+outlast_lock_timeout();
 end_client($node, $second_gate);
 is(finish($merger) . finish($flusher), '', 'in spite of lock_timeout');
 answers_well($node, 'a merge and a flush at once');
