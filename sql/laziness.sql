@@ -36,6 +36,15 @@ SELECT part, with_aggregate_on(format('SELECT %s', part)) FROM unnest(ARRAY[
     'count(*) FROM t GROUP BY COALESCE(a / 7, boom())',
     'DISTINCT CASE WHEN a < 0 THEN boom() ELSE 1 END FROM t']) part;
 
+-- Nor does a pattern under a collation that refuses it, or that cannot be determined.
+CALL create_case_blind_collation('lazy_blind');
+CREATE TABLE words AS
+SELECT 1 AS a, 'x'::text COLLATE lazy_blind AS blind, 'x'::text COLLATE "C" AS c, 'x'::text COLLATE "POSIX" AS posix;
+CREATE INDEX ON words USING gpubitmap (a, blind, c, posix);
+SELECT test, with_aggregate_on(format('SELECT count(*) FILTER (WHERE CASE WHEN a < 0 THEN %s END) FROM words', test)),
+    agrees(format('SELECT count(*) FROM words WHERE a = 1 AND CASE WHEN a < 0 THEN %s END', test), 'filtered')
+FROM unnest(ARRAY[$$blind ~ 'x'$$, $$blind !~* ALL ('{x,y}')$$, $$blind ILIKE 'x'$$, $$c || posix ~ 'x'$$]) test;
+
 -- A row that does reach such a part raises its error.
 \set VERBOSITY terse
 SET enable_seqscan = off;

@@ -127,6 +127,10 @@ gbm_patterns_are_safe(const GbmPatternFunction *function, const Const *patterns,
 {
 	if (patterns->constisnull)
 		return true;
+
+	/* Under any other collation, even compiling a regular expression raises an error. */
+	if (!OidIsValid(collation) || !get_collation_isdeterministic(collation))
+		return false;
 	if (!type_is_array_domain(patterns->consttype))
 		return is_safe(function, patterns->constvalue, collation);
 

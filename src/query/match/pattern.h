@@ -18,10 +18,7 @@ typedef struct GbmPatternFunction
 /* Finds a function or its negator.  NULL for any other. */
 extern const GbmPatternFunction *gbm_pattern_function(Oid function);
 
-/*
- * Can the function be given any string with this pattern, or with each of this array of them?  The
- * collation is deterministic.
- */
+/* Can the function be given any string with this pattern, or with each of this array of them? */
 extern bool gbm_patterns_are_safe(const GbmPatternFunction *function, const Const *patterns,
                                   Oid collation);
 
