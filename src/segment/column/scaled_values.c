@@ -149,12 +149,19 @@ add_stray(const Strays *strays, int number, GbmEntries *entries, uint64 end_byte
 }
 
 /* Each row of a usual value gets an image of its own.  Rows of the same stray share one. */
+uint64
+gbm_scaled_image_bytes(const GbmSegmentColumn *column, uint64 nentries)
+{
+	return Min(column->scaling.image_bytes, nentries * GBM_DECIMAL_IMAGE_BYTES) +
+	       column->strays.nbytes;
+}
+
 bool
 gbm_scaled_images(Relation index, const GbmSegmentColumn *column, GbmEntries *entries,
                   uint32 first_entry)
 {
-	uint64 end_byte = (uint64) entries->starts[entries->nimages] + column->scaling.image_bytes +
-	                  column->strays.nbytes;
+	uint64 end_byte = entries->starts[entries->nimages] +
+	                  gbm_scaled_image_bytes(column, entries->count - first_entry);
 	Strays strays = {index, column, NULL};
 	uint32 *stray_images = palloc(column->scaling.nstrays * sizeof(uint32));
 

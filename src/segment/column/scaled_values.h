@@ -21,10 +21,10 @@ extern bool gbm_stray_keys(Relation index, const GbmSegmentColumn *column, uint6
 extern bool gbm_scaled_values(Relation index, const GbmSegmentColumn *column, const uint64 *keys,
                               uint32 count, Datum *values);
 
-/*
- * Replaces the keys in the slots, from this entry on, by the numbers of images that it adds.  Those
- * take no more than scaling.image_bytes and the size of the strays.
- */
+/* The most bytes that gbm_scaled_images() adds for this many entries. */
+extern uint64 gbm_scaled_image_bytes(const GbmSegmentColumn *column, uint64 nentries);
+
+/* Replaces the keys in the slots, from this entry on, by the numbers of images that it adds. */
 extern bool gbm_scaled_images(Relation index, const GbmSegmentColumn *column, GbmEntries *entries,
                               uint32 first_entry);
 

@@ -9,9 +9,11 @@
 #include "miscadmin.h"
 #include "segment/build/segment_writer.h"
 #include "segment/column/reader.h"
+#include "segment/column/scaled_values.h"
 #include "segment/directory.h"
 #include "segment/maintain/merge.h"
 #include "segment/maintain/rewrite_pieces.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 typedef struct MergeSource
@@ -84,6 +86,32 @@ read_tids(GbmRowSource *source, int piece, GbmTid *tids)
 	}
 }
 
+/* Narrows the room for a whole segment's column to that for one piece of it. */
+static void
+narrow_size(const MergeSource *merge, int piece, int column, GbmColumnSize *size)
+{
+	const GbmRowSource *source = &merge->source;
+	const GbmSegment *segment = linitial(merge->inputs);
+	const GbmSegmentColumn *stored = &segment->columns[column];
+
+	size->nentries = source->piece_rows[piece];
+	if (gbm_column_is_scaled(stored))
+		size->image_bytes = gbm_scaled_image_bytes(stored, size->nentries);
+	else if (size->image_bytes > source->budget.piece_bytes)
+	{
+		MemoryContext context =
+			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap piece", ALLOCSET_DEFAULT_SIZES);
+		MemoryContext caller = MemoryContextSwitchTo(context);
+		GbmLiveRows rows = rows_of_piece(merge, 0, piece);
+
+		if (!gbm_column_measure(source->index, &source->types[column], segment, column, &rows,
+		                        &size->image_bytes))
+			gbm_lost_page(source->index);
+		MemoryContextSwitchTo(caller);
+		MemoryContextDelete(context);
+	}
+}
+
 static void
 read_column(GbmRowSource *source, int piece, int column, GbmEntries *entries)
 {
@@ -95,7 +123,7 @@ read_column(GbmRowSource *source, int piece, int column, GbmEntries *entries)
 	for (int i = 0; i < list_length(merge->inputs); i++)
 		gbm_column_add_size(type, list_nth(merge->inputs, i), column, &size);
 	if (source->npieces > 1)
-		size.nentries = source->piece_rows[piece];
+		narrow_size(merge, piece, column, &size);
 	size.nimages = Min(size.nimages, size.nentries);
 	gbm_entries_prepare(entries, type, size);
 
