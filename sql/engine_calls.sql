@@ -77,5 +77,15 @@ BEGIN
 END $$;
 SELECT rows_add_up('SELECT count(*) FROM sales WHERE shop = 2');
 
-DROP TABLE sales, queries;
+-- A FILTER that proves false leaves no trace in the request, although it had asked for a dictionary.
+CREATE TABLE sparse AS
+SELECT ((g % 5) ^ 9)::int AS a, 7 + ((g % 5) ^ 8)::int AS b, g % 3 AS c
+FROM generate_series(1, 9000) g;
+CREATE INDEX ON sparse USING gpubitmap (a, b, c);
+VACUUM ANALYZE sparse;
+SELECT * FROM each_agrees('SELECT %s FROM sparse WHERE a > 1 AND b > 8', ARRAY[
+    'count(*) FILTER (WHERE a + a NOT IN (3, NULL)), count(*) FILTER (WHERE b + c > 1000 AND a + c < 19000)',
+    'count(*) FILTER (WHERE a + a NOT IN (3, NULL)), count(*) FILTER (WHERE c = 1)'], 'aggregate');
+
+DROP TABLE sales, queries, sparse;
 DROP FUNCTION calls, rows_add_up;

@@ -75,6 +75,22 @@ gbm_parts_end(GbmRequestParts *parts)
 	MemoryContextDelete(parts->context);
 }
 
+/* A column that stays in the request may have got its keys from a blob that was taken back. */
+static void
+forget_lost_keys(GbmRequestParts *parts)
+{
+	for (int i = 0; parts->segment != NULL && i < INDEX_MAX_KEYS; i++)
+	{
+		if (parts->segment_columns[i] == GBM_NONE)
+			continue;
+
+		GbmColumn *item = GBM_PART_ITEM(parts->columns, GbmColumn, parts->segment_columns[i]);
+
+		if (item->keys >= GBM_PART_COUNT(parts->blobs, GbmBlobInfo))
+			item->keys = GBM_NONE;
+	}
+}
+
 /* A buffer may have moved as it grew, so only its length goes back. */
 #define KEEP_BUFFER(name, type, check)                                                             \
 	restored.name = parts->name;                                                                   \
@@ -89,6 +105,7 @@ gbm_parts_roll_back(GbmRequestParts *parts, const GbmRequestParts *copy)
 	KEEP_BUFFER(sources, Source, )
 	restored.readers = parts->readers;
 	*parts = restored;
+	forget_lost_keys(parts);
 }
 
 #define ADD_BYTES(name, type, check) nbytes += parts->name.len;
