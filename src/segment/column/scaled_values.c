@@ -148,7 +148,6 @@ add_stray(const Strays *strays, int number, GbmEntries *entries, uint64 end_byte
 	return true;
 }
 
-/* Each row of a usual value gets an image of its own.  Rows of the same stray share one. */
 uint64
 gbm_scaled_image_bytes(const GbmSegmentColumn *column, uint64 nentries)
 {
@@ -156,6 +155,7 @@ gbm_scaled_image_bytes(const GbmSegmentColumn *column, uint64 nentries)
 	       column->strays.nbytes;
 }
 
+/* Each row of a usual value gets an image of its own.  Rows of the same stray share one. */
 bool
 gbm_scaled_images(Relation index, const GbmSegmentColumn *column, GbmEntries *entries,
                   uint32 first_entry)
