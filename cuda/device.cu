@@ -149,6 +149,8 @@ blob_bound(GbmDevice *, const GbmBlobInfo *info)
 {
 	if (info->kind == GBM_BLOB_BITMAPS)
 		return bitmaps_bound(*info);
+	if (info->kind == GBM_BLOB_STRINGS)
+		return strings_bound(*info);
 	return info->kind == GBM_BLOB_ROW_MAP ? row_map_bound(*info) : info->nbytes;
 }
 
@@ -164,6 +166,8 @@ make_resident(Engine &engine, const GbmBlobInfo &info, const void *bytes)
 		load_bitmaps(stream, pool, bytes, *blob);
 	else if (info.kind == GBM_BLOB_ROW_MAP)
 		load_row_map(stream, pool, bytes, *blob);
+	else if (info.kind == GBM_BLOB_STRINGS)
+		load_strings(stream, pool, bytes, *blob);
 	else
 	{
 		blob->memory = Array<char>(pool, stream.get(), info.nbytes);

@@ -8,7 +8,7 @@ fuzzed_objects := $(patsubst %.c,build/fuzz/%.o,$(engine_sources) $(protocol_sou
 
 # The unit tests' makers of valid cases, in which the fuzzer should not look for coverage.
 case_objects := $(patsubst %,build/fuzz/test/unit/%.o,\
-	damage host naive query query_value random_query random_value sample)
+	damage host naive query query_value random_query random_tally random_value sample tally_sample)
 $(case_objects): FUZZ_FLAGS = -O2 -fsanitize=address
 
 # The directory's codec is server code, so its target alone needs PostgreSQL's headers.

@@ -3,7 +3,7 @@
 #   T='...'    only these suites (unit, regress, isolation, tap) or files
 #   ACCEPT=1   make what the regress and isolation tests print their expected output
 
-unit_sources := $(wildcard test/unit/*.c) src/service/daemon/cgroup.c
+unit_sources := $(wildcard test/unit/*.c) src/service/daemon/cgroup.c src/service/daemon/lane.c
 kernel_sources := $(wildcard test/kernels/*.cu)
 kernel_programs := $(kernel_sources:%.cu=$(cuda_dir)/%)
 kernel_benchmarks := $(filter $(cuda_dir)/test/kernels/bench%,$(kernel_programs))

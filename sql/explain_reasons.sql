@@ -39,6 +39,7 @@ SELECT reasons('SELECT sum(other) FROM t');
 SELECT reasons('SELECT a, sum(c) FROM t GROUP BY 1');
 SELECT reasons('SELECT array_agg(a) FROM t');
 SELECT reasons('SELECT count(*) FROM t WHERE sqrt(b) > 1');
+SELECT reasons('SELECT count(*) FROM t WHERE regexp_like(b::text, ''1'')');
 SELECT reasons('SELECT DISTINCT ON (a) a, b FROM t');
 SELECT reasons('SELECT count(*) FROM (SELECT a FROM t OFFSET 0) s');
 SELECT reasons('SELECT count(*) FROM (SELECT a FROM t UNION ALL SELECT b FROM t) s');
@@ -58,8 +59,8 @@ SELECT reasons('SELECT tag, count(*) FROM tagged, unnest(tags) tag GROUP BY 1');
 SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id = other');
 SELECT reasons('SELECT count(*) FROM t JOIN d ON d.id < a');
 SELECT reasons('SELECT sum(b / (kind + 1)) FROM t JOIN d ON d.id = a');
-SELECT reasons('SELECT kind, count(a) FROM d LEFT JOIN t ON d.id = a GROUP BY 1');
-SELECT reasons('SELECT d.*, count(*) FROM t JOIN d ON d.id = a GROUP BY d.id');
+SELECT reasons('SELECT kind, count(*) FROM d LEFT JOIN t ON d.id = a GROUP BY 1');
+SELECT reasons('SELECT d.*, count(*) FROM t JOIN d ON d.id = a GROUP BY d.id, ROLLUP (b)');
 SELECT reasons('SELECT note FROM t JOIN d ON d.id = a');
 SELECT reasons('SELECT note FROM t FULL JOIN d ON d.id = a');
 SELECT reasons('SELECT note FROM t JOIN d ON d.id = a FOR UPDATE');
@@ -70,6 +71,34 @@ SELECT reasons('SELECT * FROM parts ORDER BY b LIMIT 5');
 SELECT reasons('SELECT * FROM t ORDER BY a');
 SELECT reasons('SELECT * FROM t WHERE a = 1 AND c = 2 AND other = 0');
 SELECT reasons('SELECT * FROM t WHERE a >= 0');
+
+-- Each branch of a UNION ALL answers for itself.
+CREATE TABLE u AS SELECT * FROM t;
+CREATE INDEX ON u USING gpubitmap (id);
+VACUUM ANALYZE u;
+SELECT reasons('SELECT * FROM (SELECT a, note FROM t UNION ALL SELECT a, note FROM u) s ORDER BY a LIMIT 5');
+SELECT reasons('SELECT note FROM (SELECT * FROM t UNION ALL SELECT * FROM u) s WHERE id = 7');
+SELECT reasons('SELECT note FROM (SELECT * FROM t UNION ALL SELECT * FROM u) s JOIN d ON d.id = a');
+
+-- Many groups.  Where an engine can merge them, work_mem is not to blame.
+CREATE TABLE hits AS SELECT g % 29000 AS page, g % 997 AS site, g % 1009 AS ms FROM generate_series(1, 30000) g,
+    generate_series(1, 5);
+CREATE INDEX ON hits USING gpubitmap (page, site, ms);
+SET default_statistics_target = 500;
+VACUUM ANALYZE hits;
+SET work_mem = '256kB';
+CREATE FUNCTION but_cost(query text) RETURNS SETOF text LANGUAGE sql
+AS $$ SELECT * FROM reasons(query) WHERE reasons !~ 'cheaper' $$;
+\set pages 'SELECT page, sum(ms) AS total FROM hits GROUP BY'
+SELECT plan_nodes(query), ARRAY(SELECT reasons(query)) FROM concat(:'pages', ' 1 ORDER BY 2 DESC LIMIT 5') query;
+SELECT but_cost(:'pages' || ' 1 ORDER BY sum(ms) + 1 DESC LIMIT 5');
+SELECT but_cost(:'pages' || ' ROLLUP (1) ORDER BY 2 DESC LIMIT 5');
+SELECT but_cost('SELECT * FROM (' || :'pages' || ' 1) s ORDER BY total DESC LIMIT 5');
+SELECT but_cost('SELECT page, rank() OVER (ORDER BY sum(ms)) FROM hits GROUP BY 1 ORDER BY sum(ms) LIMIT 5');
+SELECT but_cost('SELECT page, site, ms, count(*) FROM hits GROUP BY 1, 2, 3');
+SELECT but_cost('SELECT page + site, count(*) FROM hits GROUP BY 1');
+SELECT but_cost('SELECT page, mode() WITHIN GROUP (ORDER BY ms) FROM hits GROUP BY 1');
+RESET work_mem;
 
 -- Settings
 SET gpubitmap.enable_aggregate = off;

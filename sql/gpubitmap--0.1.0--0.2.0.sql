@@ -95,6 +95,29 @@ COMMENT ON VIEW gpubitmap_verdicts IS
 	'shows, for each table, how many changed pages queries need not read';
 GRANT SELECT ON gpubitmap_verdicts TO PUBLIC;
 
+-- The view gains columns.  A function cannot, and users' objects may depend on either.
+CREATE FUNCTION gpubitmap_service_status()
+	RETURNS TABLE (gpu int, name text, state text, reason text, hint text, session_cpu_reason text,
+		total_bytes bigint, limit_bytes bigint, cached_bytes bigint, pinned_bytes bigint,
+		scratch_bytes bigint, cached_blobs bigint, cache_hits bigint, cache_misses bigint,
+		evictions bigint, uploaded_bytes bigint, requests bigint, build_steps bigint,
+		clients bigint, staging_bytes bigint, service_pid int, failures bigint, last_failure text,
+		fallbacks_not_ready bigint, fallbacks_not_resident bigint, fallbacks_too_large bigint,
+		fallbacks_out_of_memory bigint, fallbacks_failed bigint,
+		derived_bytes bigint, derived_limit_bytes bigint, derived_evictions bigint,
+		derived_refusals bigint,
+		cpu_state text, cpu_reason text, cpu_service_pid int, cpu_failures bigint,
+		cpu_fallbacks bigint, cpu_threads int, cpu_limit_bytes bigint, cpu_cached_bytes bigint,
+		cpu_scratch_bytes bigint, cpu_evictions bigint, cpu_requests bigint)
+	AS 'MODULE_PATHNAME', 'gpubitmap_gpu_status' LANGUAGE c PARALLEL RESTRICTED ROWS 1;
+COMMENT ON FUNCTION gpubitmap_service_status() IS 'yields the rows of gpubitmap_gpus';
+COMMENT ON FUNCTION gpubitmap_gpu_status() IS 'yields the first columns of gpubitmap_gpus';
+
+CREATE OR REPLACE VIEW gpubitmap_gpus AS SELECT * FROM gpubitmap_service_status();
+
+COMMENT ON FUNCTION gpubitmap_prewarm(regclass) IS
+	'loads an index for the GPU, or for the CPU threads, and returns the bytes that it offered';
+
 CREATE FUNCTION gpubitmap_scales(index regclass)
 	RETURNS TABLE (segment int, column_name name, storage text, scale int, stray_values bigint)
 	AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL RESTRICTED;

@@ -40,7 +40,8 @@ CREATE INDEX log_at ON log USING gpubitmap (at);
 VACUUM ANALYZE log;
 SELECT count(*) > 2 AS several, min(coding), max(coding) FROM gpubitmap_info('log_at') WHERE rows > 10000;
 SELECT * FROM each_agrees('SELECT %s, count(*) FROM log GROUP BY 1, 2',
-    ARRAY['extract(dow FROM at), extract(hour FROM at)', 'to_char(at, ''MM-DD HH24''), at::date'], 'aggregate');
+    ARRAY['extract(dow FROM at), extract(hour FROM at)', 'to_char(at, ''MM-DD HH24''), at::date',
+        'extract(minute FROM at), extract(isodow FROM at AT TIME ZONE ''Europe/Paris'')'], 'aggregate');
 SELECT * FROM each_agrees('SELECT count(*) FROM t WHERE %s', ARRAY[
     'extract(hour FROM at) BETWEEN 1 AND 2', 'extract(dow FROM at) IN (0, 6)', 'NOT extract(month FROM day) = 2',
     'extract(dow FROM at AT TIME ZONE ''UTC'') + 1 = 2', 'to_char(stamp, ''Dy'') LIKE ''T%''',

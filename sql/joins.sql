@@ -72,6 +72,71 @@ SELECT * FROM each_agrees('SELECT zone, count(*), count(d.depot), sum(grams) FRO
     'depots d ON d.depot = p.depot WHERE zone = ''east'' OR zone IS NULL AND class = 2',
     '(SELECT depot, ''all'' AS zone FROM depots) d ON d.depot = p.depot'], 'aggregate');
 
+-- Columns that depend on a grouped primary key take no cells of their own.
+CREATE TABLE customers (sender int PRIMARY KEY, name varchar(9), mail text UNIQUE, limits numeric, notes json);
+INSERT INTO customers SELECT g, nullif('n' || g % 1500, 'n7'), nullif(g % 9, 0) || '@' || g, round(g % 3, g % 2), '{}'
+FROM generate_series(1, 3000) g;
+ANALYZE customers;
+SELECT * FROM each_agrees('SELECT %s', ARRAY[
+    'name, mail, limits, sum(postage) FROM parcels JOIN customers c USING (sender) GROUP BY c.sender',
+    'name, c.sender, count(*) FROM parcels JOIN customers c USING (sender) GROUP BY 1, 2',
+    'mail, c.sender, count(*) FROM parcels LEFT JOIN customers c USING (sender) GROUP BY 1, 2',
+    'upper(name), class, count(DISTINCT name) FROM parcels LEFT JOIN customers c USING (sender) GROUP BY class, c.sender',
+    'name, sum(grams) FROM customers c LEFT JOIN parcels p ON p.sender = c.sender AND class = 1 GROUP BY c.sender',
+    'd.*, sum(grams) * fee FROM parcels JOIN depots d USING (depot) GROUP BY d.depot HAVING zone > min(code) OR open',
+    'name, zone, count(*) FROM parcels JOIN customers c USING (sender) JOIN depots d USING (depot) WHERE c.sender < 300 GROUP BY c.sender, d.depot',
+    'name, sum(grams) FROM parcels JOIN customers c USING (sender) GROUP BY c.sender ORDER BY 2 DESC, mail, 1 LIMIT 3'], 'aggregate');
+\set named 'SELECT name, mail, sum(postage) FROM parcels p JOIN customers c USING (sender) GROUP BY c.sender'
+SELECT joined(:'named');
+SELECT plan_nodes(replace(:'named', 'mail', 'notes')) ~ 'GpuBitmapAggregate' AS serves_json;
+
+-- The planner turns this output into name <> 'n1', whose column does not depend on the key.
+SELECT NOT name = 'n1' AS is_other, count(*) FROM parcels JOIN customers USING (sender) GROUP BY name = 'n1' ORDER BY 1;
+
+-- The key does not cover a child's rows, and PostgreSQL makes one group of those that share it.
+CREATE TABLE former_customers () INHERITS (customers);
+INSERT INTO former_customers VALUES (7, 'other');
+SELECT plan_nodes(:'named') ~ 'GpuBitmapAggregate' AS serves_children;
+DROP TABLE former_customers, customers;
+
+-- A dimension on the left keeps its groups, if the aggregates skip the NULLs of unmatched rows.
+\set depots '(SELECT depot, zone, open FROM depots UNION ALL SELECT NULL, ''void'', true) d'
+\set kept 'SELECT zone, d.depot % 4 AS rest, count(p.grams), sum(postage) FROM depots d LEFT JOIN parcels p ON p.depot = d.depot AND class < 3 GROUP BY 1, 2'
+EXPLAIN (COSTS OFF) :kept;
+SELECT agrees(:'kept', 'aggregate');
+SELECT joined(:'kept');
+SELECT * FROM each_agrees('SELECT d.depot, zone, count(grams), count(DISTINCT class), count(*) FILTER (WHERE class = 1) FROM '
+        || :'depots' || ' LEFT JOIN %s GROUP BY ROLLUP (1, 2)', ARRAY[
+    'parcels p ON p.depot = d.depot',
+    'parcels p ON p.depot = d.depot AND open AND grams > 890',
+    'parcels p ON p.depot = d.depot AND grams < 0 WHERE open',
+    'parcels p ON p.depot = d.depot LEFT JOIN senders s ON s.sender = p.sender',
+    '(parcels p JOIN senders s ON s.sender = p.sender AND size = 1) ON p.depot = d.depot',
+    '(SELECT depot, coalesce(grams, 1) AS grams, class FROM parcels) p ON p.depot = d.depot'], 'aggregate');
+SELECT part, plan_nodes(format('SELECT %s FROM depots d LEFT JOIN (SELECT *, 1 AS one FROM parcels) p USING (depot) %s', part, rest))
+    ~ 'GpuBitmapAggregate' AS is_ours
+FROM (VALUES ('sum(grams)', ''), ('sum(grams)', 'WHERE class IS NULL'), ('count(*)', ''), ('count(zone)', ''),
+    ('sum(coalesce(grams, 1))', ''), ('sum(grams)', 'GROUP BY class'), ('sum(grams)', 'GROUP BY one')) v (part, rest);
+
+-- A key of two columns.  A NULL in either matches nothing.  One that is unique by itself is enough.
+CREATE TABLE prices (depot smallint, class int, code varchar(6), rate int, UNIQUE (depot, class), UNIQUE (code, depot));
+INSERT INTO prices SELECT nullif(g / 3, 7), nullif(g % 3 * 2, 4), nullif('c' || g % 5, 'c1'), g % 4 FROM generate_series(1, 120) g;
+ANALYZE prices;
+\set pair 'SELECT rate, count(*), sum(grams * rate) FROM parcels p JOIN prices r USING (depot, class) GROUP BY 1'
+SELECT agrees(:'pair', 'aggregate');
+SELECT joined(:'pair');
+SELECT * FROM each_agrees('SELECT count(grams), sum(postage) FROM parcels p %s', ARRAY[
+    'JOIN prices r ON r.code = p.code AND r.depot = p.depot WHERE rate = 1',
+    'JOIN prices r ON r.code = p.code AND r.depot = p.depot AND r.class < p.class',
+    'LEFT JOIN prices r USING (depot, code) WHERE rate IS NULL',
+    'LEFT JOIN (SELECT * FROM prices WHERE rate > 9) r USING (depot, class) WHERE rate IS NULL',
+    'RIGHT JOIN prices r USING (class, depot) GROUP BY rate, r.code',
+    'WHERE (code, class) IN (SELECT code, class FROM prices WHERE depot < 4)',
+    'WHERE NOT EXISTS (SELECT FROM prices r WHERE r.depot = p.depot AND r.code = p.code)'], 'aggregate');
+SELECT agrees('SELECT id, rate FROM parcels JOIN prices USING (depot, class) WHERE rate = 1 AND depot < 9', 'filtered');
+SELECT joined('SELECT count(*) FROM parcels p JOIN senders s ON s.size = p.class AND s.sender = p.sender');
+DROP TABLE prices;
+
 -- NOT EXISTS keeps NULL keys.  A repeated key does not multiply the rows of a semi join.
 SELECT * FROM each_agrees('SELECT count(*), count(depot) FROM parcels p WHERE %s', ARRAY[
     'NOT EXISTS (SELECT FROM depots d WHERE d.depot = p.depot)',
@@ -224,7 +289,9 @@ SELECT * FROM each_agrees('SELECT count(*), sum(grams) %s', ARRAY[
     ', town FROM parcels JOIN many_senders() USING (sender) GROUP BY 3',
     ', town FROM parcels LEFT JOIN many_senders() USING (sender) JOIN depots USING (depot) GROUP BY 3',
     'FROM parcels p WHERE NOT EXISTS (SELECT FROM many_senders() s WHERE s.sender = p.sender)',
-    'FROM parcels WHERE code IN (SELECT ''c'' || sender FROM many_senders())'], 'aggregate');
+    'FROM parcels WHERE code IN (SELECT ''c'' || sender FROM many_senders())',
+    'FROM parcels p JOIN many_senders() s ON s.sender = p.sender AND nullif(s.sender % 5, 1) = class'], 'aggregate');
+SELECT agrees('SELECT s.sender / 7, sum(grams) FROM many_senders() s LEFT JOIN parcels p ON p.grams = s.sender GROUP BY 1', 'aggregate');
 SELECT joined('SELECT town, count(*) FROM parcels JOIN many_senders() USING (sender) GROUP BY 1');
 RESET work_mem;
 

@@ -48,3 +48,25 @@ SELECT name, t.* FROM (VALUES
     ('small', 'SELECT CASE WHEN flag THEN small END FROM keyed'),
     ('medium', 'SELECT ARRAY[medium, -medium] FROM keyed WHERE flag AND medium > 0')) v (name, query),
     try_list(name, query) t;
+
+-- A long list is one map for all segments: of a column's offsets or of its dictionary's keys, dense or sparse.
+CREATE TABLE listed (id int, near int, far bigint, day date, object oid) WITH (autovacuum_enabled = off);
+INSERT INTO listed SELECT g, nullif(h % 9000 - 4000, 2), (h % 3000 - 1500) * 6000000000000000,
+    date '1999-01-01' + h % 5000, 4294960000 + h % 7000
+FROM generate_series(1, 40000) g, abs(hashint4(g)) h;
+SET maintenance_work_mem = '1MB';
+CREATE INDEX ON listed USING gpubitmap (id, near, far, day);
+CREATE INDEX ON listed USING gpubitmap (object);
+RESET maintenance_work_mem;
+VACUUM (FREEZE, ANALYZE) listed;
+INSERT INTO listed VALUES (0, 5, 0, NULL, 4294960003), (-1, NULL, NULL, '1999-01-04', NULL);
+SELECT scan_count('SELECT count(*) FROM listed WHERE near > 5', 'Segments') > 1 AS several_segments;
+SET jit = off;
+SET cpu_tuple_cost = 10;
+SELECT name, agrees(format('SELECT count(*), sum(id) FROM listed WHERE id > -5 AND ' || test, name, list), 'aggregate'),
+    agrees(format('SELECT id FROM listed WHERE ' || test, name, list)) AS scanned
+FROM (SELECT array_agg(g * 3 - 4501) AS near, array_agg((g - 750) * 12000000000000000) AS far,
+        array_agg(date '1999-01-01' + g * 3) AS day, array_agg((4294960000 + g * 3)::oid) AS object
+    FROM generate_series(0, 1500) g) lists,
+    LATERAL (VALUES ('near', near::text), ('far', far::text), ('day', day::text), ('object', object::text)) v (name, list),
+    unnest(ARRAY['%s = ANY (%L)', '%s <> ALL (%L)', '(%s = ANY (%L)) IS NOT TRUE', '(%s <> ALL (%L)) IS NOT TRUE']) test;

@@ -40,6 +40,12 @@ FROM generate_series(1, 500) g;
 \set joined 'SELECT n FROM generate_series(1, 500) g, LATERAL (SELECT count(*) AS n FROM items JOIN generate_series(g, g + 150) k ON k = a) c'
 SELECT plan_nodes(:'joined') ~ 'GpuBitmapJoin' AS is_joined, keeps_within(2, :'joined');
 
+-- Each rescan makes a tally.
+\set tallied 'SELECT n FROM generate_series(2, 101) g, LATERAL (SELECT count(DISTINCT name) AS n FROM parts WHERE a < g GROUP BY a % 3 ORDER BY 1 LIMIT 1) c'
+SET gpubitmap.test_points = 'tally_costs:skip';
+SELECT (answer(:'tallied', 'chosen')).plan ~ 'Tally' AS is_tallied, keeps_within(4, :'tallied');
+RESET gpubitmap.test_points;
+
 -- Each rescan has a list of its own.
 SELECT keeps_within(5, 'SELECT n FROM generate_series(1, 500) g,
     LATERAL (SELECT count(*) AS n FROM items WHERE a = ANY (array_fill(g, ''{5000}''))) c');

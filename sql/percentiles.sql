@@ -156,6 +156,32 @@ SET gpubitmap.enable_verdicts = off;
 SELECT * FROM rounds;
 RESET gpubitmap.enable_verdicts;
 
+-- Segments share cells where they have the same keys and much the same values.  The later ones here lack some
+-- of both, and bring others.  With little memory, only some of the groups get an array of counts.
+CREATE TABLE loads (device text, few int, most float8, tags int[]) WITH (autovacuum_enabled = off);
+INSERT INTO loads SELECT 'model ' || CASE WHEN g > 70000 THEN h % 9 + 1 ELSE h % 9 END, nullif(h / 9 % 300 + g / 30000, 7) * 1000,
+    (h / 9 % (1500 + g / 100)) / 8.0 + h % 9, ARRAY[h % 2, 2 + h % 3]
+FROM generate_series(1, 90000) g, abs(hashint4(g)) h;
+SET maintenance_work_mem = '1MB';
+CREATE INDEX ON loads USING gpubitmap (device, few, most, tags);
+RESET maintenance_work_mem;
+VACUUM (FREEZE, ANALYZE) loads;
+SELECT scan_count('SELECT count(*) FROM loads WHERE few > 5', 'Segments') > 4 AS several_segments;
+CREATE VIEW shared_cells AS SELECT * FROM each_agrees('SELECT %s', ARRAY[
+    'device, count(*), sum(few), min(most) FROM loads GROUP BY 1',
+    'device, percentile_disc(0.95) WITHIN GROUP (ORDER BY most), percentile_cont(0.5) WITHIN GROUP (ORDER BY few) FROM loads GROUP BY 1',
+    'device, percentile_cont(ARRAY[0, 0.3, 1]) WITHIN GROUP (ORDER BY most DESC) FILTER (WHERE few > 9000) FROM loads GROUP BY ROLLUP (1)',
+    'length(device), percentile_disc(''{0.01,0.99}''::float8[]) WITHIN GROUP (ORDER BY few DESC) FROM loads GROUP BY 1',
+    'tag, percentile_disc(0.6) WITHIN GROUP (ORDER BY most) FROM loads, unnest(tags) tag WHERE tag <> 3 GROUP BY 1'], 'aggregate');
+SELECT result FROM shared_cells;
+INSERT INTO loads SELECT 'model ' || g % 11, g * 777, g / 3.0, '{0,9}' FROM generate_series(1, 900) g;
+SELECT result FROM shared_cells;
+SET hash_mem_multiplier = 500;
+SET work_mem = '64kB';
+SELECT result FROM shared_cells;
+SET work_mem = '16MB';
+RESET hash_mem_multiplier;
+
 -- The planner lists values where they are few or can have a focus, and else leaves the sort to PostgreSQL.
 CREATE TABLE many AS SELECT g % 100 AS few, hashint4(g) % 20000 AS most, md5(g::text) AS words FROM generate_series(1, 20000) g;
 CREATE INDEX ON many USING gpubitmap (few, most, words);

@@ -33,6 +33,11 @@ INSERT INTO receipts SELECT i, 1 + abs(hashint4(i)) % 2000, i % 97, i * 7919 % 2
 CREATE INDEX ON receipts USING gpubitmap (paid, shop, amount, card);
 VACUUM (FREEZE, ANALYZE) cities, shops, receipts;
 
+-- Where reading a dimension is nearly all of the cost, an aggregate does not lose by a hair.
+CREATE FUNCTION is_wanted(shop int) RETURNS bool LANGUAGE plpgsql STABLE COST 1000000 AS 'BEGIN RETURN true; END';
+SELECT reads('SELECT brand, sum(amount) FROM receipts JOIN shops ON id = shop
+    WHERE is_wanted(id) AND city = 7 AND format = 7 GROUP BY 1 ORDER BY 1', 'receipts');
+
 -- A scan is repeated only if that would still be quicker with as many outer rows as there may be.
 SET gpubitmap.enable_join = off;
 CREATE TABLE joins (shops text, really text);
@@ -71,7 +76,7 @@ FROM unnest(ARRAY[
     $$body LIKE '%abc%'$$,
     $$body LIKE '%abc%' AND stars = 1$$]) clause;
 
--- Each distinct value of a count costs far more than sorting a row does.
+-- A distinct count is served whether its values are few, or so many that it takes a tally.
 SELECT reads(format('SELECT count(DISTINCT %s) FROM receipts', name), 'receipts'), name
 FROM unnest(ARRAY['amount', 'card']) name;
 

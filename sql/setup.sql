@@ -82,6 +82,33 @@ BEGIN
             'strict $.** ? (@."Custom Plan Provider" == "GpuBitmapScan")') node);
 END $$;
 
+-- As agrees(), with a tally wherever there can be one, and tells what came of that.  Engines differ a
+-- little in the groups that they return beside the best.
+CREATE FUNCTION tallied(query text, OUT result text, OUT tally text) LANGUAGE plpgsql
+SET gpubitmap.test_points = 'tally_costs:skip' SET gpubitmap.enable_scan = off
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+    plan json;
+BEGIN
+    result := agrees(query, 'aggregate');
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+    SELECT coalesce(string_agg(coalesce('abandoned: ' || (node ->> 'Tally Abandoned'), concat_ws(', ',
+        (node ->> 'Tally') || ': ' || CASE WHEN node ->> 'Tally' <> 'best groups' THEN ngroups::text
+            WHEN ngroups = 0 THEN '0' WHEN ngroups < 100 THEN 'few' ELSE 'many' END,
+        CASE WHEN (node -> 'Tally Seeds')::int > 0 THEN 'seeds' END,
+        CASE WHEN (node -> 'Tally Portions')::int > (node -> 'Actual Loops')::int
+            * coalesce(jsonb_array_length(node -> 'Grouping Sets'), 1) THEN 'portions' END)), '; '), 'none')
+    INTO tally
+    FROM jsonb_path_query(plan::jsonb, 'strict $.** ? (exists(@.Tally))') node,
+        int8(node -> 'Tallied Groups') ngroups;
+END $$;
+
+CREATE FUNCTION each_tallied(template text, VARIADIC parts text[])
+RETURNS TABLE (part text, result text, tally text)
+LANGUAGE sql AS $$
+    SELECT part, t.* FROM unnest(parts) part, tallied(format(template, part)) t
+$$;
+
 -- The kinds of node in a query's plan, from the top, which unlike its text is alike in all versions.
 CREATE FUNCTION plan_nodes(query text) RETURNS text
 LANGUAGE plpgsql AS $$

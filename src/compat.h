@@ -19,9 +19,61 @@
 #include "access/amapi.h"
 #include "catalog/pg_class.h"
 #include "commands/vacuum.h"
+#include "storage/bufmgr.h"
 #include "storage/smgr.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+
+#if PG_VERSION_NUM >= 170000
+#include "storage/read_stream.h"
+#endif
+
+/* Reads blocks in order.  From 17 on reads are combined, and from 18 on they are done ahead. */
+typedef struct GbmBlockStream
+{
+	Relation relation;
+	BufferAccessStrategy strategy;
+	BlockNumber next;
+	BlockNumber end;
+	struct ReadStream *stream;
+} GbmBlockStream;
+
+static inline BlockNumber
+gbm_block_stream_advance(struct ReadStream *stream pg_attribute_unused(), void *argument,
+                         void *buffer_data pg_attribute_unused())
+{
+	GbmBlockStream *blocks = argument;
+
+	return blocks->next < blocks->end ? blocks->next++ : InvalidBlockNumber;
+}
+
+/* Returns the next block, pinned.  There must be one. */
+static inline Buffer
+gbm_block_stream_read(GbmBlockStream *blocks)
+{
+#if PG_VERSION_NUM >= 170000
+	if (blocks->stream == NULL)
+		blocks->stream = read_stream_begin_relation(
+			READ_STREAM_MAINTENANCE | READ_STREAM_SEQUENTIAL, blocks->strategy, blocks->relation,
+			MAIN_FORKNUM, gbm_block_stream_advance, blocks, 0);
+	return read_stream_next_buffer(blocks->stream, NULL);
+#else
+	return ReadBufferExtended(blocks->relation, MAIN_FORKNUM,
+	                          gbm_block_stream_advance(NULL, blocks, NULL), RBM_NORMAL,
+	                          blocks->strategy);
+#endif
+}
+
+/* Unpins what was read ahead.  The stream may then be given another range. */
+static inline void
+gbm_block_stream_stop(GbmBlockStream *blocks)
+{
+#if PG_VERSION_NUM >= 170000
+	if (blocks->stream != NULL)
+		read_stream_end(blocks->stream);
+#endif
+	blocks->stream = NULL;
+}
 
 static inline void
 gbm_zero_extend(SMgrRelation file, BlockNumber first_block, uint32 nblocks)
@@ -52,6 +104,24 @@ gbm_declare_parallel_build(IndexAmRoutine *routine pg_attribute_unused())
 	routine->amcanbuildparallel = true;
 #endif
 }
+
+/* Before 17 an index is not told when a statement's inserts have ended. */
+#if PG_VERSION_NUM >= 170000
+#define GBM_HAS_INSERT_CLEANUP true
+#define gbm_declare_insert_cleanup(routine, function) ((routine)->aminsertcleanup = (function))
+#else
+#define GBM_HAS_INSERT_CLEANUP false
+#define gbm_declare_insert_cleanup(routine, function) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define GBM_EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define GBM_EXECUTOR_RUN_ARGUMENTS query, direction, count
+#else
+#define GBM_EXECUTOR_RUN_PARAMETERS                                                                \
+	QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define GBM_EXECUTOR_RUN_ARGUMENTS query, direction, count, once
+#endif
 
 /* VACUUM's cleanup needs a subtransaction, which a parallel worker cannot start before 17. */
 #if PG_VERSION_NUM >= 170000
@@ -313,6 +383,19 @@ gbm_before_grouping(PlannerInfo *root, Node *expr)
 #if PG_VERSION_NUM >= 180000
 	if (root->parse->hasGroupRTE && root->parse->groupingSets != NIL)
 		return remove_nulling_relids(expr, bms_make_singleton(root->group_rtindex), NULL);
+#else
+	(void) root;
+#endif
+	return expr;
+}
+
+/* From 16 a column is marked with the outer joins that can make it NULL.  This drops the marks. */
+static inline Node *
+gbm_before_outer_joins(PlannerInfo *root, Node *expr)
+{
+#if PG_VERSION_NUM >= 160000
+	if (!bms_is_empty(root->outer_join_rels))
+		return remove_nulling_relids(expr, root->outer_join_rels, NULL);
 #else
 	(void) root;
 #endif

@@ -19,7 +19,8 @@ open_stream()
 {
 	cudaStream_t stream = nullptr;
 
-	check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a CUDA stream");
+	check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, USUAL_PRIORITY),
+	      "create a CUDA stream");
 	return StreamHandle(stream);
 }
 

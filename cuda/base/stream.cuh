@@ -18,6 +18,10 @@ constexpr uint32_t BLOCK_THREADS = 256;
 constexpr uint32_t BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
 constexpr uint32_t ALL_LANES = 0xFFFFFFFFu;
 
+/* Of pending blocks, those with the lower number start first.  Every card has both priorities. */
+constexpr int USUAL_PRIORITY = -1;
+constexpr int YIELDING_PRIORITY = 0;
+
 __host__ __device__ constexpr uint32_t
 divide_up(uint32_t dividend, uint32_t divisor)
 {
@@ -125,6 +129,19 @@ public:
 			return;
 		kernel<<<nblocks, BLOCK_THREADS, shared_bytes, get()>>>(arguments...);
 		check(cudaGetLastError(), "launch a kernel");
+	}
+
+	/* For a long kernel.  As its blocks end, other streams' kernels take their places first. */
+	template <typename... Parameters, typename... Arguments>
+	void launch_yielding(void (*kernel)(Parameters...), uint32_t nblocks,
+	                     Arguments... arguments) const
+	{
+		cudaLaunchAttribute priority = {cudaLaunchAttributePriority};
+		cudaLaunchConfig_t config = {nblocks, BLOCK_THREADS, 0, get(), &priority, 1};
+
+		priority.val.priority = YIELDING_PRIORITY;
+		if (nblocks > 0)
+			check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 	}
 
 	/* Runs at least nthreads threads, in whole blocks. */

@@ -120,6 +120,47 @@ find_other_starts(ChunkList chunks, const uint32_t *offsets, uint32_t nbitmaps, 
 		starts[bitmap] = offsets[first_failing(0, chunks.count, is_earlier)];
 }
 
+template <typename Narrow>
+__global__ void
+widen_codes(const Narrow *narrow, uint32_t count, uint64_t *codes)
+{
+	uint32_t i = grid_thread();
+
+	if (i < count)
+		codes[i] = GBM_NULL_CODE + narrow[i];
+}
+
+template <typename Narrow>
+Array<uint64_t>
+upload_narrow(Stream &stream, const GbmCodes &codes)
+{
+	Array<Narrow> narrow =
+		stream.copy_of(static_cast<const Narrow *>(codes.narrow), codes.nentries);
+	Array<uint64_t> wide = stream.allocate<uint64_t>(codes.nentries);
+
+	stream.launch(widen_codes<Narrow>, codes.nentries, narrow.data(), codes.nentries, wide.data());
+	return wide;
+}
+
+Array<uint64_t>
+upload_codes(Stream &stream, const GbmCodes &codes)
+{
+	if (codes.narrow == nullptr)
+		return stream.copy_of(codes.codes, codes.nentries);
+
+	switch (gbm_code_width(&codes))
+	{
+		case sizeof(uint8_t):
+			return upload_narrow<uint8_t>(stream, codes);
+		case sizeof(uint16_t):
+			return upload_narrow<uint16_t>(stream, codes);
+		case sizeof(uint32_t):
+			return upload_narrow<uint32_t>(stream, codes);
+		default:
+			return upload_narrow<uint64_t>(stream, codes);
+	}
+}
+
 } // namespace
 
 Array<uint32_t>
@@ -150,7 +191,7 @@ void
 encode(Stream &stream, GbmHost *host, const GbmCodes &codes)
 {
 	bool has_positions = codes.encoding == GBM_ENCODING_ELEMENTS;
-	Array<uint64_t> entries = stream.copy_of(codes.codes, codes.nentries);
+	Array<uint64_t> entries = upload_codes(stream, codes);
 	Array<uint32_t> positions = stream.copy_of(codes.positions, has_positions ? codes.nentries : 0);
 	GbmCodes resident = codes;
 

@@ -113,6 +113,18 @@ struct Union
 	uint32_t first_warp; /* in the launch */
 };
 
+/* The strings that a block takes. */
+constexpr uint32_t SEARCH_BLOCK_STRINGS = 8 * BLOCK_THREADS;
+
+struct Search
+{
+	Strings strings;
+	uint64_t first_word;  /* of its map, in canvas[] */
+	uint32_t automaton;   /* in automata[] */
+	uint32_t first_cell;  /* or GBM_NONE */
+	uint32_t first_block; /* in the launch */
+};
+
 /* TIDs as bits, block after block.  Offset o is bit o of its block's words. */
 struct Mask
 {
@@ -127,6 +139,7 @@ struct Axis
 	Column column;
 	uint64_t first_edge; /* in tables[] */
 	uint32_t nbuckets;
+	uint32_t origin; /* in the request's axes[] */
 	bool has_edges;
 };
 
@@ -147,10 +160,12 @@ enum class Sink : uint8_t
 	POPCOUNT,
 	HISTOGRAM,
 	CELLS,
-	COMPUTED_CELLS
+	COMPUTED_CELLS,
+	TALLY,
+	COMPUTED_TALLY
 };
 
-constexpr uint32_t SINK_COUNT = uint32_t(Sink::COMPUTED_CELLS) + 1;
+constexpr uint32_t SINK_COUNT = uint32_t(Sink::COMPUTED_TALLY) + 1;
 
 /*
  * The planes of a task are the bitmaps that decide a row's cell, when no axis has edges: for each
@@ -173,7 +188,8 @@ struct Task
 	uint32_t first_step;
 	uint32_t end_step;
 	Sink sink;
-	uint32_t target; /* in masks[], or in maps[] */
+	bool tries_whole_quads; /* count_whole_quads() sees its matches before its sink does */
+	uint32_t target;        /* in masks[], or in maps[] */
 	uint32_t first_axis;
 	uint32_t naxes;
 	uint32_t first_measure;
@@ -211,6 +227,8 @@ struct Batch
 	const Mask *masks;
 	const Map *maps;
 	const MapEntry *entries;
+	const Search *searches;
+	const GbmAutomaton *automata;
 	const MapTest *map_tests;
 	const Term *terms;
 	const Axis *axes;
@@ -221,6 +239,8 @@ struct Batch
 	uint32_t nunions;
 	uint32_t nunion_warps;
 	uint32_t nentries;
+	uint32_t nsearches;
+	uint32_t nsearch_blocks;
 
 	/* Tiles stand in this order: those for masks, for maps, for kept matches, for the output. */
 	uint32_t first_map_tile;
@@ -252,11 +272,14 @@ struct Batch
 
 void unite(const Stream &stream, const Batch &batch);
 void enter_sent(const Stream &stream, const Batch &batch);
+void search_strings(const Stream &stream, const Batch &batch);
 void enter_matches(const Stream &stream, const Batch &batch);
 
 /* For the tiles [first_tile, end_tile).  by_value: some step may be Op::MAPPED or Op::CONDITION. */
 void filter(const Stream &stream, const Batch &batch, uint32_t first_tile, uint32_t end_tile,
             bool by_value);
+
+void count_whole_quads(const Stream &stream, const Batch &batch, size_t shared_bytes);
 
 /* These each serve the tasks of one sink. */
 void popcount_cells(const Stream &stream, const Batch &batch, size_t shared_bytes);

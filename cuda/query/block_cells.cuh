@@ -3,7 +3,9 @@
  *	  A block's running counts and summaries for the cells of its task.
  *
  * They gather in shared memory and go to the result once, so that blocks seldom contend.  Measures
- * too many for that take several rounds, and cells too many go straight to the result.
+ * too many for that take several rounds.  Cells too many go straight to the result, but for the
+ * counts of those that find room in a small cache.  Frequent cells mostly come first, and would
+ * otherwise have the whole card queue at a few addresses.
  */
 #ifndef GBM_BLOCK_CELLS_CUH
 #define GBM_BLOCK_CELLS_CUH
@@ -15,6 +17,23 @@ namespace gbm
 
 /* GbmSummary summaries[ncells][nmeasures][ncopies], and then uint32_t counts[ncells][ncopies]. */
 extern __shared__ uint64_t shared_cell_memory[];
+
+/* Or else the cache.  A cell has one place in it, which stays with the first that takes it. */
+constexpr uint32_t CACHED_CELL_BITS = 10;
+constexpr uint32_t CACHED_CELLS = 1u << CACHED_CELL_BITS;
+
+struct CellCache
+{
+	uint32_t cells[CACHED_CELLS]; /* GBM_NONE where free */
+	uint32_t counts[CACHED_CELLS];
+};
+
+/* What to launch a kernel with if it adds by rows, given the most that its tasks' copies take. */
+inline size_t
+with_cell_cache(size_t shared_bytes)
+{
+	return std::max(shared_bytes, sizeof(CellCache));
+}
 
 __device__ inline void
 add_global(uint64_t &total, uint64_t amount)
@@ -103,6 +122,8 @@ public:
 		  task_measures(task.nmeasures), counts(batch.counts + task.first_cell),
 		  summaries(batch.summaries + task.first_summary + first_measure)
 	{
+		if (BY_ROWS && ncopies == 0)
+			clear_cache();
 		if (ncopies == 0)
 			return;
 		for (uint32_t i = threadIdx.x; i < ncells * nmeasures * ncopies; i += BLOCK_THREADS)
@@ -116,7 +137,7 @@ public:
 	{
 		if (ncopies > 0)
 			atomicAdd(&shared_counts()[own_copy(cell)], nrows);
-		else
+		else if (!BY_ROWS || !count_in_cache(cell, nrows))
 			add_global(counts[cell], nrows);
 	}
 
@@ -127,8 +148,10 @@ public:
 			atomicAdd(&shared_counts()[own_copy(cell)], 1);
 			return;
 		}
+		if (count_in_cache(cell, 1))
+			return;
 
-		/* Skewed or clustered rows would otherwise queue at one address. */
+		/* Clustered rows would otherwise queue at one address. */
 		uint32_t peers = __match_any_sync(__activemask(), cell);
 
 		if (lane() == uint32_t(__ffs(peers) - 1))
@@ -147,6 +170,8 @@ public:
 	/* The shared memory is free for the next round when this returns. */
 	__device__ void finish() const
 	{
+		if (BY_ROWS && ncopies == 0)
+			flush_cache();
 		if (ncopies == 0)
 			return;
 		__syncthreads();
@@ -175,6 +200,44 @@ public:
 	const uint32_t nmeasures;
 
 private:
+	__device__ static CellCache &cache()
+	{
+		return *reinterpret_cast<CellCache *>(shared_cell_memory);
+	}
+
+	__device__ void clear_cache() const
+	{
+		for (uint32_t i = threadIdx.x; i < CACHED_CELLS; i += BLOCK_THREADS)
+		{
+			cache().cells[i] = GBM_NONE;
+			cache().counts[i] = 0;
+		}
+		__syncthreads();
+	}
+
+	__device__ bool count_in_cache(uint32_t cell, uint32_t nrows) const
+	{
+		uint32_t place = cell * 0x9E3779B1u >> (32 - CACHED_CELL_BITS);
+		uint32_t owner = *static_cast<volatile uint32_t *>(&cache().cells[place]);
+
+		/* A place that is taken never changes, so a plain look mostly suffices. */
+		if (owner == GBM_NONE)
+			owner = atomicCAS(&cache().cells[place], GBM_NONE, cell);
+		if (owner != GBM_NONE && owner != cell)
+			return false;
+		atomicAdd(&cache().counts[place], nrows);
+		return true;
+	}
+
+	/* Without copies there is only one round, so nothing writes the cache again. */
+	__device__ void flush_cache() const
+	{
+		__syncthreads();
+		for (uint32_t i = threadIdx.x; i < CACHED_CELLS; i += BLOCK_THREADS)
+			if (cache().cells[i] != GBM_NONE)
+				add_global(counts[cache().cells[i]], cache().counts[i]);
+	}
+
 	__device__ uint32_t own_copy(uint32_t item) const
 	{
 		return BY_ROWS ? item * ncopies + (threadIdx.x & (ncopies - 1)) : item;

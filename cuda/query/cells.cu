@@ -7,9 +7,9 @@
  */
 #include "query/batch.cuh"
 
+#include "query/axes.cuh"
 #include "query/block_cells.cuh"
 #include "query/tile.cuh"
-#include "query/value.cuh"
 
 namespace gbm
 {
@@ -25,30 +25,6 @@ constexpr uint32_t LISTING_BLOCKS = 5;
 #else
 constexpr uint32_t LISTING_BLOCKS = 4;
 #endif
-
-/* Refines the rows' cells by one axis.  Drops a row whose code the column cannot have. */
-template <bool COMPUTES, uint32_t N>
-__device__ void
-apply_axis(const Batch &batch, Axis axis, uint32_t position, uint32_t &rows, uint32_t (&cells)[N])
-{
-	uint64_t codes[N];
-	uint32_t buckets[N] = {};
-
-	read_column<COMPUTES>(batch, axis.column, position, codes);
-	if (axis.has_edges)
-		count_edges(batch.tables + axis.first_edge, axis.nbuckets - 2, codes, buckets);
-#pragma unroll
-	for (uint32_t i = 0; i < N; i++)
-	{
-		if (codes[i] == GBM_NULL_CODE)
-			buckets[i] = axis.nbuckets - 1;
-		else if (!axis.has_edges && codes[i] < axis.nbuckets - 1)
-			buckets[i] = uint32_t(codes[i]);
-		else if (!axis.has_edges)
-			rows &= ~(1u << i * BYTE_ROWS);
-		cells[i] = cells[i] * axis.nbuckets + buckets[i];
-	}
-}
 
 __device__ GbmSummary
 summary_of(const Measure &measure, uint64_t code)
@@ -156,14 +132,14 @@ void
 gather_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
 {
 	for (auto kernel : {gather_tiles<false, true>, gather_tiles<false, false>})
-		stream.launch_blocks(kernel, batch.output_tiles(), shared_bytes, batch);
+		stream.launch_blocks(kernel, batch.output_tiles(), with_cell_cache(shared_bytes), batch);
 }
 
 void
 compute_cells(const Stream &stream, const Batch &batch, size_t shared_bytes)
 {
 	for (auto kernel : {gather_tiles<true, true>, gather_tiles<true, false>})
-		stream.launch_blocks(kernel, batch.output_tiles(), shared_bytes, batch);
+		stream.launch_blocks(kernel, batch.output_tiles(), with_cell_cache(shared_bytes), batch);
 }
 
 } // namespace gbm

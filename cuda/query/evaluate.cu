@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "base/scan.cuh"
+#include "query/tally.cuh"
 
 namespace gbm
 {
@@ -84,6 +85,8 @@ Evaluator::prepare(GbmHost *host, const GbmRequest &request)
 	batch.nunions = uint32_t(plan.unions.size());
 	batch.nunion_warps = plan.nunion_warps;
 	batch.nentries = uint32_t(plan.entries.size());
+	batch.nsearches = uint32_t(plan.searches.size());
+	batch.nsearch_blocks = plan.nsearch_blocks;
 	batch.first_map_tile = plan.first_map_tile;
 	batch.first_kept_tile = plan.first_kept_tile;
 	batch.first_output_tile = plan.first_output_tile;
@@ -124,6 +127,7 @@ Evaluator::launch_inputs(const Batch &batch) const
 {
 	unite(stream, batch);
 	enter_sent(stream, batch);
+	search_strings(stream, batch);
 	filter(stream, batch, 0, batch.first_map_tile, plan.tests_by_value);
 	filter(stream, batch, batch.first_map_tile, batch.first_kept_tile, plan.tests_by_value);
 	enter_matches(stream, batch);
@@ -145,6 +149,8 @@ Evaluator::launch_outputs(const Batch &batch) const
 			kernel(stream, batch, plan.use_of(sink).shared_bytes);
 	};
 
+	if (plan.whole_quads.is_used)
+		count_whole_quads(stream, batch, plan.whole_quads.shared_bytes);
 	fill_cells(Sink::POPCOUNT, popcount_cells);
 	fill_cells(Sink::HISTOGRAM, histogram_cells);
 	fill_cells(Sink::CELLS, gather_cells);
@@ -249,6 +255,8 @@ Evaluator::evaluate(GbmHost *host, const GbmRequest &request, GbmResult &result)
 	launch(batch);
 	if (request.header.output == GBM_OUTPUT_ROWS)
 		collect_rows(host, batch, request.header, result);
+	else if (request.header.output == GBM_OUTPUT_GROUPS)
+		make_tally(stream, host, request, plan, batch, result);
 	else
 		collect_cells(host, batch, result);
 	if (size_t(reinterpret_cast<char *>(batch.counts) - workspace.data()) > MAX_KEPT_PLAN_BYTES)

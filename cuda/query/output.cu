@@ -45,6 +45,20 @@ computes_columns(const Plan &plan, const Task &task)
 	                   is_computed);
 }
 
+/* Does a row's bucket depend only on where its code or key of one column lies among some edges? */
+bool
+is_by_edges(const Plan &plan, const Axis &axis)
+{
+	if (axis.column.terms.count < 2)
+		return axis.column.terms.count == 0 && axis.has_edges;
+
+	const Term *terms = &plan.terms[axis.column.terms.first];
+	auto reads_column = [](const Term &term) { return term.op == GBM_TERM_CODE; };
+
+	return reads_column(terms[0]) && terms[0].constant == 0 && terms[1].op == GBM_TERM_BUCKET &&
+	       std::none_of(terms + 2, terms + axis.column.terms.count, reads_column);
+}
+
 /* For the task whose axes were added last.  False if an axis has edges. */
 bool
 add_planes(Plan &plan, Task &task)
@@ -126,7 +140,21 @@ plan_cells(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 		task.sink = Sink::POPCOUNT;
 	else
 		task.sink = computes ? Sink::COMPUTED_CELLS : Sink::CELLS;
+	task.tries_whole_quads = task.nmeasures == 0 &&
+	                         std::all_of(plan.axes.begin() + task.first_axis, plan.axes.end(),
+	                                     [&](const Axis &axis) { return is_by_edges(plan, axis); });
 	return share_cells(task);
+}
+
+/* The task's one cell stands for its count in every group's record. */
+void
+plan_tally(const Source &source, const GbmTask &given, Plan &plan, Task &task)
+{
+	add_measures(source, given, plan, task);
+	task.sink = computes_columns(plan, task) ? Sink::COMPUTED_TALLY : Sink::TALLY;
+	task.first_cell = given.first_cell;
+	task.first_summary = given.first_summary;
+	task.ncells = 1;
 }
 
 } // namespace
@@ -142,7 +170,7 @@ add_axes(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 
 		plan.axes.push_back({compile_column(source, axis.column, plan),
 		                     source.place_of_edge(axis.first_edge), axis.nbuckets,
-		                     axis.first_edge != GBM_NONE});
+		                     given.first_axis + a, axis.first_edge != GBM_NONE});
 	}
 }
 
@@ -154,15 +182,16 @@ plan_output(const Source &source, const GbmTask &given, Plan &plan, Task &task)
 	add_axes(source, given, plan, task);
 	if (source.request.header.output == GBM_OUTPUT_CELLS)
 		shared_bytes = plan_cells(source, given, plan, task);
+	else if (source.request.header.output == GBM_OUTPUT_GROUPS)
+		plan_tally(source, given, plan, task);
 	else
 	{
 		task.sink = Sink::ROWS;
 		task.ncells = 1;
 	}
-
-	Plan::SinkUse &use = plan.sinks[uint32_t(task.sink)];
-
-	use = {true, std::max(use.shared_bytes, shared_bytes)};
+	plan.sinks[uint32_t(task.sink)].add(shared_bytes);
+	if (task.tries_whole_quads)
+		plan.whole_quads.add(shared_bytes);
 	plan.stores_matches = plan.stores_matches || task.sink != Sink::COUNT;
 }
 

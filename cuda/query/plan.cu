@@ -56,10 +56,21 @@ widen_mask(Mask &mask, const Reach &reach, uint32_t max_offset)
 	mask.block_words = std::max(mask.block_words, max_offset / WORD_ROWS + 1);
 }
 
+void
+add_search(const Source &source, const GbmSearch &search, uint64_t first_word, Plan &plan)
+{
+	const Strings &strings = source.blob(search.strings).strings;
+
+	plan.searches.push_back(
+		{strings, first_word, search.automaton, search.first_cell, plan.nsearch_blocks});
+	plan.nsearch_blocks += divide_up(strings.count, SEARCH_BLOCK_STRINGS);
+}
+
 /* Only the maps that some task reads or fills take room. */
 void
-place_map(const GbmRequest &request, uint32_t number, Plan &plan)
+place_map(const Source &source, uint32_t number, Plan &plan)
 {
+	const GbmRequest &request = source.request;
 	const GbmMap &map = request.maps[number];
 	uint32_t place = uint32_t(plan.maps.size());
 
@@ -69,6 +80,8 @@ place_map(const GbmRequest &request, uint32_t number, Plan &plan)
 	plan.maps.push_back({{plan.canvas_words, plan.nmap_codes, map.nkeys, map.nkeys},
 	                     map.repeat_cell,
 	                     map.ncodes > 0});
+	for (uint32_t i = 0; i < map.nsearches; i++)
+		add_search(source, request.searches[map.first_search + i], plan.canvas_words, plan);
 	plan.canvas_words += dense_stride(map.nkeys + 1) * QUAD_WORDS;
 	plan.nmap_codes += map.ncodes > 0 ? map.nkeys : 0;
 	for (uint32_t i = 0; i < map.nentries; i++)
@@ -80,12 +93,12 @@ place_map(const GbmRequest &request, uint32_t number, Plan &plan)
 }
 
 void
-place_maps_of(const GbmRequest &request, const GbmTask &task, Plan &plan)
+place_maps_of(const Source &source, const GbmTask &task, Plan &plan)
 {
-	auto place = [&](uint32_t map) { place_map(request, map, plan); };
+	auto place = [&](uint32_t map) { place_map(source, map, plan); };
 
 	gbm_task_visit_maps(
-		&request, &task,
+		&source.request, &task,
 		[](uint32_t map, void *call) { (*static_cast<decltype(place) *>(call))(map); }, &place);
 	if (task.sink == GBM_SINK_MAP)
 		place(task.mask);
@@ -118,7 +131,7 @@ add_task(const Source &source, uint32_t number, Plan &plan)
 
 	/* Even a task that is left out for want of rows has readers, which then find zeros, and its
 	 * maps must report their repeats. */
-	place_maps_of(source.request, given, plan);
+	place_maps_of(source, given, plan);
 	if (given.sink == GBM_SINK_KEPT || given.sink == GBM_SINK_MAP)
 	{
 		task.kept_word = plan.kept_words[number] = plan.canvas_words;
@@ -184,6 +197,9 @@ narrow_cells(Plan &plan)
 	}
 	for (const Map &map : plan.maps)
 		cells.cover(map.repeat_cell, map.repeat_cell != GBM_NONE ? 1 : 0);
+	for (const Search &search : plan.searches)
+		if (search.first_cell != GBM_NONE)
+			cells.cover(search.first_cell, gbm_search_cell_count(search.strings.count));
 	plan.first_cell = std::min(cells.first, cells.end);
 	plan.ncells = cells.end - plan.first_cell;
 	plan.first_summary = std::min(summaries.first, summaries.end);
@@ -196,6 +212,9 @@ narrow_cells(Plan &plan)
 	for (Map &map : plan.maps)
 		if (map.repeat_cell != GBM_NONE)
 			map.repeat_cell -= plan.first_cell;
+	for (Search &search : plan.searches)
+		if (search.first_cell != GBM_NONE)
+			search.first_cell -= plan.first_cell;
 }
 
 } // namespace
@@ -222,11 +241,13 @@ make_plan(const Source &source, Plan &plan)
 
 	plan.for_each_array(unused, [](auto &array, auto &) { array.clear(); });
 	plan.nunion_warps = 0;
+	plan.nsearch_blocks = 0;
 	plan.canvas_words = 0;
 	plan.nmap_codes = 0;
 	plan.stores_matches = false;
 	plan.tests_by_value = false;
 	std::fill_n(plan.sinks, SINK_COUNT, Plan::SinkUse{});
+	plan.whole_quads = {};
 
 	plan.map_places.assign(request.header.nmaps, GBM_NONE);
 	plan.kept_words.resize(request.header.ntasks);
@@ -236,6 +257,7 @@ make_plan(const Source &source, Plan &plan)
 		plan.first_masks[w] = uint32_t(plan.masks.size());
 		plan.masks.resize(plan.masks.size() + request.windows[w].nmasks);
 	}
+	plan.automata.assign(request.automata, request.automata + request.header.nautomata);
 	plan.tables.assign(request.block_words, request.block_words + request.header.nblock_words);
 	plan.tables.insert(plan.tables.end(), request.edges, request.edges + request.header.nedges);
 

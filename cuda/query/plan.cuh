@@ -40,6 +40,8 @@ struct Plan
 	std::vector<Mask> masks;
 	std::vector<Map> maps;
 	std::vector<MapEntry> entries;
+	std::vector<Search> searches;
+	std::vector<GbmAutomaton> automata;
 	std::vector<MapTest> map_tests;
 	std::vector<Term> terms;
 	std::vector<Axis> axes;
@@ -53,6 +55,7 @@ struct Plan
 	std::vector<uint64_t> kept_words;  /* in the canvas, by the request's task */
 
 	uint32_t nunion_warps = 0;
+	uint32_t nsearch_blocks = 0;
 	uint32_t first_map_tile = 0;
 	uint32_t first_kept_tile = 0;
 	uint32_t first_output_tile = 0;
@@ -72,8 +75,14 @@ struct Plan
 	{
 		bool is_used;
 		size_t shared_bytes; /* the most that one of its blocks needs */
+
+		void add(size_t nbytes)
+		{
+			*this = {true, std::max(shared_bytes, nbytes)};
+		}
 	};
 	SinkUse sinks[SINK_COUNT] = {};
+	SinkUse whole_quads = {};
 
 	const SinkUse &use_of(Sink sink) const
 	{
@@ -91,6 +100,8 @@ struct Plan
 		visit(masks, batch.masks);
 		visit(maps, batch.maps);
 		visit(entries, batch.entries);
+		visit(searches, batch.searches);
+		visit(automata, batch.automata);
 		visit(map_tests, batch.map_tests);
 		visit(terms, batch.terms);
 		visit(axes, batch.axes);

@@ -11,6 +11,9 @@
 namespace gbm
 {
 
+/* Picking out the codes of so many rows takes fewer instructions than transposing all 32. */
+constexpr int FEW_ROWS = 6;
+
 /*
  * Calls test(word's number, its rows) for each word that has rows, and returns what passed.  All
  * lanes must call, with the consecutive quads of a warp.  They trade words, so that neighbouring
@@ -39,42 +42,78 @@ test_by_words(uint4 *quads, uint32_t quad, Quad rows, Test test)
 	return make_quad(passed.x, passed.y, passed.z, passed.w);
 }
 
+/* The code's bit in the map, as the lowest of the result. */
+template <bool HAS_KEYS>
+__device__ uint32_t
+probe_code(const uint32_t *words, const MapTest &test, uint32_t code, bool is_wanted)
+{
+	if (!HAS_KEYS)
+		return probe_map(words, test.map, code + uint32_t(test.constant), is_wanted);
+	is_wanted = is_wanted && code < uint32_t(test.stored.ncodes);
+	return probe_map(words, test.map,
+	                 __ldg(test.stored.keys + (is_wanted ? code : 0)) + test.constant, is_wanted);
+}
+
+/* These two take a word of each slice, and tell which of its rows have their key in the map. */
+template <bool HAS_KEYS, uint32_t BITS>
+__device__ uint32_t
+probe_few_rows(const uint32_t *words, const MapTest &test, const uint32_t (&slices)[BITS],
+               uint32_t rows)
+{
+	uint32_t found = 0;
+
+	while (rows != 0)
+	{
+		uint32_t above = __clz(rows);
+		uint32_t row = WORD_ROWS - 1 - above;
+		uint32_t code = 0;
+
+#pragma unroll
+		for (uint32_t s = BITS; s-- > 0;)
+			code = __funnelshift_l(slices[s] << above, code, 1);
+		found |= (probe_code<HAS_KEYS>(words, test, code, true) & 1) << row;
+		rows ^= 1u << row;
+	}
+	return found;
+}
+
+template <bool HAS_KEYS, uint32_t BITS>
+__device__ uint32_t
+probe_all_rows(const uint32_t *words, const MapTest &test, uint32_t (&slices)[BITS], uint32_t rows)
+{
+	uint32_t found = 0;
+
+	transpose_squares(slices);
+#pragma unroll
+	for (uint32_t row = 0; row < WORD_ROWS; row++)
+	{
+		uint32_t code = slices[row % BITS] >> row / BITS * BITS & low_bits(BITS);
+		bool is_wanted = (rows & 1u << row) != 0;
+
+		found = __funnelshift_r(found, probe_code<HAS_KEYS>(words, test, code, is_wanted), 1);
+	}
+	return found;
+}
+
 /*
- * Which of a word's rows have their key in the map.  The column has at most BITS slices, which are
- * read past the first-level cache, so that they do not push the map's bits out of it.
+ * The column has at most BITS slices, which are read past the first-level cache, so that they do
+ * not push the map's bits out of it.  Lanes take the same way, lest the warp run both.
  */
 template <uint32_t BITS, bool HAS_KEYS>
 __device__ uint32_t
 probe_word(const Batch &batch, const MapTest &test, uint32_t word, uint32_t rows)
 {
-	const StoredColumn &column = test.stored;
-	const uint32_t *slices = reinterpret_cast<const uint32_t *>(column.slices.bitmaps);
+	const Slices &column = test.stored.slices;
+	const uint32_t *bitmaps = reinterpret_cast<const uint32_t *>(column.bitmaps);
 	const uint32_t *words = batch.canvas + test.map.first_word;
-	uint32_t codes[BITS];
-	uint32_t found = 0;
+	uint32_t slices[BITS];
 
 #pragma unroll
-	for (uint32_t s = 0; s < BITS; s++, word += column.slices.stride * QUAD_WORDS)
-		codes[s] = s < column.slices.count ? __ldcg(slices + word) : 0;
-	transpose_squares(codes);
-#pragma unroll
-	for (uint32_t row = 0; row < WORD_ROWS; row++)
-	{
-		uint32_t code = codes[row % BITS] >> row / BITS * BITS & low_bits(BITS);
-		bool is_wanted = (rows & 1u << row) != 0;
-		uint32_t bit;
-
-		if (HAS_KEYS)
-		{
-			is_wanted = is_wanted && code < uint32_t(column.ncodes);
-			bit = probe_map(words, test.map,
-			                __ldg(column.keys + (is_wanted ? code : 0)) + test.constant, is_wanted);
-		}
-		else
-			bit = probe_map(words, test.map, code + uint32_t(test.constant), is_wanted);
-		found = __funnelshift_r(found, bit, 1);
-	}
-	return found;
+	for (uint32_t s = 0; s < BITS; s++, word += column.stride * QUAD_WORDS)
+		slices[s] = s < column.count ? __ldcg(bitmaps + word) : 0;
+	return __all_sync(__activemask(), __popc(rows) <= FEW_ROWS)
+	           ? probe_few_rows<HAS_KEYS>(words, test, slices, rows)
+	           : probe_all_rows<HAS_KEYS>(words, test, slices, rows);
 }
 
 __device__ inline uint32_t

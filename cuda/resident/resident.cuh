@@ -59,6 +59,18 @@ struct RowMap
 	const uint32_t *quad_blocks; /* [quads + 1]: the entry of blocks[] with the quad's first row */
 };
 
+/* Zeros that follow the bytes of a dictionary of strings, so that aligned loads may overrun. */
+constexpr uint32_t STRING_PADDING = 128;
+
+/* String i is bytes[starts[i] .. starts[i + 1]).  The bytes begin on a cache line. */
+struct Strings
+{
+	const uint32_t *starts; /* [count + 1] */
+	const uint8_t *bytes;   /* [nbytes + STRING_PADDING] */
+	uint32_t count;
+	uint32_t nbytes;
+};
+
 /* The pointers are into memory.  The vectors let the host plan a request without asking the GPU. */
 struct Resident
 {
@@ -77,6 +89,9 @@ struct Resident
 	/* GBM_BLOB_ROW_MAP */
 	RowMap row_map;
 	std::vector<GbmRowMapBlock> blocks; /* without the extra last entry */
+
+	/* GBM_BLOB_STRINGS */
+	Strings strings;
 };
 
 /*
@@ -85,10 +100,12 @@ struct Resident
  */
 void load_bitmaps(Stream &stream, Pool &pool, const void *bytes, Resident &resident);
 void load_row_map(Stream &stream, Pool &pool, const void *bytes, Resident &resident);
+void load_strings(Stream &stream, Pool &pool, const void *bytes, Resident &resident);
 
 /* The most memory that those keep. */
 uint64_t bitmaps_bound(const GbmBlobInfo &info);
 uint64_t row_map_bound(const GbmBlobInfo &info);
+uint64_t strings_bound(const GbmBlobInfo &info);
 
 } // namespace gbm
 

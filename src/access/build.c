@@ -11,10 +11,13 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "segment/build/budget.h"
 #include "segment/directory.h"
 #include "segment/key.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -22,6 +25,8 @@
 
 /* The segments of a build of this many rows are old from the start, and VACUUM merges none. */
 #define LARGE_BUILD_ROWS (1u << 16)
+
+#define CORE_SHARE_BYTES ((size_t) 32 << 20)
 
 static void
 check_table(Relation heap, Relation index)
@@ -131,15 +136,34 @@ advise_on_columns(Relation index, const IndexInfo *info)
 	}
 }
 
+/*
+ * Before version 17, core plans workers for btree alone.  It leaves each process 32 MB, so with the
+ * default memory it plans only one.  An index that makes full segments in half of that gets more.
+ */
+static int
+plan_workers(Relation heap, Relation index)
+{
+	if (!ActiveSnapshotSet() || IsInParallelMode())
+		return 0;
+
+	int settings = NewGUCNestLevel();
+
+	if (gbm_budget_is_ample(index, CORE_SHARE_BYTES / 2))
+		(void) set_config_option("maintenance_work_mem",
+		                         psprintf("%d", Min(maintenance_work_mem, MAX_KILOBYTES / 2) * 2),
+		                         PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+
+	int nworkers = plan_create_index_workers(RelationGetRelid(heap), RelationGetRelid(index));
+
+	AtEOXact_GUC(true, settings);
+	return nworkers;
+}
+
 static GbmBuildOutput
 build_segments(Relation heap, Relation index, IndexInfo *info)
 {
 	GbmBuildPlan plan;
-
-	/* Before version 17, core plans workers for btree alone. */
-	int nworkers = ActiveSnapshotSet() && !IsInParallelMode()
-	                   ? plan_create_index_workers(RelationGetRelid(heap), RelationGetRelid(index))
-	                   : 0;
+	int nworkers = plan_workers(heap, index);
 
 	if (nworkers > 0 && RelationGetNumberOfBlocks(heap) > 1)
 		return gbm_build_in_parallel(heap, index, info, nworkers);

@@ -15,6 +15,7 @@
 #include "access/build_pages.h"
 #include "access/heapam.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "storage/procarray.h"
 
 struct GbmPageReader
@@ -23,14 +24,14 @@ struct GbmPageReader
 	const IndexInfo *info;
 	int nattributes; /* up to the last that is indexed */
 	TransactionId oldest_xmin;
-	BufferAccessStrategy strategy;
+	GbmBlockStream blocks;
 	GbmRowBatch *batch;
 
-	/* The values are read from a copy, so that no pin is held while a segment is written. */
+	/* The values are read from a copy, so that no lock is held while a segment is written. */
 	PGAlignedBlock page;
 	HeapTupleHeader tuples[GBM_BATCH_ROWS];
 	uint32 offsets[GBM_BATCH_ROWS]; /* in the page: of each tuple's next attribute */
-	bool is_dense;                  /* every tuple has each attribute, and no NULL */
+	int ndense; /* the leading attributes that every tuple has, and never as NULL */
 	GbmColumnBatch unindexed;
 };
 
@@ -43,6 +44,7 @@ gbm_page_reader_begin(Relation heap, Relation index, const IndexInfo *info)
 	GbmPageReader *reader = palloc0(sizeof(GbmPageReader));
 
 	reader->heap = heap;
+	reader->blocks.relation = heap;
 	reader->info = info;
 	for (int column = 0; column < info->ii_NumIndexKeyAttrs; column++)
 		reader->nattributes = Max(reader->nattributes, info->ii_IndexAttrNumbers[column]);
@@ -51,16 +53,25 @@ gbm_page_reader_begin(Relation heap, Relation index, const IndexInfo *info)
 
 	/* As in a sequential scan, a large table must not push everything else out of the buffers. */
 	if (RelationGetNumberOfBlocks(heap) > (BlockNumber) NBuffers / 4)
-		reader->strategy = GetAccessStrategy(BAS_BULKREAD);
+		reader->blocks.strategy = GetAccessStrategy(BAS_BULKREAD);
 	return reader;
 }
 
 void
 gbm_page_reader_end(GbmPageReader *reader)
 {
-	FreeAccessStrategy(reader->strategy);
+	gbm_block_stream_stop(&reader->blocks);
+	FreeAccessStrategy(reader->blocks.strategy);
 	pfree(reader->batch);
 	pfree(reader);
+}
+
+void
+gbm_page_reader_seek(GbmPageReader *reader, BlockNumber first, BlockNumber end)
+{
+	gbm_block_stream_stop(&reader->blocks);
+	reader->blocks.next = first;
+	reader->blocks.end = end;
 }
 
 /* The buffer is locked.  Marks the live tuples, or returns false if some tuple is in doubt. */
@@ -119,6 +130,17 @@ move_to_roots(Page page, HeapTupleHeader *by_offset, OffsetNumber last)
 	return true;
 }
 
+/* How many of the first attributes the tuple has before any NULL. */
+static inline int
+count_dense(HeapTupleHeader tuple, int limit)
+{
+	limit = Min(limit, HeapTupleHeaderGetNatts(tuple));
+	for (int byte = 0; (tuple->t_infomask & HEAP_HASNULL) && byte * BITS_PER_BYTE < limit; byte++)
+		if (tuple->t_bits[byte] != PG_UINT8_MAX)
+			return Min(limit, byte * BITS_PER_BYTE + pg_rightmost_one_pos32(~tuple->t_bits[byte]));
+	return limit;
+}
+
 static bool
 list_tuples(GbmPageReader *reader, BlockNumber block, const bool *is_live)
 {
@@ -126,7 +148,7 @@ list_tuples(GbmPageReader *reader, BlockNumber block, const bool *is_live)
 	OffsetNumber last = PageGetMaxOffsetNumber(page);
 	HeapTupleHeader *tuples = reader->tuples;
 	bool any_heap_only = false;
-	bool is_dense = true;
+	int ndense = reader->nattributes;
 	uint32 count = 0;
 
 	for (int i = 0; i < last; i++)
@@ -136,8 +158,7 @@ list_tuples(GbmPageReader *reader, BlockNumber block, const bool *is_live)
 			continue;
 		tuples[i] = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, i + 1));
 		any_heap_only |= HeapTupleHeaderIsHeapOnly(tuples[i]);
-		is_dense &= !(tuples[i]->t_infomask & HEAP_HASNULL) &&
-		            HeapTupleHeaderGetNatts(tuples[i]) >= reader->nattributes;
+		ndense = count_dense(tuples[i], ndense);
 	}
 	if (any_heap_only && !move_to_roots(page, tuples, last))
 		return false;
@@ -150,7 +171,7 @@ list_tuples(GbmPageReader *reader, BlockNumber block, const bool *is_live)
 		tuples[count++] = tuples[i];
 	}
 	reader->batch->count = count;
-	reader->is_dense = is_dense;
+	reader->ndense = ndense;
 	return true;
 }
 
@@ -201,6 +222,31 @@ deform_attribute(GbmPageReader *reader, int number, GbmColumnBatch *column, bool
 		deform_as(reader, number, column, is_dense, attribute->attbyval, attribute->attlen);
 }
 
+static pg_attribute_always_inline void
+fetch_as(const GbmPageReader *reader, const char *base, Datum *restrict values, bool by_value,
+         int length)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0, count = reader->batch->count; i < count; i++)
+		values[i] = fetch_att(base + reader->offsets[i], by_value, length);
+}
+
+/* For an attribute that lies at the same place in the data of every tuple. */
+static void
+fetch_attribute(const GbmPageReader *reader, Form_pg_attribute attribute, uint32 place,
+                GbmColumnBatch *column)
+{
+	const char *base = reader->page.data + place;
+
+	memset(column->isnull, false, reader->batch->count);
+	if (attribute->attbyval && attribute->attlen == sizeof(int32))
+		fetch_as(reader, base, column->values, true, sizeof(int32));
+	else if (attribute->attbyval && attribute->attlen == sizeof(int64))
+		fetch_as(reader, base, column->values, true, sizeof(int64));
+	else
+		fetch_as(reader, base, column->values, attribute->attbyval, attribute->attlen);
+}
+
 /* The first column of the index, from this one on, that holds the attribute; or NULL. */
 static GbmColumnBatch *
 find_column(const GbmPageReader *reader, int number, int *column)
@@ -212,30 +258,65 @@ find_column(const GbmPageReader *reader, int number, int *column)
 }
 
 static void
+copy_to_repeats(const GbmPageReader *reader, int number, int next, const GbmColumnBatch *column)
+{
+	GbmColumnBatch *repeat;
+
+	while ((repeat = find_column(reader, number, &next)) != NULL)
+		*repeat = *column;
+}
+
+/* Takes the dense attributes before the first of varying length, and returns their number. */
+static int
+deform_fixed_part(GbmPageReader *reader)
+{
+	uint32 place = 0;
+	int number = 0;
+
+	for (; number < reader->ndense; number++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(reader->heap), number);
+		int next = 0;
+		GbmColumnBatch *column = find_column(reader, number, &next);
+
+		if (attribute->attlen < 0)
+			break;
+		place = att_align_nominal(place, attribute->attalign);
+		if (column != NULL)
+		{
+			fetch_attribute(reader, attribute, place, column);
+			copy_to_repeats(reader, number, next, column);
+		}
+		place += attribute->attlen;
+	}
+	for (uint32 i = 0; number < reader->nattributes && i < reader->batch->count; i++)
+		reader->offsets[i] += place;
+	return number;
+}
+
+static void
 deform_tuples(GbmPageReader *reader)
 {
-	for (int number = 0; number < reader->nattributes; number++)
+	for (int number = deform_fixed_part(reader); number < reader->nattributes; number++)
 	{
 		int next = 0;
 		GbmColumnBatch *column = find_column(reader, number, &next);
-		GbmColumnBatch *repeat;
 
 		if (column == NULL)
 			column = &reader->unindexed;
-		if (reader->is_dense)
+		if (number < reader->ndense)
 			deform_attribute(reader, number, column, true);
 		else
 			deform_attribute(reader, number, column, false);
-		while ((repeat = find_column(reader, number, &next)) != NULL)
-			*repeat = *column;
+		copy_to_repeats(reader, number, next, column);
 	}
 }
 
 const GbmRowBatch *
-gbm_page_reader_read(GbmPageReader *reader, BlockNumber block)
+gbm_page_reader_read(GbmPageReader *reader)
 {
-	Buffer buffer =
-		ReadBufferExtended(reader->heap, MAIN_FORKNUM, block, RBM_NORMAL, reader->strategy);
+	Buffer buffer = gbm_block_stream_read(&reader->blocks);
+	BlockNumber block = BufferGetBlockNumber(buffer);
 	bool is_live[MaxHeapTuplesPerPage] = {0};
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -245,7 +326,10 @@ gbm_page_reader_read(GbmPageReader *reader, BlockNumber block)
 
 	UnlockReleaseBuffer(buffer);
 	if (!is_certain)
+	{
+		gbm_block_stream_stop(&reader->blocks);
 		return NULL;
+	}
 	deform_tuples(reader);
 	return reader->batch;
 }

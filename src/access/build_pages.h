@@ -14,10 +14,13 @@ typedef struct GbmPageReader GbmPageReader;
 extern GbmPageReader *gbm_page_reader_begin(Relation heap, Relation index, const IndexInfo *info);
 extern void gbm_page_reader_end(GbmPageReader *reader);
 
+/* Chooses the blocks that the next reads take in turn. */
+extern void gbm_page_reader_seek(GbmPageReader *reader, BlockNumber first, BlockNumber end);
+
 /*
- * Returns the rows that PostgreSQL's scan for a build would give for this block, in order of TID.
- * They last until the next call.  NULL if the block must be left to that scan.
+ * Returns the rows that PostgreSQL's scan for a build would give for the next block, in order of
+ * TID.  They last until the next call.  NULL if the block must be left to that scan.
  */
-extern const GbmRowBatch *gbm_page_reader_read(GbmPageReader *reader, BlockNumber block);
+extern const GbmRowBatch *gbm_page_reader_read(GbmPageReader *reader);
 
 #endif

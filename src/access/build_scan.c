@@ -17,6 +17,7 @@
 #include "segment/build/budget.h"
 #include "segment/build/builder.h"
 #include "segment/tid.h"
+#include "service/client/link.h"
 #include "storage/bufmgr.h"
 #include "storage/test_point.h"
 
@@ -152,11 +153,12 @@ take_row(Relation index pg_attribute_unused(), ItemPointer pointer, Datum *value
 static BlockNumber
 scan_by_pages(Scanner *scanner, BlockNumber block, BlockNumber end)
 {
+	gbm_page_reader_seek(scanner->pages, block, end);
 	for (; block < end; block++)
 	{
 		CHECK_FOR_INTERRUPTS();
 
-		const GbmRowBatch *batch = gbm_page_reader_read(scanner->pages, block);
+		const GbmRowBatch *batch = gbm_page_reader_read(scanner->pages);
 
 		if (batch == NULL)
 			break;
@@ -194,6 +196,25 @@ range_start(const GbmBuildPlan *plan, uint32 range)
 	return (BlockNumber) ((uint64) plan->nblocks * range / plan->nranges);
 }
 
+static void
+scan_ranges(Scanner *scanner)
+{
+	GbmBuildPlan *plan = scanner->plan;
+	uint32 range;
+
+	gbm_link_keep_pool(true);
+	PG_TRY();
+	{
+		while ((range = pg_atomic_fetch_add_u32(&plan->next_range, 1)) < plan->nranges)
+			scan_range(scanner, range_start(plan, range), range_start(plan, range + 1));
+	}
+	PG_FINALLY();
+	{
+		gbm_link_keep_pool(false);
+	}
+	PG_END_TRY();
+}
+
 GbmBuildOutput
 gbm_build_scan(Relation heap, Relation index, IndexInfo *info, GbmBuildPlan *plan)
 {
@@ -206,11 +227,9 @@ gbm_build_scan(Relation heap, Relation index, IndexInfo *info, GbmBuildPlan *pla
 			gbm_builder_begin(index, plan->memory_bytes, GBM_FALLBACK_AS_SET, report_cut, plan),
 		.pages = gbm_page_reader_begin(heap, index, info),
 	};
-	uint32 range;
 
 	gbm_build_report(plan, GBM_PHASE_SCANNING);
-	while ((range = pg_atomic_fetch_add_u32(&plan->next_range, 1)) < plan->nranges)
-		scan_range(&scanner, range_start(plan, range), range_start(plan, range + 1));
+	scan_ranges(&scanner);
 	if (scanner.pages)
 		gbm_page_reader_end(scanner.pages);
 	return (GbmBuildOutput){gbm_builder_finish(scanner.builder), scanner.heap_rows};

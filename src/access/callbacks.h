@@ -19,6 +19,7 @@ extern void gbm_cost_estimate(struct PlannerInfo *root, struct IndexPath *path, 
 /* insert.c */
 extern bool gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relation heap,
                        IndexUniqueCheck check_unique, bool unchanged, struct IndexInfo *info);
+extern void gbm_insert_cleanup(Relation index, struct IndexInfo *info);
 
 /* vacuum.c */
 extern IndexBulkDeleteResult *gbm_vacuum_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,

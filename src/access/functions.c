@@ -185,7 +185,7 @@ prewarm_segment(Prewarm *prewarm, const GbmKeyType *types, const GbmSegment *seg
 
 		offer(prewarm, &stored->bitmaps, gbm_segment_bitmaps_info(segment, column));
 
-		/* Engines read a dictionary only to sum through it. */
+		/* A dictionary of strings may be huge, so it waits for a query that reads it. */
 		if (gbm_column_has_keys(&types[column], stored) && !types[column].is_array &&
 		    stored->dictionary.nbytes > 0)
 			offer(prewarm, &stored->dictionary, gbm_segment_keys_info(segment, column));

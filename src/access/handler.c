@@ -8,6 +8,7 @@
 
 #include "access/build_scan.h"
 #include "access/callbacks.h"
+#include "access/held_rows.h"
 #include "access/scan.h"
 #include "advice/hook.h"
 #include "aggregate/hook.h"
@@ -33,6 +34,7 @@ _PG_init(void)
 	gbm_derived_init();
 	gbm_service_define_settings();
 	gbm_verdicts_init();
+	gbm_held_rows_init();
 	gbm_scan_init();
 	gbm_join_init();
 	gbm_aggregate_init();
@@ -63,6 +65,7 @@ gpubitmap_handler(FunctionCallInfo fcinfo pg_attribute_unused())
 	routine->ambuildempty = gbm_build_empty;
 	routine->ambuildphasename = gbm_build_phase_name;
 	routine->aminsert = gbm_insert;
+	gbm_declare_insert_cleanup(routine, gbm_insert_cleanup);
 	routine->ambulkdelete = gbm_vacuum_delete;
 	routine->amvacuumcleanup = gbm_vacuum_cleanup;
 	routine->amcostestimate = gbm_cost_estimate;

@@ -1,20 +1,17 @@
 /*
  * insert.c
- *	  Adds one row to the pending list.
+ *	  Encodes a new row, and adds it to the pending list or holds it for later.
  */
 #include "postgres.h"
 
 #include "access/callbacks.h"
+#include "access/held_rows.h"
 #include "nodes/execnodes.h"
 #include "segment/key.h"
 #include "segment/maintain/on_insert.h"
 #include "segment/pending_row.h"
 #include "segment/tid.h"
-#include "storage/pending.h"
 #include "utils/memutils.h"
-
-/* A statement that has added this much is taken for a bulk load. */
-#define BULK_BYTES (UINT64CONST(4) << 20)
 
 /* A statement may insert into thousands of partitions, so it keeps no larger buffer for each. */
 #define MAX_KEPT_ROW_BYTES BLCKSZ
@@ -24,8 +21,8 @@ typedef struct Inserter
 {
 	MemoryContext row_context; /* emptied after each row */
 	StringInfoData row;
-	GbmTail tail;
-	uint64 added_bytes;
+	GbmInsertState state;
+	GbmHeldRows *held; /* or NULL */
 } Inserter;
 
 static void
@@ -47,20 +44,8 @@ begin_statement(Relation index, const IndexInfo *info)
 	inserter->row_context =
 		AllocSetContextCreate(info->ii_Context, "gpubitmap insert", ALLOCSET_DEFAULT_SIZES);
 	make_row_buffer(inserter);
+	inserter->held = gbm_held_rows_begin(index);
 	return inserter;
-}
-
-static void
-add_row(Relation index, Inserter *inserter)
-{
-	const StringInfoData *row = &inserter->row;
-
-	inserter->added_bytes += row->len;
-	if (gbm_pending_try_tail(index, &inserter->tail, row->data, row->len))
-		return;
-	gbm_reclaim_on_insert(index);
-	if (gbm_pending_append(index, row->data, row->len))
-		gbm_maintain_on_insert(index, inserter->added_bytes > BULK_BYTES);
 }
 
 bool
@@ -75,7 +60,10 @@ gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid,
 	MemoryContext caller = MemoryContextSwitchTo(inserter->row_context);
 
 	gbm_pending_row_encode(index, gbm_tid_from_pointer(tid), values, isnull, &inserter->row);
-	add_row(index, inserter);
+	if (inserter->held != NULL)
+		gbm_held_rows_add(inserter->held, &inserter->row);
+	else
+		gbm_insert_pending_rows(index, &inserter->state, &inserter->row);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(inserter->row_context);
 	if (inserter->row.maxlen > MAX_KEPT_ROW_BYTES)
@@ -84,4 +72,15 @@ gbm_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid,
 		make_row_buffer(inserter);
 	}
 	return false;
+}
+
+void
+gbm_insert_cleanup(Relation index pg_attribute_unused(), IndexInfo *info)
+{
+	Inserter *inserter = info->ii_AmCache;
+
+	if (inserter == NULL || inserter->held == NULL)
+		return;
+	gbm_held_rows_end(inserter->held);
+	inserter->held = NULL;
 }

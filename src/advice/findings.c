@@ -18,7 +18,8 @@
 #include "scan/explain.h"
 #include "scan/planned_index.h"
 
-/* A table of the query that has a gpubitmap index, on some partition at least. */
+/* A table of the query or of a UNION ALL in it, with a gpubitmap index on some partition at least.
+ */
 typedef struct Table
 {
 	PlannerInfo *root;
@@ -101,22 +102,51 @@ index_with_column(const GbmReason *reason)
 	return found;
 }
 
+/* Goes up from a partition to its table, but not from a branch to its UNION ALL. */
+static const RelOptInfo *
+whole_table(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	while (root->append_rel_array != NULL && root->append_rel_array[rel->relid] != NULL &&
+	       OidIsValid(root->append_rel_array[rel->relid]->parent_reloid))
+		rel = root->simple_rel_array[root->append_rel_array[rel->relid]->parent_relid];
+	return rel;
+}
+
 static bool
 is_about(const GbmReason *reason, const Table *table)
 {
 	return reason->root == table->root && OidIsValid(reason->table) &&
-	       (reason->rel == table->rel ||
-	        bms_equal(reason->rel->top_parent_relids, table->rel->relids));
+	       whole_table(reason->root, reason->rel) == table->rel;
 }
 
-/* Columns are to blame for being split only if no index was declined for something else. */
+static bool
+has_aggregate_reason(const Doctor *doctor, const Table *table, GbmReasonCode code)
+{
+	ListCell *cell;
+
+	foreach (cell, doctor->reasons)
+	{
+		const GbmReason *reason = lfirst(cell);
+
+		if (reason->code == code && reason->is_of_aggregate && is_about(reason, table))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Columns are to blame for being split only if no index was declined for something else.  Memory is
+ * not to blame if a path was made all the same, as a tally's is, nor for a segment that cannot be
+ * counted by element, which passes for one with too many groups.
+ */
 static bool
 explain_aggregate(Doctor *doctor, const Table *table)
 {
 	const GbmReason *split = NULL;
 	Oid other_index = InvalidOid;
 	bool has_other = false;
-	bool has_repeats = false;
+	bool has_memory = has_aggregate_reason(doctor, table, GBM_REASON_NOT_CHEAPER) ||
+	                  has_aggregate_reason(doctor, table, GBM_REASON_REPEATED_ELEMENTS);
 	ListCell *cell;
 
 	foreach (cell, doctor->reasons)
@@ -124,12 +154,8 @@ explain_aggregate(Doctor *doctor, const Table *table)
 		const GbmReason *reason = lfirst(cell);
 
 		CHECK_FOR_INTERRUPTS();
-		if (!reason->is_of_aggregate || !is_about(reason, table))
-			continue;
-
-		/* A segment that cannot be counted by element also passes for one with too many groups. */
-		has_repeats |= reason->code == GBM_REASON_REPEATED_ELEMENTS;
-		if (has_repeats && reason->code == GBM_REASON_TOO_MANY_GROUPS)
+		if (!reason->is_of_aggregate || !is_about(reason, table) ||
+		    (has_memory && reason->code == GBM_REASON_TOO_MANY_GROUPS))
 			continue;
 
 		const IndexOptInfo *other = index_with_column(reason);
@@ -160,9 +186,12 @@ is_of_join(GbmReasonCode code)
 	       code == GBM_REASON_LARGE_DIMENSION;
 }
 
+/* Does a reason hold although the aggregate is served?  That of an unserved partition does. */
 static bool
-is_of_unserved_partition(const Doctor *doctor, const GbmReason *reason)
+outlasts_aggregate(const Doctor *doctor, const GbmReason *reason)
 {
+	if (reason->code == GBM_REASON_ALL_GROUPS)
+		return true;
 	return reason->is_of_aggregate && IS_OTHER_REL(reason->rel) &&
 	       (gbm_use_of(doctor->uses, reason->root, list_make1((void *) reason->rel)) &
 	        GBM_USE_READ_OTHERWISE);
@@ -198,7 +227,7 @@ explain_scan(Doctor *doctor, const Table *table, bool is_aggregated)
 
 		CHECK_FOR_INTERRUPTS();
 		if (!is_about(reason, table) ||
-		    (is_aggregated ? !is_of_unserved_partition(doctor, reason)
+		    (is_aggregated ? !outlasts_aggregate(doctor, reason)
 		                   : reason->is_of_aggregate || !still_holds(reason, table->uses)))
 			continue;
 		has_join_reason |= is_of_join(reason->code);
@@ -232,6 +261,8 @@ why_not_joined(const Table *table)
 		return GBM_REASON_SWITCHED_OFF;
 	if (root->rowMarks != NIL || (command != CMD_SELECT && command != CMD_INSERT))
 		return GBM_REASON_LOCKS_ROWS;
+	if (IS_OTHER_REL(table->rel))
+		return GBM_REASON_OVER_UNION;
 	foreach (cell, root->join_rel_list)
 	{
 		const GbmStar *star = gbm_star_of(root, lfirst(cell));
@@ -266,8 +297,10 @@ explain_silence(Doctor *doctor, const Table *table, GbmWork work)
 		code = is_off("gpubitmap.enable_scan") ? GBM_REASON_SWITCHED_OFF : code;
 	else if (is_off("gpubitmap.enable_aggregate") || (is_join && is_off("gpubitmap.enable_join")))
 		code = GBM_REASON_SWITCHED_OFF;
-	else if (!has_aggregate(table->root) || table->rel->rtekind != RTE_RELATION)
+	else if (!has_aggregate(table->root))
 		code = GBM_REASON_OVER_SUBQUERY;
+	else if (IS_OTHER_REL(table->rel))
+		code = GBM_REASON_OVER_UNION;
 	else if (is_join && why_not_joined(table) == GBM_REASON_NOT_A_STAR)
 		code = GBM_REASON_NOT_A_STAR;
 	add_own_finding(doctor, table, work, code);
@@ -315,7 +348,8 @@ explain_order(Doctor *doctor, const Table *table)
 	Node *key = clauses ? get_sortgroupclause_expr(linitial(clauses), root->processed_tlist) : NULL;
 
 	if (has_aggregate(root) || !(table->uses & GBM_USE_SORTED_OTHERWISE) ||
-	    !bms_equal(pull_varnos(root, key), table->rel->relids))
+	    !bms_equal(pull_varnos(root, key),
+	               IS_OTHER_REL(table->rel) ? table->rel->top_parent_relids : table->rel->relids))
 		return;
 	if (is_off("gpubitmap.enable_scan") || is_off("gpubitmap.enable_order"))
 		add_own_finding(doctor, table, GBM_WORK_ORDER, GBM_REASON_SWITCHED_OFF);
@@ -330,15 +364,19 @@ explain_order(Doctor *doctor, const Table *table)
 static List *
 indexed_tables(Doctor *doctor, PlannerInfo *root)
 {
-	List *rels = gbm_level_tables(root);
 	List *tables = NIL;
-	ListCell *cell;
 	ListCell *each;
 
-	foreach (cell, rels)
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
 	{
-		List *leaves = gbm_leaves(root, lfirst(cell));
-		Table table = {root, lfirst(cell), .uses = gbm_use_of(doctor->uses, root, leaves)};
+		RelOptInfo *rel = root->simple_rel_array[relid];
+
+		if (rel == NULL || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION ||
+		    whole_table(root, rel) != rel || IS_DUMMY_REL(rel))
+			continue;
+
+		List *leaves = gbm_leaves(root, rel);
+		Table table = {root, rel, .uses = gbm_use_of(doctor->uses, root, leaves)};
 
 		foreach (each, leaves)
 		{

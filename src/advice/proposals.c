@@ -243,7 +243,7 @@ gpu_limit_bytes(const Proposer *proposer)
 
 	Datum sum = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &has_no_card);
 
-	gbm_service_settings(&settings);
+	gbm_service_settings(GBM_GPU_SERVICE, &settings);
 
 	double bytes =
 		has_no_card ? (double) settings.limit_bytes * settings.ncards : DatumGetFloat8(sum);

@@ -43,6 +43,7 @@ static const Spelling spellings[] = {
      "a document is served by @>, and by a comparison of a field such as c ->> 'key'"},
 	{{F_AGE_TIMESTAMPTZ, F_AGE_TIMESTAMP, F_AGE_TIMESTAMPTZ_TIMESTAMPTZ, F_AGE_TIMESTAMP_TIMESTAMP},
      "subtract the times, or compare the column with now() - interval '...'"},
+	{{F_REGEXP_LIKE_TEXT_TEXT, F_REGEXP_LIKE_TEXT_TEXT_TEXT}, "write ~ or ~*"},
 	{{F_TO_CHAR_TIMESTAMPTZ_TEXT, F_TO_CHAR_TIMESTAMP_TEXT},
      "to_char is served with a literal format that shows no seconds"},
 	{{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, F_DATE_TRUNC_TEXT_TIMESTAMP,
@@ -148,6 +149,19 @@ remedy_for_cost(const GbmReason *reason)
 }
 
 static const char *
+remedy_for_limit(const Query *query)
+{
+	if (query->limitCount == NULL)
+		return "put ORDER BY and LIMIT into the subquery that groups";
+	if (query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL)
+		return "pick them in a subquery that has no window, DISTINCT or set-returning function";
+	if (query->groupingSets != NIL)
+		return "give each grouping set a query of its own";
+	return "sort first by a bare count, sum, avg, min or max of numbers or times, and in HAVING "
+		   "compare only those with constants";
+}
+
+static const char *
 remedy_for(const GbmFinding *finding)
 {
 	const GbmReason *reason = &finding->reason;
@@ -165,8 +179,11 @@ remedy_for(const GbmFinding *finding)
 		case GBM_REASON_NOT_COMPUTABLE:
 			return "round the stored values to at most 18 digits";
 		case GBM_REASON_TOO_MANY_GROUPS:
-
 			return "raise work_mem, or ask for fewer of them";
+		case GBM_REASON_LISTED_VALUES:
+			return "compute it in a query of its own, for the groups that matter";
+		case GBM_REASON_ALL_GROUPS:
+			return remedy_for_limit(reason->root->parse);
 		case GBM_REASON_REPEATED_ELEMENTS:
 			return "store them without repeats, and have their cardinality() in the index too";
 		case GBM_REASON_NOT_GROUPED:
@@ -180,6 +197,10 @@ remedy_for(const GbmFinding *finding)
 			           : NULL;
 		case GBM_REASON_OVER_SUBQUERY:
 			return "aggregate inside the subquery";
+		case GBM_REASON_OVER_UNION:
+			return finding->work == GBM_WORK_JOIN ? "join in each branch"
+			                                      : "aggregate in each branch";
+		case GBM_REASON_UNTALLIED_KEY:
 		case GBM_REASON_SEVERAL_COLUMNS:
 		case GBM_REASON_UNSERVED_OPERATION:
 		case GBM_REASON_LONG_SWEEP:
@@ -220,6 +241,8 @@ name_subject(const GbmFinding *finding)
 	                                    [GBM_WORK_ORDER] = "the order"};
 	GbmReasonCode code = finding->reason.code;
 
+	if (code == GBM_REASON_ALL_GROUPS)
+		return "the LIMIT";
 	if (finding->subject_text == NULL || code == GBM_REASON_SPLIT_COLUMNS ||
 	    code == GBM_REASON_COLUMN_NOT_INDEXED || code == GBM_REASON_NOT_GROUPED)
 		return works[finding->work];

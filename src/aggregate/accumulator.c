@@ -157,7 +157,7 @@ const GbmAccumulatorType gbm_accumulator_types[] = {
                               .plan = plan_first,
                               .of_cell = first_of_cell,
                               .of_row = first_of_row},
-	[GBM_ACCUMULATE_DISTINCT] = {.asks = GBM_ASKS_AXIS},
+	[GBM_ACCUMULATE_DISTINCT] = {.asks = GBM_ASKS_AXIS, .combine = add_counts},
 	[GBM_ACCUMULATE_VALUES] = {.asks = GBM_ASKS_AXIS},
 };
 

@@ -85,6 +85,26 @@ typedef struct GbmAggregateOutput
 	uint8 keys[GBM_MAX_KEYS];
 } GbmAggregateOutput;
 
+/* A clause of HAVING that compares an output with a constant. */
+typedef struct GbmGroupCondition
+{
+	int output;
+	int strategy; /* btree's */
+	Oid bound_type;
+} GbmGroupCondition;
+
+/* See shortlist.h.  Its expressions are each condition's bound, and then LIMIT's and OFFSET's. */
+typedef struct GbmShortlist
+{
+	int nconditions;
+	GbmGroupCondition conditions[GBM_MAX_SCORES - 1];
+
+	bool has_limit;
+	int ranked; /* the output that ORDER BY has first */
+	bool is_descending;
+	bool nulls_first;
+} GbmShortlist;
+
 typedef enum GbmAggregateStage
 {
 	GBM_STAGE_WHOLE,
@@ -101,7 +121,10 @@ typedef struct GbmAggregation
 	int naccumulators;
 	int noutputs;
 	GbmSortedInput keys[GBM_MAX_KEYS];
+	int leaders[GBM_MAX_KEYS]; /* for each key, a unique column of its table among them; or -1 */
 	uint32 sets[GBM_MAX_SETS]; /* a bit for each key */
+	bool is_tallied;           /* engines are to merge the groups (tallies.h) */
+	GbmShortlist shortlist;
 	GbmAccumulator *accumulators;
 	GbmAggregateOutput *outputs; /* the keys come first */
 } GbmAggregation;

@@ -15,6 +15,7 @@
 #include "aggregate/accumulator.h"
 #include "aggregate/axis.h"
 #include "query/bind/constants.h"
+#include "query/bind/lookup.h"
 
 typedef struct Splitter
 {
@@ -96,7 +97,7 @@ match_axis(const GbmScope *driver, Node *expr, GbmAxisSource *source)
 {
 	Splitter splitter = {driver, source};
 
-	*source = (GbmAxisSource){.is_grouped = true};
+	*source = (GbmAxisSource){.is_grouped = true, .whole = expr};
 	expr = split(expr, &splitter);
 	source->expr = IsA(expr, Var) ? NULL : expr;
 	return !splitter.has_failed;
@@ -150,6 +151,12 @@ can_drop_guard(const GbmAggregation *aggregation, int input)
 	return true;
 }
 
+static bool
+is_joined_column(const GbmAxisSource *source)
+{
+	return source->nparts == 1 && source->expr == NULL && source->parts[0]->joined != NULL;
+}
+
 Node *
 gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggregation, List *inputs,
                GbmAxisSource *sources)
@@ -164,6 +171,15 @@ gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggregation, List *
 		        ? !match_elements(driver, aggregation, expr, &sources[input])
 		        : !match_axis(driver, expr, &sources[input]))
 			return expr;
+	}
+	for (int key = 0; key < aggregation->nkeys; key++)
+	{
+		GbmAxisSource *source = &sources[aggregation->keys[key].input];
+		int leader = aggregation->leaders[key];
+
+		if (leader >= 0 && is_joined_column(source) &&
+		    is_joined_column(&sources[aggregation->keys[leader].input]))
+			source->leader = &sources[aggregation->keys[leader].input];
 	}
 	for (int i = 0; i < aggregation->naccumulators; i++)
 	{
@@ -203,6 +219,27 @@ gbm_axis_bind(GbmAxisSource *source, const GbmScope *driver, ExprContext *econte
 	get_typlenbyval(exprType(source->expr), &source->typlen, &source->typbyval);
 }
 
+/* The columns of a dimension that has several are each chained to its classes, in their order. */
+void
+gbm_axis_follow(GbmAxisSource *source)
+{
+	if (source->leader == NULL)
+		return;
+
+	const GbmJoinedColumn *own = source->parts[0]->joined;
+	const GbmLookup *leading = source->leader->parts[0]->joined->codes;
+	NullableDatum *values = palloc((leading->ncodes + 1) * sizeof(NullableDatum));
+
+	Assert(leading->kind == GBM_LOOKUP_CHAINED && leading->nentries == own->codes->nentries);
+	if (leading->ncodes != leading->nentries)
+		return;
+	for (uint32 i = 0; i < leading->nentries; i++)
+		values[leading->entries[i].code] = own->values[own->codes->entries[i].code];
+	values[leading->ncodes] = (NullableDatum){.isnull = true};
+	source->by_leader = values;
+	source->nparts = 0;
+}
+
 void
 gbm_axis_forget_segments(GbmAxisSource *source)
 {
@@ -210,6 +247,8 @@ gbm_axis_forget_segments(GbmAxisSource *source)
 	{
 		source->parts[i]->times.recent.count = 0;
 		source->parts[i]->recent_folding = NULL;
+		source->parts[i]->recent_dictionary = NULL;
+		source->parts[i]->recent_buckets = NULL;
 	}
 }
 

@@ -15,8 +15,17 @@
 typedef struct GbmAxisSource
 {
 	bool is_grouped; /* false for an input that is no axis, which has nothing else */
-	int nparts;      /* none for a constant */
+	bool is_plain; /* a tally takes its values as they are (tally_values.h), so it has no buckets */
+	Node *whole;   /* what it was matched from */
+	int nparts;    /* none for a constant */
 	GbmAxisPart *parts[GBM_MAX_PARTS];
+
+	/*
+	 * Of a joined column: another key, which is unique in the same dimension; or NULL.  Once the
+	 * column follows that, it has no parts, and a value for each of the leader's buckets.
+	 */
+	const struct GbmAxisSource *leader;
+	NullableDatum *by_leader;
 
 	double npercentiles; /* for each group, if its one part can have a focus (focus.h); else 0 */
 
@@ -49,6 +58,9 @@ extern Node *gbm_axes_match(const GbmScope *driver, const GbmAggregation *aggreg
 
 /* Makes a matched source ready for execution, in CurrentMemoryContext. */
 extern void gbm_axis_bind(GbmAxisSource *source, const GbmScope *driver, ExprContext *econtext);
+
+/* Has a source follow its leader, if it has one and the dimension's rows bear that out. */
+extern void gbm_axis_follow(GbmAxisSource *source);
 
 /* Segments share what was found for earlier ones.  Call this when the memory of that has gone. */
 extern void gbm_axis_forget_segments(GbmAxisSource *source);

@@ -43,6 +43,7 @@ gbm_axis_part_match(const GbmScope *driver, Node *expr)
 	{
 		part.kind = GBM_AXIS_TIME_FIELD;
 		part.times.bucket = field.bucket;
+		part.times.bucket->label_period = field.period;
 		part.nfield_values = field.nvalues;
 	}
 	else if ((part.bin = gbm_bin_match(driver, expr)) != NULL)
@@ -157,6 +158,46 @@ cut_times(GbmAxisPart *source, GbmKeyDictionary *dictionary, const GbmFilter *fi
 	return true;
 }
 
+static void
+cut_by_focus(GbmAxisPart *source, GbmKeyDictionary *dictionary, uint32 max_cells,
+             GbmSegmentPart *part)
+{
+	GbmFocusCut cut =
+		gbm_focus_cut(source->focus, gbm_scope_type(dictionary->reader->scope, source->ref),
+	                  dictionary, source->recent_buckets, max_cells);
+
+	part->numbered = source->recent_buckets = cut.buckets;
+	part->has_pieces = cut.starts != NULL;
+	if (part->has_pieces)
+		part->pieces = (GbmCodePieces){.count = cut.buckets->count, .starts = cut.starts};
+}
+
+/* A column with few values tends to have them all in each large segment, and so the same codes. */
+static const char *
+share_dictionary(GbmAxisPart *source, GbmReader *reader, const GbmSegmentColumn *column)
+{
+	const GbmView *view = reader->views[0];
+	Size nbytes = column->dictionary.nbytes;
+
+	if (view->nsegments == 1 || nbytes == 0 || nbytes > READ_AHEAD_BYTES ||
+	    gbm_column_is_scaled(column))
+		return NULL;
+
+	char *bytes = palloc(nbytes);
+
+	if (!gbm_reader_check(reader, view,
+	                      gbm_blob_read(view->index, &column->dictionary, 0, nbytes, bytes)))
+		return NULL;
+	if (source->recent_dictionary != NULL && nbytes == source->recent_dictionary_bytes &&
+	    memcmp(bytes, source->recent_dictionary, nbytes) == 0)
+	{
+		pfree(bytes);
+		return source->recent_dictionary;
+	}
+	source->recent_dictionary_bytes = nbytes;
+	return source->recent_dictionary = bytes;
+}
+
 bool
 gbm_axis_part_next_elements(GbmSegmentPart *part, const GbmReader *reader)
 {
@@ -188,8 +229,9 @@ gbm_axis_part_prepare(GbmAxisPart *source, GbmReader *reader, int segment, const
 	if (source->times.bucket != NULL)
 		part->has_pieces = cut_times(source, &dictionary, filter, max_pieces, part);
 	else if (source->focus != NULL)
-		part->has_pieces = gbm_focus_cut(source->focus, gbm_scope_type(reader->scope, source->ref),
-		                                 &dictionary, &part->pieces);
+		cut_by_focus(source, &dictionary, max_buckets, part);
+	else if (source->kind == GBM_AXIS_COLUMN)
+		part->dictionary = share_dictionary(source, reader, column_of(reader, part));
 	else if (source->bin != NULL && ncodes > FEW_CODES)
 		part->has_pieces = gbm_cut_bins(source->bin, source->function, exprType(source->expr),
 		                                &dictionary, max_pieces, &part->pieces);
@@ -238,6 +280,17 @@ append_bucket_column(const GbmSegmentPart *part, const GbmAxis *pieces, GbmReque
 	return gbm_part_append(&parts->columns, &column, sizeof(column), 1);
 }
 
+static void
+append_edges(const GbmCodePieces *pieces, GbmRequestParts *parts)
+{
+	uint32 count = pieces->count - 1;
+	uint32 first = gbm_part_append(&parts->edges, pieces->starts + 1, sizeof(uint64), count);
+	uint64 *edges = GBM_PART_ITEM(parts->edges, uint64, first);
+
+	for (uint32 i = 0; i < count; i++)
+		edges[i] -= pieces->base;
+}
+
 void
 gbm_axis_part_append(const GbmSegmentPart *part, GbmRequestParts *parts)
 {
@@ -248,9 +301,8 @@ gbm_axis_part_append(const GbmSegmentPart *part, GbmRequestParts *parts)
 	                    part->has_pieces ? GBM_PART_COUNT(parts->edges, uint64) : GBM_NONE,
 	                .nbuckets = part->nbuckets};
 
-	for (uint32 i = 1; part->has_pieces && i < part->pieces.count; i++)
-		gbm_part_append(&parts->edges, &(uint64){part->pieces.starts[i] - part->pieces.base},
-		                sizeof(uint64), 1);
+	if (part->has_pieces && part->pieces.count > 1)
+		append_edges(&part->pieces, parts);
 	if (part->folding != NULL || part->pieces.are_keys)
 	{
 		axis.column = append_bucket_column(part, &axis, parts);
@@ -271,8 +323,10 @@ gbm_axis_parts_agree(const GbmReader *reader, const GbmSegmentPart *a, const Gbm
 {
 	if (a->nbuckets != b->nbuckets || a->source->kind == GBM_AXIS_ELEMENTS)
 		return false;
-	if (a->source->focus != NULL && (a->has_pieces || b->has_pieces))
-		return false;
+	if (a->numbered != NULL || b->numbered != NULL)
+		return a->numbered == b->numbered;
+	if (a->dictionary != NULL)
+		return a->dictionary == b->dictionary;
 	if (a->source->times.bucket != NULL)
 		return time_values(a) == time_values(b);
 	return a->source->joined != NULL || gbm_codes_agree(column_of(reader, a), column_of(reader, b));
@@ -306,7 +360,7 @@ gbm_axis_part_read_ahead(GbmSegmentPart *part, GbmReader *reader)
 	const GbmSegmentColumn *column = column_of(reader, part);
 	const GbmView *view = reader->views[0];
 
-	if (part->has_pieces || part->source->joined != NULL ||
+	if (part->has_pieces || part->numbered != NULL || part->source->joined != NULL ||
 	    part->source->kind == GBM_AXIS_ELEMENTS || column->dictionary.nbytes == 0 ||
 	    column->dictionary.nbytes > READ_AHEAD_BYTES)
 		return;
@@ -340,8 +394,9 @@ gbm_axis_part_value(const GbmSegmentPart *part, GbmReader *reader, uint64 bucket
 			report_unknown_code(reader);
 		return time_values(part)[bucket];
 	}
-	if (part->source->focus != NULL && part->has_pieces)
-		return part->pieces.values[bucket];
+	if (part->numbered != NULL)
+		return (NullableDatum){gbm_key_to_datum(gbm_scope_type(reader->scope, part->source->ref),
+		                                        part->numbered->keys[bucket])};
 	if (part->stored != NULL)
 		return (NullableDatum){part->stored[bucket]};
 	result.value =

@@ -46,7 +46,11 @@ typedef struct GbmAxisPart
 	GbmBin *bin;
 	GbmFunction *function; /* computes the bin */
 
-	GbmFocus *focus;    /* cuts a column into pieces, or NULL */
+	const char *recent_dictionary; /* the latest that was small enough to compare, or NULL */
+	Size recent_dictionary_bytes;
+
+	GbmFocus *focus; /* cuts a column into pieces, or NULL */
+	const GbmNumbering *recent_buckets;
 	bool minds_repeats; /* of an element in one row, as a count does and a maximum does not */
 } GbmAxisPart;
 
@@ -61,6 +65,9 @@ typedef struct GbmSegmentPart
 	bool has_pieces; /* else each code is a bucket */
 	GbmCodePieces pieces;
 	const GbmFolding *folding; /* or NULL, if each piece is a bucket */
+
+	const GbmNumbering *numbered; /* the buckets, if a focus has numbered them */
+	const char *dictionary; /* the same copy for neighbouring segments with equal ones; or NULL */
 
 	const Datum *stored; /* the column's values, if they have been read ahead */
 } GbmSegmentPart;

@@ -240,11 +240,11 @@ gbm_count_buckets(const GbmPushdown *pushdown, const GbmView *view, const GbmAxi
 {
 	GbmBucketCounts counts = {.by_segment = palloc(view->nsegments * sizeof(GbmSegmentBuckets))};
 	double in_table = 1;
-	bool is_coarse = axis->nparts == 0;
+	bool is_coarse = axis->nparts == 0 || axis->leader != NULL;
 
 	for (int i = 0; i < view->nsegments; i++)
 		counts.by_segment[i] = (GbmSegmentBuckets){1, 1};
-	for (int p = 0; p < axis->nparts; p++)
+	for (int p = 0; p < axis->nparts && axis->leader == NULL; p++)
 	{
 		const GbmAxisPart *part = axis->parts[p];
 		double *by_segment = palloc0(view->nsegments * sizeof(double));

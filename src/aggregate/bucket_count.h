@@ -23,6 +23,8 @@ typedef struct GbmBucketCounts
 
 	/* 0 for an expression of whole columns, which the planner's statistics describe. */
 	double in_table;
+
+	bool has_rounds; /* a focus cuts it, and arrays count its values (value_counts.h) */
 } GbmBucketCounts;
 
 extern GbmBucketCounts gbm_count_buckets(const GbmPushdown *pushdown, const GbmView *view,

@@ -70,6 +70,28 @@ keys_are_equal(const GbmGroupKey *a, const GbmGroupKey *b)
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
+static int
+compare_keys(const GbmGroupKey *a, const GbmGroupKey *b)
+{
+	int order = 0;
+
+	for (int i = 0; i < a->grouping->naxes && order == 0; i++)
+		order =
+			ApplySortComparator(a->values[i].value, a->values[i].isnull, b->values[i].value,
+		                        b->values[i].isnull, (SortSupport) &a->grouping->orders[i]->sort);
+	return order;
+}
+
+typedef GbmGroup *GroupPointer;
+
+#define ST_SORT sort_groups
+#define ST_ELEMENT_TYPE GroupPointer
+#define ST_COMPARE(a, b) compare_keys(&(*(a))->key, &(*(b))->key)
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
 void
 gbm_combiner_init(GbmCombiner *combiner, int nstates)
 {
@@ -78,6 +100,15 @@ gbm_combiner_init(GbmCombiner *combiner, int nstates)
 	                          ALLOCSET_DEFAULT_INITSIZE, 64 * (Size) 1024);
 	combiner->nstates = nstates;
 	combiner->table = NULL;
+	combiner->first = NULL;
+}
+
+static void
+link_group(GbmCombiner *combiner, GbmGroup *group)
+{
+	group->next = NULL;
+	*combiner->end = group;
+	combiner->end = &group->next;
 }
 
 GbmGroup *
@@ -86,7 +117,10 @@ gbm_combiner_find(GbmCombiner *combiner, const GbmGroupKey *key)
 	bool found;
 
 	if (combiner->table == NULL)
+	{
 		combiner->table = group_table_create(combiner->context, 32, NULL);
+		combiner->end = &combiner->first;
+	}
 
 	Entry *entry = group_table_insert(combiner->table, key, &found);
 
@@ -108,25 +142,39 @@ gbm_combiner_find(GbmCombiner *combiner, const GbmGroupKey *key)
 				gbm_order_copy(key->grouping->orders[i], value->value, combiner->context);
 	}
 	entry->key = &group->key;
+	link_group(combiner, group);
 	return group;
+}
+
+void
+gbm_combiner_sort(GbmCombiner *combiner)
+{
+	if (combiner->first == NULL)
+		return;
+
+	GbmGroup **groups =
+		MemoryContextAllocHuge(combiner->context, combiner->table->members * sizeof(GroupPointer));
+	size_t count = 0;
+
+	for (GbmGroup *group = combiner->first; group != NULL; group = group->next)
+		groups[count++] = group;
+	sort_groups(groups, count);
+	combiner->end = &combiner->first;
+	for (size_t i = 0; i < count; i++)
+		link_group(combiner, groups[i]);
 }
 
 void
 gbm_combiner_drain(GbmCombiner *combiner, void (*callback)(const GbmGroup *group, void *argument),
                    void *argument)
 {
-	if (combiner->table != NULL && callback != NULL)
+	for (const GbmGroup *group = combiner->first; group != NULL && callback != NULL;
+	     group = group->next)
 	{
-		group_table_iterator iterator;
-		const Entry *entry;
-
-		group_table_start_iterate(combiner->table, &iterator);
-		while ((entry = group_table_iterate(combiner->table, &iterator)) != NULL)
-		{
-			CHECK_FOR_INTERRUPTS();
-			callback((const GbmGroup *) entry->key, argument);
-		}
+		CHECK_FOR_INTERRUPTS();
+		callback(group, argument);
 	}
 	combiner->table = NULL;
+	combiner->first = NULL;
 	MemoryContextReset(combiner->context);
 }

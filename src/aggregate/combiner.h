@@ -34,6 +34,7 @@ typedef struct GbmGroupKey
 typedef struct GbmGroup
 {
 	GbmGroupKey key;
+	struct GbmGroup *next;
 	int64 nrows;                            /* in a grouping of distinct values */
 	GbmState states[FLEXIBLE_ARRAY_MEMBER]; /* in any other */
 } GbmGroup;
@@ -43,6 +44,8 @@ typedef struct GbmCombiner
 	MemoryContext context; /* holds the groups and their values */
 	int nstates;
 	struct group_table_hash *table;
+	GbmGroup *first;
+	GbmGroup **end; /* the last group's link */
 } GbmCombiner;
 
 /* The memory that a group takes, but for values that are passed by reference. */
@@ -57,7 +60,13 @@ extern void gbm_combiner_init(GbmCombiner *combiner, int nstates);
 /* Finds the group, or adds it with a copy of the key and empty states. */
 extern GbmGroup *gbm_combiner_find(GbmCombiner *combiner, const GbmGroupKey *key);
 
-/* Empties the table, after passing each group to the callback if there is one. */
+/*
+ * Links the groups, which are of one grouping, in the order of their axes.  Until then they are in
+ * the order in which they were added.  Cells follow their codes, so that is often the same.
+ */
+extern void gbm_combiner_sort(GbmCombiner *combiner);
+
+/* Empties the table, after passing each group in turn to the callback if there is one. */
 extern void gbm_combiner_drain(GbmCombiner *combiner,
                                void (*callback)(const GbmGroup *group, void *argument),
                                void *argument);

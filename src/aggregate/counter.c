@@ -13,6 +13,7 @@
 #include "aggregate/measure_list.h"
 #include "aggregate/pending.h"
 #include "aggregate/stray_search.h"
+#include "aggregate/tallies.h"
 #include "query/bind/bind.h"
 #include "query/request/program.h"
 
@@ -62,6 +63,10 @@ bind_axes(GbmCounter *counter, List *inputs, ExprContext *econtext)
 		if (counter->axes[i].npercentiles > 0)
 			counter->axes[i].parts[0]->focus = gbm_groups_focus(counter->groups, i);
 	}
+	if (counter->groups->tallies != NULL)
+		gbm_tallies_admit(counter->groups->tallies, &driver, counter->axes, econtext);
+	for (int i = 0; i < counter->ninputs && counter->groups->tallies == NULL; i++)
+		gbm_axis_follow(&counter->axes[i]);
 	return true;
 }
 
@@ -84,7 +89,7 @@ bind_accumulator(GbmCounter *counter, List *inputs, int number, ExprContext *eco
 	if (!gbm_asks(accumulator, GBM_ASKS_MEASURE))
 		return true;
 	if (!gbm_measure_match(&driver, accumulator, input_expr(inputs, accumulator->argument.input),
-	                       &counter->measures[number]))
+	                       counter->groups->tallies != NULL, &counter->measures[number]))
 		return false;
 	gbm_measure_bind(&driver, &counter->measures[number], econtext);
 	return true;
@@ -229,7 +234,8 @@ note_strays_of_filters(GbmCounter *counter, int index, int number, GbmStraySearc
 
 /* Returns the most measures that a pass needs, or -1 if all of the segment's rows are strays. */
 static int
-plan_measures(GbmCounter *counter, GbmCountedSegment *segment, bool aligns, GbmStraySearch *search)
+plan_measures(GbmCounter *counter, GbmCountedSegment *segment, GbmMeasureBase base,
+              GbmStraySearch *search)
 {
 	const GbmAggregation *aggregation = counter->groups->aggregation;
 	int most = 0;
@@ -252,7 +258,7 @@ plan_measures(GbmCounter *counter, GbmCountedSegment *segment, bool aligns, GbmS
 		                          strays))
 			return -1;
 		segment->measures[accumulator->leader] = gbm_measure_list_add(
-			segment->measures[accumulator->leader], &segment->readings[i], aligns);
+			segment->measures[accumulator->leader], &segment->readings[i], base);
 		most = Max(most, list_length(segment->measures[accumulator->leader]));
 	}
 	return most;
@@ -296,6 +302,26 @@ append_segment(GbmCounter *counter, List *segments, GbmCountedSegment *segment)
 	return segments;
 }
 
+/* A tally has no cells.  NULL if the segment has too many buckets to label, or only strays. */
+static GbmCountedSegment *
+prepare_for_tally(GbmCounter *counter, int number, GbmStraySearch *search)
+{
+	GbmCountedSegment *segment = palloc0(segment_bytes(counter));
+
+	segment->number = number;
+	for (int i = 0; i < counter->ninputs; i++)
+	{
+		GbmAxisSource *source = &counter->axes[i];
+
+		segment->axes[i].source = source;
+		if (source->is_grouped && !source->is_plain &&
+		    !gbm_axis_prepare(source, counter->reader, number, counter->filter, counter->max_cells,
+		                      &segment->axes[i]))
+			return NULL;
+	}
+	return plan_measures(counter, segment, GBM_COMMON_BASE, search) >= 0 ? segment : NULL;
+}
+
 /*
  * NULL if the segment has too many buckets, too many combinations of them, only strays, or repeated
  * elements that matter.  Else lowers *max_cells to what its measures allow.
@@ -303,6 +329,9 @@ append_segment(GbmCounter *counter, List *segments, GbmCountedSegment *segment)
 static GbmCountedSegment *
 prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 *max_cells)
 {
+	if (counter->groups->tallies != NULL)
+		return prepare_for_tally(counter, number, search);
+
 	GbmCountedSegment *segment = palloc0(segment_bytes(counter));
 	bool may_share = counter->reader->views[0]->nsegments > 1;
 	double ncells = 0;
@@ -320,9 +349,9 @@ prepare_segment(GbmCounter *counter, int number, GbmStraySearch *search, uint32 
 	for (int i = 0; i < counter->groups->ngroupings; i++)
 		ncells = Max(ncells, gbm_grouping_cells(&counter->groups->groupings[i], segment));
 
-	int nmeasures = plan_measures(
-		counter, segment,
-		may_share && ncells >= (counter->reader->scope->njoined > 0 ? 2 : MANY_CELLS), search);
+	bool aligns = may_share && ncells >= (counter->reader->scope->njoined > 0 ? 2 : MANY_CELLS);
+	int nmeasures =
+		plan_measures(counter, segment, aligns ? GBM_ALIGNED_BASE : GBM_OWN_BASE, search);
 
 	Assert(nmeasures <= (int) GBM_MAX_MEASURES);
 	if (nmeasures < 0 || ncells > gbm_max_cells(nmeasures) || hides_repeats(counter, number))
@@ -381,6 +410,9 @@ gbm_counter_absorb(GbmCounter *counter, GbmWindow range, GbmCellRequest *request
 	                           .max_cells = GBM_MAX_CELLS};
 	table->segments = choose_segments(counter, &table->max_cells);
 	gbm_pending_counter_absorb(counter->pending, counter->visibility);
-	gbm_cell_request_add(request, table);
+	if (counter->groups->tallies != NULL)
+		gbm_tallies_add(counter->groups->tallies, table);
+	else
+		gbm_cell_request_add(request, table);
 	return counter->visibility;
 }

@@ -31,6 +31,8 @@ extern GbmCounter *gbm_counter_copy(const GbmCounter *original, GbmCursor *curso
  * Adds rows of the range to the request, and pending ones straight to the groups.  Call it within
  * an attempt of the cursor's reader, with the groups tentative.  The result says which rows it has
  * left to the heap, for gbm_cursor_seek(), and lasts until the next call.
+ *
+ * While the groups have tallies, those take the place of the request, and of being tentative.
  */
 extern const GbmVisibility *gbm_counter_absorb(GbmCounter *counter, GbmWindow range,
                                                GbmCellRequest *request);

@@ -7,7 +7,9 @@
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
+#include "compat.h"
 #include "aggregate/decimal_sum.h"
+#include "internals/numeric_layout.h"
 
 /* Two sums below this can be added. */
 #define HALF_SUM ((int128) 1 << 126)
@@ -78,9 +80,24 @@ numeric_of_int128(int128 number)
 	return add(multiply(numeric_of_int128(number / base), numeric_of_int64(base)), low);
 }
 
+static Datum
+short_numeric(int64 units, int scale)
+{
+	struct varlena *number = palloc(VARHDRSZ + GBM_DECIMAL_IMAGE_BYTES);
+
+	SET_VARSIZE(number,
+	            VARHDRSZ + gbm_decimal_write(units, scale, scale, (uint8 *) VARDATA(number)));
+	return PointerGetDatum(number);
+}
+
 Datum
 gbm_numeric_of(int128 units, int scale, int display_scale)
 {
+	int64 limit = gbm_powers_of_ten[GBM_DECIMAL_DIGITS];
+
+	if (scale == display_scale && scale <= GBM_DECIMAL_DIGITS && units > -limit && units < limit)
+		return short_numeric((int64) units, scale);
+
 	Datum number = numeric_of_int128(units);
 
 	if (scale > 0)

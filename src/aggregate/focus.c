@@ -18,6 +18,9 @@
 /* So it does after a round with more percentiles than this, whose pieces would only multiply. */
 #define MAX_PERCENTILES 8192
 
+/* While no segment has needed pieces, values beyond this many in all get no number. */
+#define MAX_UNFOCUSED_NUMBERS (4 * GBM_FEW_FOCUSED_VALUES)
+
 /* It reaches up to the next piece. */
 typedef struct Piece
 {
@@ -33,12 +36,14 @@ struct GbmFocus
 	GbmKeyType type;
 
 	int round;
-	bool is_blurred; /* this round, a value in the focus has stood for others */
-	uint64 nnoted;   /* this round's percentiles */
-	uint64 min_key;  /* of the segments so far */
+	bool is_blurred;  /* this round, a value in the focus has stood for others */
+	uint64 nnoted;    /* this round's percentiles */
+	uint64 nexpected; /* those of the round before */
+	uint64 min_key;   /* of the segments so far */
 	uint64 max_key;
 	uint32 npieces; /* 0 until a segment has had too many values */
 	Piece *pieces;
+	GbmNumbering numbering;
 };
 
 GbmFocus *
@@ -57,6 +62,7 @@ gbm_focus_reset(GbmFocus *focus)
 {
 	if (focus->pieces != NULL)
 		pfree(focus->pieces);
+	gbm_numbering_reset(&focus->numbering);
 	*focus = (GbmFocus){focus->context, focus->argument_type, .min_key = PG_UINT64_MAX};
 }
 
@@ -75,8 +81,8 @@ key_of_argument(const GbmFocus *focus, Datum value)
 	return gbm_key_from_datum(&focus->type, value);
 }
 
-static Datum
-argument_of_key(const GbmFocus *focus, uint64 key)
+Datum
+gbm_focus_argument(const GbmFocus *focus, uint64 key)
 {
 	Datum value = gbm_key_to_datum(&focus->type, key);
 
@@ -176,12 +182,11 @@ refocus(GbmFocus *focus)
 
 /* The first round cuts up the one piece that has every key. */
 static void
-begin(GbmFocus *focus, const GbmKeyType *type)
+begin(GbmFocus *focus)
 {
-	focus->type = *type;
 	focus->npieces = 1;
 	focus->pieces = MemoryContextAlloc(focus->context, sizeof(Piece));
-	focus->pieces[0] = (Piece){.first_key = type->min_key, .has_percentile = true};
+	focus->pieces[0] = (Piece){.first_key = focus->type.min_key, .has_percentile = true};
 	refocus(focus);
 }
 
@@ -207,52 +212,126 @@ find_starts(const GbmFocus *focus, GbmKeyDictionary *dictionary)
 	return starts;
 }
 
-bool
-gbm_focus_cut(GbmFocus *focus, const GbmKeyType *type, GbmKeyDictionary *dictionary,
-              GbmCodePieces *pieces)
+/* The buckets that a segment needs: ascending keys, and the first code that counts as each. */
+typedef struct Needs
 {
-	const GbmSegmentColumn *column = dictionary->column;
+	uint32 count;
+	uint64 *keys;
+	uint64 *starts;
+} Needs;
 
-	if (column->ncodes <= GBM_FEW_FOCUSED_VALUES || focus->round == MAX_ROUNDS)
-		return false;
+static Needs
+allocate_needs(Size capacity)
+{
+	return (Needs){0, palloc(capacity * sizeof(uint64)), palloc(capacity * sizeof(uint64))};
+}
 
-	/* One partition may index a column, and another its cast, whose keys mean something else. */
-	if (focus->npieces > 0 && type->type != focus->type.type)
-		return false;
-	focus->min_key = Min(focus->min_key, column->min_key);
-	focus->max_key = Max(focus->max_key, column->max_key);
-	if (focus->npieces == 0)
-		begin(focus, type);
+/* Only an expired view or a damaged dictionary gives keys out of order. */
+static void
+add_need(Needs *needs, uint64 key, uint64 code)
+{
+	if (needs->count > 0 && key <= needs->keys[needs->count - 1])
+		return;
+	needs->keys[needs->count] = key;
+	needs->starts[needs->count++] = code;
+}
 
+static void
+add_codes(Needs *needs, GbmKeyDictionary *dictionary, uint64 first, uint64 end)
+{
+	for (uint64 code = first; code < end; code++)
+		add_need(needs, gbm_key_dictionary_get(dictionary, code), code);
+}
+
+/* A further round would make this many pieces at worst, so it would save no cell. */
+static uint64
+few_values(const GbmFocus *focus, uint32 max_cells)
+{
+	uint64 nworst = (uint64) gbm_focus_piece_count((double) focus->nexpected);
+	uint64 nfitting = max_cells / 2 / Max(focus->nexpected, 1);
+
+	return Max(Max(GBM_FEW_FOCUSED_VALUES, focus->npieces), Min(nworst, nfitting));
+}
+
+/* Segments that each have few values may yet have many together. */
+static Needs
+cut_into_pieces(GbmFocus *focus, GbmKeyDictionary *dictionary, uint64 nfew)
+{
 	uint64 *firsts = find_starts(focus, dictionary);
 	uint64 nfocused = 0;
 
 	for (uint32 i = 0; i < focus->npieces; i++)
 		nfocused += focus->pieces[i].is_focused ? firsts[i + 1] - firsts[i] : 0;
+	focus->is_blurred |= nfocused > nfew || focus->numbering.count > 2 * nfew + focus->npieces;
 
-	bool is_sharp = nfocused <= Max(GBM_FEW_FOCUSED_VALUES, focus->npieces);
-	Size capacity = focus->npieces + (is_sharp ? nfocused : 0);
-	uint64 *starts = palloc(capacity * sizeof(uint64));
-	NullableDatum *values = palloc0(capacity * sizeof(NullableDatum));
+	Needs needs = allocate_needs(focus->npieces + (focus->is_blurred ? 0 : nfocused));
 
-	*pieces = (GbmCodePieces){.starts = starts, .values = values};
-	focus->is_blurred |= !is_sharp;
 	for (uint32 i = 0; i < focus->npieces; i++)
 	{
-		bool by_code = is_sharp && focus->pieces[i].is_focused;
-
-		for (uint64 code = firsts[i]; code < firsts[i + 1];
-		     code = by_code ? code + 1 : firsts[i + 1])
-		{
-			uint64 key =
-				by_code ? gbm_key_dictionary_get(dictionary, code) : focus->pieces[i].first_key;
-
-			starts[pieces->count] = code;
-			values[pieces->count++].value = gbm_key_to_datum(type, key);
-		}
+		if (focus->pieces[i].is_focused && !focus->is_blurred)
+			add_codes(&needs, dictionary, firsts[i], firsts[i + 1]);
+		else if (firsts[i] < firsts[i + 1])
+			add_need(&needs, focus->pieces[i].first_key, firsts[i]);
 	}
 	pfree(firsts);
-	return true;
+	return needs;
+}
+
+/* A bucket that the segment does not need starts where the next one does, and so stays empty. */
+static const uint64 *
+starts_of(const GbmNumbering *buckets, const Needs *needs, uint64 ncodes)
+{
+	if (buckets->count == needs->count && needs->count == ncodes)
+		return NULL;
+
+	uint64 *starts = palloc(buckets->count * sizeof(uint64));
+
+	for (uint32 i = 0, next = 0; i < buckets->count; i++)
+	{
+		starts[i] = next < needs->count ? needs->starts[next] : ncodes;
+		next += next < needs->count && needs->keys[next] == buckets->keys[i];
+	}
+	return starts;
+}
+
+GbmFocusCut
+gbm_focus_cut(GbmFocus *focus, const GbmKeyType *type, GbmKeyDictionary *dictionary,
+              const GbmNumbering *recent, uint32 max_cells)
+{
+	const GbmSegmentColumn *column = dictionary->column;
+	GbmFocusCut cut = {0};
+	Needs needs;
+
+	/* One partition may index a column, and another its cast, whose keys mean something else. */
+	if (column->ncodes == 0 || focus->round == MAX_ROUNDS ||
+	    (OidIsValid(focus->type.type) && type->type != focus->type.type))
+		return cut;
+	focus->type = *type;
+	focus->min_key = Min(focus->min_key, column->min_key);
+	focus->max_key = Max(focus->max_key, column->max_key);
+	if (focus->npieces == 0 && column->ncodes > GBM_FEW_FOCUSED_VALUES)
+		begin(focus);
+	if (focus->npieces > 0)
+		needs = cut_into_pieces(focus, dictionary, few_values(focus, max_cells));
+	else if (focus->numbering.count > MAX_UNFOCUSED_NUMBERS)
+		return cut;
+	else
+	{
+		needs = allocate_needs(column->ncodes);
+		add_codes(&needs, dictionary, 0, column->ncodes);
+	}
+	cut.buckets =
+		gbm_number_keys(&focus->numbering, focus->context, recent, needs.keys, needs.count);
+	cut.starts = starts_of(cut.buckets, &needs, column->ncodes);
+	pfree(needs.keys);
+	pfree(needs.starts);
+	return cut;
+}
+
+const GbmNumbering *
+gbm_focus_numbering(const GbmFocus *focus)
+{
+	return &focus->numbering;
 }
 
 Datum
@@ -264,7 +343,7 @@ gbm_focus_blur(const GbmFocus *focus, Datum value)
 	const Piece *piece = piece_of(focus, value);
 
 	return piece->is_focused && !focus->is_blurred ? value
-	                                               : argument_of_key(focus, piece->first_key);
+	                                               : gbm_focus_argument(focus, piece->first_key);
 }
 
 bool
@@ -295,7 +374,9 @@ gbm_focus_settle(GbmFocus *focus)
 	if (!is_exact)
 	{
 		refocus(focus);
+		gbm_numbering_reset(&focus->numbering);
 		focus->is_blurred = false;
+		focus->nexpected = focus->nnoted;
 		focus->round = focus->nnoted > MAX_PERCENTILES ? MAX_ROUNDS : focus->round + 1;
 	}
 	focus->nnoted = 0;

@@ -13,9 +13,10 @@
 #ifndef GBM_FOCUS_H
 #define GBM_FOCUS_H
 
+#include "aggregate/numbering.h"
 #include "query/request/time_pieces.h"
 
-/* A segment's values in the focus are few if they are no more than this, or than the pieces. */
+/* A segment's values in the focus are few up to this many, or a few for each percentile. */
 #define GBM_FEW_FOCUSED_VALUES 1024
 
 typedef struct GbmFocus GbmFocus;
@@ -30,9 +31,24 @@ gbm_focus_piece_count(double nfocused)
 /* Lives in CurrentMemoryContext.  The argument is the column, or a cast of it to float8. */
 extern GbmFocus *gbm_focus_create(Oid argument_type);
 
-/* Cuts a segment's codes of such a column for the current round.  False if each is a piece. */
-extern bool gbm_focus_cut(GbmFocus *focus, const GbmKeyType *type, GbmKeyDictionary *dictionary,
-                          GbmCodePieces *pieces);
+/* How a round counts one segment's values of such a column. */
+typedef struct GbmFocusCut
+{
+	const GbmNumbering *buckets; /* with the key that each counts as; NULL if none is numbered */
+	const uint64 *starts;        /* the first code of each; NULL if each code is a bucket */
+} GbmFocusCut;
+
+/*
+ * Lives in CurrentMemoryContext, as must any recent buckets: those of another segment in this
+ * round.  The buckets of all groups together should not exceed max_cells.
+ */
+extern GbmFocusCut gbm_focus_cut(GbmFocus *focus, const GbmKeyType *type,
+                                 GbmKeyDictionary *dictionary, const GbmNumbering *recent,
+                                 uint32 max_cells);
+
+/* The keys of all this round's buckets so far, and the argument that one of them stands for. */
+extern const GbmNumbering *gbm_focus_numbering(const GbmFocus *focus);
+extern Datum gbm_focus_argument(const GbmFocus *focus, uint64 key);
 
 /* What a single row's argument may count as, so that fewer values have to be sorted. */
 extern Datum gbm_focus_blur(const GbmFocus *focus, Datum value);

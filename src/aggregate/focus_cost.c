@@ -9,6 +9,9 @@
 #include "aggregate/focus.h"
 #include "aggregate/focus_cost.h"
 
+/* An entry among the groups takes as much memory as so many values do in an array of counts. */
+#define COUNTS_PER_ENTRY 4
+
 /* Of all grouping sets, in the segment that has the most. */
 static double
 count_groups(const GbmAggregation *aggregation, const GbmView *view, const GbmBucketCounts *buckets)
@@ -59,8 +62,9 @@ focus_on(const GbmView *view, double npercentiles, GbmBucketCounts *counts)
 		}
 		nvalues = Max(nvalues, buckets->nfilled);
 	}
-	if (nrounds > 1)
-		counts->in_table = nvalues;
+	counts->has_rounds = nrounds > 1;
+	if (counts->has_rounds)
+		counts->in_table = ceil(nvalues / COUNTS_PER_ENTRY);
 	return nrounds;
 }
 

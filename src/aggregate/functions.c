@@ -43,6 +43,8 @@ typedef struct Function
 
 	/* A percentile has this instead. */
 	NullableDatum (*select)(GbmValueList *values, NullableDatum fraction);
+
+	GbmScoreKind score;
 } Function;
 
 static bool
@@ -176,9 +178,15 @@ finish_first(const GbmAggregateOutput *output, const GbmState *states)
 }
 
 static const Function functions[] = {
-	{{F_COUNT_, F_COUNT_ANY}, match_count, finish_count},
-	{{OF_NUMBERS(SUM), F_SUM_MONEY, F_SUM_INTERVAL}, gbm_match_sum, gbm_finish_sum},
-	{{OF_NUMBERS(AVG), F_AVG_INTERVAL}, gbm_match_average, gbm_finish_average},
+	{{F_COUNT_, F_COUNT_ANY}, match_count, finish_count, .score = GBM_SCORE_COUNT},
+	{{OF_NUMBERS(SUM), F_SUM_MONEY, F_SUM_INTERVAL},
+     gbm_match_sum,
+     gbm_finish_sum,
+     .score = GBM_SCORE_SUM},
+	{{OF_NUMBERS(AVG), F_AVG_INTERVAL},
+     gbm_match_average,
+     gbm_finish_average,
+     .score = GBM_SCORE_MEAN},
 	{{OF_NUMBERS(VAR_SAMP), OF_NUMBERS(VARIANCE)}, gbm_match_sample, gbm_finish_variance},
 	{{OF_NUMBERS(VAR_POP)}, gbm_match_population, gbm_finish_variance},
 	{{OF_NUMBERS(STDDEV_SAMP), OF_NUMBERS(STDDEV)}, gbm_match_sample, gbm_finish_deviation},
@@ -196,7 +204,7 @@ static const Function functions[] = {
      gbm_match_ordered_set,
      NULL,
      gbm_continuous_percentiles},
-	{{InvalidOid}, match_first, finish_first}, /* min, max and their like */
+	{{InvalidOid}, match_first, finish_first, .score = GBM_SCORE_MIN}, /* min, max and their like */
 };
 
 static bool
@@ -227,6 +235,12 @@ gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate, GbmAggregateOu
 			return true;
 	}
 	return false;
+}
+
+GbmScoreKind
+gbm_aggregate_score(const GbmAggregateOutput *output)
+{
+	return functions[output->function].score;
 }
 
 NullableDatum

@@ -12,6 +12,9 @@
 extern bool gbm_aggregate_match(GbmMatcher *matcher, const Aggref *aggregate,
                                 GbmAggregateOutput *output);
 
+/* How a tally can score it, or 0.  Both extremes give GBM_SCORE_MIN. */
+extern GbmScoreKind gbm_aggregate_score(const GbmAggregateOutput *output);
+
 /*
  * The aggregate's value from a group's states, exactly as PostgreSQL's own would give it.  Only a
  * percentile reads the fraction.

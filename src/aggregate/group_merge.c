@@ -10,6 +10,17 @@
 #include "aggregate/group_merge.h"
 #include "aggregate/group_row.h"
 
+static void
+read_combiner(GbmGroups *groups)
+{
+	bytea *numbers = groups->spare_numbers;
+
+	groups->spare_numbers = groups->written_numbers;
+	groups->written_numbers = numbers;
+	gbm_group_row_store(groups->aggregation, groups->unread, numbers, groups->current);
+	groups->unread = groups->unread->next;
+}
+
 /* Moves on by one row of the sort, so that the current row becomes the previous one. */
 static void
 advance(GbmGroups *groups)
@@ -20,7 +31,9 @@ advance(GbmGroups *groups)
 	CHECK_FOR_INTERRUPTS();
 	groups->previous = groups->current;
 	groups->current = ExecClearTuple(spare);
-	if (groups->sort != NULL && tuplesort_gettupleslot(groups->sort, true, true, spare, NULL))
+	if (groups->unread != NULL)
+		read_combiner(groups);
+	else if (groups->sort != NULL && tuplesort_gettupleslot(groups->sort, true, true, spare, NULL))
 		slot_getallattrs(spare);
 	MemoryContextSwitchTo(caller);
 }
@@ -39,6 +52,7 @@ gbm_groups_rewind(GbmGroups *groups)
 {
 	if (groups->sort != NULL)
 		tuplesort_rescan(groups->sort);
+	groups->unread = groups->combiner.first;
 	advance(groups);
 }
 
@@ -113,6 +127,15 @@ merge_row(GbmGroups *groups, GbmState *states, bool continues)
 				                      groups->nvalue_rows);
 			groups->nvalue_rows = 0;
 		}
+		else if (groups->lists[i] != NULL && groups->lists[i]->focus != NULL)
+		{
+			int64 handle = gbm_group_row_state(aggregation, row, i).count;
+
+			if (handle != 0)
+				gbm_value_list_add_counts(groups->lists[i], handle);
+		}
+		else if (groups->lists[i] == NULL) /* a tally has counted the values that no row lists */
+			states[i].count += gbm_group_row_state(aggregation, row, i).count;
 	}
 }
 

@@ -126,6 +126,7 @@ gbm_groups_create(const GbmAggregation *aggregation)
 	gbm_combiner_init(&groups->combiner, aggregation->naccumulators);
 	groups->written = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
 	groups->written_numbers = gbm_group_row_buffer(aggregation);
+	groups->spare_numbers = gbm_group_row_buffer(aggregation);
 	groups->current = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
 	groups->previous = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
 	return groups;
@@ -140,6 +141,7 @@ gbm_groups_reset(GbmGroups *groups)
 	if (groups->sort != NULL)
 		tuplesort_end(groups->sort);
 	groups->sort = NULL;
+	groups->unread = NULL;
 	groups->is_sorted = false;
 	for (int i = 0; i < groups->aggregation->naccumulators; i++)
 	{
@@ -229,7 +231,8 @@ add_row_to(GbmGroups *groups, const GbmGrouping *grouping, const TupleTableSlot 
 
 	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){grouping, values});
 
-	group->nrows++;
+	if (group->nrows++ == 0 && groups->note_row != NULL)
+		groups->note_row(groups, &group->key);
 	for (int i = 0; i < aggregation->naccumulators && grouping->distinct < 0; i++)
 	{
 		const GbmAccumulator *accumulator = &aggregation->accumulators[i];
@@ -311,7 +314,15 @@ gbm_groups_sort(GbmGroups *groups)
 		if (groups->groupings[i].naxes == 0)
 			gbm_groups_find(groups, &(GbmGroupKey){.grouping = &groups->groupings[i]});
 	}
-	gbm_combiner_drain(&groups->combiner, put_group, groups);
+
+	/* Groups that never left the combiner need not be made into tuples. */
+	if (groups->sort == NULL && groups->ngroupings == 1)
+	{
+		gbm_combiner_sort(&groups->combiner);
+		groups->unread = groups->combiner.first;
+	}
+	else
+		gbm_combiner_drain(&groups->combiner, put_group, groups);
 	if (groups->sort != NULL)
 		tuplesort_performsort(groups->sort);
 	groups->is_sorted = true;

@@ -4,7 +4,7 @@
  *
  * Contributions meet in the combiner, which overflows into a sort.  Reading the sort merges equal
  * groups, and counts or lists their distinct values.  So memory stays within work_mem, however
- *wrong the planner was about the number of groups.
+ * wrong the planner was about the number of groups.
  */
 #ifndef GBM_GROUPS_H
 #define GBM_GROUPS_H
@@ -16,7 +16,9 @@
 #include "utils/tuplesort.h"
 #include "utils/tuplestore.h"
 
-typedef struct GbmGroups
+typedef struct GbmGroups GbmGroups;
+
+struct GbmGroups
 {
 	const GbmAggregation *aggregation;
 	MemoryContext context;
@@ -26,13 +28,19 @@ typedef struct GbmGroups
 	GbmCombiner combiner;
 	GbmUnnester *unnester; /* of a facet, whose node sets it; else NULL */
 
+	/* While engines are to merge the groups (tallies.h).  That is told of each key of a row. */
+	struct GbmTallies *tallies;
+	void (*note_row)(GbmGroups *groups, const GbmGroupKey *key);
+
 	bool is_tentative;
 	Tuplestorestate *tentative; /* what the combiner has overflowed with meanwhile */
 	Tuplesortstate *sort;
+	const GbmGroup *unread; /* without a sort: the next of the combiner's ordered groups */
 
 	/* Rows of the sort, laid out as in group_row.h */
 	TupleTableSlot *written;
 	bytea *written_numbers;
+	bytea *spare_numbers; /* without a sort: those of the previous row */
 	TupleTableSlot *current;
 	TupleTableSlot *previous;
 	bool is_sorted;
@@ -40,7 +48,7 @@ typedef struct GbmGroups
 	GbmValueList **lists; /* by accumulator, for those of the kind GBM_ACCUMULATE_VALUES */
 	List *focuses;        /* of the lists, each once */
 	int64 nvalue_rows;    /* of the value that is being read from the sort, so far */
-} GbmGroups;
+};
 
 extern GbmGroups *gbm_groups_create(const GbmAggregation *aggregation);
 

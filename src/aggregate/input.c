@@ -13,6 +13,7 @@
 #include "aggregate/input.h"
 #include "aggregate/input_partitions.h"
 #include "aggregate/input_shapes.h"
+#include "aggregate/kept_groups.h"
 #include "join/node.h"
 #include "scan/node.h"
 #include "scan/partitions.h"
@@ -34,7 +35,8 @@ typedef struct InputScan
 struct GbmAggregateInput
 {
 	PlanState *plan;
-	PlanState *join; /* that plan, if it is a join; else NULL */
+	PlanState *join;     /* that plan, if it is a join; else NULL */
+	GbmKeptGroups *kept; /* if that join keeps a dimension's rows; else NULL */
 	GbmGroups *groups;
 	List *passes;
 	MemoryContext context;
@@ -108,13 +110,19 @@ attempt_together(GbmAggregateInput *input, int *nscans)
 	return succeeded;
 }
 
+static bool
+is_in_vain(const GbmAggregateInput *input)
+{
+	return input->groups->tallies != NULL && input->groups->tallies->failure != NULL;
+}
+
 /* Adds a node's rows to the groups, and returns their number. */
 static uint64
 add_rows(GbmAggregateInput *input, PlanState *state)
 {
 	for (uint64 nrows = 0;; nrows++)
 	{
-		TupleTableSlot *row = ExecProcNode(state);
+		TupleTableSlot *row = is_in_vain(input) ? NULL : ExecProcNode(state);
 
 		if (TupIsNull(row))
 			return nrows;
@@ -199,7 +207,7 @@ add_waiting(GbmAggregateInput *input, InputScan *scan)
 }
 
 static GbmCounter *
-create_counter(const InputScan *scan)
+create_counter(const InputScan *scan, GbmCursor *cursor)
 {
 	PlanState *join = scan->input->join;
 	PlanState *state = &scan->state->ps;
@@ -207,8 +215,37 @@ create_counter(const InputScan *scan)
 
 	if (join != NULL && !gbm_join_describe(join, state, &exprs))
 		return NULL;
-	return gbm_counter_create(scan->input->groups, scan->cursor, scan->state->ss_currentRelation,
+	return gbm_counter_create(scan->input->groups, cursor, scan->state->ss_currentRelation,
 	                          exprs.outputs, join != NULL ? &exprs : NULL, state->ps_ExprContext);
+}
+
+/*
+ * The scan may replace its views while it fetches rows, so a tally has a reader of its own.  It
+ * shares the scan's filter.
+ */
+static void
+add_to_tallies(InputScan *scan, GbmCursor *cursor, GbmWindow range)
+{
+	GbmTallies *tallies = scan->input->groups->tallies;
+	MemoryContext caller = MemoryContextSwitchTo(tallies->context);
+	GbmReader *reader = gbm_reader_create_brief(cursor->reader->scope, cursor->reader->snapshot,
+	                                            cursor->reader->counts);
+	GbmCounter *counter =
+		create_counter(scan, gbm_cursor_create(reader, cursor->selection.filter, 1, 1, false));
+	const GbmVisibility *visibility = NULL;
+
+	if (counter != NULL && tallies->failure == NULL)
+	{
+		cursor->is_held = true;
+		gbm_tallies_hold_memory(tallies, cursor->context);
+		gbm_reader_begin_attempt(reader);
+		visibility = gbm_counter_absorb(counter, range, NULL);
+	}
+	MemoryContextSwitchTo(caller);
+	if (tallies->failure == NULL)
+		gbm_cursor_seek(cursor, range, visibility);
+	else
+		gbm_cursor_seek(cursor, (GbmWindow){0, 0}, NULL);
 }
 
 static bool
@@ -222,12 +259,17 @@ take_range(GbmScanConsumer *consumer, GbmCursor *cursor, GbmWindow range)
 		gbm_cursor_seek(cursor, range, input->counted);
 		return true;
 	}
+	if (input->groups->tallies != NULL)
+	{
+		add_to_tallies(scan, cursor, range);
+		return true;
+	}
 	if (scan->cursor == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(cursor->context);
 
 		scan->cursor = cursor;
-		scan->counter = create_counter(scan);
+		scan->counter = create_counter(scan, cursor);
 		MemoryContextSwitchTo(caller);
 	}
 	scan->range = range;
@@ -339,6 +381,7 @@ gbm_aggregate_input_begin(Plan *plan, List *shapes, EState *estate, int eflags, 
 	{
 		input->plan = ExecInitNode(plan, estate, eflags);
 		input->join = gbm_join_facts(input->plan) != NULL ? input->plan : NULL;
+		input->kept = input->join != NULL ? gbm_kept_groups_create(groups, input->join) : NULL;
 		find_scans(input, input->join != NULL ? gbm_join_facts(input->join) : input->plan, NIL);
 	}
 	*state = input->plan;
@@ -383,4 +426,15 @@ gbm_aggregate_input_read(GbmAggregateInput *input)
 	else
 		add_rows(input, input->plan);
 	finish_waiting(input);
+	if (input->kept != NULL)
+		gbm_kept_groups_add(input->kept);
+}
+
+GbmTallyOutcome
+gbm_aggregate_input_tally(GbmAggregateInput *input, const GbmBoundShortlist *shortlist,
+                          GbmTallyCounts *counts)
+{
+	gbm_tallies_begin(input->groups, input->passes, shortlist);
+	gbm_aggregate_input_read(input);
+	return gbm_tallies_end(input->groups->tallies, counts);
 }

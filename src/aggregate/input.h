@@ -14,7 +14,7 @@
 #ifndef GBM_AGGREGATE_INPUT_H
 #define GBM_AGGREGATE_INPUT_H
 
-#include "aggregate/groups.h"
+#include "aggregate/tallies.h"
 #include "nodes/execnodes.h"
 
 typedef struct GbmAggregateInput GbmAggregateInput;
@@ -29,5 +29,10 @@ extern GbmAggregateInput *gbm_aggregate_input_begin(Plan *plan, List *shapes, ES
 
 /* Runs the plan to its end.  It may be called again after the plan has been rescanned. */
 extern void gbm_aggregate_input_read(GbmAggregateInput *input);
+
+/* The same with tallies.  Unless they are done, reset the groups and rescan the plan. */
+extern GbmTallyOutcome gbm_aggregate_input_tally(GbmAggregateInput *input,
+                                                 const GbmBoundShortlist *shortlist,
+                                                 GbmTallyCounts *counts);
 
 #endif

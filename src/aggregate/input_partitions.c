@@ -14,7 +14,10 @@
 
 #include "aggregate/counter.h"
 #include "aggregate/input_partitions.h"
+#include "aggregate/tallies.h"
 #include "scan/node.h"
+
+#define PREFETCHED_BYTES 64
 
 /* What an attempt has bound for a shape. */
 typedef struct Shape
@@ -106,6 +109,56 @@ blocks_with_rows(const GbmReader *reader, Relation heap)
 	return blocks;
 }
 
+/*
+ * Among many partitions, most of the time goes on waiting for memory.  These two ask for it early,
+ * so that the waits overlap.
+ */
+static void
+prefetch_columns(const GbmReader *reader)
+{
+	const GbmView *view = reader->views[0];
+	Size nbytes = reader->scope->indexes[0]->ncolumns * sizeof(GbmSegmentColumn);
+
+	for (Size at = 0; view->nsegments > 0 && at < nbytes; at += PREFETCHED_BYTES)
+		__builtin_prefetch((const char *) view->segments[0].columns + at);
+}
+
+/*
+ * Each step of a chain of pointers is taken one partition after the one before.  No heap is NULL,
+ * since gbm_append_begin() has opened that of every child with a shape.
+ */
+static void
+prefetch_children(const EState *estate, List *children, int next)
+{
+	for (int ahead = 0; ahead < 3 && next + ahead < list_length(children); ahead++)
+	{
+		const CustomScan *plan =
+			(const CustomScan *) ((GbmAppendChild *) list_nth(children, next + ahead))->plan;
+
+		if (ahead == 2)
+		{
+			__builtin_prefetch(&plan->scan.scanrelid);
+			__builtin_prefetch(&plan->custom_private);
+			continue;
+		}
+
+		Relation heap = estate->es_relations[plan->scan.scanrelid - 1];
+
+		if (ahead == 1)
+		{
+			__builtin_prefetch(plan->custom_private);
+			__builtin_prefetch(&heap->rd_rel);
+			__builtin_prefetch(&heap->rd_id);
+			__builtin_prefetch(&((RangeTblEntry *) list_nth(estate->es_range_table,
+			                                                (int) plan->scan.scanrelid - 1))
+			                        ->rellockmode);
+			continue;
+		}
+		__builtin_prefetch(gbm_scan_index_oids(plan));
+		__builtin_prefetch(&heap->rd_rel->relpersistence);
+	}
+}
+
 static void
 absorb(Attempt *attempt, Partition *partition, Shape *shape)
 {
@@ -121,6 +174,7 @@ absorb(Attempt *attempt, Partition *partition, Shape *shape)
 
 	open_indexes(attempt, partition, shape->cursor->reader);
 	gbm_reader_begin_attempt(partition->reader);
+	prefetch_columns(partition->reader);
 
 	GbmWindow blocks = blocks_with_rows(partition->reader, heap);
 
@@ -169,6 +223,7 @@ count_together(Attempt *attempt, List *children, int first)
 	gbm_groups_begin_tentative(groups);
 	for_each_from (cell, children, first)
 	{
+		prefetch_children(attempt->counter->estate, children, foreach_current_index(cell) + 1);
 		if (!add_partition(attempt, lfirst(cell)) || attempt->request.has_failed ||
 		    MemoryContextMemAllocated(CurrentMemoryContext, true) > (Size) work_mem * 1024)
 			break;
@@ -215,13 +270,40 @@ finish_partition(const GbmPartitionCounter *counter, const Partition *partition,
 
 		if (!must_run)
 			pgstat_count_index_scan(index);
-		index_close(index, NoLock);
+		if (counter->groups->tallies != NULL)
+			gbm_tallies_hold_index(counter->groups->tallies, index);
+		else
+			index_close(index, NoLock);
 	}
+}
+
+/* A tally is evaluated once all scans have run, so its partitions stay open until then. */
+static void
+tally_partitions(const GbmPartitionCounter *counter, List *children)
+{
+	GbmTallies *tallies = counter->groups->tallies;
+	MemoryContext caller = MemoryContextSwitchTo(tallies->context);
+	Attempt *attempt = palloc0(sizeof(Attempt));
+
+	attempt->counter = counter;
+	attempt->shapes = palloc0(list_length(counter->leaders) * sizeof(Shape));
+	for (int i = 0; i < list_length(children) && tallies->failure == NULL; i++)
+	{
+		add_partition(attempt, list_nth(children, i));
+		finish_partition(counter, llast(attempt->partitions), true, caller);
+	}
+	MemoryContextSwitchTo(caller);
 }
 
 void
 gbm_count_partitions(const GbmPartitionCounter *counter, List *children)
 {
+	if (counter->groups->tallies != NULL)
+	{
+		tally_partitions(counter, children);
+		return;
+	}
+
 	/* Blocks that go on doubling would end far beyond work_mem. */
 	Size max_block_bytes = Max(ALLOCSET_DEFAULT_INITSIZE, Min((Size) work_mem * 1024 / 8, 1 << 20));
 

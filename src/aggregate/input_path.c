@@ -17,6 +17,7 @@
 #include "aggregate/input_path.h"
 #include "aggregate/measure_cost.h"
 #include "aggregate/pass.h"
+#include "aggregate/tally_cost.h"
 #include "query/match/reasons.h"
 #include "scan/engine_cost.h"
 #include "scan/path.h"
@@ -31,12 +32,14 @@
 #define HEAP_ROW_STEPS 4.0 /* for each grouping */
 #define DISTINCT_VALUE_STEPS 300.0
 #define SORTED_ROW_STEPS 30.0
+#define LABEL_STEPS 40.0
 
 /*
  * For each cell of a list of values, in place of the steps of scattered cells and distinct values.
  * The rival plan sorts all the rows in its leader, which the planner does not charge for.
  */
 #define LISTED_VALUE_STEPS 50.0
+#define COUNTED_VALUE_STEPS 2.0 /* in all, where it only adds to an array */
 
 /*
  * With more filled cells than this in a segment, their values are read one by one and their groups
@@ -96,7 +99,7 @@ match_driver(Estimate *estimate, const GbmScope *driver, List *inputs)
 
 		if (gbm_asks(accumulator, GBM_ASKS_MEASURE) &&
 		    !gbm_measure_match(driver, accumulator, list_nth(inputs, input),
-		                       &estimate->measures[i]))
+		                       aggregation->is_tallied, &estimate->measures[i]))
 			return list_nth(inputs, input);
 	}
 	return NULL;
@@ -184,6 +187,20 @@ add_shared_request(Estimate *estimate, const GbmEngineWork *work)
 	estimate->cost.npages += whole.npages / nshares;
 }
 
+static GbmTallyCost
+cost_tally(const Estimate *estimate, const int *inputs, int naxes)
+{
+	GbmTalliedTable table = {estimate->aggregation,
+	                         &estimate->pushdown->scope,
+	                         estimate->view,
+	                         estimate->axes,
+	                         estimate->buckets,
+	                         estimate->nrows,
+	                         estimate->exprs->npartitions};
+
+	return gbm_cost_tally(&table, inputs, naxes);
+}
+
 /* Adds the passes of one grouping, which groups by these inputs.  Returns its filled cells. */
 static double
 add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
@@ -192,7 +209,11 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 	const GbmView *view = estimate->view;
 	RelOptInfo *rel = estimate->pushdown->rel;
 	GbmEngineWork work = estimate->filter_work;
-	Cells cells = count_cells(estimate, inputs, naxes);
+	bool is_tallied = estimate->aggregation->is_tallied;
+	GbmTallyCost tally =
+		is_tallied ? cost_tally(estimate, inputs, naxes) : (GbmTallyCost){.nportions = 1};
+	Cells cells =
+		is_tallied ? (Cells){.nheap_rows = tally.nheap_rows} : count_cells(estimate, inputs, naxes);
 	double cell_steps = FULL_CELL_STEPS;
 	double nbytes = 0;
 	bool reads_values = false;
@@ -223,7 +244,9 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 		cell_steps += estimate->measure_cost.cell_steps / npasses;
 	}
 
-	if (listed != NULL && listed->kind == GBM_ACCUMULATE_VALUES)
+	if (listed != NULL && estimate->buckets[listed->argument.input].has_rounds)
+		cell_steps = COUNTED_VALUE_STEPS;
+	else if (listed != NULL && listed->kind == GBM_ACCUMULATE_VALUES)
 		cell_steps += LISTED_VALUE_STEPS;
 	else if (reads_values && cells.nfilled > MANY_FILLED_CELLS * Max(1, view->nsegments))
 		cell_steps += SCATTERED_CELL_STEPS;
@@ -236,6 +259,9 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 	estimate->column_bytes += nbytes * npasses;
 	if (cells.nall > FEW_CELLS * view->nsegments || estimate->exprs->layout != NULL)
 		work.ndecoded_rows += estimate->nrows;
+	work = (GbmEngineWork){work.nbytes * tally.nportions,
+	                       (work.ndecoded_rows + tally.ndecoded_rows) * tally.nportions};
+	estimate->cost.setup += cpu_operator_cost * LABEL_STEPS * tally.nlabels;
 	for (int pass = 0; pass < npasses; pass++)
 		add_shared_request(estimate, &work);
 
@@ -245,7 +271,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 	estimate->heap_share =
 		Max(estimate->heap_share, Min(1, cells.nheap_rows / Max(1, rel->tuples)));
 	estimate->ngroupings++;
-	estimate->nfilled_cells += cells.nfilled;
+	estimate->nfilled_cells += cells.nfilled + cells.nheap_rows;
 	return cells.nfilled;
 }
 
@@ -408,6 +434,17 @@ try_driver(Estimate *estimate, PlannerInfo *root, GbmPlannedIndex *driver, List 
 	                                         exprs->layout ? exprs->layout->subplans : NIL});
 	if (estimate->pushdown == NULL || list_member_int(estimate->pushdown->roles, GBM_CLAUSE_FILTER))
 		return false;
+
+	int untallied =
+		estimate->aggregation->is_tallied
+			? gbm_untallied_input(estimate->pushdown, estimate->aggregation, estimate->axes)
+			: GBM_NO_INPUT;
+
+	if (untallied != GBM_NO_INPUT)
+	{
+		gbm_decline(root, rel, &scope, GBM_REASON_UNTALLIED_KEY, list_nth(inputs, untallied));
+		return false;
+	}
 	estimate->nrows = clamp_row_est(gbm_pushed_rows(estimate->pushdown) * add_join(estimate));
 	return gbm_cost_measures(estimate->pushdown, estimate->nrows, estimate->aggregation,
 	                         estimate->measures, inputs, &estimate->measure_cost);
@@ -444,6 +481,8 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 		double nrows = estimate_cost(&estimate, unsettled, nbuckets, ninputs);
 		Path *serial = gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, false);
 
+		if (scan->serial == NULL)
+			scan->nfilled_cells = estimate.nfilled_cells;
 		if (estimate.heap_share > 0.5 || isinf(serial->total_cost))
 			gbm_decline(root, rel, &estimate.pushdown->scope,
 			            isinf(serial->total_cost) ? GBM_REASON_LONG_SWEEP

@@ -27,7 +27,8 @@ typedef struct GbmAggregateScan
 	/* For each input that is a time bucket, how many buckets the table has; else 0. */
 	double *nbuckets;
 
-	/* The cells that have rows, going by the directory rather than by ANALYZE. */
+	/* The cells that have rows, going by the directory rather than by ANALYZE.  Rows that the heap
+	 * must supply count as cells.  This is set even if the scan is declined for their number. */
 	double nfilled_cells;
 
 	bool needs_focus; /* as focus.h has it, which a parallel plan cannot */

@@ -4,15 +4,23 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "catalog/pg_constraint.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/plancat.h"
 #include "optimizer/tlist.h"
+#include "parser/parse_oper.h"
+#include "parser/parsetree.h"
+#include "utils/rel.h"
 
 #include "compat.h"
 #include "aggregate/facet.h"
 #include "aggregate/functions.h"
 #include "aggregate/match.h"
+#include "aggregate/shortlist.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "scan/pushdown.h"
@@ -126,6 +134,111 @@ match_keys(GbmMatcher *matcher)
 	return true;
 }
 
+/* A column of a dimension that is a table, and whose unique indexes cover all of its rows. */
+static bool
+is_of_dimension(const GbmMatcher *matcher, const Node *node)
+{
+	const Var *column = (const Var *) node;
+
+	if (!IsA(node, Var) || column->varattno <= 0 || column->varno == (int) matcher->table->relid)
+		return false;
+
+	const RangeTblEntry *entry = planner_rt_fetch(column->varno, matcher->root);
+
+	return entry->rtekind == RTE_RELATION &&
+	       (!entry->inh || entry->relkind == RELKIND_PARTITIONED_TABLE);
+}
+
+static Oid
+table_of(const GbmMatcher *matcher, const Var *column)
+{
+	return planner_rt_fetch(column->varno, matcher->root)->relid;
+}
+
+/* A column may also be left over from a grouped expression that the planner has rewritten. */
+static bool
+depends_on_keys(const GbmMatcher *matcher, const Var *column)
+{
+	List *constraints = NIL;
+
+	return check_functional_grouping(table_of(matcher, column), column->varno, 0,
+	                                 matcher->result->outputs, &constraints);
+}
+
+static bool
+is_unique(const GbmMatcher *matcher, const Var *column)
+{
+	if (!has_unique_index(find_base_rel(matcher->root, column->varno), column->varattno))
+		return false;
+
+	Relation table = table_open(table_of(matcher, column), NoLock);
+	bool has_no_nulls = TupleDescAttr(RelationGetDescr(table), column->varattno - 1)->attnotnull;
+
+	table_close(table, NoLock);
+	return has_no_nulls;
+}
+
+/*
+ * SQL lets a query use a column that it does not group by if it groups by that table's primary key.
+ * As a further key, the column then divides no group.
+ */
+static bool
+add_dependent_keys(Node *node, void *argument)
+{
+	GbmMatcher *matcher = argument;
+	GbmAggregation *aggregation = &matcher->result->aggregation;
+	Oid sort_operator;
+
+	if (node == NULL || IsA(node, Aggref) || IsA(node, PlaceHolderVar) || is_key(matcher, node))
+		return false;
+	if (!is_of_dimension(matcher, node) || !depends_on_keys(matcher, (Var *) node))
+		return expression_tree_walker(node, add_dependent_keys, matcher);
+	get_sort_group_operators(exprType(node), false, false, false, &sort_operator, NULL, NULL, NULL);
+	if (aggregation->nkeys == GBM_MAX_KEYS)
+		return !decline(matcher, GBM_REASON_TOO_LARGE, NULL);
+	if (!OidIsValid(sort_operator))
+		return !decline(matcher, GBM_REASON_UNSERVED_KEY, node);
+	*gbm_matcher_add_output(matcher, node) =
+		(GbmAggregateOutput){.yields = GBM_YIELDS_KEY, .source = aggregation->nkeys};
+	aggregation->keys[aggregation->nkeys++] =
+		gbm_matcher_sorted_input(matcher, node, sort_operator);
+	return false;
+}
+
+/* The first key that is a unique column of the same dimension as this one, or -1. */
+static int
+find_leader(const GbmMatcher *matcher, int key)
+{
+	List *keys = matcher->result->outputs;
+	const Var *column = list_nth(keys, key);
+
+	if (matcher->root->parse->groupingSets != NIL || !is_of_dimension(matcher, (Node *) column))
+		return -1;
+	for (int i = 0; i < matcher->result->aggregation.nkeys; i++)
+	{
+		const Var *other = list_nth(keys, i);
+
+		if (is_of_dimension(matcher, (Node *) other) && other->varno == column->varno &&
+		    is_unique(matcher, other))
+			return other->varattno != column->varattno ? i : -1;
+	}
+	return -1;
+}
+
+static bool
+match_dependent_keys(GbmMatcher *matcher)
+{
+	GbmMatchedAggregation *result = matcher->result;
+	const Query *query = matcher->root->parse;
+
+	if (matcher->key_clauses == query->groupClause && query->groupingSets == NIL &&
+	    add_dependent_keys((Node *) list_make2(result->target->exprs, result->having), matcher))
+		return false;
+	for (int key = 0; key < result->aggregation.nkeys; key++)
+		result->aggregation.leaders[key] = find_leader(matcher, key);
+	return true;
+}
+
 /* By now the planner has expanded grouping sets into lists of references. */
 static bool
 match_sets(GbmMatcher *matcher, List *sets)
@@ -212,7 +325,7 @@ match(GbmMatcher matcher, List *sets, PathTarget *target, List *having)
 	result->aggregation.element_key = -1;
 	result->target = target;
 	result->having = having;
-	if (!match_keys(&matcher) || !match_sets(&matcher, sets) ||
+	if (!match_keys(&matcher) || !match_dependent_keys(&matcher) || !match_sets(&matcher, sets) ||
 	    needs_more((Node *) target->exprs, &matcher) || needs_more((Node *) having, &matcher) ||
 	    !may_evaluate_early(&matcher) || !gbm_facet_complete(&matcher))
 		return NULL;
@@ -229,7 +342,12 @@ gbm_match_grouping(PlannerInfo *root, RelOptInfo *table, PathTarget *target, Lis
 		decline(&matcher, GBM_REASON_UNSORTED_SETS, NULL);
 		return NULL;
 	}
-	return match(matcher, root->parse->groupingSets, target, having);
+
+	GbmMatchedAggregation *matched = match(matcher, root->parse->groupingSets, target, having);
+
+	if (matched != NULL)
+		gbm_match_shortlist(root, matched);
+	return matched;
 }
 
 GbmMatchedAggregation *

@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 
+#include "compat.h"
 #include "aggregate/accumulator.h"
 #include "aggregate/matcher.h"
 #include "scan/pushdown.h"
@@ -97,6 +98,7 @@ static int
 add_input(GbmMatcher *matcher, Node *expr)
 {
 	expr = gbm_without_placeholders(matcher->root, matcher->table, expr);
+	expr = gbm_before_outer_joins(matcher->root, expr);
 
 	int place = find_expr(&matcher->inputs, matcher->result->inputs, expr);
 

@@ -16,6 +16,8 @@ typedef struct GbmMatchedAggregation
 	List *having;
 	List *fractions;      /* of the percentiles, in the order of their outputs */
 	Node *element_filter; /* of a facet, or NULL.  A CoerceToDomainValue stands for the element */
+	List *shortlist_exprs;
+	List *shortlist_clauses; /* those of HAVING that are its conditions */
 	PathTarget *target;
 } GbmMatchedAggregation;
 

@@ -53,13 +53,14 @@ extreme_flag(const GbmFormula *formula, Oid sort_operator)
 
 bool
 gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Node *input,
-                  GbmMeasureSource *source)
+                  bool is_tallied, GbmMeasureSource *source)
 {
 	bool is_extreme = gbm_type_of(accumulator)->keeps_first;
 	Node *expr = gbm_unguarded_argument(accumulator, input);
 
 	*source = (GbmMeasureSource){0};
-	if (is_extreme && match_extreme_code(driver, &accumulator->argument, expr, source))
+	if (is_extreme && !is_tallied &&
+	    match_extreme_code(driver, &accumulator->argument, expr, source))
 		return true;
 	source->formula = gbm_formula_match(driver, expr, gbm_predicate_match,
 	                                    accumulator->kind == GBM_ACCUMULATE_SUM);
@@ -67,7 +68,11 @@ gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator, Nod
 		source->flag = is_extreme
 		                   ? extreme_flag(source->formula, accumulator->argument.sort_operator)
 		                   : GBM_MEASURE_SUM;
-	return source->flag != 0;
+	if (source->flag != 0)
+		return true;
+	source->formula = NULL;
+	return is_extreme && is_tallied &&
+	       match_extreme_code(driver, &accumulator->argument, expr, source);
 }
 
 void

@@ -18,10 +18,10 @@ typedef struct GbmMeasureSource
 
 /*
  * For an accumulator that asks for a measure, and its input.
- * False if the driver cannot serve it.
+ * False if the driver cannot serve it.  A tally wants an extreme as a number, if it can be one.
  */
 extern bool gbm_measure_match(const GbmScope *driver, const GbmAccumulator *accumulator,
-                              Node *input, GbmMeasureSource *source);
+                              Node *input, bool is_tallied, GbmMeasureSource *source);
 
 extern void gbm_measure_bind(const GbmScope *driver, GbmMeasureSource *source,
                              ExprContext *econtext);

@@ -73,13 +73,16 @@ aligned_column(const GbmSegment *segment, int column, GbmProbe *probe)
 
 /* An engine sums a stored column's keys if it has a dictionary, but gives extremes as codes. */
 static Measure
-measure_for(const GbmSegment *segment, GbmProbe *probe, bool aligns)
+measure_for(const GbmSegment *segment, GbmProbe *probe, GbmMeasureBase base)
 {
+	bool aligns = base != GBM_OWN_BASE;
 	bool is_sum = probe->flag == GBM_MEASURE_SUM;
-	const GbmQuantity *x = is_sum ? take_out_constants(probe) : probe->quantity;
+	const GbmQuantity *x =
+		is_sum && base != GBM_COMMON_BASE ? take_out_constants(probe) : probe->quantity;
 	int column = (int) x->term.operand;
 
-	if (x->term.op != GBM_TERM_CODE && !(x->term.op == GBM_TERM_KEY && is_sum))
+	if (base == GBM_COMMON_BASE ||
+	    (x->term.op != GBM_TERM_CODE && !(x->term.op == GBM_TERM_KEY && is_sum)))
 	{
 		int64 bias = aligns ? round_bias(x) : x->low;
 
@@ -116,7 +119,7 @@ place_of(List **measures, Measure wanted, uint32 flag)
 }
 
 List *
-gbm_measure_list_add(List *measures, GbmReading *reading, bool aligns)
+gbm_measure_list_add(List *measures, GbmReading *reading, GbmMeasureBase base)
 {
 	const GbmSegment *segment = &reading->reader->views[0]->segments[reading->segment];
 
@@ -126,7 +129,8 @@ gbm_measure_list_add(List *measures, GbmReading *reading, bool aligns)
 
 		if (gbm_quantity_is_null(probe->quantity))
 			probe->measure = GBM_PROBE_OF_NO_ROW;
-		else if (gbm_quantity_is_constant(probe->quantity))
+		else if (gbm_quantity_is_constant(probe->quantity) &&
+		         (base != GBM_COMMON_BASE || (i > 0 && probe->flag != GBM_MEASURE_SUM)))
 		{
 			probe->measure = GBM_PROBE_OF_CONSTANT;
 			probe->offset = probe->quantity->low;
@@ -134,7 +138,7 @@ gbm_measure_list_add(List *measures, GbmReading *reading, bool aligns)
 		else
 		{
 			probe->factor = 1;
-			probe->measure = place_of(&measures, measure_for(segment, probe, aligns), probe->flag);
+			probe->measure = place_of(&measures, measure_for(segment, probe, base), probe->flag);
 		}
 	}
 	return measures;
@@ -167,20 +171,24 @@ probes_agree(const GbmProbe *a, const GbmProbe *b)
 	       a->factor == b->factor && a->offset == b->offset;
 }
 
+static const GbmSegmentColumn *
+column_of(const GbmReading *reading)
+{
+	return &reading->reader->views[0]->segments[reading->segment].columns[reading->column];
+}
+
 bool
 gbm_readings_agree(const GbmReading *a, const GbmReading *b)
 {
-	const GbmSegment *segments = a->reader->views[0]->segments;
-
-	if (a->nprobes != b->nprobes || a->scale != b->scale || a->rounding.shift != b->rounding.shift)
+	if (a->nprobes != b->nprobes || (a->column < 0) != (b->column < 0) || a->scale != b->scale ||
+	    a->rounding.shift != b->rounding.shift)
 		return false;
 	for (int i = 0; i < a->nprobes; i++)
 	{
 		if (!probes_agree(&a->probes[i], &b->probes[i]))
 			return false;
 	}
-	return a->column < 0 || gbm_codes_agree(&segments[a->segment].columns[a->column],
-	                                        &segments[b->segment].columns[b->column]);
+	return a->column < 0 || (a->reader == b->reader && gbm_codes_agree(column_of(a), column_of(b)));
 }
 
 /* The total is within 128 bits, but the two products may not be, so they are left to wrap. */

@@ -8,7 +8,7 @@
 #include "aggregate/merged_axis.h"
 #include "query/request/computed.h"
 
-/* An axis takes up to 19 terms: those of a chain of three lookups, and six of ours. */
+/* An axis takes up to 26 terms: those of a chain of three lookups, and six of ours. */
 #define MAX_MERGED_AXES 8
 
 StaticAssertDecl(GBM_MAX_PARTS <= MAX_MERGED_AXES * GBM_MAX_AXES, "merging leaves too many axes");
@@ -19,9 +19,8 @@ append_term(GbmRequestParts *parts, GbmTermOp op, uint32 operand, uint64 constan
 	gbm_part_append(&parts->terms, &(GbmTerm){op, operand, constant}, sizeof(GbmTerm), 1);
 }
 
-/* Appends the terms that give a row's bucket, which is never NULL. */
-static void
-append_bucket(GbmRequestParts *parts, const GbmAxis *axis)
+void
+gbm_append_bucket_terms(GbmRequestParts *parts, const GbmAxis *axis)
 {
 	const GbmColumn *column = GBM_PART_ITEM(parts->columns, GbmColumn, axis->column);
 
@@ -46,12 +45,12 @@ merge(GbmRequestParts *parts, const GbmAxis *axes, uint32 count)
 	uint32 first_term = GBM_PART_COUNT(parts->terms, GbmTerm);
 	uint32 nbuckets = axes[0].nbuckets;
 
-	append_bucket(parts, &axes[0]);
+	gbm_append_bucket_terms(parts, &axes[0]);
 	for (uint32 i = 1; i < count; i++)
 	{
 		append_term(parts, GBM_TERM_CONSTANT, 0, axes[i].nbuckets);
 		append_term(parts, GBM_TERM_MULTIPLY, 0, 0);
-		append_bucket(parts, &axes[i]);
+		gbm_append_bucket_terms(parts, &axes[i]);
 		append_term(parts, GBM_TERM_ADD, 0, 0);
 		nbuckets *= axes[i].nbuckets;
 	}

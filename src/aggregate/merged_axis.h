@@ -7,6 +7,9 @@
 
 #include "query/request/parts.h"
 
+/* Appends the terms that give a row's bucket, which is never NULL. */
+extern void gbm_append_bucket_terms(GbmRequestParts *parts, const GbmAxis *axis);
+
 /*
  * The task's axes, up to GBM_MAX_PARTS of them, must be the last of the request.  Every cell keeps
  * its place.

@@ -18,6 +18,9 @@
 #include "scan/privileges.h"
 #include "scan/row_free.h"
 
+/* After so many attempts have met an expired view, the groups are merged in the backend. */
+#define TALLY_TRIES 3
+
 typedef struct AggregateNode
 {
 	CustomScanState base;
@@ -28,6 +31,8 @@ typedef struct AggregateNode
 	GbmOutputs *outputs;
 	MemoryContext group_context; /* holds the values of the group that was returned last */
 	bool has_read_child;
+	List *shortlist_exprs; /* of ExprState */
+	GbmTallyCounts tally_counts;
 } AggregateNode;
 
 static const CustomExecMethods exec_methods;
@@ -52,12 +57,15 @@ gbm_aggregation_store(const GbmAggregation *aggregation, GbmAggregateStage stage
 	                            PointerGetDatum(pq_endtypsend(&bytes)), false, false));
 }
 
-/* The filter of the elements or NULL, and then the fractions. */
+/* The filter of the elements or NULL, the list of the shortlist's, and then the fractions. */
 List *
 gbm_aggregation_exprs(const GbmMatchedAggregation *matched, GbmAggregateStage stage)
 {
-	return lcons(stage != GBM_STAGE_FINAL ? matched->element_filter : NULL,
-	             stage != GBM_STAGE_PARTIAL ? list_copy(matched->fractions) : NIL);
+	return list_concat(list_make2(stage != GBM_STAGE_FINAL ? matched->element_filter : NULL,
+	                              matched->aggregation.is_tallied
+	                                  ? copyObjectImpl(matched->shortlist_exprs)
+	                                  : NIL),
+	                   stage != GBM_STAGE_PARTIAL ? matched->fractions : NIL);
 }
 
 /* The arrays are copied, since a bytea does not align them. */
@@ -100,7 +108,9 @@ begin_aggregate(CustomScanState *state, EState *estate, int eflags)
 		node->groups->unnester = gbm_unnester_create(
 			node->aggregation.keys[node->aggregation.element_key].type,
 			(Expr *) gbm_row_free_expr(scan, linitial(scan->custom_exprs)), &state->ss.ps);
-	node->outputs = gbm_outputs_create(state, node->groups, list_copy_tail(scan->custom_exprs, 1));
+	node->outputs = gbm_outputs_create(state, node->groups, list_copy_tail(scan->custom_exprs, 2));
+	node->shortlist_exprs = ExecInitExprList(
+		(List *) gbm_row_free_expr(scan, lsecond(scan->custom_exprs)), &state->ss.ps);
 	node->group_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap group", ALLOCSET_DEFAULT_SIZES);
 	eflags &= ~EXEC_FLAG_REWIND;
@@ -176,13 +186,42 @@ read_rounds(AggregateNode *node)
 	}
 }
 
+/* If this fails, the child is ready to be read again. */
+static bool
+read_tallies(AggregateNode *node)
+{
+	GbmTallyOutcome outcome = GBM_TALLY_EXPIRED;
+	GbmBoundShortlist shortlist;
+
+	if (!node->aggregation.is_tallied)
+		return false;
+	if (!gbm_can_skip_heap())
+	{
+		node->tally_counts.nabandoned++;
+		node->tally_counts.latest_failure = "the transaction must read every row from the heap";
+		return false;
+	}
+	gbm_shortlist_bind(&node->aggregation.shortlist, node->shortlist_exprs,
+	                   node->base.ss.ps.ps_ExprContext, &shortlist);
+	for (int tries = 0; tries < TALLY_TRIES && outcome == GBM_TALLY_EXPIRED; tries++)
+	{
+		outcome = gbm_aggregate_input_tally(node->input, &shortlist, &node->tally_counts);
+		if (outcome == GBM_TALLY_DONE)
+			return true;
+		gbm_groups_reset(node->groups);
+		ExecReScan(node->child);
+	}
+	node->tally_counts.nabandoned++;
+	return false;
+}
+
 static void
 read_child(AggregateNode *node)
 {
-	if (node->input != NULL)
-		read_rounds(node);
-	else
+	if (node->input == NULL)
 		read_partial_groups(node);
+	else if (!read_tallies(node))
+		read_rounds(node);
 	node->has_read_child = true;
 }
 
@@ -257,6 +296,28 @@ end_aggregate(CustomScanState *state)
 }
 
 static void
+explain_tally(const AggregateNode *node, ExplainState *es)
+{
+	const GbmShortlist *shortlist = &node->aggregation.shortlist;
+	const GbmTallyCounts *counts = &node->tally_counts;
+
+	ExplainPropertyText("Tally",
+	                    shortlist->has_limit         ? "best groups"
+	                    : shortlist->nconditions > 0 ? "passing groups"
+	                                                 : "all groups",
+	                    es);
+	if (!es->analyze)
+		return;
+	ExplainPropertyUInteger("Tallied Groups", NULL, counts->ngroups, es);
+	if (counts->nseeds > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Tally Seeds", NULL, counts->nseeds, es);
+	if (counts->nportions > 1 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Tally Portions", NULL, counts->nportions, es);
+	if (counts->nabandoned > 0)
+		ExplainPropertyText("Tally Abandoned", counts->latest_failure, es);
+}
+
+static void
 explain_aggregate(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	const GbmAggregation *aggregation = &((AggregateNode *) state)->aggregation;
@@ -268,6 +329,8 @@ explain_aggregate(CustomScanState *state, List *ancestors, ExplainState *es)
 	if (aggregation->stage != GBM_STAGE_WHOLE)
 		ExplainPropertyText("Partial Mode",
 		                    aggregation->stage == GBM_STAGE_PARTIAL ? "Partial" : "Finalize", es);
+	if (aggregation->is_tallied)
+		explain_tally((AggregateNode *) state, es);
 	if (element_filter != NULL)
 		ExplainPropertyText("Element Filter",
 		                    gbm_explain_expression(&state->ss.ps, element_filter, ancestors, es),

@@ -102,24 +102,16 @@ compare_ranks(const void *a, const void *b)
 static void
 fetch_wanted(GbmValueList *values, Wanted *wanted, int count)
 {
-	int64 end = 0; /* the rank that follows the current value's rows */
-
 	qsort(wanted, count, sizeof(Wanted), compare_ranks);
 	gbm_value_list_rewind(values);
 	for (int i = 0; i < count;)
 	{
-		Datum value;
-		int64 nrows;
+		Datum value = gbm_value_list_seek(values, wanted[i].rank);
 
-		if (!gbm_value_list_next(values, &value, &nrows))
-			elog(ERROR, "a percentile lies beyond the last row of its group");
-		end += nrows;
-		if (wanted[i].rank >= end)
-			continue;
 		if (values->focus != NULL)
 			gbm_focus_note(values->focus, value);
 		value = gbm_order_copy(values->order, value, CurrentMemoryContext);
-		while (i < count && wanted[i].rank < end)
+		while (i < count && wanted[i].rank < values->end_rank)
 			*wanted[i++].value = value;
 	}
 }

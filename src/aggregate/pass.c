@@ -19,6 +19,9 @@
 #define MIN_CELLS 4096
 #define MIN_CELLS_BYTES ((Size) 4 * 1024 * 1024)
 
+/* An array of counts pays if a group has rows for more than one in so many of its numbers. */
+#define NUMBERS_PER_FILLED_CELL 128
+
 uint32
 gbm_max_cells(int nmeasures)
 {
@@ -136,6 +139,20 @@ gbm_list_passes(const GbmGroups *groups)
 }
 
 bool
+gbm_run_reads_alike(const GbmCellRun *run, const GbmCountedSegment *segment)
+{
+	for (int i = 0; i < run->pass->nmeasures; i++)
+	{
+		int accumulator = run->pass->accumulators[i];
+
+		if (!gbm_readings_agree(&run->segment->readings[accumulator],
+		                        &segment->readings[accumulator]))
+			return false;
+	}
+	return true;
+}
+
+bool
 gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment)
 {
 	const GbmGrouping *grouping = run->pass->grouping;
@@ -146,15 +163,7 @@ gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment)
 		                    &segment->axes[grouping->inputs[i]]))
 			return false;
 	}
-	for (int i = 0; i < run->pass->nmeasures; i++)
-	{
-		int accumulator = run->pass->accumulators[i];
-
-		if (!gbm_readings_agree(&run->segment->readings[accumulator],
-		                        &segment->readings[accumulator]))
-			return false;
-	}
-	return true;
+	return gbm_run_reads_alike(run, segment);
 }
 
 void
@@ -190,31 +199,47 @@ state_of_cell(const GbmAccumulator *accumulator, const GbmReading *reading, uint
 	return totals[0].count > 0 ? gbm_type_of(accumulator)->of_cell(reading, totals) : (GbmState){0};
 }
 
-/* The cell is counted from the run's first. */
-static void
-add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const GbmResult *result,
-         GbmGroups *groups)
+/*
+ * The group of a combination of buckets, on the axes of a grouping.  Those are the run's, or the
+ * first of them.  NULL if it is of an element that is not wanted.
+ */
+static GbmGroup *
+find_group(const GbmCellRun *run, const GbmSegmentAxis *axes, const GbmGrouping *grouping,
+           uint32 buckets, GbmGroups *groups)
 {
-	const GbmPass *pass = run->pass;
+	GbmReader *reader = run->table->reader;
 	NullableDatum values[GBM_MAX_PARTS];
-	uint64 nrows = result->counts[run->first_cell + cell];
-	Size first_summary = run->first_summary + (Size) cell * run->nmeasures;
-	uint32 rest = cell;
+	uint32 digits[GBM_MAX_PARTS];
 
 	values[0] = GBM_SQL_NULL; /* a facet has this axis, which the static analyser cannot tell */
-	for (int i = pass->grouping->naxes - 1; i >= 0; i--)
+	for (int i = grouping->naxes - 1; i >= 0; i--)
 	{
-		const GbmSegmentAxis *axis = &axes[i];
-
-		values[i].value =
-			gbm_axis_value(axis, run->table->reader, rest % axis->nbuckets, &values[i].isnull);
-		rest /= axis->nbuckets;
+		digits[i] = buckets % axes[i].nbuckets;
+		buckets /= axes[i].nbuckets;
 	}
-	if (pass->is_facet &&
-	    (run->table->reader->expired != NULL || !gbm_unnester_accepts(groups->unnester, values[0])))
-		return;
+	for (int i = grouping->naxes - 1; i >= 0; i--)
+	{
+		const GbmAxisSource *source = axes[i].source;
 
-	GbmGroup *group = gbm_groups_find(groups, &(GbmGroupKey){pass->grouping, values});
+		if (source->by_leader == NULL)
+			values[i].value = gbm_axis_value(&axes[i], reader, digits[i], &values[i].isnull);
+		for (int j = 0; source->by_leader != NULL && j < grouping->naxes; j++)
+		{
+			if (axes[j].source == source->leader)
+				values[i] = source->by_leader[digits[j]];
+		}
+	}
+	if (run->pass->is_facet &&
+	    (reader->expired != NULL || !gbm_unnester_accepts(groups->unnester, values[0])))
+		return NULL;
+	return gbm_groups_find(groups, &(GbmGroupKey){grouping, values});
+}
+
+void
+gbm_run_accumulate(const GbmCellRun *run, uint64 nrows, const GbmSummary *summaries,
+                   GbmGroups *groups, GbmGroup *group)
+{
+	const GbmPass *pass = run->pass;
 
 	group->nrows += (int64) nrows;
 	for (int i = 0; i < pass->naccumulators; i++)
@@ -224,9 +249,76 @@ add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const G
 
 		if (i < pass->nmeasures)
 			part = state_of_cell(&groups->aggregation->accumulators[number],
-			                     &run->segment->readings[number], nrows,
-			                     &result->summaries[first_summary]);
+			                     &run->segment->readings[number], nrows, summaries);
 		gbm_groups_accumulate(groups, group, number, &part);
+	}
+}
+
+/* The cell is counted from the run's first. */
+static void
+add_cell(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const GbmResult *result,
+         GbmGroups *groups)
+{
+	Size first_summary = run->first_summary + (Size) cell * run->nmeasures;
+	GbmGroup *group = find_group(run, axes, run->pass->grouping, cell, groups);
+
+	if (group != NULL)
+		gbm_run_accumulate(run, result->counts[run->first_cell + cell],
+		                   &result->summaries[first_summary], groups, group);
+}
+
+/* The buckets of the run's last axis, if that lists values which a focus has numbered. */
+static const GbmNumbering *
+numbered_values(const GbmGrouping *grouping, const GbmSegmentAxis *axes)
+{
+	const GbmSegmentAxis *last = grouping->distinct >= 0 ? &axes[grouping->naxes - 1] : NULL;
+
+	return last != NULL && last->source->nparts == 1 ? last->parts[0].numbered : NULL;
+}
+
+/*
+ * Adds at once the cells of one group's values, from the given one on.  The last is NULL's, which
+ * no list has.  False if they are better added one by one.
+ */
+static bool
+add_values(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 cell, const GbmResult *result,
+           GbmGroups *groups)
+{
+	const GbmGrouping *by_keys = run->pass->grouping;
+	const GbmNumbering *buckets = numbered_values(by_keys, axes);
+	const uint64 *counts = &result->counts[run->first_cell + cell];
+	int accumulator = by_keys->distinct;
+	GbmValueList *list = groups->lists[accumulator];
+	uint32 nnumbers = gbm_focus_numbering(list->focus)->count;
+	uint32 nwanted = nnumbers / NUMBERS_PER_FILLED_CELL + 1;
+	uint32 nfilled = 0;
+
+	for (uint32 i = 0; i < buckets->count && nfilled < nwanted; i++)
+		nfilled += counts[i] != 0;
+	if (nfilled < nwanted)
+		return nfilled == 0;
+
+	/* A set's grouping by its keys comes before those that list values. */
+	while (by_keys->distinct >= 0)
+		by_keys--;
+
+	GbmGroup *group = find_group(run, axes, by_keys, cell / (buckets->count + 1), groups);
+
+	return group == NULL || gbm_count_store_add(&list->counts, &group->states[accumulator].count,
+	                                            buckets, counts, nnumbers);
+}
+
+static void
+add_cells(const GbmCellRun *run, const GbmSegmentAxis *axes, uint32 first, uint32 end,
+          const GbmResult *result, GbmGroups *groups)
+{
+	for (uint32 cell = first; cell < end && run->table->reader->expired == NULL; cell++)
+	{
+		if (result->counts[run->first_cell + cell] == 0)
+			continue;
+		CHECK_FOR_INTERRUPTS();
+		add_cell(run, axes, cell, result, groups);
+		MemoryContextReset(CurrentMemoryContext);
 	}
 }
 
@@ -248,12 +340,15 @@ gbm_run_collect(const GbmCellRun *run, const GbmResult *result, GbmGroups *group
 		gbm_axis_read_ahead(&axes[i], reader);
 	}
 	MemoryContextSwitchTo(cell_context);
-	for (uint32 cell = 0; cell < run->ncells && reader->expired == NULL; cell++)
+
+	const GbmNumbering *values = numbered_values(grouping, axes);
+	uint32 step = values != NULL ? values->count + 1 : run->ncells;
+
+	for (uint32 first = 0; first < run->ncells && reader->expired == NULL; first += step)
 	{
-		if (result->counts[run->first_cell + cell] == 0)
-			continue;
 		CHECK_FOR_INTERRUPTS();
-		add_cell(run, axes, cell, result, groups);
+		if (values == NULL || !add_values(run, axes, first, result, groups))
+			add_cells(run, axes, first, first + step, result, groups);
 		MemoryContextReset(cell_context);
 	}
 	MemoryContextSwitchTo(caller);

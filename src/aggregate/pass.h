@@ -71,6 +71,9 @@ gbm_pass_measures(const GbmPass *pass, const GbmCountedSegment *segment)
 
 extern double gbm_grouping_cells(const GbmGrouping *grouping, const GbmCountedSegment *segment);
 
+/* Do the measures of a segment, of any table, mean what those of the run's first do? */
+extern bool gbm_run_reads_alike(const GbmCellRun *run, const GbmCountedSegment *segment);
+
 /* Does the segment code its values as the run's first does, so that the two can share cells? */
 extern bool gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segment);
 
@@ -80,6 +83,10 @@ extern bool gbm_run_suits(const GbmCellRun *run, const GbmCountedSegment *segmen
  */
 extern void gbm_run_attach(const GbmCellRun *run, const GbmCountedSegment *segment,
                            GbmRequestParts *parts, GbmTask *task);
+
+/* Adds to a group so many of the run's rows, which have these summaries. */
+extern void gbm_run_accumulate(const GbmCellRun *run, uint64 nrows, const GbmSummary *summaries,
+                               GbmGroups *groups, GbmGroup *group);
 
 /* Adds the run's cells that are not empty to the groups.  Check the reader afterwards. */
 extern void gbm_run_collect(const GbmCellRun *run, const GbmResult *result, GbmGroups *groups);

@@ -22,13 +22,22 @@
 #include "aggregate/node.h"
 #include "aggregate/path.h"
 #include "aggregate/rivals.h"
+#include "aggregate/shortlist.h"
+#include "aggregate/tally_cost.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "scan/partitions.h"
 #include "scan/path.h"
+#include "storage/test_point.h"
 
 /* To find a row's group, besides a step for each key and accumulator. */
 #define ORDINARY_ROW_STEPS 2.0
+
+/* Merging more cells than this in the backend may take longer than a tally. */
+#define MANY_CELLS 8192
+
+/* To read a tallied group's keys from their dictionaries, and add it to the others. */
+#define TALLIED_GROUP_STEPS 200.0
 
 typedef struct Scans
 {
@@ -37,6 +46,7 @@ typedef struct Scans
 	GbmJoinLayout *layout; /* or NULL */
 	GbmPartitionScans paths;
 	bool needs_focus;
+	bool is_crowded;
 	int npartitions;
 	Cost rival_scans_cost; /* of reading them all without us, and without workers */
 	double most_cells;     /* that have rows, in any one table */
@@ -68,9 +78,12 @@ add_scan(RelOptInfo *rel, Node *lists, void *argument)
 	                      lthird((List *) lists), lfourth((List *) lists),  scans->npartitions};
 	GbmAggregateScan scan;
 
-	if (!gbm_plan_aggregate_scan(scans->root, rel, &scans->matched->aggregation, &exprs, &scan))
-		return false;
+	bool is_served =
+		gbm_plan_aggregate_scan(scans->root, rel, &scans->matched->aggregation, &exprs, &scan);
 
+	scans->is_crowded |= scan.nfilled_cells * scans->npartitions > MANY_CELLS;
+	if (!is_served)
+		return false;
 	gbm_partition_scans_add(&scans->paths, scan.serial, scan.parallel);
 	scans->needs_focus |= scan.needs_focus;
 	if (scan.parallel != NULL)
@@ -265,6 +278,133 @@ add_parallel_path(const Scans *scans, RelOptInfo *table, RelOptInfo *output_rel,
 	         make_path(scans, output_rel, &gather->path, GBM_STAGE_FINAL, ngroups, nentries));
 }
 
+static bool
+is_safe_in_parallel(const Scans *scans, const RelOptInfo *input_rel)
+{
+	const GbmMatchedAggregation *matched = scans->matched;
+
+	return input_rel->consider_parallel &&
+	       is_parallel_safe(scans->root,
+	                        (Node *) list_make3(matched->inputs, matched->element_filter,
+	                                            matched->shortlist_exprs));
+}
+
+/* False if the backend would have too many groups to merge. */
+static bool
+add_cell_paths(const Scans *scans, RelOptInfo *table, const RelOptInfo *input_rel,
+               RelOptInfo *output_rel)
+{
+	const GbmAggregation *aggregation = &scans->matched->aggregation;
+	double nentries;
+	double ngroups = count_all_groups(scans, input_rel->rows, &nentries);
+	double nbytes = nentries * (double) gbm_group_bytes(aggregation->nkeys + 1, 0) +
+	                ngroups * aggregation->naccumulators * sizeof(GbmState);
+
+	if (nbytes > (double) get_hash_memory_limit())
+	{
+		gbm_decline(scans->root, table, NULL, GBM_REASON_TOO_MANY_GROUPS, NULL);
+		return false;
+	}
+
+	bool is_safe = is_safe_in_parallel(scans, input_rel);
+	Path *serial = make_path(scans, output_rel, input_path(scans, table, false), GBM_STAGE_WHOLE,
+	                         ngroups, nentries);
+
+	serial->parallel_safe &= is_safe;
+	if (scans->layout == NULL && serial->total_cost <= scans->rival_scans_cost)
+		gbm_undercut_workers(output_rel, serial, scans->npartitions);
+	if (scans->layout != NULL)
+		gbm_win_near_tie(output_rel, serial);
+	add_path(output_rel, serial);
+	if (is_safe && !scans->needs_focus)
+		add_parallel_path(scans, table, output_rel, ngroups, nentries);
+	return true;
+}
+
+static bool
+keeps_dimension_rows(const GbmJoinLayout *layout)
+{
+	ListCell *cell;
+
+	foreach (cell, layout != NULL ? layout->dimensions : NIL)
+	{
+		if (((const GbmLaidDimension *) lfirst(cell))->step->type == JOIN_RIGHT)
+			return true;
+	}
+	return false;
+}
+
+/* By its own ORDER BY and LIMIT, or by those of a query that reads nothing else. */
+static bool
+wants_best_groups(const PlannerInfo *root)
+{
+	const Query *query = root->parse;
+	const PlannerInfo *outer = root->parent_root;
+
+	if (query->limitCount != NULL)
+		return query->sortClause != NIL && contain_agg_clause(get_sortgroupclause_expr(
+											   linitial(query->sortClause), root->processed_tlist));
+	return query->hasAggs && outer != NULL && bms_num_members(outer->all_baserels) == 1 &&
+	       !outer->parse->hasAggs && outer->parse->sortClause != NIL &&
+	       outer->parse->limitCount != NULL;
+}
+
+/* The path has only the shortlisted groups, so what stands above it is priced for those. */
+static bool
+add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_rel,
+               RelOptInfo *output_rel)
+{
+	GbmMatchedAggregation matched = *counted->matched;
+	Scans scans = {.root = counted->root,
+	               .matched = &matched,
+	               .layout = counted->layout,
+	               .nbuckets = palloc0(list_length(matched.inputs) * sizeof(double))};
+	GbmReasonCode obstacle = gbm_why_no_tally(&matched.aggregation);
+	double nentries;
+
+	if (obstacle != GBM_REASON_NONE)
+	{
+		gbm_decline(scans.root, table, NULL, obstacle, NULL);
+		return false;
+	}
+
+	/* A group that a tally kept back would then come from the dimension, and seem empty. */
+	if (keeps_dimension_rows(scans.layout))
+	{
+		matched.aggregation.shortlist = (GbmShortlist){0};
+		matched.shortlist_exprs = matched.shortlist_clauses = NIL;
+	}
+	matched.aggregation.is_tallied = true;
+	if (!plan_scans(&scans, table))
+		return false;
+
+	double ngroups = count_all_groups(&scans, input_rel->rows, &nentries);
+	double nreturned = gbm_shortlisted_groups(scans.root, &matched, ngroups, input_rel->rows);
+	double nportions = gbm_portions_to_return(&matched.aggregation, nreturned);
+
+	if (nreturned > MANY_CELLS && !counted->matched->aggregation.shortlist.has_limit &&
+	    wants_best_groups(scans.root))
+		gbm_decline(scans.root, table, NULL, GBM_REASON_ALL_GROUPS, NULL);
+	if (isinf(nportions))
+		return false;
+
+	Path *input = input_path(&scans, table, false);
+	Path *path = make_path(&scans, output_rel, input, GBM_STAGE_WHOLE, nreturned, nreturned);
+	Cost more =
+		(nportions - 1) * input->total_cost + cpu_operator_cost * TALLIED_GROUP_STEPS * nreturned;
+
+	path->rows =
+		clamp_row_est(Min(nreturned, ngroups * clauselist_selectivity(scans.root, matched.having, 0,
+	                                                                  JOIN_INNER, NULL)));
+	path->startup_cost += more;
+	path->total_cost += more;
+	if (gbm_test_point("tally_costs"))
+		path->startup_cost = path->total_cost = 0;
+	path->parallel_safe &= is_safe_in_parallel(&scans, input_rel);
+	add_path(output_rel, path);
+	return true;
+}
+
 void
 gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *star,
                         RelOptInfo *output_rel, const GbmMatchedAggregation *matched)
@@ -273,33 +413,17 @@ gbm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *table, const GbmStar *sta
 	               .matched = matched,
 	               .nbuckets = palloc0(list_length(matched->inputs) * sizeof(double))};
 	const RelOptInfo *input_rel = star != NULL ? star->rel : table;
-	double nentries;
 
-	if ((star != NULL && !plan_join(&scans, star)) || !plan_scans(&scans, table))
+	if (star != NULL && !plan_join(&scans, star))
 		return;
 
-	double ngroups = count_all_groups(&scans, input_rel->rows, &nentries);
-	double nbytes = nentries * (double) gbm_group_bytes(matched->aggregation.nkeys + 1, 0) +
-	                ngroups * matched->aggregation.naccumulators * sizeof(GbmState);
+	bool has_scans = plan_scans(&scans, table);
+	bool has_path = has_scans && add_cell_paths(&scans, table, input_rel, output_rel);
 
-	if (nbytes > (double) get_hash_memory_limit())
-	{
-		gbm_decline(root, table, NULL, GBM_REASON_TOO_MANY_GROUPS, NULL);
+	if (scans.is_crowded || (has_scans && !has_path) || gbm_test_point("tally_costs"))
+		has_path |= add_tally_path(&scans, table, input_rel, output_rel);
+	if (!has_path)
 		return;
-	}
-
-	bool is_safe =
-		input_rel->consider_parallel &&
-		is_parallel_safe(root, (Node *) list_make2(matched->inputs, matched->element_filter));
-	Path *serial = make_path(&scans, output_rel, input_path(&scans, table, false), GBM_STAGE_WHOLE,
-	                         ngroups, nentries);
-
-	serial->parallel_safe &= is_safe;
-	if (star == NULL && serial->total_cost <= scans.rival_scans_cost)
-		gbm_undercut_workers(output_rel, serial, scans.npartitions);
-	add_path(output_rel, serial);
-	if (is_safe && !scans.needs_focus)
-		add_parallel_path(&scans, table, output_rel, ngroups, nentries);
 	if (table->fdw_private != NULL)
 		gbm_drop_dearer_paths(root, output_rel, &path_methods);
 	gbm_decline_if_outbid(root, table, output_rel, &path_methods);

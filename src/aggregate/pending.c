@@ -19,8 +19,7 @@ struct GbmPendingCounter
 	List *inputs;
 	ExprContext *econtext;
 	MemoryContext context;
-	GbmDimension *sieve; /* as in GbmJoinedScan */
-	int sieve_column;
+	List *sieves; /* as in GbmJoinedScan */
 
 	/* The inputs, as computed from a slot of stored values.  Made when a row is first pending. */
 	bool is_prepared;
@@ -42,8 +41,7 @@ gbm_pending_counter_create(GbmGroups *groups, GbmCursor *cursor, List *inputs,
 	                               .inputs = inputs,
 	                               .econtext = econtext,
 	                               .context = CurrentMemoryContext,
-	                               .sieve = join != NULL ? join->sieve : NULL,
-	                               .sieve_column = join != NULL ? join->sieve_column : 0,
+	                               .sieves = join != NULL ? join->sieves : NIL,
 	                               .needs_heap = join != NULL};
 	return counter;
 }
@@ -116,32 +114,32 @@ add_decided_rows(GbmPendingCounter *counter, GbmVisibility *visibility)
 {
 	GbmReader *reader = counter->cursor->reader;
 	TupleTableSlot *scan_tuple = counter->econtext->ecxt_scantuple;
-	GbmPendingRow row = {.index = 0};
+	const GbmFilter *filter = counter->cursor->selection.filter;
+	GbmPendingScan scan;
 	StringInfoData undecided;
-	uint64 place = 0;
-	uint64 nrows = 0;
-	GbmTid tid;
 
 	initStringInfo(&undecided);
+	gbm_pending_scan_begin(&scan, reader, 0, filter);
 
 	MemoryContext caller = MemoryContextSwitchTo(counter->econtext->ecxt_per_tuple_memory);
 
-	for (; gbm_view_next_pending(reader->views[0], &place, &tid, row.values, row.isnull); nrows++)
+	while (gbm_pending_scan_next(&scan))
 	{
+		GbmTid tid = scan.tid;
 		GbmAnswer answer = gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(tid))
-		                       ? gbm_pending_row_judge(counter->cursor->selection.filter, &row)
+		                       ? gbm_pending_row_judge(filter, &scan.row)
 		                       : GBM_NO;
 
 		if (answer == GBM_MAYBE)
 			appendBinaryStringInfoNT(&undecided, (const char *) &tid, sizeof(tid));
 		else if (answer == GBM_YES && gbm_visibility_sees(visibility, tid))
-			add_row(counter, &row);
+			add_row(counter, &scan.row);
 		ResetExprContext(counter->econtext);
 		CHECK_FOR_INTERRUPTS();
 	}
 	MemoryContextSwitchTo(caller);
 	counter->econtext->ecxt_scantuple = scan_tuple;
-	reader->counts->npending_rows = Max(reader->counts->npending_rows, nrows);
+	reader->counts->npending_rows = Max(reader->counts->npending_rows, scan.nrows);
 
 	GbmTid *tids = (GbmTid *) undecided.data;
 
@@ -149,43 +147,102 @@ add_decided_rows(GbmPendingCounter *counter, GbmVisibility *visibility)
 	                          false);
 }
 
-/* Leaves to the heap only the rows whose stored key has a match in the sieve. */
+/* Lists the rows that may pass the filter, with their keys in this column. */
+static GbmSiftedRow *
+list_rows(GbmPendingCounter *counter, GbmVisibility *visibility, int column, uint32 *count)
+{
+	GbmReader *reader = counter->cursor->reader;
+	const GbmFilter *filter = counter->cursor->selection.filter;
+	const GbmView *view = reader->views[0];
+	const GbmPendingColumns columns = view->columns;
+	GbmPendingScan scan;
+	uint32 nlisted = 0;
+
+	gbm_pending_scan_begin(&scan, reader, 0, filter);
+
+	uint64 max_rows = scan.nkept + gbm_view_count_rest(view);
+	GbmSiftedRow *rows = palloc_extended(max_rows * sizeof(GbmSiftedRow), MCXT_ALLOC_HUGE);
+	MemoryContext caller = MemoryContextSwitchTo(counter->econtext->ecxt_per_tuple_memory);
+
+	while (scan.is_thorough && scan.next_kept < scan.nkept)
+	{
+		uint32 row = scan.kept[scan.next_kept++];
+
+		if (!gbm_pending_columns_is_null(&columns, row, column) &&
+		    gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(columns.tids[row])))
+			rows[nlisted++] = (GbmSiftedRow){gbm_pending_columns_value(&columns, row, column), row};
+	}
+	while (gbm_pending_scan_next(&scan))
+	{
+		if (!scan.row.isnull[column] &&
+		    gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(scan.tid)) &&
+		    gbm_pending_row_judge(filter, &scan.row) != GBM_NO)
+			rows[nlisted++] = (GbmSiftedRow){scan.row.values[column], scan.place};
+		ResetExprContext(counter->econtext);
+	}
+	MemoryContextSwitchTo(caller);
+	reader->counts->npending_rows = Max(reader->counts->npending_rows, scan.nrows);
+	*count = nlisted;
+	return rows;
+}
+
+static GbmTid
+read_again(const GbmPendingCounter *counter, uint64 place, GbmPendingRow *row)
+{
+	GbmTid tid;
+
+	gbm_view_next_pending(counter->cursor->reader->views[0], &place, &tid, row->values,
+	                      row->isnull);
+	return tid;
+}
+
+/* Gives the rows their keys in another column.  Returns how many have one. */
+static uint32
+change_keys(const GbmPendingCounter *counter, GbmSiftedRow *rows, uint32 count, int column)
+{
+	const GbmPendingColumns *columns = &counter->cursor->reader->views[0]->columns;
+	GbmPendingRow row;
+	uint32 nkept = 0;
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		if (rows[i].place < columns->nrows)
+		{
+			row.values[column] = gbm_pending_columns_value(columns, rows[i].place, column);
+			row.isnull[column] = gbm_pending_columns_is_null(columns, rows[i].place, column);
+		}
+		else
+			read_again(counter, rows[i].place, &row);
+		if (!row.isnull[column])
+			rows[nkept++] = (GbmSiftedRow){row.values[column], rows[i].place};
+	}
+	return nkept;
+}
+
+/* Leaves to the heap only the rows whose stored keys have a match in every sieve. */
 static void
 leave_sifted_rows(GbmPendingCounter *counter, GbmVisibility *visibility)
 {
-	GbmReader *reader = counter->cursor->reader;
-	int column = counter->sieve_column;
-	GbmPendingRow row = {.index = 0};
-	StringInfoData tids;
-	StringInfoData keys;
-	uint64 place = 0;
-	uint64 nrows = 0;
-	GbmTid tid;
+	const GbmSieve *first = linitial(counter->sieves);
+	uint32 count;
+	GbmSiftedRow *rows = list_rows(counter, visibility, first->column, &count);
+	GbmPendingRow row;
+	ListCell *cell;
 
-	initStringInfo(&tids);
-	initStringInfo(&keys);
-
-	MemoryContext caller = MemoryContextSwitchTo(counter->econtext->ecxt_per_tuple_memory);
-
-	for (; gbm_view_next_pending(reader->views[0], &place, &tid, row.values, row.isnull); nrows++)
+	foreach (cell, counter->sieves)
 	{
-		if (!row.isnull[column] && gbm_visibility_answers_for(visibility, GBM_TID_BLOCK(tid)) &&
-		    gbm_pending_row_judge(counter->cursor->selection.filter, &row) != GBM_NO)
-		{
-			appendBinaryStringInfoNT(&tids, (const char *) &tid, sizeof(tid));
-			appendBinaryStringInfoNT(&keys, (const char *) &row.values[column], sizeof(Datum));
-		}
-		ResetExprContext(counter->econtext);
-		CHECK_FOR_INTERRUPTS();
+		const GbmSieve *sieve = lfirst(cell);
+
+		if (sieve != first)
+			count = change_keys(counter, rows, count, sieve->column);
+		count = gbm_dimension_sift(sieve->dimension, rows, count);
 	}
-	MemoryContextSwitchTo(caller);
-	reader->counts->npending_rows = Max(reader->counts->npending_rows, nrows);
 
-	GbmTid *kept = (GbmTid *) tids.data;
-	uint32 nkept =
-		gbm_dimension_sift(counter->sieve, kept, (Datum *) keys.data, tids.len / sizeof(GbmTid));
+	GbmTid *tids = palloc(count * sizeof(GbmTid));
 
-	gbm_visibility_leave_rows(visibility, kept, gbm_sort_tids(kept, nkept), false);
+	for (uint32 i = 0; i < count; i++)
+		tids[i] = read_again(counter, rows[i].place, &row);
+	gbm_visibility_leave_rows(visibility, tids, gbm_sort_tids(tids, count), false);
 }
 
 void
@@ -199,7 +256,7 @@ gbm_pending_counter_absorb(GbmPendingCounter *counter, GbmVisibility *visibility
 
 	if (!has_several && reader->views[0]->pending_bytes == 0)
 		return;
-	if (!has_several && counter->sieve != NULL)
+	if (!has_several && counter->sieves != NIL)
 	{
 		leave_sifted_rows(counter, visibility);
 		return;

@@ -17,6 +17,16 @@
 /* The planner takes costs within 1% of each other for equal. */
 #define CLEAR_LEAD 0.97
 
+/* So little beyond a rival's cost is within the error of a join's estimates. */
+#define NEAR_TIE 1.05
+
+static void
+take_lead(Path *path, const Path *rival)
+{
+	path->total_cost = Min(path->total_cost, rival->total_cost * CLEAR_LEAD);
+	path->startup_cost = Min(path->startup_cost, path->total_cost);
+}
+
 /* The workers of an ordinary aggregate's Gather, or 0. */
 static int
 workers_of(const Path *path)
@@ -45,10 +55,16 @@ gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int npartitions
 		return;
 	if (serial->total_cost < rival->total_cost + gbm_cost_of_workers(nworkers) +
 	                             cpu_operator_cost * OPENED_PARTITION_STEPS * npartitions)
-	{
-		serial->total_cost = Min(serial->total_cost, rival->total_cost * CLEAR_LEAD);
-		serial->startup_cost = Min(serial->startup_cost, serial->total_cost);
-	}
+		take_lead(serial, rival);
+}
+
+void
+gbm_win_near_tie(const RelOptInfo *output_rel, Path *serial)
+{
+	const Path *rival = output_rel->pathlist != NIL ? linitial(output_rel->pathlist) : NULL;
+
+	if (rival != NULL && serial->total_cost < rival->total_cost * NEAR_TIE)
+		take_lead(serial, rival);
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * rivals.h
- *	  Corrections to the contest between a GpuBitmapAggregate over partitions and ordinary plans.
+ *	  Corrections to the contest between a GpuBitmapAggregate and ordinary plans.
  */
 #ifndef GBM_RIVALS_H
 #define GBM_RIVALS_H
@@ -23,5 +23,12 @@ extern void gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int
  */
 extern void gbm_drop_dearer_paths(PlannerInfo *root, RelOptInfo *output_rel,
                                   const CustomPathMethods *ours);
+
+/*
+ * Call this before adding the serial path of a join.  Reading the dimensions and the keys is much
+ * of any plan's cost, so plans often all but tie.  Ours then wins, since a rival that joins rows
+ * slows down with each row beyond its estimate, and with each page that is not cached.
+ */
+extern void gbm_win_near_tie(const RelOptInfo *output_rel, Path *serial);
 
 #endif

@@ -52,6 +52,20 @@ row_map_bytes(uint64_t nblocks, uint64_t noffsets)
 	       noffsets * sizeof(uint16_t);
 }
 
+static const char *
+check_strings_info(const GbmBlobInfo *info)
+{
+	uint64_t offset = gbm_string_bytes_offset(info);
+
+	if (info->encoding != 0)
+		return "blob is no bitmap set but is described as one";
+	if (gbm_string_count(info) == 0 || gbm_string_count(info) > GBM_MAX_SEGMENT_ROWS)
+		return "dictionary has an invalid number of strings";
+	if (info->nbytes < offset || info->nbytes > UINT32_MAX)
+		return "dictionary has an invalid size";
+	return NULL;
+}
+
 const char *
 gbm_blob_info_check(const GbmBlobInfo *info)
 {
@@ -59,6 +73,8 @@ gbm_blob_info_check(const GbmBlobInfo *info)
 		return "blob has an invalid row count";
 	if (info->kind == GBM_BLOB_BITMAPS)
 		return check_set_info(info);
+	if (info->kind == GBM_BLOB_STRINGS)
+		return check_strings_info(info);
 	if (info->kind != GBM_BLOB_ROW_MAP && info->kind != GBM_BLOB_KEYS)
 		return "blob has an unknown kind";
 	if (info->nbitmaps != 0 || info->encoding != 0)
@@ -217,6 +233,20 @@ check_keys(const GbmBlobInfo *info, const char *bytes)
 }
 
 static const char *
+check_strings(const GbmBlobInfo *info, const char *bytes)
+{
+	size_t count = gbm_string_count(info);
+	uint32_t descends = 0;
+
+	if (load_word(bytes, 0) != 0 ||
+	    load_word(bytes, count) != info->nbytes - gbm_string_bytes_offset(info))
+		return "dictionary's strings do not span its bytes";
+	for (size_t i = 0; i < count; i++)
+		descends |= load_word(bytes, i + 1) < load_word(bytes, i);
+	return descends ? "dictionary has a string of negative length" : NULL;
+}
+
+static const char *
 fetch_from_memory(void *source, uint64_t offset, size_t nbytes)
 {
 	(void) nbytes;
@@ -234,7 +264,7 @@ gbm_blob_check(const GbmBlobInfo *info, const void *bytes)
 		return check_set(info, bytes);
 	if (info->kind == GBM_BLOB_ROW_MAP)
 		return gbm_row_map_check(info, fetch_from_memory, &bytes);
-	return check_keys(info, bytes);
+	return info->kind == GBM_BLOB_KEYS ? check_keys(info, bytes) : check_strings(info, bytes);
 }
 
 const char *
@@ -256,6 +286,31 @@ gbm_values_check(const GbmValues *values, uint64_t string_bytes)
 	return NULL;
 }
 
+static bool
+is_null_entry(const GbmCodes *codes, uint32_t entry)
+{
+	uint32_t width = gbm_code_width(codes);
+
+	if (codes->codes != NULL)
+		return codes->codes[entry] == GBM_NULL_CODE;
+	return !gbm_narrow_exceeds((const char *) codes->narrow + (size_t) entry * width, 1, width, 0);
+}
+
+static bool
+has_too_large_code(const GbmCodes *codes)
+{
+	bool too_large = false;
+
+	if (codes->codes == NULL)
+		return gbm_narrow_exceeds(codes->narrow, codes->nentries, gbm_code_width(codes),
+		                          codes->ncodes);
+
+	/* Adding one wraps GBM_NULL_CODE to zero. */
+	for (uint32_t i = 0; i < codes->nentries; i++)
+		too_large |= codes->codes[i] + 1 > codes->ncodes;
+	return too_large;
+}
+
 static const char *
 check_positions(const GbmCodes *codes)
 {
@@ -269,7 +324,7 @@ check_positions(const GbmCodes *codes)
 			continue;
 		if (codes->positions[i] < codes->positions[i - 1])
 			return "elements are out of order";
-		if ((codes->codes[i] == GBM_NULL_CODE) != (codes->codes[i - 1] == GBM_NULL_CODE))
+		if (is_null_entry(codes, i) != is_null_entry(codes, i - 1))
 			return "null row has elements";
 	}
 	return NULL;
@@ -280,7 +335,6 @@ gbm_codes_check(const GbmCodes *codes)
 {
 	bool elements = codes->encoding == GBM_ENCODING_ELEMENTS;
 	bool sliced = codes->encoding == GBM_ENCODING_SLICED;
-	bool too_large = false;
 
 	if (!elements && !sliced && codes->encoding != GBM_ENCODING_EQUALITY)
 		return "unknown encoding";
@@ -290,13 +344,9 @@ gbm_codes_check(const GbmCodes *codes)
 		return "invalid number of entries";
 	if (!sliced && codes->ncodes > GBM_MAX_EQUALITY_CODES)
 		return "too many codes for the encoding";
-	if (codes->nentries > 0 && codes->codes == NULL)
+	if (codes->nentries > 0 && codes->codes == NULL && codes->narrow == NULL)
 		return "entries have no codes";
-
-	/* Adding one wraps GBM_NULL_CODE to zero. */
-	for (uint32_t i = 0; i < codes->nentries; i++)
-		too_large |= codes->codes[i] + 1 > codes->ncodes;
-	if (too_large)
+	if (has_too_large_code(codes))
 		return "code is too large for its column";
 	return elements ? check_positions(codes) : NULL;
 }

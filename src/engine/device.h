@@ -51,7 +51,7 @@ extern "C"
 {
 #endif
 
-	/* The CPU engine over malloc'ed blobs, which lets the service be tested without a GPU. */
+	/* The CPU engine over malloc'ed blobs, for the service's threads and its simulated cards. */
 	extern GbmStatus gbm_cpu_device_open(GbmDevice **device, char *message);
 
 	/*

@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 
+#include "engine/narrow.h"
 #include "engine/request.h"
 
 typedef enum GbmStatus
@@ -21,6 +22,9 @@ typedef enum GbmStatus
 	GBM_CORRUPT,   /* a blob breaks its format */
 	GBM_FAILED     /* the device or the service is lost */
 } GbmStatus;
+
+/* One of several jobs, on a thread that runs no other meanwhile.  False if it has failed. */
+typedef bool (*GbmJob)(void *argument, uint32_t number, uint32_t thread);
 
 /*
  * What an engine needs from its caller, for one call.  The CPU engine holds nothing but memory from
@@ -41,12 +45,25 @@ struct GbmHost
 
 	/*
 	 * evaluate(), by a device's engine, in place of read(): what load() made of each blob that
-	 * a task reads.
+	 * a task reads.  For the CPU engine that is the blob's bytes.
 	 */
 	void *const *resident;
 
 	/* encode(): takes the next bytes of the output. */
 	bool (*write)(GbmHost *host, const void *bytes, size_t nbytes);
+
+	/*
+	 * evaluate(), by the CPU engine; NULL if the host has no threads to lend.  Starts the jobs from
+	 * 0 to njobs - 1 in order, until one fails, and returns once none is running.  It numbers its
+	 * threads below max_threads, which is at most nthreads, and may use as few as one.  Any of them
+	 * may then call allocate(), release(), proceed() and read().
+	 */
+	void (*run_jobs)(GbmHost *host, uint32_t njobs, uint32_t max_threads, GbmJob job,
+	                 void *argument);
+	uint32_t nthreads;
+
+	/* evaluate(): the most that a tally's tables may take, on the device if there is one. */
+	uint64_t tally_bytes;
 };
 
 /*
@@ -84,21 +101,35 @@ typedef struct GbmCodes
 	 * repeat.  In the other encodings entry i is row i.
 	 */
 	const uint32_t *positions;
+
+	/* [nentries], if codes is NULL: the same, narrowed to gbm_code_width() from GBM_NULL_CODE. */
+	const void *narrow;
 } GbmCodes;
+
+/* NULL is then 0, and any other code is one more than it was. */
+static inline uint32_t
+gbm_code_width(const GbmCodes *codes)
+{
+	return gbm_narrow_width(codes->ncodes);
+}
 
 /* The most that the CPU engine allocates to build: a fixed part, and so much for each item. */
 #define GBM_BUILD_FIXED_BYTES (256u << 10)
 #define GBM_RANK_BYTES_PER_VALUE 8
-#define GBM_ENCODE_BYTES_PER_ENTRY 4
+#define GBM_ENCODE_BYTES_PER_ENTRY 4 /* and 8 to widen a narrow code */
 #define GBM_ENCODE_BYTES_PER_EQUALITY_CODE 8
 
 /*
- * The most that it allocates to evaluate a request: a fixed part, more if any column is computed,
- * and for each map gbm_map_bytes() and a little.
+ * The most that it allocates to evaluate a request: a fixed part, more if any column is computed
+ * and for a tally, and for each map gbm_map_bytes() and a little.  With several threads, each takes
+ * the first two, and together they take a second copy of any rows, or up to GBM_TEAM_CELL_BYTES for
+ * cells.
  */
 #define GBM_EVALUATE_BYTES (12u << 20)
 #define GBM_COMPUTE_BYTES (8u << 20)
+#define GBM_TALLY_BYTES (3u << 20) /* besides the tables */
 #define GBM_EXTRA_BYTES_PER_MAP 128
+#define GBM_TEAM_CELL_BYTES (256u << 20)
 
 #define GBM_MESSAGE_BYTES 256
 

@@ -100,7 +100,15 @@ typedef enum GbmBlobKind
 {
 	GBM_BLOB_BITMAPS = 1, /* a bitmap set */
 	GBM_BLOB_ROW_MAP = 2,
-	GBM_BLOB_KEYS = 3 /* a dictionary of 64-bit keys: uint64 keys[ncodes], ascending */
+	GBM_BLOB_KEYS = 3, /* a dictionary of 64-bit keys: uint64 keys[ncodes], ascending */
+
+	/*
+	 * A dictionary of byte strings, in an order that engines do not know:
+	 *
+	 *		uint32 starts[ncodes + 1];		from 0, never descending
+	 *		uint8 bytes[starts[ncodes]];	string i is bytes[starts[i] .. starts[i + 1])
+	 */
+	GBM_BLOB_STRINGS = 4
 } GbmBlobKind;
 
 /* All that is needed to interpret a blob's bytes. */
@@ -110,8 +118,21 @@ typedef struct GbmBlobInfo
 	uint64_t nbytes;   /* never 0 */
 	uint32_t kind;     /* GbmBlobKind */
 	uint32_t nrows;    /* of its segment; never 0 */
-	uint32_t nbitmaps; /* of a bitmap set, else 0 */
+	uint32_t nbitmaps; /* of a bitmap set; for GBM_BLOB_STRINGS, its strings; else 0 */
 	uint32_t encoding; /* GbmEncoding of a column's bitmap set, else 0 */
 } GbmBlobInfo;
+
+static inline uint32_t
+gbm_string_count(const GbmBlobInfo *info)
+{
+	return info->nbitmaps;
+}
+
+/* Where the bytes begin in a dictionary of strings. */
+static inline uint64_t
+gbm_string_bytes_offset(const GbmBlobInfo *info)
+{
+	return ((uint64_t) gbm_string_count(info) + 1) * sizeof(uint32_t);
+}
 
 #endif

@@ -52,10 +52,14 @@ check_column_term(const Scope *scope, const GbmTerm *term)
 
 	const char *fault = check_column(scope, term->operand, true);
 
-	if (fault == NULL && term->op == GBM_TERM_KEY &&
-	    request->columns[term->operand].keys == GBM_NONE)
-		return "term reads the keys of a column that has no dictionary";
-	return fault;
+	if (fault != NULL || term->op != GBM_TERM_KEY)
+		return fault;
+
+	const GbmColumn *column = &request->columns[term->operand];
+
+	if (column->keys == GBM_NONE || gbm_column_has_strings(request, column))
+		return "term reads the keys of a column that has no dictionary of them";
+	return NULL;
 }
 
 static const char *

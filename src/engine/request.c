@@ -57,10 +57,14 @@ walk_blob(const Walk *walk, uint32_t blob)
 }
 
 static void
-walk_map(const Walk *walk, uint32_t map)
+walk_map(const Walk *walk, uint32_t number)
 {
+	const GbmMap *map = &walk->request->maps[number];
+
 	if (walk->visit_map != NULL)
-		walk->visit_map(map, walk->argument);
+		walk->visit_map(number, walk->argument);
+	for (uint32_t i = 0; i < map->nsearches; i++)
+		walk_blob(walk, walk->request->searches[map->first_search + i].strings);
 }
 
 static void

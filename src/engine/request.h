@@ -14,7 +14,9 @@
 
 #include <stdbool.h>
 
+#include "engine/automaton.h"
 #include "engine/format.h"
+#include "engine/tally.h"
 #include "engine/term.h"
 
 #define GBM_NONE UINT32_MAX /* in place of an index */
@@ -60,12 +62,36 @@ typedef struct GbmColumn
 {
 	uint64_t ncodes;  /* codes are below this; 0 if no row has one */
 	uint32_t bitmaps; /* in blobs[]; that entry gives the encoding */
-	uint32_t keys;    /* in blobs[]: a dictionary for GBM_MEASURE_SUM to go through, or GBM_NONE */
+
+	/*
+	 * In blobs[]: its dictionary, or GBM_NONE.  GBM_MEASURE_SUM and GBM_TERM_KEY go through one of
+	 * 64-bit keys, and may not be used on a column that has one of strings.
+	 */
+	uint32_t keys;
 
 	/* A stored column has no terms.  A computed one has GBM_NONE for its bitmaps and keys. */
 	uint32_t first_term; /* in terms[] */
 	uint32_t nterms;
 } GbmColumn;
+
+/* A search finds the strings of a dictionary that an automaton accepts. */
+typedef struct GbmSearch
+{
+	uint32_t strings;   /* in blobs[] */
+	uint32_t automaton; /* in automata[] */
+
+	/*
+	 * GBM_NONE, or in the result's counts[]: string 64 c + i, if found, sets bit i of the c'th cell
+	 * from here.  Only searches of the same map may add to those cells, and only one task read it.
+	 */
+	uint32_t first_cell;
+} GbmSearch;
+
+static inline uint32_t
+gbm_search_cell_count(uint32_t nstrings)
+{
+	return (nstrings + 63) / 64;
+}
 
 /*
  * A map holds some of the keys from 0 to nkeys - 1, each with a code or NULL.  It belongs to no
@@ -87,6 +113,13 @@ typedef struct GbmMap
 	/* Every task that fills the map lies in this stretch of tasks[]. */
 	uint32_t first_task;
 	uint32_t ntasks;
+
+	/*
+	 * A plain set without tasks or a repeat_cell may have searches, of dictionaries of nkeys
+	 * strings.  It then holds the number of each string that any of them finds.
+	 */
+	uint32_t first_search; /* in searches[] */
+	uint32_t nsearches;
 } GbmMap;
 
 typedef struct GbmMapEntry
@@ -150,7 +183,11 @@ typedef struct GbmAxis
 {
 	uint32_t column;     /* in columns[] */
 	uint32_t first_edge; /* in edges[], or GBM_NONE */
-	uint32_t nbuckets;   /* like the edges, unused by GBM_OUTPUT_ROWS and GBM_SINK_MAP */
+	uint32_t nbuckets;   /* like the edges, used only for cells */
+
+	/* For a tally. */
+	uint32_t key; /* in tally_keys[] */
+	uint64_t base;
 } GbmAxis;
 
 /* What a measure must fill in besides its count.  The other fields stay as they were. */
@@ -229,7 +266,10 @@ typedef enum GbmOutput
 	 * Counts and measures.  A task has one cell for each combination of buckets, the last axis
 	 * varying fastest, and a single cell if there is no axis.
 	 */
-	GBM_OUTPUT_CELLS = 2
+	GBM_OUTPUT_CELLS = 2,
+
+	/* A row for each group of a tally (tally.h), in any order. */
+	GBM_OUTPUT_GROUPS = 3
 } GbmOutput;
 
 /*
@@ -238,12 +278,15 @@ typedef enum GbmOutput
  * list, and the service's parts share every array but the tasks.  So a new array is one line here.
  *
  * The check is a function of request_check.c that is given each item.  It may rely on the arrays
- * above it.  Items that mean something only to the task that names them are checked with that task.
+ * above it.  Items that mean something only to the task that names them, or to a tally, are checked
+ * with that.
  */
 #define GBM_REQUEST_ARRAYS(X)                                                                      \
 	X(blobs, GbmBlobInfo, check_blob)                                                              \
 	X(windows, GbmHeapWindow, check_window)                                                        \
 	X(entries, GbmMapEntry, checked_with_task)                                                     \
+	X(automata, GbmAutomaton, checked_with_task)                                                   \
+	X(searches, GbmSearch, check_search)                                                           \
 	X(maps, GbmMap, check_map)                                                                     \
 	X(terms, GbmTerm, checked_with_task)                                                           \
 	X(columns, GbmColumn, check_column)                                                            \
@@ -254,6 +297,11 @@ typedef enum GbmOutput
 	X(measures, GbmMeasure, checked_with_task)                                                     \
 	X(block_words, uint64_t, checked_with_task)                                                    \
 	X(positions, uint32_t, checked_with_task)                                                      \
+	X(tally_keys, GbmTallyKey, checked_with_task)                                                  \
+	X(seeds, GbmSeedValue, checked_with_task)                                                      \
+	X(seed_strings, uint8_t, checked_with_task)                                                    \
+	X(addends, GbmAddend, checked_with_task)                                                       \
+	X(scores, GbmScore, checked_with_task)                                                         \
 	X(tasks, GbmTask, check_task)
 
 #define GBM_ARRAY_LENGTH(name, type, check) uint32_t n##name;
@@ -268,10 +316,12 @@ enum
 /* The fixed part of a request: the shape of its result, and then nblobs, nwindows and so on. */
 typedef struct GbmRequestHeader
 {
-	uint32_t output;     /* GbmOutput */
-	uint32_t capacity;   /* the result's rows, or its cells */
-	uint32_t row_codes;  /* with each row: up to GBM_MAX_ROW_CODES; 0 for cells */
-	uint32_t nsummaries; /* of all cells together; 0 for rows */
+	uint32_t output;   /* GbmOutput */
+	uint32_t capacity; /* the result's rows, or its cells */
+	uint32_t
+		row_codes; /* with each row: up to GBM_MAX_ROW_CODES, or a group's words; 0 for cells */
+	uint32_t nsummaries; /* of all cells together; else 0 */
+	GbmTally tally;      /* for groups */
 	GBM_REQUEST_ARRAYS(GBM_ARRAY_LENGTH)
 } GbmRequestHeader;
 
@@ -297,21 +347,31 @@ typedef struct GbmSummary
 
 /*
  * The caller owns the arrays and starts the result zeroed (tids and codes may hold anything).  An
- * engine adds to what is there, so a request may be evaluated a few tasks at a time.  After a
- * failure the contents are undefined.
+ * engine adds to what is there, so any request but a tally may be evaluated a few tasks at a time.
+ * After a failure the contents are undefined.
  */
 typedef struct GbmResult
 {
-	/* GBM_OUTPUT_ROWS: by task, and by position within a task. */
+	/* GBM_OUTPUT_ROWS, by task and by position within a task; and GBM_OUTPUT_GROUPS. */
 	uint32_t nrows;
-	bool overflowed; /* the matches exceed the capacity; the rows are then undefined */
-	GbmTid *tids;    /* [capacity] */
+	bool overflowed; /* they exceed the capacity, or a tally its memory; they are then undefined */
+	union
+	{
+		GbmTid *tids;    /* [capacity] */
+		uint64_t *nulls; /* the same for groups: a bit for each key that is NULL */
+	};
 	uint64_t *codes; /* [capacity][row_codes], with GBM_NULL_CODE for NULL */
 
 	/* GBM_OUTPUT_CELLS */
 	uint64_t *counts;      /* [capacity] */
 	GbmSummary *summaries; /* [nsummaries] */
 } GbmResult;
+
+static inline bool
+gbm_column_has_strings(const GbmRequest *request, const GbmColumn *column)
+{
+	return column->keys != GBM_NONE && request->blobs[column->keys].kind == GBM_BLOB_STRINGS;
+}
 
 /* Does the task fill one of a window's masks, which are given as a bit for each? */
 static inline bool

@@ -6,6 +6,7 @@
 
 #include "engine/check.h"
 #include "engine/program_check.h"
+#include "engine/tally_check.h"
 
 static bool
 is_blob(const GbmRequest *request, uint32_t blob, GbmBlobKind kind)
@@ -14,8 +15,12 @@ is_blob(const GbmRequest *request, uint32_t blob, GbmBlobKind kind)
 }
 
 static const char *
-check_header(const GbmRequestHeader *header)
+check_header(const GbmRequest *request)
 {
+	const GbmRequestHeader *header = &request->header;
+
+	if (header->output == GBM_OUTPUT_GROUPS)
+		return gbm_tally_check(request);
 	if (header->output == GBM_OUTPUT_ROWS)
 	{
 		if (header->capacity > GBM_MAX_RESULT_ROWS)
@@ -61,6 +66,42 @@ check_window(const GbmRequest *request, const GbmHeapWindow *window)
 }
 
 static const char *
+check_search(const GbmRequest *request, const GbmSearch *search)
+{
+	const GbmRequestHeader *header = &request->header;
+
+	if (!is_blob(request, search->strings, GBM_BLOB_STRINGS))
+		return "search has no dictionary of strings";
+	if (search->automaton >= header->nautomata)
+		return "search's automaton is not in the request";
+
+	uint32_t ncells = gbm_search_cell_count(gbm_string_count(&request->blobs[search->strings]));
+
+	if (search->first_cell != GBM_NONE &&
+	    (header->output != GBM_OUTPUT_CELLS ||
+	     !gbm_part_fits(search->first_cell, ncells, header->capacity)))
+		return "search's cells are not in the result";
+	return NULL;
+}
+
+static const char *
+check_searches_of(const GbmRequest *request, const GbmMap *map)
+{
+	if (!gbm_part_fits(map->first_search, map->nsearches, request->header.nsearches))
+		return "map's searches are not in the request";
+	if (map->nsearches > 0 && (map->ncodes > 0 || map->repeat_cell != GBM_NONE || map->ntasks > 0))
+		return "map has searches, and codes, tasks or a cell";
+	for (uint32_t i = 0; i < map->nsearches; i++)
+	{
+		uint32_t strings = request->searches[map->first_search + i].strings;
+
+		if (gbm_string_count(&request->blobs[strings]) != map->nkeys)
+			return "map's keys do not match its dictionary";
+	}
+	return NULL;
+}
+
+static const char *
 check_map(const GbmRequest *request, const GbmMap *map)
 {
 	const GbmRequestHeader *header = &request->header;
@@ -82,7 +123,7 @@ check_map(const GbmRequest *request, const GbmMap *map)
 		    (entry->code >= map->ncodes && entry->code != GBM_NULL_CODE))
 			return "map's entry passes its last key or code";
 	}
-	return NULL;
+	return check_searches_of(request, map);
 }
 
 static const char *
@@ -108,6 +149,15 @@ check_computed_column(const GbmRequest *request, const GbmColumn *column)
 	return NULL;
 }
 
+static bool
+is_dictionary(const GbmRequest *request, uint32_t blob, uint64_t ncodes)
+{
+	if (is_blob(request, blob, GBM_BLOB_STRINGS))
+		return gbm_string_count(&request->blobs[blob]) == ncodes;
+	return is_blob(request, blob, GBM_BLOB_KEYS) &&
+	       request->blobs[blob].nbytes / sizeof(uint64_t) == ncodes;
+}
+
 static const char *
 check_column(const GbmRequest *request, const GbmColumn *column)
 {
@@ -122,9 +172,7 @@ check_column(const GbmRequest *request, const GbmColumn *column)
 	if ((set->encoding != GBM_ENCODING_SLICED && column->ncodes > GBM_MAX_EQUALITY_CODES) ||
 	    set->nbitmaps != gbm_column_bitmap_count(set->encoding, column->ncodes))
 		return "column's codes do not match its bitmaps";
-	if (column->keys != GBM_NONE &&
-	    (!is_blob(request, column->keys, GBM_BLOB_KEYS) ||
-	     request->blobs[column->keys].nbytes / sizeof(uint64_t) != column->ncodes))
+	if (column->keys != GBM_NONE && !is_dictionary(request, column->keys, column->ncodes))
 		return "column's codes do not match its dictionary";
 	return NULL;
 }
@@ -187,6 +235,9 @@ check_measures(const GbmRequest *request, const GbmTask *task)
 		if (measure->flags & ~(GBM_MEASURE_SUM | GBM_MEASURE_MIN | GBM_MEASURE_MAX))
 			return "measure has unknown flags";
 		fault = gbm_operand_check(request, task, measure->column);
+		if (fault == NULL && (measure->flags & GBM_MEASURE_SUM) &&
+		    gbm_column_has_strings(request, &request->columns[measure->column]))
+			return "measure sums strings";
 	}
 	return fault;
 }
@@ -254,6 +305,12 @@ check_source(const GbmRequest *request, const GbmTask *task)
 static const char *
 check_result(const GbmRequest *request, const GbmTask *task)
 {
+	if (request->header.output == GBM_OUTPUT_GROUPS)
+	{
+		const char *fault = check_measures(request, task);
+
+		return fault != NULL ? fault : gbm_tally_task_check(request, task);
+	}
 	if (request->header.output == GBM_OUTPUT_ROWS
 	        ? task->naxes != request->header.row_codes || task->nmeasures != 0
 	        : task->naxes > GBM_MAX_AXES || task->nmeasures > GBM_MAX_MEASURES)
@@ -334,7 +391,7 @@ check_task(const GbmRequest *request, const GbmTask *task)
 const char *
 gbm_request_check(const GbmRequest *request)
 {
-	const char *fault = check_header(&request->header);
+	const char *fault = check_header(request);
 
 #define CHECK_ARRAY(name, type, check)                                                             \
 	for (uint32_t i = 0; i < request->header.n##name && fault == NULL; i++)                        \

@@ -145,7 +145,11 @@ gbm_classes_number(GbmClasses *classes, const Datum *values, const bool *isnull)
 		return 0;
 	for (int i = 0; i < classes->ncolumns; i++)
 		next[i] = (NullableDatum){values[i], isnull[i]};
-	return number_next(classes);
+
+	/* Neighbouring rows often agree, as the days of a year do. */
+	if (classes->count == 0 || !classes_are_equal(classes, classes->latest, classes->count))
+		classes->latest = number_next(classes);
+	return classes->latest;
 }
 
 uint32

@@ -22,6 +22,7 @@ typedef struct GbmClasses
 	/* The rest is private. */
 	MemoryContext context;
 	uint32 capacity;
+	uint32 latest; /* the number that was given last, if there is a class */
 	struct class_table_hash *table;
 } GbmClasses;
 

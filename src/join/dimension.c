@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -22,6 +23,9 @@ gbm_dimension_init(GbmDimension *dimension, bool may_use_index)
 	shape->ncolumns = dimension->is_not_in ? 0 : shape->descriptor->natts - 1;
 
 	dimension->has_run_plan = dimension->is_not_in; /* other nodes may share a subplan */
+	if (dimension->is_kept)
+		dimension->kept_row =
+			ExecInitExtraTupleSlot(dimension->plan->state, shape->descriptor, &TTSOpsMinimalTuple);
 	if (may_use_index)
 		dimension->index = gbm_index_reading_create(dimension->plan, shape, dimension->max_keys);
 	dimension->context =
@@ -33,9 +37,36 @@ drop_rows(GbmDimension *dimension)
 {
 	if (dimension->spill != NULL)
 		gbm_spill_end(dimension->spill);
+	if (dimension->kept_rows != NULL)
+		tuplestore_end(dimension->kept_rows);
 	gbm_row_table_free(dimension->table);
+	dimension->kept_rows = NULL;
 	dimension->spill = NULL;
 	dimension->table = NULL;
+}
+
+/* Such a row matches nothing. */
+static bool
+has_null_half(const GbmDimension *dimension, TupleTableSlot *row)
+{
+	bool isnull;
+
+	return dimension->shape.key.halves != NULL &&
+	       (DatumGetHeapTupleHeader(slot_getattr(row, 1, &isnull))->t_infomask & HEAP_HASNULL) != 0;
+}
+
+static void
+take_in(GbmDimension *dimension, TupleTableSlot *row)
+{
+	dimension->has_null_key |= slot_attisnull(row, 1);
+	if (dimension->is_kept)
+		tuplestore_puttupleslot(dimension->kept_rows, row);
+	if (has_null_half(dimension, row))
+		return;
+	if (dimension->table != NULL)
+		gbm_row_table_add_slot(dimension->table, row);
+	else
+		gbm_spill_add_slot(dimension->spill, row);
 }
 
 /* Returns the number of rows. */
@@ -50,6 +81,8 @@ run_plan(GbmDimension *dimension)
 
 	drop_rows(dimension);
 	dimension->table = gbm_row_table_create(&dimension->shape);
+	if (dimension->is_kept)
+		dimension->kept_rows = tuplestore_begin_heap(false, false, work_mem);
 	MemoryContextSwitchTo(query);
 	if (dimension->has_run_plan)
 		ExecReScan(dimension->plan);
@@ -63,11 +96,7 @@ run_plan(GbmDimension *dimension)
 			dimension->table = NULL;
 		}
 		MemoryContextSwitchTo(scratch);
-		dimension->has_null_key |= slot_attisnull(row, 1);
-		if (dimension->table != NULL)
-			gbm_row_table_add_slot(dimension->table, row);
-		else
-			gbm_spill_add_slot(dimension->spill, row);
+		take_in(dimension, row);
 		MemoryContextSwitchTo(query);
 		MemoryContextReset(scratch);
 	}
@@ -212,7 +241,7 @@ gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted)
 	gbm_index_reading_want(dimension->index, NULL);
 }
 
-/* The rows that are fetched to sift are fetched again to join, so most keys must have none. */
+/* Other fact rows may need another fetch, so most keys must have no row. */
 bool
 gbm_dimension_may_sift(const GbmDimension *dimension)
 {
@@ -222,7 +251,7 @@ gbm_dimension_may_sift(const GbmDimension *dimension)
 }
 
 static void
-fetch_to_sift(GbmDimension *dimension, const Datum *keys, uint32 count)
+fetch_to_sift(GbmDimension *dimension, const GbmSiftedRow *rows, uint32 count)
 {
 	if (count > dimension->report.npassed * GBM_ROWS_PER_FETCHED_ROW || count > dimension->max_keys)
 	{
@@ -234,7 +263,7 @@ fetch_to_sift(GbmDimension *dimension, const Datum *keys, uint32 count)
 
 	for (uint32 i = 0; i < count; i++)
 	{
-		Datum key = gbm_join_key_normalise(&dimension->shape.key, GBM_SIDE_FACT, keys[i]);
+		Datum key = gbm_join_key_normalise(&dimension->shape.key, GBM_SIDE_FACT, rows[i].key);
 
 		entries[i] = (GbmMapEntry){(uint64) DatumGetInt64(key), GBM_NULL_CODE};
 	}
@@ -242,7 +271,7 @@ fetch_to_sift(GbmDimension *dimension, const Datum *keys, uint32 count)
 }
 
 uint32
-gbm_dimension_sift(GbmDimension *dimension, GbmTid *tids, const Datum *keys, uint32 count)
+gbm_dimension_sift(GbmDimension *dimension, GbmSiftedRow *rows, uint32 count)
 {
 	GbmJoinKey *type = &dimension->shape.key;
 	uint32 nkept = 0;
@@ -250,20 +279,36 @@ gbm_dimension_sift(GbmDimension *dimension, GbmTid *tids, const Datum *keys, uin
 	if (!dimension->is_whole && count < MIN_SIFTED_ROWS)
 		return count;
 	if (!dimension->is_whole)
-		fetch_to_sift(dimension, keys, count);
+		fetch_to_sift(dimension, rows, count);
 	if (dimension->table == NULL)
 		return count;
 	for (uint32 i = 0; i < count; i++)
 	{
-		Datum key = gbm_join_key_normalise(type, GBM_SIDE_FACT, keys[i]);
+		Datum key = gbm_join_key_normalise(type, GBM_SIDE_FACT, rows[i].key);
 		uint32 hash = gbm_join_key_hash(type, GBM_SIDE_FACT, key);
 
 		CHECK_FOR_INTERRUPTS();
 		if (gbm_row_table_find(dimension->table, GBM_SIDE_FACT, key, hash, GBM_NO_ROW) !=
 		    GBM_NO_ROW)
-			tids[nkept++] = tids[i];
+			rows[nkept++] = rows[i];
 	}
 	return nkept;
+}
+
+bool
+gbm_dimension_next_kept(GbmDimension *dimension, Datum *values, bool *isnull)
+{
+	TupleTableSlot *row = dimension->kept_row;
+
+	if (!tuplestore_gettupleslot(dimension->kept_rows, true, false, row))
+	{
+		tuplestore_rescan(dimension->kept_rows);
+		return false;
+	}
+	slot_getallattrs(row);
+	memcpy(values, &row->tts_values[1], dimension->shape.ncolumns * sizeof(Datum));
+	memcpy(isnull, &row->tts_isnull[1], dimension->shape.ncolumns * sizeof(bool));
+	return true;
 }
 
 void

@@ -8,6 +8,8 @@
 #ifndef GBM_DIMENSION_H
 #define GBM_DIMENSION_H
 
+#include "utils/tuplestore.h"
+
 #include "join/index_reading.h"
 #include "join/spill.h"
 
@@ -28,6 +30,7 @@ typedef struct GbmDimension
 	/* Set by the caller, before gbm_dimension_init() */
 	JoinType type;  /* inner, left, semi or anti */
 	bool is_not_in; /* an anti join that drops every row for which a comparison is NULL */
+	bool is_kept;   /* an inner join that stands in for a right one (right_join.h) */
 	PlanState *plan;
 	GbmRowShape shape; /* only its key, and is_unique */
 	uint32 max_keys;
@@ -50,6 +53,10 @@ typedef struct GbmDimension
 	GbmSpill *spill;
 	bool is_whole;   /* else they hold the rows of the latest fetch */
 	double nbatched; /* the fact rows that fetches have been made for */
+
+	/* If it is kept: all of its rows, whatever their keys */
+	Tuplestorestate *kept_rows;
+	TupleTableSlot *kept_row;
 } GbmDimension;
 
 /* With may_use_index, the plan is a scan that the planner has found fit for index_reading.h. */
@@ -64,12 +71,17 @@ extern void gbm_dimension_fetch(GbmDimension *dimension, GbmLookup *wanted);
 /* Can it drop some fact rows by their keys, more cheaply than they are fetched? */
 extern bool gbm_dimension_may_sift(const GbmDimension *dimension);
 
-/*
- * For such a dimension: drops rows that have no match, given their keys, which are not NULL.
- * Returns how many TIDs remain at the front.
- */
-extern uint32 gbm_dimension_sift(GbmDimension *dimension, GbmTid *tids, const Datum *keys,
-                                 uint32 count);
+typedef struct GbmSiftedRow
+{
+	Datum key;    /* not NULL */
+	uint64 place; /* for the caller */
+} GbmSiftedRow;
+
+/* For such a dimension: drops rows that have no match.  Returns how many remain at the front. */
+extern uint32 gbm_dimension_sift(GbmDimension *dimension, GbmSiftedRow *rows, uint32 count);
+
+/* Copies out the columns of a kept row.  False after the last, and then it starts again. */
+extern bool gbm_dimension_next_kept(GbmDimension *dimension, Datum *values, bool *isnull);
 
 /* Ends the current reading, and frees its memory and files. */
 extern void gbm_dimension_forget(GbmDimension *dimension);

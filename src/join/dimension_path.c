@@ -27,37 +27,27 @@
 /* In steps of cpu_operator_cost, as in scan/cost.h */
 #define ROW_STEPS 12.0
 #define COLUMN_STEPS 6.0
+#define PAIR_STEPS 30.0
 #define CELL_STEPS 0.5
 #define FULL_CELL_STEPS 60.0
+
+/* A row that a right join keeps is also stored, and then finds its group. */
+#define KEPT_PASSES 1.5
 
 /* What a row takes in a row table, besides its columns */
 #define ROW_BYTES 40
 
-/* With fewer distinct keys for each row than this, many pages have a fact row whose key repeats. */
-#define UNIQUE_SHARE 0.998
-
 /* The calls in which an engine reads a dimension's segments: twice in the survey, and to fill. */
 #define INDEX_PASSES 3
-
-static bool
-may_be_unique(PlannerInfo *root, const GbmStarDimension *step)
-{
-	if (step->is_unique)
-		return true;
-
-	EstimationInfo info = {0};
-	double nkeys =
-		estimate_num_groups(root, list_make1(step->own_key), step->rel->rows, NULL, &info);
-	double nrows =
-		step->rel->rows * nulltestsel(root, IS_NOT_NULL, step->own_key, 0, JOIN_INNER, NULL);
-
-	return nkeys >= nrows * UNIQUE_SHARE || (info.flags & SELFLAG_USED_DEFAULT) != 0;
-}
 
 static Cost
 cost_of_taking_in(double nrows, const GbmLaidDimension *dimension)
 {
-	return cpu_operator_cost * nrows * (ROW_STEPS + COLUMN_STEPS * list_length(dimension->columns));
+	double steps = (dimension->step->is_pair ? PAIR_STEPS : ROW_STEPS) +
+	               COLUMN_STEPS * list_length(dimension->columns);
+
+	return cpu_operator_cost * nrows * steps *
+	       (dimension->step->type == JOIN_RIGHT ? KEPT_PASSES : 1);
 }
 
 static Path *
@@ -231,7 +221,8 @@ plan_dimension(const GbmJoinLayout *layout, GbmLaidDimension *dimension, bool is
 	RelOptInfo *rel = dimension->step->rel;
 	PathTarget *target = create_empty_pathtarget();
 
-	if (is_counted && !may_be_unique(root, dimension->step))
+	if (is_counted && !dimension->step->is_unique &&
+	    gbm_key_seems_unique(root, dimension->step) == GBM_NO)
 		return GBM_REASON_REPEATED_KEY;
 	target->exprs = lcons(dimension->step->own_key, list_copy(dimension->columns));
 	set_pathtarget_cost_width(root, target);
@@ -241,7 +232,7 @@ plan_dimension(const GbmJoinLayout *layout, GbmLaidDimension *dimension, bool is
 		dimension->safe_path =
 			project(root, dimension, get_cheapest_parallel_safe_total_inner(rel->pathlist), target);
 	}
-	if (is_counted)
+	if (is_counted && dimension->step->type != JOIN_RIGHT)
 		try_indexes(layout, dimension, target);
 	return dimension->path != NULL ? GBM_REASON_NONE : GBM_REASON_LARGE_DIMENSION;
 }

@@ -26,6 +26,7 @@ typedef struct GbmJoinKey
 	Oid collation;
 	int16 typlen; /* of a dimension's key, once it is normalised */
 	bool typbyval;
+	struct GbmJoinKey *halves; /* the two of a pair (pair.h); else NULL */
 } GbmJoinKey;
 
 /* Does this equality compare the integers that the index stores? */

@@ -5,12 +5,17 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "join/key_map.h"
+#include "join/pair.h"
 
 /* Beyond this many places, a range is used only if it has so many or fewer for each key. */
 #define SMALL_RANGE (1u << 22)
 #define PLACES_PER_KEY 256
+
+/* One for each half, and one for both */
+#define MAPS_OF_PAIR 3
 
 typedef struct SweptLookup
 {
@@ -123,11 +128,78 @@ gbm_key_set_create(GbmMapEntry *keys, uint32 count, uint32 max_keys)
 	return map_integers(keys, count, 0, max_keys);
 }
 
+/*
+ * Numbers the values of one half of the table's pairs, and appends each row's number to its entry's
+ * key as a further digit.  Returns the lookup of those numbers, or NULL if it would not fit.
+ */
+static GbmLookup *
+number_halves(const GbmRowTable *table, int half, GbmMapEntry *entries, uint32 max_keys)
+{
+	GbmRowShape *shape = palloc(sizeof(GbmRowShape));
+
+	*shape = (GbmRowShape){.key = table->shape->key.halves[half], .is_unique = true};
+
+	GbmRowTable *values = gbm_row_table_create(shape);
+	uint32 *numbers = palloc(table->nrows * sizeof(uint32));
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	uint32 i = 0;
+
+	for (; i < table->nrows && !gbm_row_table_is_full(values); i++)
+	{
+		Datum value = gbm_pair_half(&table->shape->key, table->rows[i].key, half);
+		uint32 hash = gbm_join_key_hash(&shape->key, GBM_SIDE_DIMENSION, value);
+
+		CHECK_FOR_INTERRUPTS();
+		numbers[i] = gbm_row_table_find(values, GBM_SIDE_DIMENSION, value, hash, GBM_NO_ROW);
+		if (numbers[i] == GBM_NO_ROW)
+		{
+			numbers[i] = values->nrows;
+			gbm_row_table_add(values, value, hash, NULL, NULL);
+			values->rows[numbers[i]].class_number = numbers[i];
+		}
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	if (i < table->nrows)
+		return NULL;
+	for (i = 0; i < table->nrows; i++)
+		entries[i].key = entries[i].key * values->nrows + numbers[i];
+	pfree(numbers);
+	return gbm_key_map_create(values, Max(values->nrows, 1), max_keys);
+}
+
+/* The first row's halves both get the number 0, so the inner lookup's least integer is 0. */
+static GbmLookup *
+map_pairs(const GbmRowTable *table, uint64 ncodes, uint32 max_keys)
+{
+	GbmLookup *lookup = palloc(sizeof(GbmLookup));
+	GbmMapEntry *entries = palloc(table->nrows * sizeof(GbmMapEntry));
+
+	*lookup = (GbmLookup){.kind = GBM_LOOKUP_PAIRED, .ncodes = ncodes, .missing = GBM_NULL_CODE};
+	for (uint32 i = 0; i < table->nrows; i++)
+		entries[i] = (GbmMapEntry){0, ncodes > 0 ? table->rows[i].class_number : GBM_NULL_CODE};
+	for (int half = 0; half < 2; half++)
+	{
+		if ((lookup->halves[half] = number_halves(table, half, entries, max_keys)) == NULL)
+			return NULL;
+	}
+	lookup->inner = map_integers(entries, table->nrows, ncodes, max_keys);
+	return lookup;
+}
+
 GbmLookup *
 gbm_key_map_create(const GbmRowTable *table, uint64 ncodes, uint32 max_keys)
 {
+	bool is_pair = table->shape->key.halves != NULL;
+
+	max_keys /= is_pair ? MAPS_OF_PAIR : 1;
 	if (table->nrows > max_keys)
 		return NULL;
+	if (is_pair)
+		return map_pairs(table, ncodes, max_keys);
 	if (table->shape->key.is_integer)
 	{
 		GbmLookup unplaced = {.ncodes = ncodes};

@@ -18,6 +18,8 @@
 
 #include "join/key.h"
 #include "join/layout.h"
+#include "join/pair.h"
+#include "query/bind/lookup.h"
 #include "query/match/joined.h"
 #include "scan/pushdown.h"
 
@@ -187,6 +189,16 @@ gbm_layout_key_column(const GbmScope *scope, Node *key)
 GbmFactKey
 gbm_layout_fact_key(const GbmScope *scope, Node *key, Oid opno)
 {
+	List *halves = gbm_pair_halves(key, opno);
+
+	if (halves != NIL)
+	{
+		int second = gbm_layout_key_column(scope, lsecond(halves));
+
+		return (GbmFactKey){second < 0 ? -1 : gbm_layout_key_column(scope, linitial(halves)), NULL,
+		                    true, second};
+	}
+
 	GbmFactKey found = {.column = gbm_layout_key_column(scope, key)};
 	GbmBucket *bucket =
 		found.column < 0 && gbm_operator_joins_integers(opno) ? gbm_bucket_match(scope, key) : NULL;
@@ -194,6 +206,13 @@ gbm_layout_fact_key(const GbmScope *scope, Node *key, Oid opno)
 	if (bucket != NULL && bucket->ref.index == 0)
 		found = (GbmFactKey){bucket->ref.column, bucket};
 	return found;
+}
+
+GbmLookup *
+gbm_layout_key_lookup(GbmFactKey key, GbmLookup *lookup)
+{
+	return key.is_pair ? gbm_lookup_by_pair(lookup, key.second_column)
+	                   : gbm_lookup_by_bucket(lookup, key.bucket);
 }
 
 /*

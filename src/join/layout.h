@@ -44,11 +44,15 @@ typedef struct GbmFactKey
 {
 	int column;        /* of the driver, or -1 */
 	GbmBucket *bucket; /* unless the column itself is the key */
+	bool is_pair;      /* of that column and a second one */
+	int second_column;
 } GbmFactKey;
 
-/* The same for a key of the fact table, which may also be a time bucket that joins as an integer.
- */
+/* The same for a key of the fact table, which may also be a pair, or a time bucket. */
 extern GbmFactKey gbm_layout_fact_key(const GbmScope *scope, Node *key, Oid opno);
+
+/* A dimension's lookup as it reads that key.  NULL for NULL. */
+extern struct GbmLookup *gbm_layout_key_lookup(GbmFactKey key, struct GbmLookup *lookup);
 
 /* Gives a partition's scope its joined columns.  Returns a key that the driver lacks, or NULL. */
 extern Node *gbm_layout_join_scope(const GbmJoinLayout *layout, List *keys, GbmScope *scope);

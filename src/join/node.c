@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "join/layout.h"
 #include "join/node.h"
+#include "join/pair.h"
 #include "join/stage.h"
 #include "scan/node.h"
 #include "scan/partitions.h"
@@ -29,6 +30,9 @@ typedef struct JoinNode
 	GbmDimension *dimensions;
 	GbmStage *last_stage;
 	bool has_begun;
+
+	GbmDimension *kept; /* by a right join; or NULL */
+	int first_kept_column;
 } JoinNode;
 
 typedef struct FactScan
@@ -39,8 +43,7 @@ typedef struct FactScan
 	/* Of its current run */
 	bool is_exact; /* the filter and the scope's joined columns tell all, but for the strays */
 	List *strays;
-	GbmDimension *sieve;
-	int sieve_column;
+	List *sieves;
 } FactScan;
 
 static const CustomExecMethods exec_methods;
@@ -111,7 +114,7 @@ narrow_scan(void *argument, GbmScope *scope)
 
 	scan->is_exact = true;
 	scan->strays = NIL;
-	scan->sieve = NULL;
+	scan->sieves = NIL;
 	scope->njoined = 0;
 	scope->joined = palloc(node->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts *
 	                       sizeof(GbmJoinedColumn));
@@ -121,20 +124,20 @@ narrow_scan(void *argument, GbmScope *scope)
 		GbmFactKey key =
 			gbm_layout_fact_key(scope, restate(fact_key(node, i), scan), clause_of(node, i)->opno);
 		bool is_indexed = key.column >= 0;
-		GbmLookup *lookup = gbm_lookup_by_bucket(dimension->lookup, key.bucket);
+		GbmLookup *lookup = gbm_layout_key_lookup(key, dimension->lookup);
 
 		if (is_indexed)
 			filters = lappend(filters, gbm_dimension_filter(dimension, key.column, lookup));
 		if (is_indexed && dimension->repeats != NULL)
-			scan->strays =
-				lappend(scan->strays,
-			            gbm_filter_lookup(key.column,
-			                              gbm_lookup_by_bucket(dimension->repeats, key.bucket)));
-		if (is_indexed && key.bucket == NULL && scan->sieve == NULL &&
-		    gbm_dimension_may_sift(dimension))
+			scan->strays = lappend(
+				scan->strays,
+				gbm_filter_lookup(key.column, gbm_layout_key_lookup(key, dimension->repeats)));
+		if (is_indexed && key.bucket == NULL && gbm_dimension_may_sift(dimension))
 		{
-			scan->sieve = dimension;
-			scan->sieve_column = key.column;
+			GbmSieve *sieve = palloc(sizeof(GbmSieve));
+
+			*sieve = (GbmSieve){dimension, key.column};
+			scan->sieves = lappend(scan->sieves, sieve);
 		}
 		scan->is_exact &= is_indexed && dimension->columns != NULL;
 		for (int column = 0; scan->is_exact && column < dimension->shape.ncolumns; column++)
@@ -187,9 +190,11 @@ begin_dimension(JoinNode *node, int number, int *child)
 	PlanState *plan = is_not_in ? begin_not_in(node, (SubPlan *) listed)
 	                            : list_nth(node->base.custom_ps, (*child)++);
 	const OpExpr *clause = clause_of(node, number);
+	JoinType type = list_nth_int(node->plan.types, number);
 	GbmDimension *dimension = &node->dimensions[number];
 
-	*dimension = (GbmDimension){.type = list_nth_int(node->plan.types, number),
+	*dimension = (GbmDimension){.type = type == JOIN_RIGHT ? JOIN_INNER : type,
+	                            .is_kept = type == JOIN_RIGHT,
 	                            .is_not_in = is_not_in,
 	                            .plan = plan,
 	                            .shape.is_unique = list_nth_int(node->plan.unique, number),
@@ -197,6 +202,7 @@ begin_dimension(JoinNode *node, int number, int *child)
 	                            .is_counted = node->plan.is_counted};
 	gbm_join_key_init(&dimension->shape.key, clause->opno, clause->inputcollid,
 	                  exprType(lsecond(clause->args)));
+	gbm_pair_init(&dimension->shape.key, gbm_pair_halves(fact_key(node, number), clause->opno));
 	gbm_dimension_init(dimension, list_nth_int(node->plan.by_index, number));
 }
 
@@ -230,6 +236,11 @@ begin_join(CustomScanState *state, EState *estate, int eflags)
 		node->last_stage =
 			gbm_stage_create(&node->dimensions[i], node->last_stage, first_column,
 		                     ExecInitExpr((Expr *) fact_key(node, i), &state->ss.ps), row, estate);
+		if (node->dimensions[i].is_kept)
+		{
+			node->kept = &node->dimensions[i];
+			node->first_kept_column = first_column;
+		}
 		first_column += node->dimensions[i].shape.ncolumns;
 	}
 	find_scans(node, node->facts);
@@ -312,7 +323,7 @@ gbm_join_describe(PlanState *node, PlanState *scan, GbmJoinedScan *joined)
 
 	*joined = (GbmJoinedScan){(List *) restate((Node *) node->plan->targetlist, found),
 	                          (List *) restate((Node *) node->plan->qual, found), found->strays,
-	                          found->sieve, found->sieve_column};
+	                          found->sieves};
 	return found->is_exact;
 }
 
@@ -320,6 +331,25 @@ void
 gbm_join_continue(PlanState *node, PlanState *scan)
 {
 	((JoinNode *) node)->source = scan;
+}
+
+bool
+gbm_join_keeps_rows(PlanState *node)
+{
+	return ((JoinNode *) node)->kept != NULL;
+}
+
+TupleTableSlot *
+gbm_join_next_kept_row(PlanState *node)
+{
+	JoinNode *join = (JoinNode *) node;
+	TupleTableSlot *joined = ExecClearTuple(join->base.ss.ss_ScanTupleSlot);
+
+	memset(joined->tts_isnull, true, joined->tts_tupleDescriptor->natts * sizeof(bool));
+	if (!gbm_dimension_next_kept(join->kept, &joined->tts_values[join->first_kept_column],
+	                             &joined->tts_isnull[join->first_kept_column]))
+		return NULL;
+	return ExecStoreVirtualTuple(joined);
 }
 
 static char *
@@ -345,8 +375,11 @@ explain_report(const GbmDimensionReport *report, ExplainState *es)
 static void
 explain_dimension(JoinNode *node, int number, List *ancestors, ExplainState *es)
 {
-	static const char *const types[] = {
-		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
+	static const char *const types[] = {[JOIN_INNER] = "Inner",
+	                                    [JOIN_LEFT] = "Left",
+	                                    [JOIN_RIGHT] = "Right",
+	                                    [JOIN_SEMI] = "Semi",
+	                                    [JOIN_ANTI] = "Anti"};
 	const GbmDimension *dimension = &node->dimensions[number];
 	Plan *plan = node->base.ss.ps.plan;
 	Plan *child = dimension->plan->plan;
@@ -358,7 +391,9 @@ explain_dimension(JoinNode *node, int number, List *ancestors, ExplainState *es)
 	                             deparse(child, key, lcons(plan, list_copy(ancestors)), es)),
 	                    es);
 	es->indent += es->format == EXPLAIN_FORMAT_TEXT;
-	ExplainPropertyText("Join Type", dimension->is_not_in ? "Not In" : types[dimension->type], es);
+	ExplainPropertyText(
+		"Join Type",
+		dimension->is_not_in ? "Not In" : types[list_nth_int(node->plan.types, number)], es);
 	if (es->analyze && dimension->report.source != NULL)
 		explain_report(&dimension->report, es);
 	else

@@ -36,16 +36,20 @@ extern void gbm_join_plan_store(const GbmJoinPlan *plan, CustomScan *scan);
 /* The plan below that returns the fact table's rows; NULL if the node is not a GpuBitmapJoin. */
 extern PlanState *gbm_join_facts(PlanState *node);
 
+/* A dimension by which to sift pending rows, and the driver's column with its key. */
+typedef struct GbmSieve
+{
+	struct GbmDimension *dimension;
+	int column;
+} GbmSieve;
+
 /* What an aggregate needs to count one scan's joined rows, in terms of that scan's scope. */
 typedef struct GbmJoinedScan
 {
 	List *outputs; /* the join's target list */
 	List *filters; /* clauses that hold for the joined rows, besides the scan's own filter */
 	List *strays;  /* of GbmFilter: rows with several matches, which must be left to the heap */
-
-	/* A dimension by which to sift pending rows, or NULL; and the driver's column with its key */
-	struct GbmDimension *sieve;
-	int sieve_column;
+	List *sieves;  /* of GbmSieve, the finest first */
 } GbmJoinedScan;
 
 /*
@@ -56,5 +60,14 @@ extern bool gbm_join_describe(PlanState *node, PlanState *scan, GbmJoinedScan *j
 
 /* Once the node has returned its last row, has it go on with the rows of one scan below it. */
 extern void gbm_join_continue(PlanState *node, PlanState *scan);
+
+/* Is it a right join (right_join.h)?  It then returns the rows of an inner one. */
+extern bool gbm_join_keeps_rows(PlanState *node);
+
+/*
+ * Once such a node has run: each row of that dimension in turn, as a row of custom_scan_tlist whose
+ * other columns are NULL.  Returns NULL after the last, and then starts again.
+ */
+extern TupleTableSlot *gbm_join_next_kept_row(PlanState *node);
 
 #endif

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "join/key.h"
 #include "join/node.h"
+#include "join/pair.h"
 #include "join/path.h"
 #include "query/bind/bucket_edges.h"
 #include "query/bind/lookup.h"
@@ -30,6 +31,10 @@
 #define SWEPT_KEY_STEPS 15.0
 #define BUCKET_STEPS 100.0
 #define UNCUT_ROW_STEPS 20.0
+#define PAIR_PROBE_STEPS 40.0
+
+/* For each half of a pair, an engine computes and searches as long as it decodes so many rows. */
+#define PAIR_DECODINGS 2.0
 
 /* A dimension that keeps more of the rows than this is as well joined by PostgreSQL. */
 #define MAX_NARROWING_SHARE 0.5
@@ -97,6 +102,15 @@ add_buckets(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pushdown, Gbm
 	cost->shared += cpu_operator_cost * UNCUT_ROW_STEPS * gbm_pushed_rows(pushdown) * share;
 }
 
+static void
+add_lookup(GbmCost *cost, GbmEngineWork *work, const GbmView *view, int column, Oid opno,
+           double nrows)
+{
+	gbm_work_add_lookup(work, view, column, nrows);
+	if (!gbm_operator_joins_integers(opno))
+		cost->setup += cpu_operator_cost * SWEPT_KEY_STEPS * count_codes(view, column);
+}
+
 double
 gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pushdown,
                        const GbmJoinLayout *layout, List *keys, bool is_cautious)
@@ -111,15 +125,20 @@ gbm_cost_add_narrowing(GbmCost *cost, GbmEngineWork *work, const GbmPushdown *pu
 	{
 		const GbmStarDimension *step = ((GbmLaidDimension *) lfirst(cell))->step;
 		GbmFactKey found = gbm_layout_fact_key(&pushdown->scope, lfirst(key), step->opno);
-		int column = found.column;
+		List *halves = gbm_pair_halves(lfirst(key), step->opno);
 
-		if (column < 0)
+		if (found.column < 0)
 			continue;
 		if (found.bucket != NULL)
 			add_buckets(cost, work, pushdown, found.bucket, nrows * share);
-		gbm_work_add_lookup(work, view, column, nrows * share);
-		if (!gbm_operator_joins_integers(step->opno))
-			cost->setup += cpu_operator_cost * SWEPT_KEY_STEPS * count_codes(view, column);
+		if (halves == NIL)
+			add_lookup(cost, work, view, found.column, step->opno, nrows * share);
+		for (int i = 0; i < list_length(halves); i++)
+		{
+			add_lookup(cost, work, view, i == 0 ? found.column : found.second_column,
+			           gbm_pair_operator(list_nth(halves, i)), nrows * share);
+			work->ndecoded_rows += PAIR_DECODINGS * nrows * share;
+		}
 		if (step->type == JOIN_ANTI)
 			share *= Min(1, step->share);
 		else if (step->type != JOIN_LEFT)
@@ -182,6 +201,18 @@ add_dimensions(CustomPath *custom, const GbmJoinLayout *layout, GbmJoinPlan *pla
 	return true;
 }
 
+static double
+probe_steps(const GbmJoinLayout *layout)
+{
+	double steps = 0;
+	ListCell *cell;
+
+	foreach (cell, layout->dimensions)
+		steps +=
+			((GbmLaidDimension *) lfirst(cell))->step->is_pair ? PAIR_PROBE_STEPS : PROBE_STEPS;
+	return steps;
+}
+
 static Path *
 make_path(const GbmJoinLayout *layout, Path *facts, PathTarget *target, double nrows,
           bool is_counted)
@@ -200,11 +231,10 @@ make_path(const GbmJoinLayout *layout, Path *facts, PathTarget *target, double n
 	path->parallel_workers = facts->parallel_workers;
 	path->rows = clamp_row_est(nrows);
 	path->startup_cost = facts->startup_cost + filters.startup + target->cost.startup;
-	path->total_cost = facts->total_cost + filters.startup + target->cost.startup +
-	                   Max(facts->rows, nrows) *
-	                       (cpu_operator_cost * PROBE_STEPS * list_length(layout->dimensions) +
-	                        filters.per_tuple) +
-	                   nrows * (cpu_tuple_cost + target->cost.per_tuple);
+	path->total_cost =
+		facts->total_cost + filters.startup + target->cost.startup +
+		Max(facts->rows, nrows) * (cpu_operator_cost * probe_steps(layout) + filters.per_tuple) +
+		nrows * (cpu_tuple_cost + target->cost.per_tuple);
 	gbm_path_inherit_disabled(path, facts);
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->custom_paths = list_make1(facts);
@@ -320,7 +350,8 @@ every_dimension_narrows(const GbmStar *star)
 	{
 		const GbmStarDimension *step = lfirst(cell);
 
-		if (step->type == JOIN_LEFT || step->share > MAX_NARROWING_SHARE)
+		if (step->type == JOIN_LEFT || step->type == JOIN_RIGHT ||
+		    step->share > MAX_NARROWING_SHARE)
 			return false;
 	}
 	return true;

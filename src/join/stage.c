@@ -3,7 +3,8 @@
  *	  Probes a dimension's rows, after fetching or sorting for it if they are not all in memory.
  *
  * If the dimension is only in its index, the stage holds back a batch of rows, and fetches just the
- * rows with their keys.  If the dimension has spilled, the stage sorts its input by hash.
+ * rows with their keys, unless it has those already.  If the dimension has spilled, the stage sorts
+ * its input by hash.
  */
 #include "postgres.h"
 
@@ -32,7 +33,7 @@ struct GbmStage
 	TupleTableSlot *held;
 
 	/* Of the current pass over a plan's rows */
-	bool has_begun;
+	bool has_held_back;
 	bool input_has_ended;
 	Tuplestorestate *batch;
 	Tuplesortstate *sort;
@@ -129,20 +130,11 @@ take_unsorted(GbmStage *stage, PlanState *facts)
 	return take_from_input(stage, facts);
 }
 
-static bool
-take_next(GbmStage *stage, PlanState *facts)
-{
-	if (stage->sort == NULL)
-		return take_unsorted(stage, facts);
-	return tuplesort_gettupleslot(stage->sort, true, false, stage->held, NULL) &&
-	       take_row(stage, stage->held, 1);
-}
-
 /*
- * Holds back a batch, and has the dimension fetch its rows: all of them, once the batches have cost
- * as much as that.  False if there is no row at all.
+ * Holds back a batch from the current row on, and has the dimension fetch its rows: all of them,
+ * once the batches have cost as much as that.
  */
-static bool
+static void
 fetch_for_batch(GbmStage *stage, PlanState *facts)
 {
 	GbmDimension *dimension = stage->dimension;
@@ -150,10 +142,6 @@ fetch_for_batch(GbmStage *stage, PlanState *facts)
 		Max(MIN_BATCH_ROWS, (double) dimension->report.npassed * GBM_ROWS_PER_FETCHED_ROW);
 	Size max_bytes = Min(gbm_lookup_memory_limit() / 2, dimension->max_keys * sizeof(GbmMapEntry));
 	StringInfoData keys;
-
-	if (!take_from_input(stage, facts))
-		return false;
-
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap keys", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -180,24 +168,52 @@ fetch_for_batch(GbmStage *stage, PlanState *facts)
 	                                                        dimension->max_keys));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	return true;
 }
 
-/* False if it turns out that there is no row. */
-static bool
-begin_pass(GbmStage *stage, PlanState *facts)
+/* Holds back the current row and those after it, until the dimension can answer for them. */
+static void
+hold_back(GbmStage *stage, PlanState *facts)
 {
-	stage->has_begun = true;
-	if (!stage->dimension->is_whole && !fetch_for_batch(stage, facts))
-		return false;
+	stage->has_held_back = true;
+	if (!stage->dimension->is_whole)
+		fetch_for_batch(stage, facts);
 	if (stage->dimension->spill == NULL)
-		return true;
+		return;
 	stage->sort = gbm_sort_by_hash(stage->held->tts_tupleDescriptor, TUPLESORT_NONE);
+	if (stage->batch == NULL)
+		tuplesort_puttupleslot(stage->sort, row_to_hold(stage));
 	while (take_unsorted(stage, facts))
 		tuplesort_puttupleslot(stage->sort, row_to_hold(stage));
 	tuplesort_performsort(stage->sort);
 	gbm_spill_rewind(stage->dimension->spill);
-	return true;
+}
+
+/* A dimension that is read from its index has one row for a key, so any fetch's will do. */
+static bool
+can_answer(const GbmStage *stage)
+{
+	const GbmRowTable *table = stage->dimension->table;
+
+	return table != NULL && (stage->dimension->is_whole || stage->key_is_null ||
+	                         gbm_row_table_find(table, GBM_SIDE_FACT, stage->key_value, stage->hash,
+	                                            GBM_NO_ROW) != GBM_NO_ROW);
+}
+
+static bool
+take_next(GbmStage *stage, PlanState *facts)
+{
+	if (!stage->has_held_back)
+	{
+		if (!take_from_input(stage, facts))
+			return false;
+		if (can_answer(stage))
+			return true;
+		hold_back(stage, facts);
+	}
+	if (stage->sort == NULL)
+		return take_unsorted(stage, facts);
+	return tuplesort_gettupleslot(stage->sort, true, false, stage->held, NULL) &&
+	       take_row(stage, stage->held, 1);
 }
 
 static void
@@ -210,7 +226,7 @@ end_pass(GbmStage *stage)
 		tuplesort_end(stage->sort);
 	stage->batch = NULL;
 	stage->sort = NULL;
-	stage->has_begun = stage->input_has_ended = false;
+	stage->has_held_back = stage->input_has_ended = false;
 	stage->match = GBM_NO_ROW;
 }
 
@@ -255,13 +271,10 @@ gbm_stage_next(GbmStage *stage, PlanState *facts)
 	CHECK_FOR_INTERRUPTS();
 	if (stage->match != GBM_NO_ROW && find_match(stage))
 		return stage->row;
-	if (stage->has_begun || begin_pass(stage, facts))
+	while (take_next(stage, facts))
 	{
-		while (take_next(stage, facts))
-		{
-			if (keeps_row(stage))
-				return stage->row;
-		}
+		if (keeps_row(stage))
+			return stage->row;
 	}
 	end_pass(stage);
 	return NULL;

@@ -4,20 +4,27 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/selfuncs.h"
 
 #include "join/key.h"
+#include "join/pair.h"
+#include "join/right_join.h"
 #include "join/star.h"
 #include "query/match/harmless.h"
 #include "query/match/reasons.h"
 #include "scan/partitions.h"
 #include "scan/pushdown.h"
 #include "scan/replaced.h"
+
+/* With fewer distinct keys for each row than this, many pages have a fact row whose key repeats. */
+#define UNIQUE_SHARE 0.998
 
 typedef struct Known
 {
@@ -151,32 +158,109 @@ cheapest_first(PlannerInfo *root, List *clauses)
 	return sorted;
 }
 
+GbmAnswer
+gbm_key_seems_unique(PlannerInfo *root, const GbmStarDimension *dimension)
+{
+	const RelOptInfo *rel = dimension->rel;
+	EstimationInfo info = {0};
+	double nkeys =
+		estimate_num_groups(root, list_make1(dimension->own_key), rel->rows, NULL, &info);
+	double nrows =
+		rel->rows * nulltestsel(root, IS_NOT_NULL, dimension->own_key, 0, JOIN_INNER, NULL);
+
+	if ((info.flags & SELFLAG_USED_DEFAULT) != 0)
+		return GBM_MAYBE;
+	return nkeys >= nrows * UNIQUE_SHARE ? GBM_YES : GBM_NO;
+}
+
+/* Does an outer join test the clause only after it has added its NULLs? */
+static bool
+is_tested_after(const GbmStar *star, const RestrictInfo *clause, JoinType type)
+{
+	return IS_OUTER_JOIN(type) && RINFO_IS_PUSHED_DOWN(clause, star->rel->relids);
+}
+
 /*
- * Finds the key, and appends the other clauses to the filters.  That is right for any clause of an
- * inner join, and for one that an outer join tests after it has added its NULLs.
+ * Can the clause be tested on the joined rows?  A right join runs as an inner one, whose filters
+ * decide only which rows match.
  */
 static bool
-divide_clauses(PlannerInfo *root, GbmStar *star, List *clauses, GbmStarDimension *dimension)
+can_be_filter(const GbmStar *star, const RestrictInfo *clause, JoinType type)
 {
-	bool has_key = false;
+	return type == JOIN_INNER || is_tested_after(star, clause, type) != (type == JOIN_RIGHT);
+}
+
+static bool
+can_be_half(const GbmStarDimension *key)
+{
+	return gbm_pair_can_hold(key->opno, key->collation, key->fact_key, key->own_key);
+}
+
+/*
+ * Gives the dimension its key, and returns the one or two clauses that make it up.  One is quicker,
+ * and enough if it is unique by itself, as an id is beside its tenant's.
+ */
+static List *
+choose_key(PlannerInfo *root, const GbmStar *star, List *clauses, GbmStarDimension *dimension)
+{
+	List *chosen = NIL;
 	ListCell *cell;
 
-	foreach (cell, cheapest_first(root, clauses))
+	foreach (cell, clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		GbmStarDimension other = *dimension;
+		bool may_filter = can_be_filter(star, clause, dimension->type);
+
+		if (is_tested_after(star, clause, dimension->type) ||
+		    !match_key(root, star->fact, clause, &other))
+			continue;
+		if (chosen != NIL && may_filter && gbm_key_seems_unique(root, dimension) == GBM_YES)
+			break;
+		if (chosen == NIL || (may_filter && gbm_key_seems_unique(root, &other) == GBM_YES))
+		{
+			*dimension = other;
+			chosen = list_make1(clause);
+		}
+		else if (can_be_half(dimension) && can_be_half(&other))
+		{
+			dimension->is_pair = true;
+			dimension->opno = RECORD_EQ_OP;
+			dimension->collation = InvalidOid;
+			dimension->fact_key = gbm_pair_make(dimension->fact_key, other.fact_key);
+			dimension->own_key = gbm_pair_make(dimension->own_key, other.own_key);
+			return lappend(chosen, clause);
+		}
+	}
+	return chosen;
+}
+
+/* Finds the key, and appends the other clauses to the filters. */
+static bool
+divide_clauses(PlannerInfo *root, GbmStar *star, const JoinPathExtraData *extra,
+               GbmStarDimension *dimension)
+{
+	List *clauses = cheapest_first(root, extra->restrictlist);
+	List *of_key = choose_key(root, star, clauses, dimension);
+	bool is_unique = extra->inner_unique;
+	ListCell *cell;
+
+	foreach (cell, clauses)
 	{
 		const RestrictInfo *clause = lfirst(cell);
-		bool is_after =
-			IS_OUTER_JOIN(dimension->type) && RINFO_IS_PUSHED_DOWN(clause, star->rel->relids);
 
-		if (clause->pseudoconstant)
+		if (list_member_ptr(of_key, clause))
+			continue;
+		if (clause->pseudoconstant || !can_be_filter(star, clause, dimension->type))
 			return false;
-		if (!is_after && !has_key && match_key(root, star->fact, clause, dimension))
-			has_key = true;
-		else if (is_after || dimension->type == JOIN_INNER)
-			star->filters = lappend(list_copy(star->filters), clause->clause);
-		else
-			return false;
+		star->filters = lappend(list_copy(star->filters), clause->clause);
+
+		/* The planner's proof may rest on any equality. */
+		is_unique &= clause->mergeopfamilies == NIL;
 	}
-	return has_key;
+	dimension->is_unique =
+		is_unique || dimension->type == JOIN_SEMI || dimension->type == JOIN_ANTI;
+	return of_key != NIL;
 }
 
 /* The larger fact table is better; then fewer filters; then more and so simpler dimensions. */
@@ -195,7 +279,8 @@ static bool
 is_served(const PlannerInfo *root, const RelOptInfo *join, const RelOptInfo *inner, JoinType type)
 {
 	return gbm_enable_join &&
-	       (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI) &&
+	       (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_RIGHT || type == JOIN_SEMI ||
+	        type == JOIN_ANTI) &&
 	       join->reloptkind == RELOPT_JOINREL && bms_is_empty(join->lateral_relids) &&
 	       bms_is_empty(inner->lateral_relids) && root->rowMarks == NIL &&
 	       (root->parse->commandType == CMD_SELECT || root->parse->commandType == CMD_INSERT);
@@ -214,15 +299,14 @@ gbm_star_extend(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptIn
 	int ndimensions = list_length(smaller->dimensions) + 1;
 	GbmStar star = *smaller;
 	GbmStarDimension dimension = {
-		.rel = inner,
-		.type = type,
-		.is_unique = type == JOIN_SEMI || type == JOIN_ANTI ||
-	                 (extra->inner_unique && list_length(extra->restrictlist) == 1),
-		.share = join->rows / Max(1, outer->rows)};
+		.rel = inner, .type = type, .share = join->rows / Max(1, outer->rows)};
 
+	/* Where both tables have our index, the kept one may well be the fact table. */
+	if (type == JOIN_RIGHT && ((best != NULL && !extra->inner_unique) ||
+	                           !gbm_right_join_only_keeps_groups(root, join, inner)))
+		return NULL;
 	star.rel = join;
-	if (!is_better(&star, ndimensions, best) ||
-	    !divide_clauses(root, &star, extra->restrictlist, &dimension) ||
+	if (!is_better(&star, ndimensions, best) || !divide_clauses(root, &star, extra, &dimension) ||
 	    !is_better(&star, ndimensions, best))
 		return NULL;
 	star.dimensions = lappend(list_copy(star.dimensions),

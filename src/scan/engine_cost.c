@@ -27,6 +27,13 @@
 #define CPU_BYTES_PER_STEP 16.0
 #define CPU_DECODED_ROW_STEPS 0.75
 
+/* Threads get in each other's way, at the memory and in hyperthreaded cores. */
+#define THREADS_REQUEST_STEPS 40000.0
+#define FURTHER_THREAD_SHARE 0.8
+
+/* A plan that spares the heap may take longer by so much of its request's time. */
+#define UNNOTICED_SHARE 0.15
+
 #define GPU_REQUEST_STEPS 25000.0
 #define GPU_BYTES_PER_STEP 6000.0
 #define GPU_DECODED_ROW_STEPS 0.005
@@ -115,6 +122,20 @@ gbm_work_add_lookup(GbmEngineWork *work, const GbmView *view, int column, double
 	work->ndecoded_rows += nrows * LOOKUP_SHARE;
 }
 
+/* The leaf's RestrictInfo if it is a whole clause, since that remembers its selectivity. */
+static Node *
+estimated_clause(const GbmPushdown *pushdown, const GbmPredicate *leaf)
+{
+	ListCell *cell;
+
+	foreach (cell, pushdown->clauses)
+	{
+		if ((Node *) lfirst_node(RestrictInfo, cell)->clause == leaf->clause)
+			return lfirst(cell);
+	}
+	return leaf->clause;
+}
+
 /* A column's slices are read once for all its leaves; of equality bitmaps, those that match. */
 static void
 add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredicate *predicate,
@@ -152,7 +173,7 @@ add_predicate(GbmEngineWork *work, const GbmPushdown *pushdown, const GbmPredica
 	if (equality_bytes == 0 && ref.index == 0)
 		return;
 
-	Selectivity share = clause_selectivity(pushdown->root, predicate->clause,
+	Selectivity share = clause_selectivity(pushdown->root, estimated_clause(pushdown, predicate),
 	                                       (int) pushdown->rel->relid, JOIN_INNER, NULL);
 
 	work->nbytes += equality_bytes * Min(share, 1 - share);
@@ -257,15 +278,37 @@ gbm_cost_add_long_values(GbmCost *cost, RelOptInfo *rel, double nvalues, double 
 		                (1 - 1 / gbm_sequential_participants(rel));
 }
 
+static double
+steps_on_one_core(const GbmEngineWork *work)
+{
+	return work->nbytes / CPU_BYTES_PER_STEP + work->ndecoded_rows * CPU_DECODED_ROW_STEPS;
+}
+
+/* The service's threads, like a GPU, leave nothing for parallel workers to share.  0 if not used.
+ */
+static double
+steps_on_threads(const GbmEngineWork *work)
+{
+	double on_cpu = steps_on_one_core(work);
+	int nthreads = gbm_dispatch_expected_threads(on_cpu * CPU_BYTES_PER_STEP, work->nbytes);
+	double steps =
+		THREADS_REQUEST_STEPS + on_cpu / (1 + FURTHER_THREAD_SHARE * Max(nthreads - 1, 0));
+
+	return steps < on_cpu ? steps : 0;
+}
+
 void
 gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work)
 {
-	double on_cpu = work->nbytes / CPU_BYTES_PER_STEP + work->ndecoded_rows * CPU_DECODED_ROW_STEPS;
+	double on_cpu = steps_on_one_core(work);
+	double on_threads = steps_on_threads(work);
 	double on_gpu = GPU_REQUEST_STEPS + work->nbytes / GPU_BYTES_PER_STEP +
 	                work->ndecoded_rows * GPU_DECODED_ROW_STEPS;
 
 	if (on_gpu < on_cpu && gbm_dispatch_expects_gpu())
 		cost->setup += cpu_operator_cost * on_gpu;
+	else if (on_threads > 0)
+		cost->setup += cpu_operator_cost * on_threads;
 	else
 	{
 		cost->shared += cpu_operator_cost * on_cpu;
@@ -292,10 +335,21 @@ gbm_cost_add_column_penalty(GbmCost *cost, const GbmPushdown *pushdown, const Gb
 	if (heap.shared <= 0 || (double) pushdown->rel->pages > effective_cache_size)
 		return;
 
-	/* Columns are compared as workers would read them, which have to map the pages first. */
-	Cost columns =
-		request.shared > 0 ? 2 * cpu_operator_cost * reading.nbytes / CPU_BYTES_PER_STEP : 0;
+	Cost columns = cpu_operator_cost * reading.nbytes / CPU_BYTES_PER_STEP;
+	Cost fetching = heap.shared + heap.first_touch;
+	double on_threads = steps_on_threads(work);
+	double ratio = 0;
 
-	if (columns / (heap.shared + heap.first_touch) + reading.backend / heap.shared > 1)
+	/* Workers map the pages first, of either kind.  Against threads they also have to start. */
+	if (request.shared > 0)
+		ratio = 2 * columns / fetching;
+	else if (on_threads > 0)
+	{
+		double speedup = steps_on_one_core(work) / on_threads;
+
+		fetching = Min(heap.shared, fetching / speedup + gbm_cost_of_workers((int) speedup));
+		ratio = columns / speedup / (fetching + UNNOTICED_SHARE * request.setup);
+	}
+	if (ratio + reading.backend / heap.shared > 1)
 		cost->disk += heap.disk;
 }

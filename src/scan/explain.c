@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "scan/explain.h"
+#include "service/client/dispatch.h"
 
 static void
 add_visibility_counts(GbmVisibilityCounts *sum, const GbmVisibilityCounts *part)
@@ -30,6 +31,7 @@ gbm_scan_counts_add(GbmScanCounts *sum, const GbmScanCounts *part)
 	sum->read.nsegments = Max(sum->read.nsegments, part->read.nsegments);
 	sum->read.npending_rows = Max(sum->read.npending_rows, part->read.npending_rows);
 	sum->read.nrestarts += part->read.nrestarts;
+	sum->read.nsearched_values += part->read.nsearched_values;
 	add_visibility_counts(&sum->read.visibility, &part->read.visibility);
 	sum->nheap_fetches += part->nheap_fetches;
 	sum->nremoved_by_recheck += part->nremoved_by_recheck;
@@ -57,6 +59,11 @@ explain_device(const GbmUsage *usage, ExplainState *es)
 	}
 	ExplainPropertyText("Device", service ? psprintf("%s and cpu", service) : "cpu", es);
 	ExplainPropertyText("CPU Reason", usage->cpu_reason, es);
+	if (usage->nthreads > 0)
+		ExplainPropertyUInteger("CPU Threads", NULL, usage->nthreads, es);
+	if (usage->threads_setback != GBM_SETBACK_NONE)
+		ExplainPropertyText("No Threads Reason",
+		                    gbm_dispatch_threads_reason(usage->threads_setback), es);
 }
 
 void
@@ -133,6 +140,7 @@ gbm_explain_scan(PlanState *state, List *index_oids, List *pushed, bool is_index
 	ExplainPropertyUInteger("Engine Calls", NULL, counts->read.usage.ncalls, es);
 	if (es->timing)
 		ExplainPropertyFloat("Engine Time", "ms", counts->read.usage.engine_ms, 3, es);
+	gbm_explain_rare_count("Searched Values", counts->read.nsearched_values, es);
 	explain_visibility(&counts->read.visibility, es);
 	ExplainPropertyUInteger("Heap Fetches", NULL, counts->nheap_fetches, es);
 	gbm_explain_rare_count("Rows Removed by Index Recheck", counts->nremoved_by_recheck, es);

@@ -62,8 +62,8 @@ gbm_scan_plan_store(const GbmScanPlan *plan, CustomScan *scan)
 	scan->custom_exprs = list_concat_copy(plan->pushed, plan->implied);
 	scan->custom_private =
 		list_make5(plan->index_oids, makeInteger(list_length(plan->pushed)),
-	               makeFloat(psprintf("%.3e", plan->rows_per_block)),
-	               makeBoolean(plan->may_stop_early), makeBoolean(plan->is_index_only));
+	               gbm_store_estimate(plan->rows_per_block), makeBoolean(plan->may_stop_early),
+	               makeBoolean(plan->is_index_only));
 }
 
 static Node *
@@ -78,7 +78,7 @@ create_state(CustomScan *scan)
 	node->plan = (GbmScanPlan){.index_oids = linitial(scan->custom_private),
 	                           .pushed = list_truncate(list_copy(scan->custom_exprs), npushed),
 	                           .implied = list_copy_tail(scan->custom_exprs, npushed),
-	                           .rows_per_block = floatVal(lthird(scan->custom_private)),
+	                           .rows_per_block = gbm_load_estimate(lthird(scan->custom_private)),
 	                           .may_stop_early = boolVal(lfourth(scan->custom_private)),
 	                           .is_index_only = boolVal(llast(scan->custom_private))};
 	return (Node *) node;
@@ -292,7 +292,8 @@ seek_next_range(ScanNode *node)
 
 	if (gbm_window_is_empty(range))
 	{
-		end_run(node);
+		if (!node->cursor->is_held)
+			end_run(node);
 		node->has_ended = true;
 		return false;
 	}

@@ -26,6 +26,19 @@ extern const CustomScanMethods gbm_scan_methods;
 /* Fills in custom_exprs and custom_private. */
 extern void gbm_scan_plan_store(const GbmScanPlan *plan, CustomScan *scan);
 
+/* A number as a node of a path or a plan.  A Float node would have to print and parse it. */
+static inline Node *
+gbm_store_estimate(double estimate)
+{
+	return (Node *) makeInteger(DatumGetInt32(Float4GetDatum((float) estimate)));
+}
+
+static inline double
+gbm_load_estimate(Node *stored)
+{
+	return DatumGetFloat4(Int32GetDatum(intVal(stored)));
+}
+
 /*
  * A node above a scan, such as an aggregate, that answers for some of its rows from the index.
  *

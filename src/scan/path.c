@@ -65,7 +65,7 @@ gbm_make_scan_path(const GbmPushdown *pushdown, PathTarget *target, const GbmCos
 	custom->methods = &path_methods;
 	custom->custom_private =
 		list_make5(index_oids, pushdown->roles,
-	               makeFloat(psprintf("%.3e", gbm_pushed_rows(pushdown) / Max(1, rel->pages))),
+	               gbm_store_estimate(gbm_pushed_rows(pushdown) / Max(1, rel->pages)),
 	               makeBoolean(parallel && cost->will_fall), makeBoolean(false));
 	return path;
 }
@@ -354,7 +354,7 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	List *clauses = gbm_scan_clauses(rel, path->path.param_info);
 	List *roles = lsecond(path->custom_private);
 	GbmScanPlan plan = {.index_oids = linitial(path->custom_private),
-	                    .rows_per_block = floatVal(lthird(path->custom_private)),
+	                    .rows_per_block = gbm_load_estimate(lthird(path->custom_private)),
 	                    .is_index_only = boolVal(llast(path->custom_private)),
 	                    .may_stop_early = root->tuple_fraction > 0 && !root->parse->hasAggs &&
 	                                      root->query_pathkeys == NIL};

@@ -60,6 +60,16 @@ gbm_planned_index_suppose(GbmPlannedIndex *index)
 }
 
 GbmPlannedIndex *
+gbm_first_planned_index(const RelOptInfo *rel)
+{
+	GbmPlannedIndex *index = NULL;
+
+	for (int i = 0; i < list_length(rel->indexlist) && index == NULL; i++)
+		index = find_known(list_nth(rel->indexlist, i));
+	return index;
+}
+
+GbmPlannedIndex *
 gbm_planned_index_open(IndexOptInfo *info)
 {
 	if (info->hypothetical)

@@ -21,6 +21,10 @@ typedef struct GbmPlannedIndex
 	/* Belongs to clustering.c. */
 	uint32 known_correlations; /* a bit for each column */
 	float4 correlations[INDEX_MAX_KEYS];
+
+	/* Belongs to unsettled.c, in the first of a table's indexes. */
+	bool has_sampled_pages;
+	double nchanged_pages;
 } GbmPlannedIndex;
 
 /*
@@ -44,6 +48,9 @@ extern bool gbm_same_expressions(Node *a, Index a_varno, Node *b, Index b_varno)
 /* Those of the table's indexes that hold every row the query can want. */
 extern List *gbm_planned_indexes_open(RelOptInfo *rel);
 extern void gbm_planned_indexes_close(List *indexes);
+
+/* The first of the table's indexes that has been opened so far, or NULL. */
+extern GbmPlannedIndex *gbm_first_planned_index(const RelOptInfo *rel);
 
 extern GbmPlannedIndex *gbm_planned_index_open(IndexOptInfo *info);
 extern const GbmView *gbm_planned_index_view(GbmPlannedIndex *index);

@@ -18,9 +18,10 @@
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "query/request/codes.h"
+#include "query/request/search.h"
 #include "query/value/operand.h"
-#include "scan/needle_share.h"
 #include "scan/pushdown.h"
+#include "scan/search_share.h"
 
 /*
  * A function is pushed if it has this few distinct values to look at, or not many more than there
@@ -144,24 +145,25 @@ add_sweeps(GbmSweep *sweep, const GbmPushdown *pushdown, const GbmPredicate *pre
 		return;
 	}
 
-	GbmSweep whole = {0};
+	GbmSweep large = {0}; /* of the dictionaries that an engine would search for a pattern */
 
 	for (int i = 0; i < view->nsegments; i++)
 	{
 		const GbmSegmentColumn *column = &view->segments[i].columns[predicate->ref.column];
 		double ncodes = (double) column->ncodes;
+		GbmSweep *part = ncodes >= GBM_MIN_SEARCHED_VALUES ? &large : sweep;
 
-		whole.nvalues += gbm_codes_can_be_swept(column) ? ncodes : INFINITY;
-		whole.long_bytes +=
+		part->nvalues += gbm_codes_can_be_swept(column) ? ncodes : INFINITY;
+		part->long_bytes +=
 			Max(0, (double) column->dictionary.nbytes - ncodes * GBM_SHORT_VALUE_BYTES);
 	}
 
-	double share = whole.nvalues > FEW_SWEPT_VALUES
-	                   ? gbm_needle_share(pushdown->root, &pushdown->scope, predicate->argument)
+	double share = large.nvalues > FEW_SWEPT_VALUES
+	                   ? gbm_search_share(pushdown->root, &pushdown->scope, predicate->argument)
 	                   : 1;
 
-	sweep->nvalues += whole.nvalues * share;
-	sweep->long_bytes += whole.long_bytes * share;
+	sweep->nvalues += large.nvalues * share;
+	sweep->long_bytes += large.long_bytes * share;
 }
 
 GbmSweep

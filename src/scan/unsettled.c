@@ -40,21 +40,43 @@ typedef struct MapReader
 	const uint64 *words;
 } MapReader;
 
-/* A call of visibilitymap_get_status() for each probe would be a sixth of a count's planning. */
-static bool
-is_all_visible(MapReader *map, BlockNumber block)
+/* NULL if the map does not reach so far. */
+static const uint64 *
+word_of(MapReader *map, BlockNumber block)
 {
-	uint32 place = block % GBM_BLOCKS_PER_MAP_PAGE;
-
 	if (map->page != block / GBM_BLOCKS_PER_MAP_PAGE)
 	{
 		map->page = block / GBM_BLOCKS_PER_MAP_PAGE;
 		map->words = gbm_map_page_words(map->heap, block, &map->buffer);
 	}
-	return map->words != NULL &&
-	       (gbm_map_word_in_order(map->words[place / GBM_BLOCKS_PER_MAP_WORD]) >>
-	            (2 * (place % GBM_BLOCKS_PER_MAP_WORD)) &
-	        1) != 0;
+	return map->words != NULL
+	           ? &map->words[block % GBM_BLOCKS_PER_MAP_PAGE / GBM_BLOCKS_PER_MAP_WORD]
+	           : NULL;
+}
+
+/* A call of visibilitymap_get_status() for each probe would be a sixth of a count's planning. */
+static bool
+is_all_visible(MapReader *map, BlockNumber block)
+{
+	const uint64 *word = word_of(map, block);
+
+	return word != NULL &&
+	       (gbm_map_word_in_order(*word) >> (2 * (block % GBM_BLOCKS_PER_MAP_WORD)) & 1) != 0;
+}
+
+/* The usual case, which is quicker to see than to probe.  False may also mean "not known". */
+static bool
+run_is_all_visible(MapReader *map, BlockNumber first, uint32 length)
+{
+	BlockNumber last = first + length - 1;
+	const uint64 *words = word_of(map, first);
+	uint64 common = GBM_ALL_VISIBLE_WORD;
+
+	if (length == 0 || words == NULL || last / GBM_BLOCKS_PER_MAP_PAGE != map->page)
+		return false;
+	for (size_t i = 0; i <= last / GBM_BLOCKS_PER_MAP_WORD - first / GBM_BLOCKS_PER_MAP_WORD; i++)
+		common &= words[i];
+	return common == GBM_ALL_VISIBLE_WORD;
 }
 
 /* The share of a run's blocks that are not all-visible.  Exact if they are few. */
@@ -89,11 +111,26 @@ count_changed_pages(Relation heap, BlockNumber nblocks)
 		uint64 run = Min(length, MAX_RUN_BLOCKS);
 		uint64 start = first + (length - run) / 2;
 
-		nchanged += (double) length * probe_run(&map, start, run);
+		if (!run_is_all_visible(&map, start, run))
+			nchanged += (double) length * probe_run(&map, start, run);
 	}
 	if (BufferIsValid(map.buffer))
 		ReleaseBuffer(map.buffer);
 	return nchanged;
+}
+
+/* Each path of the table asks, so the first one's sample is kept. */
+static double
+changed_pages_of(Relation heap, const RelOptInfo *rel)
+{
+	GbmPlannedIndex *index = gbm_first_planned_index(rel);
+
+	if (index == NULL)
+		return count_changed_pages(heap, rel->pages);
+	if (!index->has_sampled_pages)
+		index->nchanged_pages = count_changed_pages(heap, rel->pages);
+	index->has_sampled_pages = true;
+	return index->nchanged_pages;
 }
 
 GbmHeapShare
@@ -108,8 +145,7 @@ gbm_unsettled_share(PlannerInfo *root, const RelOptInfo *rel)
 		return (GbmHeapShare){0, 0};
 
 	Relation heap = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-	GbmUnsettled unsettled =
-		gbm_verdicts_expect_unsettled(heap, count_changed_pages(heap, rel->pages));
+	GbmUnsettled unsettled = gbm_verdicts_expect_unsettled(heap, changed_pages_of(heap, rel));
 	double npages = Max(1, rel->pages);
 
 	table_close(heap, NoLock);

@@ -88,15 +88,19 @@ extern Datum gbm_key_to_datum(const GbmKeyType *type, uint64 key);
 extern uint64 gbm_key_from_float(const GbmKeyType *type, Datum value);
 
 static inline uint64
-gbm_key_from_datum(const GbmKeyType *type, Datum value)
+gbm_key_from_integer(const GbmKeyType *type, Datum value)
 {
-	if (type->kind == GBM_KEY_FLOAT)
-		return gbm_key_from_float(type, value);
-
 	/* The mask drops whatever the Datum holds beyond the type's width. */
 	uint64 above_min = (uint64) value + type->zero_key - type->min_key;
 
 	return type->min_key + (above_min & (type->max_key - type->min_key));
+}
+
+static inline uint64
+gbm_key_from_datum(const GbmKeyType *type, Datum value)
+{
+	return type->kind == GBM_KEY_FLOAT ? gbm_key_from_float(type, value)
+	                                   : gbm_key_from_integer(type, value);
 }
 
 #endif

@@ -100,7 +100,13 @@ gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values, const bo
 	memcpy(row->data, &header, sizeof(header));
 }
 
-/* Every query does this for every pending row, so all that the loop reads is first made local. */
+uint32
+gbm_pending_row_bytes(const char *row)
+{
+	return ((const RowHeader *) row)->nbytes;
+}
+
+/* This is done for every pending row, so all that the loop reads is first made local. */
 static bool
 decode_values(Relation index, const RowHeader *header, Datum *restrict values,
               bool *restrict isnull)
@@ -174,6 +180,22 @@ gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *
 			return true;
 	}
 	return false;
+}
+
+uint64
+gbm_pending_rows_count(Relation index, const char *rows, uint64 nbytes)
+{
+	uint64 nrows = 0;
+
+	for (uint64 cursor = 0; cursor < nbytes;)
+	{
+		const RowHeader *header = (const RowHeader *) (rows + cursor);
+
+		check_header(index, header, nbytes - cursor);
+		nrows += header->tid != DEAD_ROW;
+		cursor += header->nbytes;
+	}
+	return nrows;
 }
 
 static bool

@@ -14,9 +14,14 @@
 extern void gbm_pending_row_encode(Relation index, GbmTid tid, const Datum *values,
                                    const bool *isnull, StringInfo row);
 
+extern uint32 gbm_pending_row_bytes(const char *row);
+
 /* As gbm_view_next_pending(), over any MAXALIGNed rows. */
 extern bool gbm_pending_row_decode(Relation index, const char *rows, uint64 nbytes, uint64 *cursor,
                                    GbmTid *tid, Datum *values, bool *isnull);
+
+/* How many such a decoding would give. */
+extern uint64 gbm_pending_rows_count(Relation index, const char *rows, uint64 nbytes);
 
 /*
  * Marks dead rows where they lie, which needs no space, and returns their number.  Decoding skips

@@ -59,3 +59,13 @@ gbm_segment_keys_info(const GbmSegment *segment, int column)
 	keys.nbytes = gbm_column_value_count(&segment->columns[column]) * sizeof(uint64);
 	return blob_info(segment, &keys, GBM_BLOB_KEYS);
 }
+
+GbmBlobInfo
+gbm_segment_strings_info(const GbmSegment *segment, int column)
+{
+	const GbmSegmentColumn *described = &segment->columns[column];
+	GbmBlobInfo info = blob_info(segment, &described->dictionary, GBM_BLOB_STRINGS);
+
+	info.nbitmaps = (uint32) gbm_column_value_count(described);
+	return info;
+}

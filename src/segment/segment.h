@@ -77,4 +77,7 @@ extern GbmBlobInfo gbm_segment_dead_info(const GbmSegment *segment);
 extern GbmBlobInfo gbm_segment_bitmaps_info(const GbmSegment *segment, int column);
 extern GbmBlobInfo gbm_segment_keys_info(const GbmSegment *segment, int column);
 
+/* The same for a dictionary of images (column/dictionary.h), which must have one at least. */
+extern GbmBlobInfo gbm_segment_strings_info(const GbmSegment *segment, int column);
+
 #endif

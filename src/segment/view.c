@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "miscadmin.h"
 #include "segment/directory_cache.h"
 #include "segment/pending_row.h"
 #include "segment/view.h"
@@ -37,16 +38,19 @@ try_to_fix(GbmView *view, void *argument)
 		return false;
 	view->nsegments = directory->nsegments;
 	view->segments = directory->segments;
+	view->columns = (GbmPendingColumns){0};
 	if (!with_pending || meta.pending_pages == 0)
 		return true;
 
+	if (!gbm_pending_columns_take(view->index, &meta, &view->columns))
+		return false;
 	if (!gbm_pending_read(view->index, &meta, meta.pending_pages, &rows))
 	{
 		pfree(rows.bytes);
 		return false;
 	}
-	view->pending = rows.bytes;
-	view->pending_bytes = rows.nbytes;
+	view->rest = rows.bytes;
+	view->pending_bytes = view->columns.nbytes + rows.nbytes;
 	return true;
 }
 
@@ -116,7 +120,35 @@ gbm_view_release_maintenance(Relation index)
 bool
 gbm_view_next_pending(const GbmView *view, uint64 *cursor, GbmTid *tid, Datum *values, bool *isnull)
 {
-	Assert(view->pending || view->pending_bytes == 0);
-	return gbm_pending_row_decode(view->index, view->pending, view->pending_bytes, cursor, tid,
-	                              values, isnull);
+	const GbmPendingColumns *columns = &view->columns;
+
+	Assert(view->rest || view->pending_bytes == 0);
+	if (*cursor < columns->nrows)
+	{
+		uint32 row = (uint32) (*cursor)++;
+
+		CHECK_FOR_INTERRUPTS();
+		*tid = columns->tids[row];
+		for (int i = 0; i < columns->ncolumns; i++)
+		{
+			isnull[i] = gbm_pending_columns_is_null(columns, row, i);
+			values[i] = isnull[i] ? (Datum) 0 : gbm_pending_columns_value(columns, row, i);
+		}
+		return true;
+	}
+
+	uint64 offset = *cursor - columns->nrows;
+	bool is_found =
+		gbm_pending_row_decode(view->index, view->rest, view->pending_bytes - columns->nbytes,
+	                           &offset, tid, values, isnull);
+
+	*cursor = columns->nrows + offset;
+	return is_found;
+}
+
+uint64
+gbm_view_count_rest(const GbmView *view)
+{
+	return gbm_pending_rows_count(view->index, view->rest,
+	                              view->pending_bytes - view->columns.nbytes);
 }

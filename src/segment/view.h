@@ -10,6 +10,7 @@
 #define GBM_VIEW_H
 
 #include "segment/key.h"
+#include "segment/pending_columns.h"
 #include "segment/segment.h"
 
 typedef struct GbmView
@@ -20,7 +21,10 @@ typedef struct GbmView
 	int nsegments;
 	const GbmSegment *segments; /* by ascending first_block; their blocks may overlap */
 	uint64 pending_bytes;
-	char *pending; /* a private copy of the pending rows, if they were asked for */
+
+	/* The pending rows, if they were asked for: the first ones, and a private copy of the rest */
+	GbmPendingColumns columns;
+	char *rest;
 } GbmView;
 
 /*
@@ -58,9 +62,13 @@ extern void gbm_view_persevere(GbmView *view, bool (*attempt)(GbmView *view, voi
 
 /*
  * Reads the pending row at *cursor, which starts at 0, and advances it.  False at the end.  Values
- * are as aminsert got them (an array is one value), detoasted, and point into the view.
+ * are as aminsert got them (an array is one value), detoasted, and point into the view.  For a row
+ * of view->columns the cursor is its number there.
  */
 extern bool gbm_view_next_pending(const GbmView *view, uint64 *cursor, GbmTid *tid, Datum *values,
                                   bool *isnull);
+
+/* How many pending rows follow those of view->columns. */
+extern uint64 gbm_view_count_rest(const GbmView *view);
 
 #endif

@@ -4,10 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "storage/bundle.h"
 #include "storage/free_space.h"
 #include "storage/test_point.h"
+#include "utils/rel.h"
+
+#define PAGES_BETWEEN_DRAINS 32
 
 /* Bytes are buffered so that each allocation asks for exactly the pages that it fills. */
 struct GbmBundleWriter
@@ -37,6 +41,21 @@ allocate(Relation index, uint32 min_pages, uint32 max_pages)
 	return run;
 }
 
+/*
+ * Once the WAL buffers are full, every process queues for a lock in order to write a single page of
+ * them.  So wake the WAL writer, and if that has fallen behind, write them all at once.
+ */
+static void
+drain_wal(void)
+{
+	uint64 half_bytes = (uint64) XLOGbuffers * XLOG_BLCKSZ / 2;
+
+	if (XactLastRecEnd > GetFlushRecPtr(NULL) + half_bytes)
+		XLogFlush(XactLastRecEnd);
+	else
+		XLogSetAsyncXactLSN(XactLastRecEnd);
+}
+
 /* Returns how many of the bytes the run took. */
 static size_t
 fill_run(Relation index, GbmRun run, GbmBlobId id, uint32 ordinal, const char *bytes, size_t nbytes)
@@ -51,6 +70,8 @@ fill_run(Relation index, GbmRun run, GbmBlobId id, uint32 ordinal, const char *b
 		CHECK_FOR_INTERRUPTS();
 		gbm_page_write(index, run.first_block + i, &trailer, bytes + done, part);
 		done += part;
+		if ((ordinal + i + 1) % PAGES_BETWEEN_DRAINS == 0 && RelationNeedsWAL(index))
+			drain_wal();
 	}
 	return done;
 }

@@ -9,6 +9,7 @@
 
 #include <limits.h>
 
+#include "access/xact.h"
 #include "common/hashfn.h"
 #include "lib/ilist.h"
 #include "storage/ipc.h"
@@ -16,6 +17,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "storage/attempt.h"
 #include "storage/derived.h"
 #include "storage/page.h"
 #include "storage/shared_limit.h"
@@ -44,6 +46,8 @@ typedef struct Shared
 	dsa_handle area;
 	bool has_area;
 	uint32 hand;
+	uint64 nevictions;
+	pg_atomic_uint64 nrefusals;
 	dsa_pointer buckets[NBUCKETS];
 } Shared;
 
@@ -117,6 +121,7 @@ initialize_shared(void *memory)
 	Shared *fresh = memset(memory, 0, sizeof(Shared));
 
 	LWLockInitialize(&fresh->lock, LWLockNewTrancheId());
+	pg_atomic_init_u64(&fresh->nrefusals, 0);
 }
 
 /* False if there is no area yet, and none is to be made. */
@@ -214,6 +219,7 @@ sweep_bucket(dsa_pointer *link)
 		if (nuses == entry->nuses_at_sweep && pg_atomic_read_u32(&entry->nreferences) == 1)
 		{
 			unlink_entry(link);
+			shared->nevictions++;
 			evicted = true;
 			continue;
 		}
@@ -258,16 +264,23 @@ copy_to_entry(const GbmDerived *blob)
 	return pointer;
 }
 
+static bool
+is_small_enough(uint64 nbytes)
+{
+	return nbytes <= gbm_shared_limit_bytes(memory_kb) / MAX_SHARE_DIVISOR;
+}
+
 bool
 gbm_derived_share(const GbmDerived *blob, const GbmDerived *predecessor)
 {
-	if (blob->nbytes > gbm_shared_limit_bytes(memory_kb) / MAX_SHARE_DIVISOR || !attach(true))
-		return false;
-
-	dsa_pointer pointer = copy_to_entry(blob);
+	bool may_fit = is_small_enough(blob->nbytes);
+	dsa_pointer pointer = attach(may_fit) && may_fit ? copy_to_entry(blob) : InvalidDsaPointer;
 
 	if (!DsaPointerIsValid(pointer))
+	{
+		pg_atomic_add_fetch_u64(&shared->nrefusals, 1);
 		return false;
+	}
 	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
 
 	dsa_pointer *link = link_to(blob->id);
@@ -288,6 +301,26 @@ gbm_derived_share(const GbmDerived *blob, const GbmDerived *predecessor)
 	return is_first;
 }
 
+static void
+share_offered(void *argument)
+{
+	const GbmDerived **blobs = argument;
+
+	(void) gbm_derived_share(blobs[0], blobs[1]);
+}
+
+void
+gbm_derived_offer(const GbmDerived *blob, const GbmDerived *predecessor)
+{
+	(void) gbm_attempt(share_offered, (const GbmDerived *[]){blob, predecessor});
+}
+
+bool
+gbm_derived_may_offer(uint64 nbytes)
+{
+	return is_small_enough(nbytes) && gbm_subtransaction_may_start();
+}
+
 void
 gbm_derived_forget(GbmBlobId id)
 {
@@ -300,6 +333,24 @@ gbm_derived_forget(GbmBlobId id)
 	if (DsaPointerIsValid(*link))
 		unlink_entry(link);
 	LWLockRelease(&shared->lock);
+}
+
+GbmDerivedStatus
+gbm_derived_status(void)
+{
+	GbmDerivedStatus status = {.limit_bytes = gbm_shared_limit_bytes(memory_kb)};
+	bool has_area = attach(false);
+
+	LWLockAcquire(&shared->lock, LW_SHARED);
+	for (int i = 0; i < NBUCKETS && has_area; i++)
+	{
+		for (dsa_pointer at = shared->buckets[i]; DsaPointerIsValid(at); at = entry_at(at)->next)
+			status.nbytes += entry_at(at)->nbytes;
+	}
+	status.nevictions = shared->nevictions;
+	LWLockRelease(&shared->lock);
+	status.nrefusals = pg_atomic_read_u64(&shared->nrefusals);
+	return status;
 }
 
 void

@@ -18,7 +18,8 @@ typedef enum GbmDerivation
 	GBM_DERIVE_HIDDEN_ROWS = 1,
 	GBM_DERIVE_RESIDENCY,
 	GBM_DERIVE_LEDGER,
-	GBM_DERIVE_ELEMENT_CENSUS
+	GBM_DERIVE_ELEMENT_CENSUS,
+	GBM_DERIVE_PENDING_COLUMNS
 } GbmDerivation;
 
 typedef struct GbmDerived
@@ -45,8 +46,24 @@ extern const GbmDerived *gbm_derived_wrap(GbmBlobId id, const void *bytes, uint6
  */
 extern bool gbm_derived_share(const GbmDerived *blob, const GbmDerived *predecessor);
 
+/* The same, but as an attempt (attempt.h), so that the caller can do without. */
+extern void gbm_derived_offer(const GbmDerived *blob, const GbmDerived *predecessor);
+
+/* False if such an offer of so many bytes is sure to fail. */
+extern bool gbm_derived_may_offer(uint64 nbytes);
+
 /* Frees a shared blob that nobody will ask for again, once those who have found it are done. */
 extern void gbm_derived_forget(GbmBlobId id);
+
+typedef struct GbmDerivedStatus
+{
+	uint64 nbytes; /* of the blobs that can be found */
+	uint64 limit_bytes;
+	uint64 nevictions; /* since the server started */
+	uint64 nrefusals;  /* likewise: blobs that found no room */
+} GbmDerivedStatus;
+
+extern GbmDerivedStatus gbm_derived_status(void);
 
 /* Defines the setting.  For _PG_init(). */
 extern void gbm_derived_init(void);

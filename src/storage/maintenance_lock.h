@@ -20,7 +20,7 @@ typedef enum GbmLock
 	/* To work on old segments. */
 	GBM_REWRITE_LOCK,
 
-	/* To work on young segments. */
+	/* To work on young segments, or to write new rows as segments. */
 	GBM_MERGE_LOCK
 } GbmLock;
 

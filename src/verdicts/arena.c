@@ -11,9 +11,9 @@
 #include "utils/memutils.h"
 
 #include "service/protocol/clock.h"
+#include "storage/attempt.h"
 #include "storage/shared_limit.h"
 #include "verdicts/arena.h"
-#include "verdicts/attempt.h"
 #include "verdicts/settings.h"
 
 #define ATTACH_RETRY_NS (10 * GBM_NS_PER_S)

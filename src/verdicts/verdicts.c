@@ -10,8 +10,8 @@
 #include "storage/bufmgr.h"
 
 #include "service/protocol/clock.h"
+#include "storage/attempt.h"
 #include "storage/test_point.h"
-#include "verdicts/attempt.h"
 #include "verdicts/follower.h"
 #include "verdicts/history.h"
 #include "verdicts/launcher.h"

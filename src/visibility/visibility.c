@@ -16,6 +16,7 @@
 #include "verdicts/verdicts.h"
 #include "visibility/changed_pages.h"
 #include "visibility/ledger.h"
+#include "visibility/quiet_tables.h"
 #include "visibility/visibility.h"
 
 #define RECENT_PAGES 128
@@ -248,9 +249,16 @@ static bool
 classify_pages(Survey *survey)
 {
 	GbmVisibility *visibility = survey->visibility;
+	GbmWindow range = survey->walk.range;
+	XLogRecPtr position = gbm_quiet_position(visibility->heap, visibility->driver, range);
 
-	if (are_all_visible(survey))
+	if (gbm_range_is_quiet(visibility->driver, range, position))
 		return true;
+	if (are_all_visible(survey))
+	{
+		gbm_note_quiet_range(visibility->driver, range, position);
+		return true;
+	}
 
 	visibility->has_verdicts =
 		gbm_verdicts_open(&visibility->verdicts, visibility->heap, visibility->snapshot);

@@ -24,7 +24,7 @@
 
 #include "service/client/waits.h"
 #include "service/protocol/clock.h"
-#include "verdicts/attempt.h"
+#include "storage/attempt.h"
 #include "verdicts/follower.h"
 #include "verdicts/launcher.h"
 #include "verdicts/round.h"

@@ -36,8 +36,7 @@ LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	Input input = {bytes, size};
 	Sample sample = {0};
 	uint32_t max_rows = take(&input, 1) == 101 ? 300000 : 16000;
-	Random random = take_sample(&input, &sample, max_rows);
-	Query query = random_query(&sample, &random);
+	Query query = take_query(&input, &sample, max_rows);
 
 	for (uint32_t n = 0; n < 16 && input.size > 0; n++)
 	{

@@ -52,8 +52,7 @@ static void
 parse_spoilt_request(Input *input)
 {
 	Sample sample = {0};
-	Random random = take_sample(input, &sample, 40);
-	Query query = random_query(&sample, &random);
+	Query query = take_query(input, &sample, 40);
 	Bytes message = message_of(&query.request);
 
 	if (!parses(&message))

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-#include "../unit/query.h"
+#include "../unit/random_tally.h"
 
 typedef struct Input
 {
@@ -31,13 +31,17 @@ take(Input *input, uint32_t nbytes)
 	return number;
 }
 
-static inline Random
-take_sample(Input *input, Sample *sample, uint32_t max_rows)
+/* Fills the sample.  One query in three is a tally. */
+static inline Query
+take_query(Input *input, Sample *sample, uint32_t max_rows)
 {
 	Random random = {take(input, 3)};
+	bool tallies = random_one_in(&random, 3);
+	uint32_t nrows = 1 + (uint32_t) random_magnitude(&random, max_rows);
 
-	sample_fill(sample, &random, 1 + (uint32_t) random_magnitude(&random, max_rows), 2);
-	return (Random){take(input, 3)};
+	(tallies ? sample_fill_for_tally : sample_fill)(sample, &random, nrows, 2);
+	random = (Random){take(input, 3)};
+	return (tallies ? random_tally : random_query)(sample, &random);
 }
 
 /* Replaces one 32-bit word of the memory, or adds a little to it. */

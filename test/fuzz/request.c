@@ -47,8 +47,7 @@ LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	Input input = {bytes, size};
 	Sample sample = {0};
-	Random random = take_sample(&input, &sample, 2000);
-	Query query = random_query(&sample, &random);
+	Query query = take_query(&input, &sample, 2000);
 
 	edit_request(&input, &query.request);
 	if (gbm_request_check(&query.request) == NULL && can_serve(&sample, &query.request.header))

@@ -12,8 +12,11 @@ _template_lock = threading.Lock()
 
 
 def engine_settings(engine: str) -> dict[str, str]:
-    """Sends all work to the service, which runs the given engine, so nothing can fall back."""
-    settings = {"gpubitmap.device": "gpu"}
+    """Sends all work to the service, which runs the given engine, so nothing can fall back.
+
+    A test that chooses another device gets the backend's own engine, unless it asks for threads.
+    """
+    settings = {"gpubitmap.device": "gpu", "gpubitmap.cpu_threads_per_query": "0"}
     if engine == "cpu":
         settings["gpubitmap.service_engine"] = "cpu"
     return settings

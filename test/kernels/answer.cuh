@@ -11,7 +11,7 @@ class Answer
 {
 public:
 	explicit Answer(const GbmRequestHeader &header)
-		: has_rows(header.output == GBM_OUTPUT_ROWS), row_codes(header.row_codes),
+		: has_rows(header.output != GBM_OUTPUT_CELLS), row_codes(header.row_codes),
 		  numbers(size_t(header.capacity) * (1 + row_codes)), summaries(header.nsummaries)
 	{
 		result = {0,

@@ -83,9 +83,11 @@ struct Blob
 
 struct Host : GbmHost
 {
-	explicit Host(const Blob *blobs = nullptr, void *const *loaded = nullptr) : blobs(blobs)
+	explicit Host(const Blob *blobs = nullptr, void *const *loaded = nullptr)
+		: GbmHost(), blobs(blobs)
 	{
 		resident = loaded;
+		tally_bytes = uint64_t(1) << 30;
 		allocate = [](GbmHost *, size_t nbytes) { return malloc(nbytes); };
 		release = [](GbmHost *, void *memory) { free(memory); };
 		proceed = [](GbmHost *host) { return static_cast<Host *>(host)->patience-- > 0; };

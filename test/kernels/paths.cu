@@ -27,7 +27,8 @@ enum : uint32_t
 	TAGS,
 	TAG_RUNS,
 	SEQUENCE,
-	WIDE_KEYED
+	WIDE_KEYED,
+	TIMES
 };
 
 constexpr uint32_t ALL = GBM_MEASURE_SUM | GBM_MEASURE_MIN | GBM_MEASURE_MAX;
@@ -37,8 +38,15 @@ column_specs()
 {
 	ColumnSpec keyed = uniform(GBM_ENCODING_SLICED, 3000, 9);
 	ColumnSpec wide_keyed = uniform(GBM_ENCODING_SLICED, 70000);
+	ColumnSpec times{GBM_ENCODING_SLICED, 5000,
+	                 [](uint64_t first, uint32_t count, uint64_t *codes)
+	                 {
+						 for (uint32_t i = 0; i < count; i++)
+							 codes[i] = scramble(first + i, 0) % 300 == 0 ? GBM_NULL_CODE
+			                                                              : (first + i) / 37 % 5000;
+					 }};
 
-	keyed.has_keys = wide_keyed.has_keys = true;
+	keyed.has_keys = wide_keyed.has_keys = times.has_keys = true;
 	wide_keyed.key_of = [](uint64_t code) { return (1ull << 40) + 2 * code; };
 	return {uniform(GBM_ENCODING_EQUALITY, 2),
 	        uniform(GBM_ENCODING_EQUALITY, 5, 7),
@@ -53,7 +61,8 @@ column_specs()
 	        uniform(GBM_ENCODING_ELEMENTS, 5000, 40),
 	        clustered(GBM_ENCODING_ELEMENTS, 30, 9001),
 	        clustered(GBM_ENCODING_SLICED, 1 << 22, 1),
-	        wide_keyed};
+	        wide_keyed,
+	        times};
 }
 
 struct Case
@@ -62,6 +71,7 @@ struct Case
 	Op op;
 	Sink sink;
 	Query query;
+	bool tries_whole_quads = false;
 };
 
 std::vector<Case>
@@ -151,6 +161,12 @@ value_cases(uint32_t nrows)
 		{"a map of wider keys", Op::MAPPED, Sink::COUNT, {node(GBM_OP_NOT, {mapped(SHIFTED, 0)})}},
 		{"a map through a dictionary", Op::MAPPED, Sink::COUNT, {mapped(BY_KEY, 1)}},
 		{"a map through a large dictionary", Op::MAPPED, Sink::COUNT, {mapped(BY_WIDE_KEY, 0)}},
+		{"maps for few rows",
+	     Op::MAPPED,
+	     Sink::COUNT,
+	     {node(GBM_OP_AND,
+	           {equals(DOZENS, 3), node(GBM_OP_NOT, {mapped(BY_KEY, 1)}),
+	            node(GBM_OP_OR, {mapped(MANY, 0), mapped(SHIFTED, 0), mapped(BY_WIDE_KEY, 0)})})}},
 		{"a map of computed keys", Op::CONDITION, Sink::COUNT, {mapped(FOLDED, 0)}},
 		{"a computed range", Op::CONDITION, Sink::COUNT, {between(PRODUCT, 1000, 900000)}},
 		{"a computed sum", Op::ANY, Sink::COMPUTED_CELLS, {half, {}, {{PRODUCT, ALL}}}},
@@ -185,15 +201,41 @@ value_cases(uint32_t nrows)
 	return cases;
 }
 
+/* A bucket spans a few quads, so that some are counted whole and others row by row. */
+std::vector<Case>
+whole_quad_cases()
+{
+	Filter half = equals(FLAG, 1);
+	Query folded = {half, {VALUE, VALUE + 1}};
+
+	for (uint64_t i = 1; i <= 200; i++)
+	{
+		folded.term_edges.push_back(UINT64_MAX / 201 * i);
+		folded.term_edges.insert(folded.term_edges.begin() + int(i - 1), 7001 * i);
+	}
+	folded.values = {
+		{3, {{GBM_TERM_KEY, TIMES, 0}, {GBM_TERM_BUCKET, 200, 200}, {GBM_TERM_LOOK_UP, 0, 0}}},
+		{201, {{GBM_TERM_CODE, SEQUENCE, 0}, {GBM_TERM_BUCKET, 0, 200}}}};
+	folded.maps = {{201, 3}};
+	for (uint64_t i = 0; i < 190; i++)
+		folded.maps[0].entries.push_back({i, i % 3});
+	return {
+		{"whole quads", Op::ANY, Sink::CELLS, {half, {TIMES}, {}, 200}, true},
+		{"whole quads in global memory", Op::ANY, Sink::CELLS, {half, {SEQUENCE}, {}, 9000}, true},
+		{"quads of one row", Op::PROBE, Sink::CELLS, {equals(MANY, 3), {WIDEST}, {}, 5}, true},
+		{"no whole quad", Op::ANY, Sink::CELLS, {half, {WIDE}, {}, 365}, true},
+		{"whole quads by computed axes", Op::ANY, Sink::COMPUTED_CELLS, folded, true}};
+}
+
 bool
-plan_takes(const Request &request, Op op, Sink sink)
+plan_takes(const Request &request, const Case &test)
 {
 	gbm::Plan plan;
 
 	gbm::make_plan({request.request, request.table.resident.data()}, plan);
-	return plan.use_of(sink).is_used &&
+	return plan.use_of(test.sink).is_used && plan.whole_quads.is_used == test.tries_whole_quads &&
 	       std::any_of(plan.steps.begin(), plan.steps.end(),
-	                   [=](const gbm::Step &step) { return step.op == op; });
+	                   [&](const gbm::Step &step) { return step.op == test.op; });
 }
 
 void
@@ -205,7 +247,7 @@ compare(Report &report, Card &card, const Table &table, const Case &test, const 
 
 	request.run_on(&card.cpu, expected);
 	request.run_on(card.engine, answer);
-	if (!plan_takes(request, test.op, test.sink))
+	if (!plan_takes(request, test))
 		report.ok(false, name + ": the plan took another path");
 	else
 		report.ok(expected.matches() > 0 && answer == expected,
@@ -244,6 +286,8 @@ main()
 	for (const Case &test : sink_cases(uint32_t(table.nrows)))
 		cases.push_back(test);
 	for (const Case &test : value_cases(uint32_t(table.nrows)))
+		cases.push_back(test);
+	for (const Case &test : whole_quad_cases())
 		cases.push_back(test);
 	compare_encodings(report, card, segment_rows);
 	for (Case &test : cases)

@@ -85,6 +85,7 @@ struct Query
 	std::vector<Dimension> maps = {};
 	std::vector<uint64_t> term_edges = {}; /* they come first in the request's edges */
 	uint32_t hidden_period = 0; /* unless 0, every so many positions are listed as hidden */
+	uint32_t nbest = 0; /* unless 0, the rows are a tally's groups, which rank by their count */
 };
 
 /* A task for each segment, all adding to the same cells. */
@@ -123,7 +124,13 @@ public:
 
 	GbmStatus try_on(GbmEngine *engine, Answer &answer) const
 	{
-		Host host(table.blobs.data(), table.resident.data());
+		GbmEngine cpu;
+
+		/* The CPU engine would take what is resident for the blobs' bytes. */
+		gbm_cpu_engine_init(&cpu);
+
+		Host host(table.blobs.data(),
+		          engine->evaluate == cpu.evaluate ? nullptr : table.resident.data());
 
 		answer.reset();
 		return engine->evaluate(engine, &host, &request, &answer.result);
@@ -264,7 +271,7 @@ private:
 
 			axes.push_back({column_of(segment, query.axes[a]),
 			                has_edges ? uint32_t(query.term_edges.size()) : GBM_NONE,
-			                uint32_t(nbuckets)});
+			                uint32_t(nbuckets), uint32_t(a)});
 			ncells *= uint32_t(nbuckets);
 		}
 		for (GbmMeasure measure : query.measures)
@@ -275,6 +282,20 @@ private:
 	request.name = name.data();                                                                    \
 	request.header.n##name = uint32_t(name.size());
 
+	void ask_for_groups()
+	{
+		GbmRequestHeader &header = request.header;
+
+		header.output = GBM_OUTPUT_GROUPS;
+		header.tally = {header.row_codes, 1, uint32_t(query.measures.size()), query.nbest, true};
+		header.row_codes += 1 + header.tally.nsummaries * GBM_SUMMARY_WORDS;
+		for (uint32_t column : query.axes)
+			tally_keys.push_back(
+				{0, table.columns[column].ncodes - 1, table.columns[column].ncodes});
+		addends = {{0, 0, 0, 1, 1}};
+		scores = {{GBM_SCORE_COUNT, 0, 1}};
+	}
+
 	void finish()
 	{
 		bool has_rows = query.row_capacity > 0;
@@ -284,6 +305,8 @@ private:
 		request.header.capacity = has_rows ? query.row_capacity : ncells;
 		request.header.row_codes = has_rows ? uint32_t(query.axes.size()) : 0;
 		request.header.nsummaries = has_rows ? 0 : ncells * uint32_t(query.measures.size());
+		if (query.nbest > 0)
+			ask_for_groups();
 		GBM_REQUEST_ARRAYS(POINT_AT_VECTOR)
 
 		const char *fault = gbm_request_check(&request);

@@ -4,6 +4,8 @@
  *
  * The linker sends the engine's allocations through this file, which counts them and can fail one.
  */
+#include <set>
+
 #include "query.cuh"
 
 static std::atomic<int64_t> allocations{0};
@@ -145,6 +147,38 @@ test_query(Report &report, Card &card, const Table &table, const Query &query)
 	report.ok(nwrong == 0, "engines side by side give the same answer");
 }
 
+/* The groups come in any order. */
+std::set<std::vector<uint64_t>>
+groups_of(const Answer &answer)
+{
+	std::set<std::vector<uint64_t>> groups;
+
+	for (const uint64_t *row = answer.result.codes; groups.size() < answer.result.nrows;
+	     row += answer.row_codes)
+		require(groups.emplace(row, row + answer.row_codes).second, "a group came back twice");
+	return groups;
+}
+
+/* The groups have lanes of their own, so both engines return the same ones. */
+void
+test_tally(Report &report, Card &card, const Table &table)
+{
+	Query query{between(1, 10, 5000), {0}, {{1, GBM_MEASURE_MAX}}, 0, 500};
+
+	query.nbest = 5;
+
+	Request request(table, query);
+	Answer expected(request.request.header);
+	Answer answer(request.request.header);
+
+	request.run_on(&card.cpu, expected);
+	fail_each_allocation(
+		report, card, "a tally", [&] { return request.try_on(card.engine, answer); },
+		[&] {
+			return expected.result.nrows >= query.nbest && groups_of(answer) == groups_of(expected);
+		});
+}
+
 /* No card has room for a mask of 2^32 blocks.  The sanitizer counts the refusal as an error. */
 void
 test_real_shortage(Report &report, Card &card, const Table &table)
@@ -188,6 +222,7 @@ main()
 		test_query(report, card, table, {between(1, 10, 5000), {0}, {{1, GBM_MEASURE_SUM}}});
 		test_query(report, card, table,
 		           {node(GBM_OP_MASK, {between(2, 0, 99)}), {1}, {}, 0, NROWS});
+		test_tally(report, card, table);
 		if (!is_short_run())
 		{
 			test_real_shortage(report, card, table);

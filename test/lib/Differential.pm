@@ -14,14 +14,16 @@ use Exporter 'import';
 use GpuBitmapTest;
 use List::Util qw(max sum0);
 use PostgreSQL::Test::Utils;
-use RandomGroups qw(create_visits change_visits secure_visits value_aggregation risky_percentile wide_grouping facet);
+use RandomGroups qw(create_visits change_visits secure_visits value_aggregation risky_percentile wide_grouping facet
+  many_groups);
 use RandomJoins qw(create_star change_star repeat_keys secure_star star_aggregation any_aggregation joined_rows
-  correlated_aggregation);
+  right_join_aggregation correlated_aggregation);
 use RandomMeasures qw(create_measures insert_measures index_measures change_measures statistics computed_aggregation
-  risky_computation comparison_scan);
+  filtered_aggregation risky_computation comparison_scan);
 use RandomQuery qw(plain_scan any_scan aggregation ordered_scan ordered_aggregation risky_scan risky_aggregation);
+use RandomRanking qw(ranking);
 use RandomRows qw(exact_rows any_rows);
-use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
+use RandomTable qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows copy_rows create_indexes);
 use Test::More;
 
 our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round joins_round groups_round bitmaps_did_the_work);
@@ -30,7 +32,8 @@ our @EXPORT_OK = qw(differential_node changes_round hidden_round measures_round 
 my $NQUERIES = $ENV{QUERIES} // 10;
 
 # The reference manual promises that the index serves those that are "promised".  Those that
-# are "heapless" must also fetch nothing from a frozen table.
+# are "heapless" must also fetch nothing from a frozen table.  Those that are "tallied" always run as
+# tallies too, and other aggregates do by chance.
 my %KINDS = (
 	'plain scans' => { make => \&plain_scan, weight => 2, promised => 1 },
 	'any scans' => { make => \&any_scan, weight => 2, promised => 1 },
@@ -45,6 +48,8 @@ my %KINDS = (
 my %MEASURE_KINDS = (
 	'statistics' => { make => \&statistics, weight => 2, promised => 1 },
 	'computed aggregates' => { make => \&computed_aggregation, weight => 4, promised => 1 },
+	'filtered aggregates' => { make => \&filtered_aggregation, weight => 2, promised => 1 },
+	'ranked computations' => { make => sub { ranking(pick(\&statistics, \&computed_aggregation, \&filtered_aggregation)) }, weight => 2, tallied => 1 },
 	'comparisons' => { make => \&comparison_scan, weight => 1, promised => 1 },
 	'prepared computations' => { make => sub { pick(\&computed_aggregation, \&comparison_scan)->() }, weight => 1, prepared => 1 },
 	'risky computations' => { make => \&risky_computation, weight => 3, risky => 1 });
@@ -54,6 +59,8 @@ my %JOIN_KINDS = (
 	'stars' => { make => \&star_aggregation, weight => 3, promised => 1 },
 	'any joins' => { make => \&any_aggregation, weight => 3 },
 	'joined rows' => { make => \&joined_rows, weight => 1 },
+	'right joins' => { make => \&right_join_aggregation, weight => 1 },
+	'ranked joins' => { make => sub { ranking(pick(\&star_aggregation, \&star_aggregation, \&any_aggregation, \&right_join_aggregation)) }, weight => 1.5, tallied => 1 },
 	'correlated joins' => { make => \&correlated_aggregation, weight => 0.5 },
 	'prepared joins' => { make => \&any_aggregation, weight => 1, prepared => 1 });
 
@@ -62,6 +69,9 @@ my %GROUP_KINDS = (
 	'aggregates of values' => { make => \&value_aggregation, weight => 2, promised => 1 },
 	'groups by many keys' => { make => \&wide_grouping, weight => 0.5, promised => 1 },
 	'facets' => { make => \&facet, weight => 2, promised => 1 },
+	'many groups' => { make => \&many_groups, weight => 1, tallied => 1 },
+	'best groups' => { make => sub { ranking(\&many_groups) }, weight => 2, tallied => 1 },
+	'prepared best groups' => { make => sub { ranking(\&many_groups) }, weight => 1, tallied => 1, prepared => 1 },
 	'prepared groups' => { make => sub { pick(\&value_aggregation, \&facet)->() }, weight => 1, prepared => 1 },
 	'risky percentiles' => { make => \&risky_percentile, weight => 1, risky => 1 });
 
@@ -70,6 +80,9 @@ my $INDEXES = q{SELECT c.oid::regclass FROM pg_class c JOIN pg_am a ON a.oid = r
 
 # How often each word of effort_of() has come up, by the table's state and the family of query.
 my %efforts;
+
+# The same for tally_of(), by the state alone.
+my %tallies;
 
 sub differential_node
 {
@@ -130,6 +143,15 @@ sub _parameterize
 	return map { @types ? '(' . join(', ', @{$_}) . ')' : q{} } \@types, \@arguments, \@decoys;
 }
 
+# The GPU service, the backend's own engine, and the CPU service's threads.
+my @ENGINES = map {
+	+{
+		'gpubitmap.device' => $_ eq 'gpu' ? 'gpu' : 'cpu',
+		'gpubitmap.cpu_threads_per_query' => $_ eq 'threads' ? 4 : 0,
+		'gpubitmap.cpu_threads_threshold' => 0
+	}
+} ('gpu') x 6, 'backend', 'threads';
+
 # Little memory makes many windows and spills groups, and may rightly cost a query its plan.
 sub _settings
 {
@@ -137,7 +159,7 @@ sub _settings
 	my $parallel = $varied && chance(0.15);
 	my %settings = (
 		TimeZone => pick(@ZONES),
-		'gpubitmap.device' => pick(qw(gpu gpu gpu cpu)),
+		%{ pick(@ENGINES) },
 		'gpubitmap.verdict_worker_threshold' => $varied ? pick(0, '1TB') : '1TB',
 		work_mem => $varied ? pick(qw(64kB 1MB 64MB 64MB)) : '64MB',
 		enable_partitionwise_aggregate => $varied ? pick(qw(on off off)) : 'off',
@@ -156,12 +178,13 @@ sub _trial
 	my @statements = _statements($query);
 	my @lists = $kind->{prepared} ? _parameterize(\@statements) : (q{}) x 3;
 	my $settings = _settings($round->{varied});
+	my $ways = $query->{ways} eq 'aggregate' && ($kind->{tallied} || chance(0.4)) ? 'tally,aggregate' : $query->{ways};
 	my $fields = join ', ', (map { "\$q\$$_\$q\$" } @statements), $query->{limit} // 'NULL', map { "\$q\$$_\$q\$" } @lists;
 
 	return {
 		family => $kind->{risky} ? 'risky queries' : $query->{ways} eq 'aggregate' ? 'aggregates'
 		: $query->{ways} eq 'rows' ? 'index-only scans' : 'scans',
-		script => "$settings SELECT $judge(($fields), '{$query->{ways}}');\n",
+		script => "$settings SELECT $judge(($fields), '{$ways}');\n",
 		shown => encode_utf8("$settings\nPREPARE query $lists[0] AS $statements[0];\nEXECUTE query $lists[1];")
 	};
 }
@@ -181,6 +204,9 @@ sub _check
 		my $script = join q{}, 'BEGIN;', $options{before} // (), (map { $_->{script} } @trials), 'ROLLBACK';
 		my (undef, $output, $errors) = $round->{node}->psql('trials', encode_utf8($script));
 		my @words = split /\n/, $output;
+
+		s/^(\w+), (\w+)$/$1/ && $tallies{$state}{$2}++ for @words;
+
 		my $must_serve = $kind->{promised} && $round->{strict};
 		my $unwanted = $kind->{heapless} && $state eq 'frozen' ? qr/^(unserved|both|heap)$/ : qr/^unserved$/;
 		my @wrong = grep { ($words[$_] // q{}) !~ /^\w+$/ || $must_serve && $words[$_] =~ $unwanted } 0 .. $#trials;
@@ -250,7 +276,7 @@ sub changes_round
 		create_table($round->{partitioning}), (map { insert_rows(1 + $_ * $nrows / 5, $nrows / 5) } 0 .. 1),
 		create_indexes("encoding = $encoding, pending_limit = 64", 0),
 		(map { insert_rows(1 + $_ * $nrows / 5, $nrows / 5) } 2 .. 3),
-		create_indexes("encoding = $encoding", 1), insert_rows(1 + $nrows / 5 * 4, $nrows / 5),
+		create_indexes("encoding = $encoding", 1), copy_rows(1 + $nrows / 5 * 4, $nrows / 5),
 		'VACUUM (FREEZE, ANALYZE) t;');
 	cmp_ok(_run($round, "SELECT max(segments) FROM ($INDEXES) i, gpubitmap_space(i.oid)"),
 		'>', 1, "SEED=$round->{seed}: an index has several segments")
@@ -353,20 +379,24 @@ sub joins_round
 	return;
 }
 
-# groups_round(node, seed, option => value, ...): like changes_round(), for percentiles, facets and
-# many keys.  Any partitioning means one by list.
+# groups_round(node, seed, option => value, ...): like changes_round(), for percentiles, facets, many
+# keys and many groups.  Any partitioning but a hypertable means one by list.
 sub groups_round
 {
 	my $round = _begin_round(@_);
 	my %kinds = map { $_ => $GROUP_KINDS{$_}{weight} } keys %GROUP_KINDS;
 
 	_run($round, create_visits(@{$round}{qw(nrows encoding partitioning)}));
+	_arrange($round, 'frozen');
 	_check($round, 'frozen groups', kinds => \%kinds);
 
 	_run($round, change_visits($round->{nrows}, 1), 'VACUUM (INDEX_CLEANUP ON) t;', change_visits($round->{nrows}, 2));
 	$round->{strict} = 0;
 	_check($round, 'changed groups', kinds => \%kinds, before => change_visits($round->{nrows}, 3));
-	_check($round, 'groups under a policy', kinds => { 'aggregates of values' => 1, 'facets' => 1 }, before => secure_visits());
+
+	# TimescaleDB allows no policy on a table that is compressed.
+	return if ($round->{partitioning} // q{}) eq 'hypertable';
+	_check($round, 'groups under a policy', kinds => { 'aggregates of values' => 1, 'facets' => 1, 'best groups' => 1 }, before => secure_visits());
 	return;
 }
 
@@ -398,6 +428,28 @@ sub _least_count
 	return max($due - 3 * sqrt($due * (1 - $share)), $due / 2);
 }
 
+# The least shares of a state's forced tallies that must be made, and that must keep groups back.
+# Under a policy most cannot be made, and other states have too few to judge.
+sub _tally_quotas
+{
+	my ($state) = @_;
+
+	return (0.4, 0.15) if $state =~ /groups/;
+	return ($state =~ /measures/ ? 0.5 : 0.3, 0);
+}
+
+sub _tallies_were_made
+{
+	my ($state) = @_;
+	my %counts = (tallied => 0, shortlisted => 0, %{ $tallies{$state} });
+	my $list = join ', ', map { "$counts{$_} $_" } sort keys %counts;
+	my $total = sum0(values %counts);
+	my ($made, $short) = map { _least_count($_, $total) } _tally_quotas($state);
+
+	ok($counts{tallied} + $counts{shortlisted} >= $made && $counts{shortlisted} >= $short, "$state: tallies were made ($list)");
+	return;
+}
+
 # Tests that the rounds so far did not agree merely because the heap answered both sides, or
 # because both sides failed or found nothing.
 sub bitmaps_did_the_work
@@ -407,7 +459,7 @@ sub bitmaps_did_the_work
 		for my $family (sort keys %{ $efforts{$state} })
 		{
 			my %counts = %{ $efforts{$state}{$family} };
-			my $tally = join ', ', map { "$counts{$_} $_" } sort keys %counts;
+			my $list = join ', ', map { "$counts{$_} $_" } sort keys %counts;
 			my $ntrivial = delete $counts{trivial} // 0;
 			my $ntelling = sum0(values %counts);
 			my @unmet = grep {
@@ -415,8 +467,9 @@ sub bitmaps_did_the_work
 				sum0(map { $counts{$_} // 0 } @words) < _least_count($share, $ntelling)
 			} _quotas($state, $family);
 
-			ok(!@unmet && $ntelling > $ntrivial / 4, "$state: $family put the bitmaps to work ($tally)");
+			ok(!@unmet && $ntelling > $ntrivial / 4, "$state: $family put the bitmaps to work ($list)");
 		}
+		_tallies_were_made($state) if $tallies{$state} && $state =~ /frozen|chang/;
 	}
 	return;
 }

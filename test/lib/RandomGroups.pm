@@ -1,5 +1,6 @@
 # RandomGroups.pm
-#	  A seeded table of skewed values and arrays, and queries for percentiles, facets and many keys.
+#	  A seeded table of skewed values and arrays, and queries for percentiles, facets, many keys and
+#	  many groups.
 #
 # Equal values are spelt alike, since PostgreSQL may return any of several that sort as one.  The
 # planner is told wrong numbers of distinct values.  Queries are hashes as in RandomQuery.pm.
@@ -10,9 +11,10 @@ use warnings;
 
 use Exporter 'import';
 use List::Util qw(shuffle);
-use RandomTable qw(pick chance literal);
+use RandomTable qw(pick chance literal make_hypertable);
 
-our @EXPORT_OK = qw(create_visits change_visits secure_visits value_aggregation risky_percentile wide_grouping facet);
+our @EXPORT_OK = qw(create_visits change_visits secure_visits value_aggregation risky_percentile wide_grouping facet
+  many_groups);
 
 # name, type, a value of row g.  The floats are multiples of 1/4, so that PostgreSQL's own sums of
 # them are exact, but for "drift".  That and "micros" have enough values to need a focus.
@@ -50,10 +52,11 @@ sub _insert
 	  . "INSERT INTO t SELECT g, $values FROM generate_series($first, $first + $count - 1) g;\n";
 }
 
-# create_visits(rows, encoding, partitioned): makes and fills the table t, and a dimension.
+# create_visits(rows, encoding, partitioning): makes and fills the table t, and a dimension.
 sub create_visits
 {
-	my ($nrows, $encoding, $partitioned) = @_;
+	my ($nrows, $encoding, $partitioning) = @_;
+	my $is_hypertable = ($partitioning // q{}) eq 'hypertable';
 	my $list = join ', ', 'id int NOT NULL', map { "$_->[0] $_->[1]" } @columns;
 	my $names = join ', ', map { $_->[0] } @columns;
 	my $options = 'WITH (fillfactor = 90, autovacuum_enabled = off)';
@@ -61,11 +64,12 @@ sub create_visits
 	return join "\n",
 	  q{CREATE FUNCTION skewed(n int) RETURNS int LANGUAGE sql RETURN floor((n + 1) ^ random())::int - 1;},
 	  q{CREATE TABLE sites AS SELECT g AS site, 'area ' || g % 2 AS area FROM generate_series(0, 2) g;},
-	  $partitioned
+	  $partitioning && !$is_hypertable
 	  ? "CREATE TABLE t ($list) PARTITION BY LIST (site); CREATE TABLE t0 PARTITION OF t FOR VALUES IN (0, 3) $options;"
 	  . "CREATE TABLE t1 PARTITION OF t DEFAULT $options;"
 	  : "CREATE TABLE t ($list) $options;",
 	  (map { "ALTER TABLE t ALTER $_ SET (n_distinct = 2, n_distinct_inherited = 2);" } grep { chance(0.5) } qw(visitor ms price word)),
+	  $is_hypertable ? make_hypertable() : (),
 	  _insert(1, $nrows * 0.8),
 	  "CREATE INDEX ON t USING gpubitmap ($names, cardinality(tags), cardinality(codes))",
 	  "WITH (encoding = $encoding, pending_limit = 128);",
@@ -176,6 +180,23 @@ sub risky_percentile
 sub wide_grouping
 {
 	return _query('t', [], _keys(pick(5, 6, 7)), _plain_aggregate(), chance(0.3) ? 'mode() WITHIN GROUP (ORDER BY ok)' : ());
+}
+
+# A tally compares the values of some of these keys as they are stored, and labels the others.
+sub many_groups
+{
+	my @many = (qw(visitor visitor word word ms ms micros price load span drift), 'word COLLATE "C"', 'ms % 97', 'coalesce(word, kind)', 'upper(word)');
+	my @keys = (pick(@many), @{ _keys(pick(0, 0, 0, 1, 2)) });
+	my @aggregates = map {
+		my $call = pick(
+			'count(*)', 'count(word)', ('count(DISTINCT ' . pick(@many, @few) . ')') x 3,
+			(pick(qw(sum avg min max)) . '(' . pick(qw(ms ms visitor price load micros size)) . ')') x 5, pick(qw(min max)) . '(' . pick(qw(day word)) . ')');
+
+		$call . (chance(0.2) ? ' FILTER (WHERE ' . _condition() . ')' : q{});
+	} 0 .. rand 3;
+
+	return _query('t JOIN sites USING (site)', ['area'], [ $keys[0] ], @aggregates) if chance(0.1);
+	return _query('t', [], [ chance(0.15) ? @keys[ 1 .. $#keys ] : @keys ], @aggregates);
 }
 
 sub facet

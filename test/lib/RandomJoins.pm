@@ -12,15 +12,15 @@ use List::Util qw(shuffle);
 use RandomTable qw(pick chance);
 
 our @EXPORT_OK = qw(create_star change_star repeat_keys secure_star star_aggregation any_aggregation joined_rows
-  correlated_aggregation);
+  right_join_aggregation correlated_aggregation);
 
 # Both keys are made from a number n.  The fact table's are below "size" and a tenth, and the
 # dimension has those up to "size" that 7 does not divide, from -3.  Some keys of a wider type would
 # match if they were cut down to the fact table's.  "key" makes a bucket of the fact table's column.
 my @DIMENSIONS = (
-	{ name => 'narrow', size => 300, fact => [ 'int2', 'n - 50' ], own => [ 'int8', 'n - 50 + (n % 11 = 0)::int * 65536' ], indexed => 1, unique => 1 },
+	{ name => 'narrow', size => 300, fact => [ 'int2', 'n - 50' ], own => [ 'int8', 'n - 50 + (n % 11 = 0)::int * 65536' ], indexed => 1, unique => 1, primary => 1 },
 	{ name => 'wide', size => 1200, fact => [ 'int8', 'n' ], own => [ 'int4', 'n' ], indexed => 1 },
-	{ name => 'plain', size => 40, fact => [ 'int4', 'n * 3' ], own => [ 'int2', 'n * 3' ], unique => 1 },
+	{ name => 'plain', size => 40, fact => [ 'int4', 'n * 3' ], own => [ 'int2', 'n * 3' ], unique => 1, primary => 1 },
 	{ name => 'sparse', size => 90, fact => [ 'int8', '(n - 49) * 184467440737095516' ], own => [ 'int8', '(greatest(n, 0) - 49) * 184467440737095516 + least(n, 0)' ], indexed => 1 },
 	{ name => 'days', size => 200, fact => [ 'date', "date '1999-12-01' + n" ], own => [ 'date', "date '1999-12-01' + n" ], indexed => 1 },
 	{ name => 'calendar', size => 120, fact => [ 'timestamptz', "timestamptz '2018-02-01' + n * interval '1 day' + g % 24 * interval '1 h'" ], key => '%s::date', own => [ 'date', "date '2018-02-01' + n" ], indexed => 1 },
@@ -81,9 +81,10 @@ sub create_star
 	for my $dimension (@DIMENSIONS)
 	{
 		my ($name, $size) = @{$dimension}{qw(name size)};
+		my $null = $dimension->{primary} ? q{} : ' || NULL::int';
 
-		push @statements, "CREATE TABLE $name (k $dimension->{own}[0]" . ($dimension->{unique} ? ' UNIQUE' : q{}) . ", $COLUMNS) $options;",
-		  _insert_dimension($dimension, "unnest(ARRAY(SELECT i FROM generate_series(-3, $size * 4 / 5) i WHERE i % 7 <> 0) || NULL::int)", 0),
+		push @statements, "CREATE TABLE $name (k $dimension->{own}[0]" . ($dimension->{primary} ? ' PRIMARY KEY' : $dimension->{unique} ? ' UNIQUE' : q{}) . ", $COLUMNS) $options;",
+		  _insert_dimension($dimension, "unnest(ARRAY(SELECT i FROM generate_series(-3, $size * 4 / 5) i WHERE i % 7 <> 0)$null)", 0),
 		  $dimension->{indexed} ? "CREATE INDEX ON $name USING gpubitmap (k, grp, sub, rate, weight, ok) WITH (encoding = $encoding);" : (),
 		  _insert_dimension($dimension, "unnest(ARRAY(SELECT i FROM generate_series($size * 4 / 5 + 1, $size) i WHERE i % 7 <> 0))", 0);
 	}
@@ -175,6 +176,16 @@ sub _join
 	my ($format) = map { $_->{key} // '%s' } grep { $_->{name} eq $name } @DIMENSIONS;
 	my $key = sprintf $format, "t.${name}_key";
 	my $on = chance(0.5) ? "$key = $alias.k" : "$alias.k = $key";
+
+	# Each key comes several times, so only both columns together are unique.
+	if (!$is_plain && $type =~ /JOIN|EXISTS/ && chance(0.15))
+	{
+		my ($column, $values) = @{ pick([ 'qty', '0, 2, 9, 22, 30, NULL' ], [ 'flag', 'true, NULL' ], [ 'words_key', "'w1'::text, 'w2', 'w60', NULL" ]) };
+
+		$relation = "(SELECT r.*, half FROM $relation r, unnest(ARRAY[$values]) half OFFSET 0)";
+		$on = join ' AND ', shuffle($on, "t.$column = $alias.half");
+	}
+
 	my $own = chance($query->{filtered}) ? _dimension_condition($alias) : undef;
 	my $both = join ' AND ', $on, $own // (), !$is_plain && chance(0.05) ? _mixed_condition($alias) : ();
 
@@ -240,6 +251,10 @@ sub _aggregation
 	my $query = _star($is_plain);
 	my @aliases = @{ $query->{aliases} };
 	my %keys = map { _key(@aliases) => 1 } 1 .. pick(0, 1, 1, 2);
+
+	# Where k is a primary key, the other column follows it.
+	%keys = (%keys, map { ("$_.k" => 1, "$_.grp" => 1) } pick(@aliases)) if !$is_plain && @aliases && chance(0.2);
+
 	my @keys = sort keys %keys;
 	my $list = join ', ', @keys;
 	my $distinct = @keys && chance(0.05);
@@ -266,6 +281,29 @@ sub joined_rows
 	my $query = _star(0, filtered => 0.95, types => sub { pick(('JOIN') x 4, 'EXISTS', 'IN', 'NOT EXISTS', 'LEFT JOIN') });
 
 	return { %{$query}, ways => 'scan', outputs => [ map { [ $_, '%s' ] } pick('t.id', 't.price'), map { ("$_.k", "$_.grp") } @{ $query->{aliases} } ] };
+}
+
+# The last dimension keeps its rows.  Most of these aggregates skip the NULLs of one that has no match.
+sub right_join_aggregation
+{
+	my $query = { from => 't', aliases => [], clauses => [], filtered => 0.3, types => sub { pick('JOIN', 'LEFT JOIN') } };
+	my @names = map { $_->{name} } shuffle(@DIMENSIONS);
+
+	_join($query, $names[0], 'd0', 1) if chance(0.3);
+	$query->{types} = sub { 'RIGHT JOIN' };
+	_join($query, $names[1], 'kept', 0);
+	$query->{from} .= ' AND ' . pick(_fact_condition(), _mixed_condition('kept')) if chance(0.5);
+
+	my $key = pick(qw(kept.grp kept.sub kept.ok), 'upper(kept.grp)', 'kept.k IS NULL', chance(0.2) ? 't.flag' : ());
+	my @strict = ('sum(t.price)', 'count(t.qty)', 'count(DISTINCT t.part)', 'sum(t.qty * kept.sub)', 'count(*) FILTER (WHERE t.flag)',
+		'percentile_disc(0.5) WITHIN GROUP (ORDER BY t.qty)');
+
+	return {
+		from => $query->{from}, ways => 'aggregate',
+		where => chance(0.3) ? pick((_dimension_condition('kept')) x 3, _fact_condition()) : undef,
+		outputs => [ map { [ $_, '%s' ] } $key, map { chance(0.9) ? pick(@strict) : _aggregate(@{ $query->{aliases} }) } 0 .. rand 2 ],
+		grouping => 'GROUP BY ' . pick($key, $key, "ROLLUP ($key)")
+	};
 }
 
 # The join runs again for each outer row, whose value changes a dimension, the fact table, or both.

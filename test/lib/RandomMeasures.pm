@@ -12,7 +12,7 @@ use Exporter 'import';
 use RandomTable qw(pick chance literal);
 
 our @EXPORT_OK = qw(create_measures insert_measures index_measures change_measures statistics
-  computed_aggregation risky_computation comparison_scan);
+  computed_aggregation filtered_aggregation risky_computation comparison_scan);
 
 # name, type, an ordinary value of row g, awkward values.  The floats are multiples of 1/4, so that
 # PostgreSQL's own sums of them are exact.
@@ -24,6 +24,8 @@ my @columns = (
 	[ 'qty', 'int4', 'random() * 50' ],
 	[ 'wide', 'int4', 'random() * 2000 - 1000', qw(2147483647 -2147483648 2000000000 65536) ],
 	[ 'big', 'int8', 'random() * 1e10 - 1e9', qw(9223372036854775807 -9223372036854775808 4611686018427387904) ],
+	[ 'gappy', 'int4', '(g % 5) ^ 9' ],
+	[ 'era', 'int8', '7 + (g % 3 + g / 700 * 3) ^ 4' ],
 	[ 'price', 'numeric(12,2)', 'random() * 1000 - 100', qw(NaN 9999999999.99 0) ],
 	[ 'rate', 'numeric(4,3)', 'g % 11 / 100.0' ],
 	[ 'coarse', 'numeric(8,-2)', 'random() * 100000' ],
@@ -292,6 +294,37 @@ sub statistics
 sub computed_aggregation
 {
 	return _aggregation(map { _aggregate(pick(1, 1, 2), 0) } 0 .. rand 2);
+}
+
+# The few values of these columns lie far apart, so each segment has a dictionary of them.
+sub _sparse
+{
+	my $column = pick(qw(gappy gappy era era coarse));
+	return pick($column, "$column + " . pick(qw(gappy era k qty)), "$column * 2");
+}
+
+# Its last part is false for whole segments, or for all, once its first has read their columns.
+sub _pruned_test
+{
+	my $sum = _sparse();
+	my $false = pick("$sum NOT IN (3, NULL)", "$sum < -5", 'era ' . pick('<', '>') . q{ } . pick(20, 700, 9000), 'era + k > 5000',
+		'gappy = 2', q{due > '2024-03-25 00:00+00'}, q{tag = 'none'});
+
+	return pick($false, _sparse() . " > 100 AND $false", "NOT (" . _sparse() . " < 9000 OR NOT ($false))", '(' . _test(0) . ") AND $false");
+}
+
+# What a FILTER has put into a request is taken back when it proves false, and the next goes on from there.
+sub filtered_aggregation
+{
+	my $query = _aggregation(map {
+		my $test = chance(0.6) ? _pruned_test() : pick(_test(0), _sparse() . ' > 1000');
+		my $value = _sparse();
+
+		[ pick(map({ "$_ FILTER (WHERE $test)" } 'count(*)', 'count(*)', "sum($value)", "max($value)"), "sum(CASE WHEN $test THEN $value ELSE k END)"), '%s' ]
+	} 0 .. 1 + rand 4);
+
+	$query->{where} = pick('gappy > 1 AND era > 8', 'gappy < 300 OR era > 50', 'coarse > 500') if chance(0.7);
+	return $query;
 }
 
 # A risk in WHERE stands alone, as SQL does not say in which order conditions are tested.

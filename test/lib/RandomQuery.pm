@@ -141,12 +141,12 @@ sub _bucket_leaf
 
 sub _function_leaf
 {
-	my $text = pick(_of_kind('text'))->{name};
+	my $text = chance(0.3) ? 'txt' : pick(_of_kind('text'))->{name};
 	my $integer = pick(qw(i2 i4 run));
-	my $pattern = pick(qw(a% %b% _ % x%a 50\% %É% 日%));
+	my $pattern = pick(qw(a% %b% _ % x%a 50\% %É% 日% %A_1% %0%f %b%b%));
 
 	return pick(
-		"$text " . pick('LIKE', 'ILIKE', 'NOT LIKE') . " '$pattern'",
+		"$text " . pick('LIKE', 'ILIKE', 'NOT LIKE', 'NOT ILIKE') . " '$pattern'",
 		"$text LIKE ANY (ARRAY['$pattern', 'b%'])",
 		"lower($text) LIKE '$pattern'",
 		"$text " . pick('~', '~*', '!~') . " '" . pick('^a', 'b+$', '(al|be)t?a', 'É', '[a-c]{2}', '0%') . "'",

@@ -8,7 +8,7 @@ use utf8;
 
 use Exporter 'import';
 
-our @EXPORT_OK = qw(@COLUMNS @ZONES pick chance literal create_types create_table insert_rows create_indexes);
+our @EXPORT_OK = qw(@COLUMNS @ZONES pick chance literal create_types create_table make_hypertable insert_rows copy_rows create_indexes);
 
 sub pick
 {
@@ -56,7 +56,7 @@ our @COLUMNS = map { +{ name => $_->[0], type => $_->[1], kind => $_->[2], value
 	[ 'f8', 'float8', 'float', \@floats, plain => '%s + 0', spread => 'round(random() * 500) / 4' ],
 	[ 'num', 'numeric', 'other', [qw(NaN Infinity -Infinity 0 0.0 1 1.0 1.00 -2.5 1e40)], plain => 'trim_scale(%s)' ],
 	[ 'flag', 'bool', 'bool', [qw(t f)] ],
-	[ 'txt', 'text', 'text', \@words, spread => 'md5((random() * 300)::int::text)' ],
+	[ 'txt', 'text', 'text', \@words, spread => 'md5((random() * 3000)::int::text)' ],
 	[ 'vc', 'varchar', 'text', \@words ],
 	[ 'icu', 'text COLLATE "en-x-icu"', 'text', \@words ],
 	[ 'fold', 'text COLLATE folded', 'other', [qw(a A b B abc ABC)], plain => 'lower(%s COLLATE "C")' ],
@@ -131,6 +131,16 @@ my %PARTITIONINGS = (
 		q{FOR VALUES FROM ('2018-03-11') TO ('2018-11-04')}, 'DEFAULT'
 	]);
 
+# For an empty table t with a column id.
+sub make_hypertable
+{
+	return <<~'SQL';
+		CREATE EXTENSION timescaledb;
+		SELECT FROM create_hypertable('t', 'id', chunk_time_interval => 400, create_default_indexes => false);
+		ALTER TABLE t SET (timescaledb.compress, timescaledb.compress_segmentby = '', timescaledb.compress_orderby = 'id');
+		SQL
+}
+
 # create_table(partitioning): the table t, whole, partitioned by hash, list or range, or a hypertable.
 sub create_table
 {
@@ -140,12 +150,7 @@ sub create_table
 	local $" = ', ';
 
 	return "CREATE TABLE t (@columns) $options;\n" if !$partitioning;
-	return <<~"SQL" if $partitioning eq 'hypertable';
-		CREATE EXTENSION timescaledb;
-		CREATE TABLE t (@columns) $options;
-		SELECT FROM create_hypertable('t', 'id', chunk_time_interval => 400, create_default_indexes => false);
-		ALTER TABLE t SET (timescaledb.compress, timescaledb.compress_segmentby = '', timescaledb.compress_orderby = 'id');
-		SQL
+	return "CREATE TABLE t (@columns) $options;\n" . make_hypertable() if $partitioning eq 'hypertable';
 
 	my ($key, @bounds) = @{ $PARTITIONINGS{$partitioning} };
 	my $script = "CREATE TABLE t (@columns) PARTITION BY $key;\n";
@@ -186,6 +191,22 @@ sub insert_rows
 
 	return "DO 'BEGIN PERFORM setseed(@{[ rand ]}); END';\n"
 	  . "INSERT INTO t SELECT g, 'x', $values FROM generate_series($first, $first + $count - 1) g;\n";
+}
+
+# copy_rows(first id, count): as insert_rows(), but by COPY.
+sub copy_rows
+{
+	my ($first, $count) = @_;
+	my $insert = insert_rows($first, $count) =~ s/^INSERT INTO t /INSERT INTO staged /mr;
+
+	return <<~"SQL";
+		CREATE TEMP TABLE staged (LIKE t);
+		$insert
+		SELECT current_setting('data_directory') || '/staged' AS file \\gset
+		COPY staged TO :'file';
+		COPY t FROM :'file';
+		DROP TABLE staged;
+		SQL
 }
 
 # create_indexes(options, number, ...): the statements that make these of the two indexes.

@@ -14,8 +14,8 @@ BEGIN
                 ('enable_seqscan', (way = 'seqscan')::text),
                 ('enable_bitmapscan', (way = 'bitmap')::text),
                 ('gpubitmap.enable_scan', (way IN ('scan', 'rows'))::text),
-                ('gpubitmap.enable_aggregate', (way = 'aggregate')::text),
-                ('gpubitmap.test_points', CASE way WHEN 'rows' THEN 'fetching_paths:skip' ELSE '' END),
+                ('gpubitmap.enable_aggregate', (way IN ('aggregate', 'tally'))::text),
+                ('gpubitmap.test_points', CASE way WHEN 'rows' THEN 'fetching_paths:skip' WHEN 'tally' THEN 'tally_costs:skip' ELSE '' END),
                 ('max_parallel_workers_per_gather', CASE way WHEN 'seqscan' THEN '0' ELSE '2' END)
         ) settings (name, choice)
     LOOP

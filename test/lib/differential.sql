@@ -19,8 +19,9 @@ $$;
 
 GRANT SET ON PARAMETER gpubitmap.test_points TO PUBLIC;
 
--- The way is seqscan, bitmap, scan, rows or aggregate.  Any but the first runs under EXPLAIN ANALYZE
--- too.  "rows" is a scan that must decode its rows.
+-- The way is seqscan, bitmap, scan, rows, aggregate or tally.  Any but the first runs under EXPLAIN
+-- ANALYZE too.  "rows" is a scan that must decode its rows, and "tally" an aggregate that takes a
+-- tally wherever it can.
 CREATE FUNCTION outcome_of(trial trial, query text, way text, OUT outcome outcome) LANGUAGE plpgsql
 SET enable_seqscan = on SET enable_bitmapscan = on SET max_parallel_workers_per_gather = 2
 AS $$
@@ -30,8 +31,8 @@ BEGIN
     PERFORM set_config('enable_seqscan', (way = 'seqscan')::text, true),
         set_config('enable_bitmapscan', (way = 'bitmap')::text, true),
         set_config('gpubitmap.enable_scan', (way IN ('scan', 'rows'))::text, true),
-        set_config('gpubitmap.enable_aggregate', (way = 'aggregate')::text, true),
-        set_config('gpubitmap.test_points', CASE way WHEN 'rows' THEN 'fetching_paths:skip' ELSE '' END, true),
+        set_config('gpubitmap.enable_aggregate', (way IN ('aggregate', 'tally'))::text, true),
+        set_config('gpubitmap.test_points', CASE way WHEN 'rows' THEN 'fetching_paths:skip' WHEN 'tally' THEN 'tally_costs:skip' ELSE '' END, true),
         set_config('max_parallel_workers_per_gather', CASE way WHEN 'seqscan' THEN '0' ELSE '2' END, true);
     EXECUTE format('PREPARE query %s AS %s', trial.types, query);
     IF way <> 'seqscan' AND trial.decoys <> '' THEN
@@ -129,12 +130,31 @@ BEGIN
         ELSE 'heap' END;
 END $$;
 
--- Returns a word of effort_of for the last of the ways, or a sentence that says what is wrong.
+-- What came of the way "tally", or NULL if the query failed or had no rows:
+--   untallied    the plan has no tally
+--   abandoned    it gave one up
+--   idle         the engine returned no group
+--   shortlisted  it returned only some of the groups, for a LIMIT
+--   tallied      it returned others
+CREATE FUNCTION tally_of(got outcome, whole outcome) RETURNS text LANGUAGE sql AS $$
+    SELECT CASE
+        WHEN (whole).lines IS NULL THEN NULL
+        WHEN ngroups IS NULL THEN 'untallied'
+        WHEN (got).plan ~ 'Tally Abandoned' THEN 'abandoned'
+        WHEN ngroups = 0 THEN 'idle'
+        WHEN (got).plan ~ 'Tally: best' AND ngroups < cardinality((whole).lines) THEN 'shortlisted'
+        ELSE 'tallied' END
+    FROM (SELECT sum(number[1]::bigint) FROM regexp_matches((got).plan, 'Tallied Groups: (\d+)', 'g') number) s (ngroups)
+$$;
+
+-- Returns a word of effort_of for the last of the ways, and after a comma any word of tally_of; or a
+-- sentence that says what is wrong.
 CREATE FUNCTION judge(trial trial, ways text[]) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     whole outcome := outcome_of(trial, trial.whole, 'seqscan');
     got outcome;
     wrong text;
+    tally text;
     way text;
 BEGIN
     FOREACH way IN ARRAY ways LOOP
@@ -144,9 +164,11 @@ BEGIN
             RETURN translate(format('the way "%s" gave %s', way, wrong), E'\n', ' ');
         ELSIF way = 'bitmap' AND got.plan !~ 'Bitmap Index Scan' AND whole.plan ~ 'Filter:' AND whole.lines <> '{}' THEN
             RETURN 'unserved';
+        ELSIF way = 'tally' THEN
+            tally := tally_of(got, whole);
         END IF;
     END LOOP;
-    RETURN effort_of(trial, ways[cardinality(ways)], got, whole);
+    RETURN concat_ws(', ', effort_of(trial, ways[cardinality(ways)], got, whole), tally);
 END $$;
 
 -- The same for the table t of the schema "hiding", which must also look just like that of "bare".
@@ -154,11 +176,12 @@ END $$;
 CREATE FUNCTION judge_twins(trial trial, ways text[]) RETURNS text LANGUAGE plpgsql
 SET search_path = bare, public AS $$
 DECLARE
-    bare outcome := outcome_of(trial, trial.asked, ways[cardinality(ways)]);
+    way text := CASE WHEN 'tally' = ANY (ways) THEN 'tally' ELSE ways[cardinality(ways)] END;
+    bare outcome := outcome_of(trial, trial.asked, way);
     hiding outcome;
 BEGIN
     SET LOCAL search_path = hiding, public;
-    hiding := outcome_of(trial, trial.asked, ways[cardinality(ways)]);
+    hiding := outcome_of(trial, trial.asked, way);
     IF trial.row_limit IS NOT NULL THEN
         bare.lines := bare.keys;
         hiding.lines := hiding.keys;

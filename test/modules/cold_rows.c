@@ -5,7 +5,7 @@
  * It does what TimescaleDB does to a compressed chunk.  For a SELECT it replaces the
  * table's paths by one that reads both tables.  For a DELETE it moves the cold rows back after the
  * plan has begun, and gives the executor a new snapshot that sees them.  For an UPDATE it only
- *marks the table as its own.
+ * marks the table as its own.
  */
 #include "postgres.h"
 

@@ -58,6 +58,9 @@ shards_serve($queries[0], 'a filtered count');
 shards_serve($queries[$_], "join $_ to a reference table", qr/GpuBitmapAggregate.*GpuBitmapJoin/s) foreach 1, 2;
 shards_serve($order_sql, 'the first rows', qr/GpuBitmapOrder/);
 shards_serve('SELECT site, stddev(latency_ms) FROM visits GROUP BY site', 'stddev by the distribution column');
+shards_serve('SELECT site, latency_ms, seen, count(*) FROM visits GROUP BY 1, 2, 3 ORDER BY sum(status) DESC, 1, 2, 3 LIMIT 5',
+	'the best groups by the distribution column', qr/Tally: best groups(?!.*Abandoned)/s);
+shards_serve('SELECT site, count(DISTINCT seen) FROM visits GROUP BY site', 'a distinct count', qr/Tally: (?!.*Abandoned)/s);
 
 # Operator classes
 

@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 
-use Differential qw(differential_node changes_round joins_round bitmaps_did_the_work);
+use Differential qw(differential_node changes_round joins_round groups_round bitmaps_did_the_work);
 use GpuBitmapTest;
 use RandomPartitions qw(unindexed_children hypertable time_buckets);
 use RandomQuery;
@@ -22,6 +22,7 @@ SKIP:
 
 	local $RandomQuery::MORE_BUCKETS = \&time_buckets;
 	changes_round($node, $seed, hypertable(), varied => 1);
+	groups_round($node, $seed, hypertable(), nrows => 2000, varied => 1);
 }
 bitmaps_did_the_work();
 done_testing();

@@ -39,11 +39,13 @@ SKIP:
 	});
 	check_queries('loaded later');
 	check_buckets();
+	check_tallies();
 	check_cached_plan();
 	check_unindexed_time();
 
 	preload_timescale($node, 'gpubitmap');
 	check_queries('preloaded');
+	check_copy();
 }
 done_testing();
 
@@ -93,6 +95,24 @@ sub check_buckets
 	return;
 }
 
+# The groups of compressed chunks are a tally's seeds, of which the last query has too many.
+sub check_tallies
+{
+	my %options = (force => 0, set => q{SET gpubitmap.test_points = 'tally_costs:skip'});
+	my %outcomes = (
+		'SELECT at, count(*) FROM readings GROUP BY 1 ORDER BY sum(level) DESC, 1 LIMIT 900' => 'Tally Seeds',
+		'SELECT level, count(DISTINCT at) FROM readings GROUP BY 1' => 'Tally Seeds',
+		'SELECT count(DISTINCT at) FROM readings GROUP BY ROLLUP (level, sensor)' => 'Tally Abandoned');
+
+	foreach my $query (sort keys %outcomes)
+	{
+		matches_seqscan($node, $query, $query, %options, plan => qr/Tally: .*ColumnarScan/s);
+		like(plan_of($node, $query, %options, analyze => 1), qr/$outcomes{$query}: [^\n]*\n(?!.*Abandoned)/s,
+			"$query: $outcomes{$query}");
+	}
+	return;
+}
+
 sub check_cached_plan
 {
 	my $execute = q{EXECUTE since('2018-06-01');};
@@ -125,5 +145,28 @@ sub check_unindexed_time
 	unlike(plan_of($node, qq{$count '2018-04-15' AND at < '2018-11-20' AND level < extract(year FROM now())}),
 		qr/GpuBitmapAggregate/, 'but not where chunks may be excluded at run time');
 	$node->safe_psql('postgres', 'DROP INDEX thinner; CREATE INDEX ON readings USING gpubitmap (at, sensor, level)');
+	return;
+}
+
+# TimescaleDB has a COPY of its own, which closes chunks on the way, and looks into compressed ones
+# for a unique index.
+sub check_copy
+{
+	my $file = $node->basedir . '/later_readings';
+
+	$node->safe_psql('postgres', qq{
+		CREATE TABLE loaded (LIKE readings, UNIQUE (at));
+		SELECT FROM create_hypertable('loaded', 'at', chunk_time_interval => interval '35 days');
+		CREATE INDEX ON loaded USING gpubitmap (sensor, level) WITH (pending_limit = 8);
+		INSERT INTO loaded SELECT DISTINCT * FROM readings WHERE sensor = 0;
+		ALTER TABLE loaded SET (timescaledb.compress, timescaledb.compress_segmentby = '');
+		SELECT FROM (SELECT show_chunks('loaded') c ORDER BY 1 LIMIT 1) s, compress_chunk(c);
+		COPY (SELECT DISTINCT ON (sensor, at) * FROM readings WHERE sensor BETWEEN 1 AND 20 ORDER BY sensor, at) TO '$file';
+		SET timescaledb.max_open_chunks_per_insert = 2;
+		COPY loaded FROM '$file';
+		ANALYZE loaded;
+	});
+	matches_seqscan($node, 'SELECT level, count(*) FROM loaded WHERE sensor < 70 GROUP BY 1', 'after COPY');
+	is($node->safe_psql('postgres', 'SELECT count(*) FROM loaded WHERE sensor < 70'), 84_000, 'with every row');
 	return;
 }

@@ -112,10 +112,14 @@ my $HALFWAY = 'SET max_parallel_maintenance_workers = 0; '
   . "SET gpubitmap.test_points = 'service_answer_continues:%s';";
 like(error_of($node, $AUTO . sprintf($HALFWAY, 'error') . $BUILD),
 	qr/service_answer_continues/, 'a build takes an answer in several pieces');
-is(error_of($node, $AUTO . sprintf($HALFWAY, 'skip') . $BUILD),
-	'', 'and can lose the service between them');
-index_is_sound($node, 'built');
-$node->safe_psql('postgres', 'DROP INDEX built');
+for my $memory ('64MB', '4MB')
+{
+	my $settings = "$AUTO SET maintenance_work_mem = '$memory';" . sprintf($HALFWAY, 'skip');
+	is(error_of($node, $settings . $BUILD),
+		'', "and can lose the service between them, in $memory");
+	index_is_sound($node, 'built');
+	$node->safe_psql('postgres', 'DROP INDEX built');
+}
 
 # More builds than there are engines for them, none of which ends.
 reconfigure($node, service_timeout => '5min');

@@ -6,6 +6,7 @@ use Cwd;
 use GpuBitmapService;
 use GpuBitmapTest;
 use IO::Socket::UNIX;
+use Socket qw(AF_UNIX SOCK_SEQPACKET);
 use Test::More;
 
 use constant {
@@ -41,8 +42,8 @@ sub connection
 sub call
 {
 	my ($type, $body, %header) = @_;
-	return pack('L S S Q q',
-		$header{magic} // MAGIC, $type, $header{fault} // 0, $header{nbytes} // length $body, -1)
+	return pack('L S S Q q Q',
+		$header{magic} // MAGIC, $type, $header{fault} // 0, $header{nbytes} // length $body, -1, 0)
 	  . $body;
 }
 
@@ -63,8 +64,8 @@ sub count_request
 {
 	my (%field) = @_;
 	my $nrows = $field{nrows} // 31;
-	my @shape = (2, 1, 0, 0);
-	my @lengths = (1, 1, (0) x 4, 1, (0) x 6, $field{ntasks} // 1);
+	my @shape = (2, 1, (0) x 12);
+	my @lengths = (1, 1, (0) x 6, 1, (0) x 11, $field{ntasks} // 1);
 	my @segment = ($nrows, 0, 0, 31, NONE, $field{dead} // 0);
 	return pack('L* x![Q]', @shape, @lengths)
 	  . pack('Q3 L4', 7, $field{id} // 1, 12, 1, $nrows, 1, 0)
@@ -112,7 +113,7 @@ for my $name (sort keys %malformed)
 }
 
 my %bad_data = (
-	'a code out of range' => [ call(ENCODE, pack 'L4 Q', 1, 1, 1, 0, 4), call(DATA, pack 'Q', 4) ],
+	'a code out of range' => [ call(ENCODE, pack 'L4 Q', 1, 1, 1, 0, 4), call(DATA, pack 'C x7', 5) ],
 	'strings past their end' =>
 	  [ call(RANK, pack 'L L Q', 1, 1, 3), call(DATA, pack 'L2 a8', 0, 900, 'abc') ],
 	'too little data' => [ call(RANK, pack 'L L Q', 2, 0, 0), call(DATA, pack 'Q', 1) ],
@@ -153,5 +154,13 @@ undef $socket;
 ok( eventually(sub { gpus($node, 'pinned_bytes, staging_bytes, clients') eq '0|0|1' }),
 	'closed connections leave nothing behind');
 is(gpus($node, 'service_pid, failures'), "$pid|0", 'the service never failed');
+
+# Between an installation and the restart, the supervisor of 0.1.0 may start this executable.
+socketpair(my $supervisor, my $control, AF_UNIX, SOCK_SEQPACKET, 0) or die "socketpair: $!";
+send($supervisor, pack('L x56', 0x47424D01), 0) or die "send: $!";
+open STDIN, '<&', $control or die "dup: $!";
+is(system(readlink "/proc/$pid/exe"), 0, 'the service refuses the supervisor of another release');
+recv($supervisor, my $report, 1024, 0) // die "recv: $!";
+like(unpack('x4 Z*', $report), qr/different versions/, 'in words that it can read');
 
 done_testing();

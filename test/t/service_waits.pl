@@ -39,18 +39,17 @@ sub holds_nothing
 		$name);
 }
 
-# The second query's ranges overfill any socket buffer.
+# The second query's lists overfill any socket buffer.
 reconfigure($node, service_timeout => '5min');
-my $LARGE = 'SELECT count(*) FROM t WHERE x = ANY (:evens) OR y = ANY (:evens)' =~
-  s/:evens/ARRAY(SELECT generate_series(0, 700000, 2))/gr;
+my $LARGE = 'SELECT count(*) FROM t WHERE x = ANY (:0) OR y = ANY (:1) OR z = ANY (:2)' =~
+  s/:(\d)/ARRAY(SELECT generate_series($1, 1 << 20, 2))/gr;
 freeze($pid);
 can_be_cancelled($COUNT, 'GpuBitmapServiceReply');
 can_be_cancelled($LARGE, 'GpuBitmapServiceSend');
 kill 'CONT', $pid;
 is($session->query_safe($COUNT), $expected, 'the session recovers');
 is( $session->query_safe($LARGE),
-	seqscan_rows($node, 'SELECT count(*) FROM t WHERE x % 2 = 0 AND x <= 700000
-		OR y % 2 = 0 AND y <= 700000'),
+	seqscan_rows($node, 'SELECT count(*) FROM t WHERE x % 2 = 0 OR y % 2 = 1 OR z % 2 = 0 AND z > 0'),
 	'and can send megabytes');
 holds_nothing(2, 'abandoned calls hold nothing');
 

@@ -43,6 +43,21 @@ for my $how ('', 'CONCURRENTLY')
 	run('DROP INDEX ti');
 }
 
+# Text needs 32 MB for each process, and integers half of that.
+run('ALTER TABLE t RESET (parallel_workers)');
+my %workers = ('id' => 3, 'id, note' => 1);
+for my $columns (sort keys %workers)
+{
+	my (undef, undef, $log) = $node->psql(
+		'postgres', qq{
+		$PARALLEL SET maintenance_work_mem = '64MB'; SET min_parallel_table_scan_size = 0;
+		SET client_min_messages = debug1; CREATE INDEX ti ON t USING gpubitmap ($columns)});
+	like($log, qr/with $workers{$columns} workers/, "the default memory's workers for ($columns)");
+	index_is_sound($node, 'ti');
+	run('DROP INDEX ti');
+}
+run('ALTER TABLE t SET (parallel_workers = 3)');
+
 run("$PARALLEL SET max_parallel_workers = 0; $CREATE");
 is(space_of($node, 'segments'), 4, 'with no worker to be had, the leader takes every range');
 index_is_sound($node, 'ti');

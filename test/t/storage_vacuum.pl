@@ -48,6 +48,20 @@ like($log, qr/^(?!.*ERROR:).*launched 2 parallel vacuum workers/s, 'a parallel V
 is(scalar(() = $log =~ /WARNING: .*"flush_written"/g), 3, 'and warns of each');
 like(run_failing('vacuum_cleanup', "$ADD_ROWS VACUUM (PARALLEL 2) t"), qr/ERROR:/, 'another one fails');
 
+# The leader gets no worker.  It cleans up ti, which has nothing to flush, before the others.
+run("$ADD_ROWS SELECT gpubitmap_compact('ti')");
+{
+	my $release = hold_test_points($node);
+	my $client = start_client($node, 'vacuum', "SET gpubitmap.test_points = 'flush_written:wait'",
+		'SET min_parallel_index_scan_size = 0', 'SET max_parallel_workers = 0', 'VACUUM (PARALLEL 2) t');
+
+	await_test_point($node);
+	is(run('SELECT count(*) FROM pg_stat_progress_vacuum'), $node->pg_version >= 17 ? 1 : 0,
+		'a parallel VACUUM reports its progress for as long as it is at work on the table');
+	$release->();
+	finish($client);
+}
+
 # A comparison function sees who it runs as.
 run(q{
 	CREATE ROLE table_owner;

@@ -261,6 +261,7 @@ fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
 	{
 		host.base.resident = loaded->resident;
 		host.base.read = NULL;
+		test_host_lend_threads(&host);
 	}
 	if (in_pieces)
 		fault = evaluate_in_pieces(engine, &host.base, &request, &result);
@@ -271,7 +272,7 @@ fault_of(const Subject *subject, const Loaded *loaded, const Query *query,
 		fault = oracle_compare(&request.header, expected, &result);
 	if (fault == NULL && host.held_bytes != 0)
 		fault = "memory was not released";
-	if (fault == NULL && !suite.on_gpu && host.peak_bytes > evaluation_bytes(&request))
+	if (fault == NULL && subject->device == NULL && host.peak_bytes > evaluation_bytes(&request))
 		fault = "too much memory was allocated";
 	result_free(&result);
 	return fault;

@@ -9,6 +9,8 @@
 
 #include "engine/cpu/engine.h"
 
+#define TALLY_BYTES (1u << 20)
+
 static void
 require(bool holds, const char *promise)
 {
@@ -36,9 +38,37 @@ require_usable_rows(const GbmRequest *request, const GbmResult *result)
 		require(result->codes[i] + 1 <= max_ncodes, "codes are valid");
 }
 
+/* They look a group's strings up too. */
+static void
+require_usable_groups(const GbmRequest *request, const GbmResult *result)
+{
+	const GbmRequestHeader *header = &request->header;
+
+	require(result->nrows <= header->capacity, "groups fit the capacity");
+	for (size_t i = 0; i < result->nrows; i++)
+	{
+		for (uint32_t k = 0; k < header->tally.nkeys; k++)
+		{
+			uint64_t place = result->codes[i * header->row_codes + k];
+			uint32_t blob = GBM_STRING_BLOB(place);
+
+			if (!request->tally_keys[k].is_string || (result->nulls[i] >> k & 1))
+				continue;
+			require(blob == header->nblobs ||
+			            (blob < header->nblobs && request->blobs[blob].kind == GBM_BLOB_STRINGS),
+			        "dictionaries are valid");
+			require(GBM_STRING_CODE(place) < (blob == header->nblobs
+			                                      ? header->tally.nseed_strings
+			                                      : gbm_string_count(&request->blobs[blob])),
+			        "strings are valid");
+		}
+	}
+}
+
 bool
 evaluate_damaged(const GbmRequest *request, const Bytes *blobs)
 {
+	bool is_tally = request->header.output == GBM_OUTPUT_GROUPS;
 	bool noticed = false;
 	GbmEngine engine;
 
@@ -49,13 +79,17 @@ evaluate_damaged(const GbmRequest *request, const Bytes *blobs)
 
 		TestHost host = test_host(blobs);
 		GbmResult result = result_allocate(&request->header);
+
+		host.base.tally_bytes = is_tally ? TALLY_BYTES : 0;
+
 		GbmStatus status = engine.evaluate(&engine, &host.base, request, &result);
 
 		require(status == GBM_OK || status == GBM_CORRUPT, "damage is reported as such");
 		require(host.held_bytes == 0, "memory is released");
-		require(host.peak_bytes <= evaluation_bytes(request), "memory is bounded");
+		require(host.peak_bytes <= evaluation_bytes(request) + host.base.tally_bytes,
+		        "memory is bounded");
 		if (status == GBM_OK && !result.overflowed)
-			require_usable_rows(request, &result);
+			(is_tally ? require_usable_groups : require_usable_rows)(request, &result);
 		noticed |= status == GBM_CORRUPT;
 		result_free(&result);
 	}

@@ -4,6 +4,7 @@
  */
 #include "host.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,6 +105,52 @@ host_write(GbmHost *base, const void *bytes, size_t nbytes)
 	return true;
 }
 
+typedef struct Round
+{
+	TestHost *host;
+	uint32_t njobs;
+	GbmJob job;
+	void *argument;
+	_Atomic uint32_t nthreads;
+	_Atomic uint32_t next_job;
+} Round;
+
+static void *
+take_jobs(void *argument)
+{
+	Round *round = argument;
+	uint32_t thread = round->nthreads++;
+
+	for (uint32_t number; (number = round->next_job++) < round->njobs; round->host->njobs++)
+	{
+		if (!round->job(round->argument, number, thread))
+			round->next_job = round->njobs;
+	}
+	return NULL;
+}
+
+static void
+host_run_jobs(GbmHost *base, uint32_t njobs, uint32_t max_threads, GbmJob job, void *argument)
+{
+	Round round = {(TestHost *) base, njobs, job, argument};
+	pthread_t threads[TEST_THREADS];
+
+	for (uint32_t i = 0; i < max_threads; i++)
+	{
+		if (pthread_create(&threads[i], NULL, take_jobs, &round) != 0)
+			abort();
+	}
+	for (uint32_t i = 0; i < max_threads; i++)
+		pthread_join(threads[i], NULL);
+}
+
+void
+test_host_lend_threads(TestHost *host)
+{
+	host->base.run_jobs = host_run_jobs;
+	host->base.nthreads = TEST_THREADS;
+}
+
 TestHost
 test_host(const Bytes *blobs)
 {
@@ -113,6 +160,7 @@ test_host(const Bytes *blobs)
 		.base.proceed = host_proceed,
 		.base.read = host_read,
 		.base.write = host_write,
+		.base.tally_bytes = TEST_TALLY_BYTES,
 		.blobs = blobs,
 	};
 }

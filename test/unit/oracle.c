@@ -24,6 +24,8 @@ typedef struct Oracle
 	Entry **maps;        /* [nmaps][nkeys] */
 	uint64_t **computed; /* [ncolumns][nrows], from when a task first wants them */
 	GbmResult result;
+	MatchVisitor visit; /* in place of the result, for a tally */
+	void *argument;
 } Oracle;
 
 static bool *satisfying_rows(const Oracle *oracle, const Segment *segment, const GbmNode *node);
@@ -262,8 +264,8 @@ add_row(Oracle *oracle, const GbmTask *task, uint32_t row, GbmTid tid)
 	result->tids[result->nrows++] = tid;
 }
 
-static void
-summarize(const Query *query, const GbmMeasure *measure, uint64_t code, GbmSummary *summary)
+void
+oracle_summarize(const Query *query, const GbmMeasure *measure, uint64_t code, GbmSummary *summary)
 {
 	uint32_t keys = query->request.columns[measure->column].keys;
 
@@ -309,9 +311,24 @@ add_to_cell(Oracle *oracle, const GbmTask *task, uint32_t row)
 		const GbmMeasure *measure = &request->measures[task->first_measure + i];
 		const Segment *segment = oracle->query->segments[task - request->tasks];
 
-		summarize(oracle->query, measure, codes_of(oracle, segment, measure->column)[row],
-		          &oracle->result.summaries[task->first_summary + cell * nmeasures + i]);
+		oracle_summarize(oracle->query, measure, codes_of(oracle, segment, measure->column)[row],
+		                 &oracle->result.summaries[task->first_summary + cell * nmeasures + i]);
 	}
+}
+
+static void
+visit_match(const Oracle *oracle, const GbmTask *task, uint32_t row)
+{
+	const GbmRequest *request = &oracle->query->request;
+	const Segment *segment = oracle->query->segments[task - request->tasks];
+	uint64_t codes[GBM_MAX_TALLY_KEYS + GBM_MAX_MEASURES];
+
+	for (uint32_t i = 0; i < task->naxes; i++)
+		codes[i] = axis_code(oracle, task, i, row);
+	for (uint32_t i = 0; i < task->nmeasures; i++)
+		codes[task->naxes + i] =
+			codes_of(oracle, segment, request->measures[task->first_measure + i].column)[row];
+	oracle->visit(task, codes, oracle->argument);
 }
 
 static void
@@ -342,7 +359,9 @@ run_task(Oracle *oracle, uint32_t number)
 			      task->naxes > 1 ? axis_code(oracle, task, 1, row) : GBM_NULL_CODE);
 		if (!rows[row] || task->sink != GBM_SINK_RESULT)
 			continue;
-		if (request->header.output == GBM_OUTPUT_ROWS)
+		if (oracle->visit != NULL)
+			visit_match(oracle, task, row);
+		else if (request->header.output == GBM_OUTPUT_ROWS)
 			add_row(oracle, task, row, segment->tids[row]);
 		else
 			add_to_cell(oracle, task, row);
@@ -360,15 +379,17 @@ start_map(Oracle *oracle, uint32_t number)
 		enter(oracle, number, request->entries[i].key, request->entries[i].code);
 }
 
-GbmResult
-oracle_evaluate(const Query *query)
+static GbmResult
+run_tasks(const Query *query, MatchVisitor visit, void *argument)
 {
 	static const GbmSink order[] = {GBM_SINK_MASK, GBM_SINK_MAP, GBM_SINK_KEPT, GBM_SINK_RESULT};
 	const GbmRequestHeader *header = &query->request.header;
 	Oracle oracle = {.query = query,
 	                 .maps = must_allocate(header->nmaps, sizeof(Entry *)),
 	                 .computed = must_allocate(header->ncolumns, sizeof(uint64_t *)),
-	                 .result = result_allocate(header)};
+	                 .result = visit == NULL ? result_allocate(header) : (GbmResult){0},
+	                 .visit = visit,
+	                 .argument = argument};
 
 	for (uint32_t i = 0; i < header->nmaps; i++)
 		start_map(&oracle, i);
@@ -389,6 +410,18 @@ oracle_evaluate(const Query *query)
 	free((void *) oracle.maps);
 	free((void *) oracle.computed);
 	return oracle.result;
+}
+
+GbmResult
+oracle_evaluate(const Query *query)
+{
+	return run_tasks(query, NULL, NULL);
+}
+
+void
+oracle_visit_matches(const Query *query, MatchVisitor visit, void *argument)
+{
+	run_tasks(query, visit, argument);
 }
 
 static const char *
@@ -416,8 +449,8 @@ compare_arrays(const char *what, const uint64_t *expected, const uint64_t *got, 
 	return NULL;
 }
 
-static const char *
-compare_summaries(size_t index, const GbmSummary *expected, const GbmSummary *got)
+const char *
+oracle_compare_summaries(size_t index, const GbmSummary *expected, const GbmSummary *got)
 {
 	static const char *const names[] = {"summary count", "summary sum modulo 2^32",
 	                                    "summary sum over 2^32", "summary min", "summary max"};
@@ -447,7 +480,7 @@ oracle_compare(const GbmRequestHeader *header, const GbmResult *expected, const 
 	{
 		difference = compare_arrays("counts", expected->counts, got->counts, header->capacity);
 		for (size_t i = 0; i < header->nsummaries && difference == NULL; i++)
-			difference = compare_summaries(i, &expected->summaries[i], &got->summaries[i]);
+			difference = oracle_compare_summaries(i, &expected->summaries[i], &got->summaries[i]);
 		return difference;
 	}
 	if (expected->overflowed || got->overflowed)

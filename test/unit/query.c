@@ -298,7 +298,7 @@ result_allocate(const GbmRequestHeader *header)
 {
 	GbmResult result = {0};
 
-	if (header->output == GBM_OUTPUT_ROWS)
+	if (header->output != GBM_OUTPUT_CELLS)
 	{
 		result.tids = must_allocate(header->capacity, sizeof(GbmTid));
 		result.codes = must_allocate(header->capacity, header->row_codes * sizeof(uint64_t));

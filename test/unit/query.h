@@ -108,7 +108,7 @@ extern Query random_computing_query(const Sample *sample, Random *random);
 	 (query)->request.header.n##array += (count),                                                  \
 	 QUERY_EDIT(query, type, array) + (query)->request.header.n##array - (count))
 
-/* The most that the CPU engine may allocate for the request. */
+/* The most that the CPU engine may allocate for the request, besides a tally's tables. */
 extern uint64_t evaluation_bytes(const GbmRequest *request);
 
 /* A zeroed result of the request's capacity. */

@@ -104,6 +104,8 @@ evaluation_bytes(const GbmRequest *request)
 {
 	uint64_t nbytes = GBM_EVALUATE_BYTES + (request->header.nterms > 0 ? GBM_COMPUTE_BYTES : 0);
 
+	if (request->header.output == GBM_OUTPUT_GROUPS)
+		nbytes += GBM_TALLY_BYTES;
 	for (uint32_t i = 0; i < request->header.nmaps; i++)
 		nbytes += gbm_map_bytes(&request->maps[i]) + GBM_EXTRA_BYTES_PER_MAP;
 	return nbytes;

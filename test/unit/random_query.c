@@ -2,12 +2,14 @@
  * random_query.c
  *	  Draws a whole request: its windows, masks, programs and output.
  */
+#include "random_query.h"
+
 #include "random_value.h"
 
 #define MAX_RANDOM_CELLS 40000u
 #define MAX_MASKED_BLOCKS (1u << 20)
 
-static GbmTask *
+GbmTask *
 add_random_task(Query *query, Random *random, const Segment *segment, uint32_t mask)
 {
 	static const uint32_t rarities[] = {1, 8, 100, 100, 5000};
@@ -73,7 +75,7 @@ add_random_program(Query *query, Random *random, const Leaves *leaves, uint32_t 
 }
 
 /* The task's program starts after the conditions that its computed columns bring. */
-static void
+void
 add_random_filter(Query *query, Random *random, uint32_t nmasks, uint32_t depth)
 {
 	Leaves leaves = {.nmasks = nmasks};
@@ -84,7 +86,7 @@ add_random_filter(Query *query, Random *random, uint32_t nmasks, uint32_t depth)
 	add_random_program(query, random, &leaves, depth);
 }
 
-static uint32_t
+uint32_t
 random_single_valued(Query *query, Random *random)
 {
 	return query->computes && !random_one_in(random, 3) ? random_computed_column(query, random)
@@ -184,8 +186,7 @@ add_random_maps(Query *query, Random *random, uint32_t nmasks)
 	}
 }
 
-/* Draws the latest window, and adds tasks that fill masks and maps.  Returns its count of masks. */
-static uint32_t
+uint32_t
 fill_random_window(Query *query, Random *random, uint32_t mask_rarity)
 {
 	const Sample *sample = query->sample;
@@ -205,7 +206,7 @@ fill_random_window(Query *query, Random *random, uint32_t mask_rarity)
 	return nmasks;
 }
 
-static void
+void
 drop_needless_row_map(Query *query)
 {
 	GbmTask *task = query_latest_task(query);

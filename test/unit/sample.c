@@ -186,8 +186,8 @@ random_tids(Random *random, Layout layout, uint32_t first_block, uint32_t nrows)
 	return tids;
 }
 
-static uint32_t
-add_blob(Sample *sample, Random *random, Bytes bytes, GbmBlobInfo info)
+uint32_t
+sample_add_blob(Sample *sample, Random *random, Bytes bytes, GbmBlobInfo info)
 {
 	info.id.high = random_next(random);
 	info.id.low = sample->nblobs;
@@ -217,16 +217,16 @@ sample_add_segment(Sample *sample, Random *random, Layout layout, uint32_t first
 		if (GBM_TID_OFFSET(segment->tids[row]) > task->max_offset)
 			task->max_offset = GBM_TID_OFFSET(segment->tids[row]);
 	}
-	task->row_map = add_blob(sample, random, naive_row_map(segment->tids, nrows),
-	                         (GbmBlobInfo){.kind = GBM_BLOB_ROW_MAP, .nrows = nrows});
+	task->row_map = sample_add_blob(sample, random, naive_row_map(segment->tids, nrows),
+	                                (GbmBlobInfo){.kind = GBM_BLOB_ROW_MAP, .nrows = nrows});
 	if (dead != NULLS_NONE)
 		task->dead =
-			add_blob(sample, random, naive_bitmap(segment->dead, nrows),
-		             (GbmBlobInfo){.kind = GBM_BLOB_BITMAPS, .nrows = nrows, .nbitmaps = 1});
+			sample_add_blob(sample, random, naive_bitmap(segment->dead, nrows),
+		                    (GbmBlobInfo){.kind = GBM_BLOB_BITMAPS, .nrows = nrows, .nbitmaps = 1});
 	segment->hidden = random_flags(random, RANDOM_PICK(random, deaths), nrows);
 	segment->hidden_bitmap =
-		add_blob(sample, random, naive_bitmap(segment->hidden, nrows),
-	             (GbmBlobInfo){.kind = GBM_BLOB_BITMAPS, .nrows = nrows, .nbitmaps = 1});
+		sample_add_blob(sample, random, naive_bitmap(segment->hidden, nrows),
+	                    (GbmBlobInfo){.kind = GBM_BLOB_BITMAPS, .nrows = nrows, .nbitmaps = 1});
 	return segment;
 }
 
@@ -252,11 +252,11 @@ sample_add_column(Sample *sample, Random *random, ColumnShape shape)
 	set.nbitmaps = gbm_column_bitmap_count(shape.encoding, shape.ncodes);
 	column->shape = shape;
 	column->codes = random_codes(random, shape, nrows);
-	column->bitmaps = add_blob(sample, random, naive_encode(&column->codes), set);
-	column->keys = GBM_NONE;
+	column->bitmaps = sample_add_blob(sample, random, naive_encode(&column->codes), set);
+	column->keys = column->strings = GBM_NONE;
 	if (shape.ncodes > 0 && shape.ncodes <= nrows)
-		column->keys = add_blob(sample, random, random_keys(random, shape.ncodes),
-		                        (GbmBlobInfo){.kind = GBM_BLOB_KEYS, .nrows = nrows});
+		column->keys = sample_add_blob(sample, random, random_keys(random, shape.ncodes),
+		                               (GbmBlobInfo){.kind = GBM_BLOB_KEYS, .nrows = nrows});
 }
 
 void

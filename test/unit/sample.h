@@ -57,6 +57,7 @@ typedef struct Column
 	GbmCodes codes;
 	uint32_t bitmaps; /* in blobs[] */
 	uint32_t keys;    /* in blobs[], or GBM_NONE */
+	uint32_t strings; /* likewise; only a tally's sample has any */
 } Column;
 
 typedef struct Segment
@@ -88,6 +89,9 @@ extern void free_codes(GbmCodes *codes);
 extern const char *describe_shape(ColumnShape shape);
 
 extern GbmTid *random_tids(Random *random, Layout layout, uint32_t first_block, uint32_t nrows);
+
+/* Takes the bytes over, and fills in the rest of the description.  Returns the place in blobs[]. */
+extern uint32_t sample_add_blob(Sample *sample, Random *random, Bytes bytes, GbmBlobInfo info);
 
 extern Segment *sample_add_segment(Sample *sample, Random *random, Layout layout,
                                    uint32_t first_block, uint32_t nrows);

@@ -176,15 +176,19 @@ main(int argc, char **argv)
 	test_rank();
 	test_evaluate();
 	test_values();
+	test_search();
+	test_tally();
 	if (!suite.on_gpu)
 	{
 		test_formats();
 		test_checks();
 		test_request_checks();
+		test_tally_checks();
 		test_decoding();
 		test_economy();
 		test_faults();
 		test_cgroup();
+		test_lane();
 	}
 
 	GbmDevice *device = suite.subjects[0].device;

@@ -73,14 +73,18 @@ extern void test_encode(void);
 extern void test_rank(void);
 extern void test_evaluate(void);
 extern void test_values(void);
+extern void test_search(void);
+extern void test_tally(void);
 
 /* Those of the formats, and of the CPU engine's own promises. */
 extern void test_formats(void);
 extern void test_checks(void);
 extern void test_request_checks(void);
+extern void test_tally_checks(void);
 extern void test_decoding(void);
 extern void test_economy(void);
 extern void test_faults(void);
 extern void test_cgroup(void);
+extern void test_lane(void);
 
 #endif

@@ -36,7 +36,7 @@ test_infos(void)
 	EXPECT_INFO(nrows, 0, "row count");
 	EXPECT_INFO(nrows, GBM_MAX_SEGMENT_ROWS, NULL);
 	EXPECT_INFO(nrows, GBM_MAX_SEGMENT_ROWS + 1, "row count");
-	EXPECT_INFO(kind, 4, "unknown kind");
+	EXPECT_INFO(kind, 99, "unknown kind");
 	EXPECT_INFO(kind, GBM_BLOB_KEYS, "described as one");
 	EXPECT_INFO(encoding, 4, "unknown encoding");
 	EXPECT_INFO(encoding, 0, "number of bitmaps");
@@ -145,6 +145,32 @@ test_row_maps_and_keys(void)
 	end_test("checking row maps and dictionaries");
 }
 
+static void
+test_strings(void)
+{
+	struct
+	{
+		uint32_t starts[4];
+		char bytes[4];
+	} strings = {{0, 0, 1, 4}, {'a', 'b', 'c', 'd'}};
+	GbmBlobInfo info = {{0, 0}, sizeof(strings), GBM_BLOB_STRINGS, 7, 3, 0};
+
+#define EXPECT_STRINGS(part, value, phrase)                                                        \
+	EXPECT_WITH(gbm_blob_check(&info, &strings), part, value, phrase)
+	EXPECT_STRINGS(strings.starts[2], 4, NULL);
+	EXPECT_STRINGS(strings.starts[2], 5, "negative length");
+	EXPECT_STRINGS(strings.starts[1], 2, "negative length");
+	EXPECT_STRINGS(strings.starts[0], 1, "do not span");
+	EXPECT_STRINGS(strings.starts[3], 5, "do not span");
+	EXPECT_STRINGS(info.nbytes, 19, "do not span");
+	EXPECT_STRINGS(info.nbytes, 15, "invalid size");
+	EXPECT_STRINGS(info.nbytes, UINT64_C(1) << 32, "invalid size");
+	EXPECT_STRINGS(info.nbitmaps, 0, "number of strings");
+	EXPECT_STRINGS(info.nbitmaps, GBM_MAX_SEGMENT_ROWS + 1, "number of strings");
+	EXPECT_STRINGS(info.encoding, GBM_ENCODING_SLICED, "described as one");
+	end_test("checking dictionaries of strings");
+}
+
 #define WORDS(...) ((const uint32_t[]){__VA_ARGS__})
 #define CODES(...) ((const uint64_t[]){__VA_ARGS__})
 
@@ -184,6 +210,12 @@ test_inputs(void)
 	EXPECT_CODES(positions, WORDS(0, 0, 3), "past the last row");
 	EXPECT_CODES(positions, WORDS(1, 0, 2), "out of order");
 	EXPECT_CODES(positions, WORDS(0, 1, 1), "null row");
+
+	codes.positions = WORDS(0, 0, 2);
+	codes.codes = NULL;
+	EXPECT_CODES(narrow, "\5\1\0", NULL);
+	EXPECT_CODES(narrow, "\5\1\6", "too large");
+	EXPECT_CODES(narrow, "\5\0\1", "null row");
 	end_test("checking values and codes");
 }
 
@@ -193,5 +225,6 @@ test_checks(void)
 	test_infos();
 	test_sets();
 	test_row_maps_and_keys();
+	test_strings();
 	test_inputs();
 }

@@ -28,20 +28,21 @@ expect_words(const Bytes *expected, const Bytes *got, ColumnShape shape, uint32_
 }
 
 static void
-expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
+expect_bitmaps(const Bytes *expected, GbmCodes codes, ColumnShape shape)
 {
 	GbmEngine *engine = suite.subjects[0].engine;
-	GbmCodes codes = random_codes(random, shape, nrows);
-	Bytes expected = naive_encode(&codes);
+	uint32_t nrows = codes.nrows;
 	TestHost host = test_host(NULL);
 	size_t limit = GBM_BUILD_FIXED_BYTES + (size_t) codes.nentries * GBM_ENCODE_BYTES_PER_ENTRY;
 
 	if (shape.encoding != GBM_ENCODING_SLICED)
 		limit += shape.ncodes * GBM_ENCODE_BYTES_PER_EQUALITY_CODE;
+	if (codes.narrow != NULL)
+		limit += codes.nentries * sizeof(uint64_t);
 
 	expect(gbm_codes_check(&codes) == NULL, "valid codes were rejected");
 	if (engine->encode(engine, &host.base, &codes) == GBM_OK)
-		expect_words(&expected, &host.output, shape, nrows);
+		expect_words(expected, &host.output, shape, nrows);
 	else
 		expect(false, "%u rows, %s: %s", nrows, describe_shape(shape), engine->message);
 	expect(host.held_bytes == 0 && (suite.on_gpu || host.peak_bytes <= limit),
@@ -49,6 +50,23 @@ expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
 	       host.held_bytes);
 
 	free(host.output.data);
+}
+
+static void
+expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
+{
+	GbmCodes codes = random_codes(random, shape, nrows);
+	Bytes expected = naive_encode(&codes);
+	void *narrow = malloc((size_t) codes.nentries * gbm_code_width(&codes) + 1);
+	GbmCodes narrowed = codes;
+
+	gbm_narrow(codes.codes, codes.nentries, GBM_NULL_CODE, gbm_code_width(&codes), narrow);
+	narrowed.codes = NULL;
+	narrowed.narrow = narrow;
+	expect_bitmaps(&expected, codes, shape);
+	expect_bitmaps(&expected, narrowed, shape);
+
+	free(narrow);
 	free(expected.data);
 	free_codes(&codes);
 }
@@ -58,7 +76,7 @@ test_encode(void)
 {
 	static const char *const names[] = {"", "encoding by equality", "encoding in slices",
 	                                    "encoding elements"};
-	static const uint64_t code_counts[] = {1, 2, 3, 29, 33, 1000};
+	static const uint64_t code_counts[] = {1, 2, 3, 29, 33, 255, 256, 1000};
 	uint32_t sizes[MAX_BOUNDARIES];
 	uint32_t nsizes = boundary_sizes(sizes);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "damage.h"
+#include "random_tally.h"
 #include "suite.h"
 
 typedef enum CallKind
@@ -112,19 +113,29 @@ test_failing_builds(void)
 	end_test("rank and encode survive the failure of any one callback");
 }
 
+/* Every third case is a tally. */
+static Query
+draw_case(Sample *sample, Random *random, uint32_t number, uint32_t nrows, uint32_t nsegments)
+{
+	if (number % 3 == 2)
+	{
+		sample_fill_for_tally(sample, random, nrows, nsegments);
+		return random_tally(sample, random);
+	}
+	sample_fill(sample, random, nrows, nsegments);
+	return random_query(sample, random);
+}
+
 static void
 test_failing_requests(void)
 {
 	uint64_t totals[CALLBACKS] = {0};
 
-	for (uint32_t i = 0; i < 12; i++)
+	for (uint32_t i = 0; i < 18; i++)
 	{
 		Random random = case_random("failing requests", i);
 		Sample sample = {0};
-
-		sample_fill(&sample, &random, 500, 2);
-
-		Query query = random_query(&sample, &random);
+		Query query = draw_case(&sample, &random, i, i % 3 == 2 ? 30 : 500, 2);
 
 		fail_every_callback((Call){.kind = CALL_EVALUATE, .query = &query}, totals);
 		query_free(&query);
@@ -151,6 +162,57 @@ test_failing_requests(void)
 	end_test("evaluate survives the failure of any one callback");
 }
 
+static GbmStatus
+evaluate_on_threads(const Query *query, TestHost *host)
+{
+	GbmEngine engine;
+
+	gbm_cpu_engine_init(&engine);
+	test_host_lend_threads(host);
+	return make_call(&engine, &(Call){.kind = CALL_EVALUATE, .query = query}, host);
+}
+
+/* How many calls there are depends on which threads get a job, so a late one may never come. */
+static void
+test_failing_threads(void)
+{
+	uint64_t njobs = 0;
+	uint64_t nfailures = 0;
+
+	for (uint32_t i = 0; i < 9; i++)
+	{
+		Random random = case_random("failing threads", i);
+		Sample sample = {0};
+		Query query = draw_case(&sample, &random, i, i == 0 ? 140000 : 500, 3);
+		TestHost whole = test_host(NULL);
+
+		expect(evaluate_on_threads(&query, &whole) == GBM_OK, "request %u fails by itself", i);
+		njobs += whole.njobs;
+		for (Callback callback = 0; callback < CALLBACKS; callback++)
+		{
+			for (uint64_t n = 1; n <= whole.ncalls[callback]; n += 1 + n / 4)
+			{
+				TestHost host = test_host(NULL);
+
+				host.failing_call[callback] = n;
+
+				GbmStatus status = evaluate_on_threads(&query, &host);
+				GbmStatus failure = callback == CALLBACK_ALLOCATE ? GBM_NO_MEMORY : GBM_STOPPED;
+
+				nfailures += status != GBM_OK;
+				expect(status == (host.ncalls[callback] >= n ? failure : GBM_OK) &&
+				           host.held_bytes == 0,
+				       "request %u, use %" PRIu64 " of callback %u: status %u", i, n, callback,
+				       status);
+			}
+		}
+		query_free(&query);
+		sample_free(&sample);
+	}
+	expect(njobs > 0 && nfailures > 0, "no job ran on a thread, or none failed");
+	end_test("a failure on any thread ends the call");
+}
+
 static void
 damage_word(Random *random, Bytes *blob)
 {
@@ -175,16 +237,20 @@ test_damage(void)
 	{
 		Random random = case_random("damage", i);
 		Sample sample = {0};
+		bool tallies = i % 4 == 3;
+		Query queries[12];
 
-		sample_fill(&sample, &random, i == 0 ? 140000 : 1 + random_below(&random, 12000), 2);
-		for (uint32_t round = 0; round < 12; round++)
+		(tallies ? sample_fill_for_tally : sample_fill)(
+			&sample, &random, i == 0 ? 140000 : 1 + random_below(&random, tallies ? 2000 : 12000),
+			2);
+		for (uint32_t round = 0; round < LENGTH_OF(queries); round++)
+			queries[round] = (tallies ? random_tally : random_query)(&sample, &random);
+		for (uint32_t round = 0; round < LENGTH_OF(queries); round++)
 		{
-			Query query = random_query(&sample, &random);
-
 			for (uint32_t n = 0; n < 3; n++)
 				damage_word(&random, &sample.blobs[random_below(&random, sample.nblobs)]);
-			nnoticed += evaluate_damaged(&query.request, sample.blobs);
-			query_free(&query);
+			nnoticed += evaluate_damaged(&queries[round].request, sample.blobs);
+			query_free(&queries[round]);
 		}
 		sample_free(&sample);
 	}
@@ -197,5 +263,6 @@ test_faults(void)
 {
 	test_failing_builds();
 	test_failing_requests();
+	test_failing_threads();
 	test_damage();
 }

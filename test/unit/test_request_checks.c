@@ -62,6 +62,9 @@ static const Parts valid = {
 	.measures = {{0, GBM_MEASURE_SUM}},
 };
 
+/* Another dictionary for the first column. */
+static const GbmBlobInfo strings = {{0, 3}, 40, GBM_BLOB_STRINGS, 100, 5, 0};
+
 #define POINT(name, type, check) .name = parts->name,
 
 static GbmRequest
@@ -115,6 +118,9 @@ test_header_and_columns(void)
 	EXPECT("its dictionary", parts.columns[0].ncodes = 6);
 	EXPECT("its dictionary", parts.columns[0].keys = 2);
 	EXPECT("its dictionary", parts.columns[0].keys = 6);
+	EXPECT(NULL, parts.blobs[3] = strings, parts.measures[0].flags = GBM_MEASURE_MIN);
+	EXPECT("sums strings", parts.blobs[3] = strings);
+	EXPECT("its dictionary", parts.blobs[3] = strings, parts.blobs[3].nbitmaps = 4);
 }
 
 static void
@@ -290,6 +296,44 @@ test_maps(void)
 	EXPECT_WITH_VALUES("over elements", parts.nodes[7].operand = 1);
 }
 
+/* The second map is filled by a search. */
+static Parts
+with_search(void)
+{
+	Parts parts = with_values();
+
+	parts.header.nautomata = parts.header.nsearches = 1;
+	parts.blobs[5] = strings;
+	parts.searches[0] = (GbmSearch){.strings = 5, .first_cell = 23};
+	parts.maps[1] = (GbmMap){.nkeys = 5, .repeat_cell = GBM_NONE, .nsearches = 1};
+	return parts;
+}
+
+#define EXPECT_WITH_SEARCH(phrase, ...) EXPECT(phrase, parts = with_search(), __VA_ARGS__)
+
+static void
+test_searches(void)
+{
+	Parts parts;
+	GbmSearch *search = &parts.searches[0];
+	GbmMap *map = &parts.maps[1];
+
+	EXPECT_WITH_SEARCH(NULL, map->nkeys = parts.blobs[5].nbitmaps = 64,
+	                   parts.blobs[5].nbytes = 260);
+	EXPECT_WITH_SEARCH("search's cells", parts.blobs[5].nbitmaps = 65, parts.blobs[5].nbytes = 264);
+	EXPECT_WITH_SEARCH("search's cells", parts.header.output = GBM_OUTPUT_ROWS,
+	                   parts.header.nsummaries = 0);
+	EXPECT_WITH_SEARCH(NULL, search->first_cell = GBM_NONE);
+	EXPECT_WITH_SEARCH("no dictionary of strings", search->strings = 3);
+	EXPECT_WITH_SEARCH("no dictionary of strings", search->strings = 6);
+	EXPECT_WITH_SEARCH("automaton is not in", search->automaton = 1);
+	EXPECT_WITH_SEARCH("searches are not in", map->first_search = 1);
+	EXPECT_WITH_SEARCH("codes, tasks or a cell", map->ncodes = 1);
+	EXPECT_WITH_SEARCH("codes, tasks or a cell", map->ntasks = 1);
+	EXPECT_WITH_SEARCH("codes, tasks or a cell", map->repeat_cell = 0);
+	EXPECT_WITH_SEARCH("match its dictionary", map->nkeys = 4);
+}
+
 static void
 test_terms(void)
 {
@@ -309,6 +353,7 @@ test_terms(void)
 	EXPECT_WITH_VALUES("reads a computed column", terms[0].operand = 2);
 	EXPECT_WITH_VALUES("over elements", terms[0].operand = 1);
 	EXPECT_WITH_VALUES("no dictionary", parts.columns[0].keys = GBM_NONE);
+	EXPECT_WITH_VALUES("no dictionary", parts.blobs[3] = strings, parts.measures[0].flags = 0);
 	EXPECT_WITH_VALUES("invalid divisor", terms[1] = (GbmTerm){GBM_TERM_DIVIDE, 0, 0});
 	EXPECT_WITH_VALUES("invalid divisor", terms[1] = (GbmTerm){GBM_TERM_DIVIDE, 0, UINT64_MAX});
 	EXPECT_WITH_VALUES(NULL, terms[1] = (GbmTerm){GBM_TERM_BITS, 63, 63});
@@ -372,6 +417,7 @@ test_request_checks(void)
 	test_sinks_and_sources();
 	test_nodes();
 	test_maps();
+	test_searches();
 	test_terms();
 	expect_fault(check_stack(GBM_MAX_VALUE_DEPTH), NULL, __LINE__);
 	expect_fault(check_stack(GBM_MAX_VALUE_DEPTH + 1), "too deep", __LINE__);

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/tableam.h"
+#include "access/held_rows.h"
 #include "access/target.h"
 #include "access/verify/fingerprint.h"
 #include "access/verify/segment.h"
@@ -242,6 +243,7 @@ gpubitmap_verify(PG_FUNCTION_ARGS)
 {
 	GbmTarget target = gbm_target_open(PG_GETARG_OID(0), AccessShareLock, GBM_NEEDS_NOTHING);
 
+	gbm_held_rows_release_all();
 	verify(target.heap, target.index, PG_GETARG_BOOL(1));
 	gbm_target_close(&target);
 	PG_RETURN_VOID();

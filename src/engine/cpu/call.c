@@ -21,9 +21,8 @@ release(GbmCpuCall *call, GbmLifetime lifetime, void *mark)
 	}
 }
 
-GbmStatus
-gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host, void (*body)(void *argument),
-            void *argument)
+void
+gbm_cpu_begin(GbmCpuCall *call, GbmEngine *engine, GbmHost *host)
 {
 	call->engine = engine;
 	call->host = host;
@@ -31,13 +30,39 @@ gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host, void (*body)(voi
 	call->steps = 0;
 	call->allocations[GBM_FOR_CALL] = NULL;
 	call->allocations[GBM_FOR_PHASE] = NULL;
+}
 
+GbmStatus
+gbm_cpu_run_phase(GbmCpuCall *call, void (*body)(void *argument), void *argument)
+{
 	if (setjmp(call->exit) == 0)
 		body(argument);
 
 	release(call, GBM_FOR_PHASE, NULL);
+	return call->status;
+}
+
+GbmStatus
+gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host, void (*body)(void *argument),
+            void *argument)
+{
+	gbm_cpu_begin(call, engine, host);
+	gbm_cpu_run_phase(call, body, argument);
 	release(call, GBM_FOR_CALL, NULL);
 	return call->status;
+}
+
+void
+gbm_cpu_adopt(GbmCpuCall *call, GbmCpuCall *helper)
+{
+	while (helper->allocations[GBM_FOR_CALL] != NULL)
+	{
+		void **link = helper->allocations[GBM_FOR_CALL];
+
+		helper->allocations[GBM_FOR_CALL] = *link;
+		*link = call->allocations[GBM_FOR_CALL];
+		call->allocations[GBM_FOR_CALL] = link;
+	}
 }
 
 void

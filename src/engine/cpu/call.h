@@ -39,6 +39,14 @@ typedef struct GbmCpuCall
 extern GbmStatus gbm_cpu_run(GbmCpuCall *call, GbmEngine *engine, GbmHost *host,
                              void (*body)(void *argument), void *argument);
 
+/*
+ * For a call that works for another, on a thread of its own.  Each phase ends as gbm_cpu_run()
+ * does, but keeps what it allocated GBM_FOR_CALL, which the other call must adopt.
+ */
+extern void gbm_cpu_begin(GbmCpuCall *call, GbmEngine *engine, GbmHost *host);
+extern GbmStatus gbm_cpu_run_phase(GbmCpuCall *call, void (*body)(void *argument), void *argument);
+extern void gbm_cpu_adopt(GbmCpuCall *call, GbmCpuCall *helper);
+
 extern _Noreturn void gbm_cpu_fail(GbmCpuCall *call, GbmStatus status, const char *reason);
 
 /* The memory starts on a cache line. */

@@ -8,70 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/huge_pages.h"
+
 /* The memory that the device claims, from which the service derives the size of its cache. */
 #define NOMINAL_BYTES (UINT64_C(2) << 30)
-
-typedef struct DeviceEngine
-{
-	GbmEngine base;
-	GbmEngine cpu;
-} DeviceEngine;
-
-/* Reads resident blobs, and leaves everything else to the caller's host. */
-typedef struct ResidentHost
-{
-	GbmHost base;
-	GbmHost *caller;
-} ResidentHost;
-
-static GbmHost *
-caller_of(GbmHost *host)
-{
-	return ((ResidentHost *) host)->caller;
-}
-
-static void *
-resident_allocate(GbmHost *host, size_t nbytes)
-{
-	return caller_of(host)->allocate(caller_of(host), nbytes);
-}
-
-static void
-resident_release(GbmHost *host, void *memory)
-{
-	caller_of(host)->release(caller_of(host), memory);
-}
-
-static bool
-resident_proceed(GbmHost *host)
-{
-	return caller_of(host)->proceed(caller_of(host));
-}
-
-static bool
-resident_read(GbmHost *host, uint32_t blob, uint64_t offset, size_t nbytes, void *destination)
-{
-	memcpy(destination, (const char *) caller_of(host)->resident[blob] + offset, nbytes);
-	return true;
-}
-
-static GbmStatus
-evaluate_resident(GbmEngine *engine, GbmHost *host, const GbmRequest *request, GbmResult *result)
-{
-	GbmEngine *cpu = &((DeviceEngine *) engine)->cpu;
-	ResidentHost resident = {
-		.base.allocate = resident_allocate,
-		.base.release = resident_release,
-		.base.proceed = resident_proceed,
-		.base.read = resident_read,
-		.caller = host,
-	};
-	GbmStatus status = cpu->evaluate(cpu, &resident.base, request, result);
-
-	if (status != GBM_OK)
-		memcpy(engine->message, cpu->message, GBM_MESSAGE_BYTES);
-	return status;
-}
 
 static GbmStatus
 out_of_memory(char *message)
@@ -92,15 +32,13 @@ device_pin(GbmDevice *device, void *memory, size_t nbytes)
 static GbmStatus
 device_open_engine(GbmDevice *device, GbmEngine **engine, char *message)
 {
-	DeviceEngine *opened = calloc(1, sizeof(DeviceEngine));
+	GbmEngine *opened = calloc(1, sizeof(GbmEngine));
 
 	(void) device;
 	if (opened == NULL)
 		return out_of_memory(message);
-	gbm_cpu_engine_init(&opened->cpu);
-	opened->base = opened->cpu;
-	opened->base.evaluate = evaluate_resident;
-	*engine = &opened->base;
+	gbm_cpu_engine_init(opened);
+	*engine = opened;
 	return GBM_OK;
 }
 
@@ -136,6 +74,7 @@ device_load(GbmDevice *device, GbmEngine *engine, const GbmBlobInfo *info, const
 	(void) device;
 	if (copy == NULL)
 		return out_of_memory(engine->message);
+	gbm_ask_for_huge_pages(copy, info->nbytes);
 	*resident = memcpy(copy, bytes, info->nbytes);
 	*resident_bytes = info->nbytes;
 	return GBM_OK;

@@ -19,7 +19,7 @@
 typedef struct Encoder
 {
 	GbmCpuCall call;
-	const GbmCodes *codes;
+	GbmCodes codes;
 	uint32_t ngroups;
 	uint32_t nbitmaps;
 	uint32_t *starts;  /* [nbitmaps + 1] */
@@ -147,8 +147,8 @@ expand_slices(Encoder *encoder, uint32_t first_slice, uint32_t nslices, uint32_t
 	for (uint32_t group = 0; group < encoder->ngroups; group++)
 	{
 		uint32_t first_row = group * GBM_GROUP_BITS;
-		uint32_t nrows = encoder->codes->nrows - first_row;
-		const uint64_t *codes = encoder->codes->codes + first_row;
+		uint32_t nrows = encoder->codes.nrows - first_row;
+		const uint64_t *codes = encoder->codes.codes + first_row;
 
 		if (nrows < GBM_GROUP_BITS)
 			codes = memcpy(padded, codes, nrows * sizeof(uint64_t));
@@ -196,7 +196,7 @@ position_of(const GbmCodes *codes, uint32_t entry)
 static void
 encode_expanded(Encoder *encoder)
 {
-	const GbmCodes codes = *encoder->codes;
+	const GbmCodes codes = encoder->codes;
 	size_t stride = encoder->ngroups;
 	uint32_t *groups = gbm_cpu_allocate_zeroed(&encoder->call, GBM_FOR_CALL,
 	                                           encoder->nbitmaps * stride * sizeof(uint32_t));
@@ -249,7 +249,7 @@ put_positions(Encoder *encoder, const uint32_t *positions, uint32_t count)
 static void
 sort_positions(Encoder *encoder, uint32_t *ends, uint32_t *positions)
 {
-	const GbmCodes codes = *encoder->codes;
+	const GbmCodes codes = encoder->codes;
 	uint32_t total = 0;
 
 	for (uint32_t entry = 0; entry < codes.nentries; entry++)
@@ -278,7 +278,7 @@ static void
 encode_sorted(Encoder *encoder)
 {
 	uint32_t *positions =
-		gbm_cpu_allocate(&encoder->call, GBM_FOR_CALL, encoder->codes->nentries * sizeof(uint32_t));
+		gbm_cpu_allocate(&encoder->call, GBM_FOR_CALL, encoder->codes.nentries * sizeof(uint32_t));
 	uint32_t first = 0;
 
 	/* Each entry of starts[] serves the sort until its bitmap is written. */
@@ -295,10 +295,21 @@ encode_sorted(Encoder *encoder)
 }
 
 static void
+widen_codes(Encoder *encoder)
+{
+	GbmCodes *codes = &encoder->codes;
+	uint64_t *wide =
+		gbm_cpu_allocate(&encoder->call, GBM_FOR_CALL, codes->nentries * sizeof(uint64_t));
+
+	gbm_widen(codes->narrow, codes->nentries, GBM_NULL_CODE, gbm_code_width(codes), wide);
+	codes->codes = wide;
+}
+
+static void
 encode(void *argument)
 {
 	Encoder *encoder = argument;
-	const GbmCodes *codes = encoder->codes;
+	const GbmCodes *codes = &encoder->codes;
 
 	encoder->ngroups = GBM_GROUP_COUNT(codes->nrows);
 	encoder->nbitmaps = gbm_column_bitmap_count(codes->encoding, codes->ncodes);
@@ -306,6 +317,8 @@ encode(void *argument)
 	                                          (encoder->nbitmaps + 1) * sizeof(uint32_t));
 	encoder->nwritten = 0;
 	encoder->noutput = 0;
+	if (codes->narrow != NULL)
+		widen_codes(encoder);
 
 	if (codes->encoding == GBM_ENCODING_SLICED)
 		encode_sliced(encoder);
@@ -324,6 +337,6 @@ gbm_cpu_encode(GbmEngine *engine, GbmHost *host, const GbmCodes *codes)
 {
 	Encoder encoder;
 
-	encoder.codes = codes;
+	encoder.codes = *codes;
 	return gbm_cpu_run(&encoder.call, engine, host, encode, &encoder);
 }

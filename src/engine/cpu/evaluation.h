@@ -8,6 +8,8 @@
 #ifndef GBM_CPU_EVALUATION_H
 #define GBM_CPU_EVALUATION_H
 
+#include <string.h>
+
 #include "engine/cpu/call.h"
 #include "engine/cpu/simd.h"
 
@@ -43,7 +45,10 @@ typedef struct GbmMasks
 	uint32_t *words; /* [nmasks][nblocks][block_words] */
 } GbmMasks;
 
+typedef struct GbmListing GbmListing;
+typedef struct GbmCpuTally GbmCpuTally;
 typedef struct GbmMapTable GbmMapTable;
+typedef struct GbmMember GbmMember;
 typedef struct GbmPrograms GbmPrograms;
 
 typedef struct GbmEvaluation
@@ -54,13 +59,23 @@ typedef struct GbmEvaluation
 	const GbmRequest *request;
 	GbmResult *result;
 
+	/* See team.h. */
+	uint32_t thread;
+	GbmMember *members;
+
+	/* See task.h and listing.h. */
+	uint32_t piece;
+	uint32_t npieces;
+	GbmListing *listing;
+
 	uint32_t tile_groups; /* the size of tile buffers */
 	void *free_tiles;     /* each starts with a link to the next */
 	uint32_t *row_arrays[GBM_ROW_ARRAYS];
 	uint64_t *row_keys; /* as long as those */
 	void *free_values;  /* buffers of value.c, linked like the tiles */
 	GbmMasks masks;
-	GbmMapTable *maps; /* [nmaps], once one is wanted */
+	GbmCpuTally *tally; /* for GBM_OUTPUT_GROUPS */
+	GbmMapTable *maps;  /* [nmaps], once one is wanted */
 
 	uint64_t decoded_rows; /* so far, by which program.c learns what a node costs */
 
@@ -101,6 +116,16 @@ typedef struct GbmEvaluation
 	uint16_t offsets[GBM_MAX_OFFSET];
 } GbmEvaluation;
 
+/* Sets all but ev->call. */
+extern void gbm_evaluation_init(GbmEvaluation *ev, const GbmSimd *simd, const GbmRequest *request,
+                                GbmResult *result);
+
+static inline uint32_t
+gbm_round_up_to_vectors(uint32_t ngroups)
+{
+	return (ngroups + GBM_VECTOR_GROUPS - 1) & ~(GBM_VECTOR_GROUPS - 1);
+}
+
 static inline bool
 gbm_is_buffered(const GbmBuffered *buffered, uint32_t blob, uint32_t first, uint32_t count)
 {
@@ -111,7 +136,9 @@ gbm_is_buffered(const GbmBuffered *buffered, uint32_t blob, uint32_t first, uint
 static inline void
 gbm_evaluation_read(GbmEvaluation *ev, uint32_t blob, uint64_t offset, size_t nbytes, void *out)
 {
-	if (!ev->call.host->read(ev->call.host, blob, offset, nbytes, out))
+	if (ev->call.host->resident != NULL)
+		memcpy(out, (const char *) ev->call.host->resident[blob] + offset, nbytes);
+	else if (!ev->call.host->read(ev->call.host, blob, offset, nbytes, out))
 		gbm_cpu_fail(&ev->call, GBM_STOPPED, "a blob could not be read");
 	gbm_cpu_work(&ev->call, 32 + nbytes / 16);
 }

@@ -2,8 +2,9 @@
  * keys.c
  *	  Going from codes to their keys, through a column's dictionary.
  *
- * A dictionary may be far larger than the engine's memory.  A small one is read whole and kept.
- * Of any other, each page that some row needs is read once for all the rows at hand.
+ * A resident dictionary is used where it lies.  One that has to be read may be far larger than the
+ * engine's memory.  If it is small it is read whole and kept.  Otherwise each page that some row
+ * needs is read once for all the rows at hand.
  */
 #include "engine/cpu/keys.h"
 
@@ -85,26 +86,35 @@ read_by_pages(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes,
 		keys[rows[i]] = 0;
 }
 
-void
-gbm_keys_read(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes, uint32_t count,
-              uint64_t addend, uint64_t *keys)
+static void
+look_up(const uint64_t *dictionary, const uint32_t *codes, uint32_t count, uint64_t addend,
+        uint64_t *keys)
 {
-	gbm_cpu_work(&ev->call, count);
-	if (ev->kept_dictionary != column->keys &&
-	    column->ncodes <= GBM_MIN(MAX_KEPT_KEYS, (uint64_t) count * KEYS_PER_ROW))
-		keep_dictionary(ev, column);
-	if (ev->kept_dictionary != column->keys)
-	{
-		read_by_pages(ev, column, codes, count, addend, keys);
-		return;
-	}
-
-	const uint64_t *dictionary = ev->kept_keys;
-
 	for (size_t i = 0; i < count; i++)
 	{
 		uint64_t is_valid = -(uint64_t) (codes[i] != GBM_NONE);
 
 		keys[i] = (dictionary[codes[i] & is_valid] + addend) & is_valid;
 	}
+}
+
+void
+gbm_keys_read(GbmEvaluation *ev, const GbmColumn *column, const uint32_t *codes, uint32_t count,
+              uint64_t addend, uint64_t *keys)
+{
+	void *const *resident = ev->call.host->resident;
+
+	gbm_cpu_work(&ev->call, count);
+	if (resident != NULL && column->ncodes > 0)
+	{
+		look_up(resident[column->keys], codes, count, addend, keys);
+		return;
+	}
+	if (ev->kept_dictionary != column->keys &&
+	    column->ncodes <= GBM_MIN(MAX_KEPT_KEYS, (uint64_t) count * KEYS_PER_ROW))
+		keep_dictionary(ev, column);
+	if (ev->kept_dictionary == column->keys)
+		look_up(ev->kept_keys, codes, count, addend, keys);
+	else
+		read_by_pages(ev, column, codes, count, addend, keys);
 }

@@ -19,37 +19,72 @@ code_bytes_of(const GbmMap *map)
 	return map->ncodes <= UINT16_MAX ? 2 : map->ncodes <= UINT32_MAX ? 4 : 8;
 }
 
+#define STORE_AS(type)                                                                             \
+	__atomic_store_n((type *) table->codes + key, (type) (code + 1), __ATOMIC_RELAXED)
+
 static inline void
-store_code(GbmMapTable *table, uint32_t key, uint64_t code)
+store_code(const GbmMapTable *table, uint32_t key, uint64_t code)
 {
 	if (table->code_bytes == 1)
-		((uint8_t *) table->codes)[key] = (uint8_t) (code + 1);
+		STORE_AS(uint8_t);
 	else if (table->code_bytes == 2)
-		((uint16_t *) table->codes)[key] = (uint16_t) (code + 1);
+		STORE_AS(uint16_t);
 	else if (table->code_bytes == 4)
-		((uint32_t *) table->codes)[key] = (uint32_t) (code + 1);
+		STORE_AS(uint32_t);
 	else if (table->code_bytes == 8)
-		((uint64_t *) table->codes)[key] = code + 1;
+		STORE_AS(uint64_t);
 }
 
-static inline void
-enter(GbmEvaluation *ev, GbmMapTable *table, uint32_t key, uint64_t code)
+static void
+note_repeat(GbmEvaluation *ev, const GbmMap *map)
 {
-	if (gbm_map_holds(table, key) && table->map->repeat_cell != GBM_NONE)
-		ev->result->counts[table->map->repeat_cell] |= 1;
-	table->present[key / 32] |= 1u << (key % 32);
-	store_code(table, key, code);
+	if (map->repeat_cell != GBM_NONE)
+		__atomic_fetch_or(&ev->result->counts[map->repeat_cell], 1, __ATOMIC_RELAXED);
 }
 
+/* Returns those of the bits that were set already. */
+static inline uint32_t
+set_bits(uint32_t *word, uint32_t bits, bool is_shared)
+{
+	if (is_shared)
+		return __atomic_fetch_or(word, bits, __ATOMIC_RELAXED) & bits;
+
+	uint32_t before = *word;
+
+	*word = before | bits;
+	return before & bits;
+}
+
+/* Keys mostly ascend, so those of one word are set together. */
 void
 gbm_map_enter(GbmEvaluation *ev, GbmMapTable *table, const uint32_t *keys, const uint64_t *codes,
               uint32_t count)
 {
+	const GbmMapTable fixed = *table;
+	uint32_t nkeys = fixed.map->nkeys;
+	bool is_shared = ev->call.host->run_jobs != NULL;
+	uint32_t word = 0;
+	uint32_t bits = 0;
+	uint32_t repeats = 0;
+
 	for (size_t i = 0; i < count; i++)
 	{
-		if (keys[i] < table->map->nkeys)
-			enter(ev, table, keys[i], codes != NULL ? codes[i] : GBM_NULL_CODE);
+		uint32_t key = keys[i];
+
+		if (key >= nkeys)
+			continue;
+		if (key / 32 != word)
+		{
+			repeats |= set_bits(&fixed.present[word], bits, is_shared);
+			word = key / 32;
+			bits = 0;
+		}
+		repeats |= bits & 1u << (key % 32);
+		bits |= 1u << (key % 32);
+		store_code(&fixed, key, codes != NULL ? codes[i] : GBM_NULL_CODE);
 	}
+	if ((repeats | set_bits(&fixed.present[word], bits, is_shared)) != 0)
+		note_repeat(ev, fixed.map);
 	gbm_cpu_work(&ev->call, count);
 }
 
@@ -75,8 +110,11 @@ make_table(GbmEvaluation *ev, GbmMapTable *table, const GbmMap *map)
 	for (uint32_t i = 0; i < map->nentries; i++)
 	{
 		const GbmMapEntry *entry = &ev->request->entries[map->first_entry + i];
+		uint32_t key = (uint32_t) entry->key;
 
-		enter(ev, table, (uint32_t) entry->key, entry->code);
+		if (set_bits(&table->present[key / 32], 1u << (key % 32), false) != 0)
+			note_repeat(ev, map);
+		store_code(table, key, entry->code);
 		gbm_cpu_work(&ev->call, 1);
 	}
 }

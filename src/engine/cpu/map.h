@@ -14,13 +14,16 @@ struct GbmMapTable
 	uint32_t *present;   /* a bit for each key */
 	void *codes;         /* of present keys: the code plus one, so 0 for NULL */
 	uint32_t code_bytes; /* 0, 1, 2, 4 or 8: as few as will do */
-	bool is_filled;      /* its tasks have run */
+	bool is_filled;      /* its tasks have run, or are being seen to */
 };
 
 /* The first call makes the table, with the entries that were sent.  It lasts to the call's end. */
 extern GbmMapTable *gbm_map_get(GbmEvaluation *ev, uint32_t number);
 
-/* Skips the keys that equal the map's nkeys.  With no codes, each key gets NULL. */
+/*
+ * Skips the keys that equal the map's nkeys.  With no codes, each key gets NULL.
+ * Several threads may enter keys at once.
+ */
 extern void gbm_map_enter(GbmEvaluation *ev, GbmMapTable *table, const uint32_t *keys,
                           const uint64_t *codes, uint32_t count);
 

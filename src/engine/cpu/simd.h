@@ -11,6 +11,7 @@
 #include "engine/engine.h"
 
 #define GBM_VECTOR_GROUPS 16u
+#define GBM_ANCHOR_OVERRUN (4 * GBM_VECTOR_GROUPS + 8)
 
 typedef enum GbmSimdLevel
 {
@@ -110,6 +111,12 @@ typedef struct GbmSimd
 	                    uint32_t stride, uint32_t count);
 
 	GbmSummary (*summarize)(const uint64_t *codes, uint32_t count);
+
+	/*
+	 * The first place from first on where the anchor begins, if that is before end; else end or
+	 * more.  It may read GBM_ANCHOR_OVERRUN bytes beyond the end.
+	 */
+	size_t (*find_anchor)(GbmAnchor anchor, const uint8_t *bytes, size_t first, size_t end);
 } GbmSimd;
 
 /* NULL if this processor lacks the level. */

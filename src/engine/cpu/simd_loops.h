@@ -264,6 +264,7 @@ LEVEL(expand_in_place)(uint32_t *words, uint32_t nwords)
 }
 
 #include "engine/cpu/row_loops.h"
+#include "engine/cpu/string_loops.h"
 #include "engine/cpu/value_loops.h"
 
 static const GbmSimd LEVEL(loops) = {
@@ -292,6 +293,7 @@ static const GbmSimd LEVEL(loops) = {
 	.add_buckets = LEVEL(add_buckets),
 	.summarize = LEVEL(summarize),
 	.flag_range = LEVEL(flag_range),
+	.find_anchor = LEVEL(find_anchor),
 };
 
 #undef AT

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
 
 #include "query/bind/bound_function.h"
 #include "query/bind/constants.h"
@@ -17,7 +18,9 @@ struct GbmFunction
 {
 	ExprState *state;
 	ExprContext *econtext; /* its domain value is the column's value */
-	const GbmNeedle *needle;
+
+	Node *unexamined; /* the expression, until its search is wanted */
+	const GbmPatternSearch *search;
 };
 
 typedef struct BindContext
@@ -140,14 +143,22 @@ gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext)
 
 	function->state = ExecInitExpr((Expr *) bound, NULL);
 	function->econtext = CreateStandaloneExprContext();
-	function->needle = gbm_needle_of(scope, bound);
+	function->unexamined = bound;
 	return function;
 }
 
-const GbmNeedle *
-gbm_function_needle(const GbmFunction *function)
+const GbmPatternSearch *
+gbm_function_search(GbmFunction *function)
 {
-	return function->needle;
+	if (function->unexamined != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(function));
+
+		function->search = gbm_pattern_search_of(&(GbmScope){0}, function->unexamined);
+		function->unexamined = NULL;
+		MemoryContextSwitchTo(caller);
+	}
+	return function->search;
 }
 
 GbmBucket *

@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 #include "query/match/function.h"
-#include "query/match/needle.h"
+#include "query/match/pattern_search.h"
 
 typedef struct GbmFunction GbmFunction;
 
@@ -17,8 +17,8 @@ typedef struct GbmFunction GbmFunction;
  */
 extern GbmFunction *gbm_function_bind(const GbmScope *scope, Node *expr, ExprContext *econtext);
 
-/* NULL unless the function matches its column against a pattern with a literal part. */
-extern const GbmNeedle *gbm_function_needle(const GbmFunction *function);
+/* NULL unless the function matches its column against patterns that an engine can search for. */
+extern const GbmPatternSearch *gbm_function_search(GbmFunction *function);
 
 /* A copy of the bucket, whose pieces are labelled by a function of its column. */
 extern GbmBucket *gbm_labelled_bucket(const GbmBucket *bucket, GbmFunction *label, Oid type);

@@ -43,6 +43,11 @@ begin_walk(GbmBucket *bucket)
 	get_typlenbyval(bucket->result_type, &walk.typlen, &walk.typbyval);
 	if (bucket->label != NULL)
 		get_typlenbyval(bucket->label_type, &walk.label_typlen, &walk.label_typbyval);
+	if (bucket->known_width == 0)
+	{
+		bucket->known_start = bucket->type->zero_key;
+		bucket->known_width = gbm_bucket_regular_width(bucket);
+	}
 	walk.scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap buckets", ALLOCSET_DEFAULT_SIZES);
 	return walk;
@@ -177,9 +182,17 @@ label_at(const Walk *walk, uint64 key)
 	                       isnull};
 }
 
-/* Appends the piece that was found last, which holds the key. */
+/* The value of the piece that was found last, which holds the key. */
+static NullableDatum
+value_at(const Walk *walk, uint64 key)
+{
+	if (walk->bucket->label != NULL)
+		return label_at(walk, key);
+	return (NullableDatum){datumCopy(walk->value, walk->typbyval, walk->typlen)};
+}
+
 static void
-append_piece(const Walk *walk, uint64 start, uint64 key, GbmPieces *pieces)
+append_piece(GbmPieces *pieces, uint64 start, NullableDatum value)
 {
 	uint32 count = pieces->count++;
 
@@ -189,10 +202,7 @@ append_piece(const Walk *walk, uint64 start, uint64 key, GbmPieces *pieces)
 		pieces->values = repalloc(pieces->values, 2 * sizeof(NullableDatum) * count);
 	}
 	pieces->starts[count] = start;
-	pieces->values[count] =
-		walk->bucket->label != NULL
-			? label_at(walk, key)
-			: (NullableDatum){datumCopy(walk->value, walk->typbyval, walk->typlen)};
+	pieces->values[count] = value;
 }
 
 /* Do the zones treat this key as they did the start of the current piece? */
@@ -215,16 +225,22 @@ append_regular_pieces(Walk *walk, uint64 start, uint64 width, uint64 last, uint3
 {
 	uint64 count =
 		Min((Min(last, walk->bucket->last_safe_key) - start) / width, max_pieces - pieces->count);
+	uint32 period = walk->bucket->label_period;
 
 	while (count > 0 && !has_same_rules(walk, start + count * width - 1))
 		count /= 2;
-	for (; count > 0; count--, start += width)
+	for (uint64 i = 0; i < count; i++, start += width)
 	{
+		if (period > 0 && i >= period)
+		{
+			append_piece(pieces, start, pieces->values[pieces->count - period]);
+			continue;
+		}
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(walk->scratch);
 		if (walk->bucket->label == NULL)
 			walk->value = gbm_bucket_evaluate(walk->bucket, start, NULL);
-		append_piece(walk, start, start, pieces);
+		append_piece(pieces, start, value_at(walk, start));
 	}
 	return start;
 }
@@ -243,7 +259,7 @@ gbm_bucket_pieces(GbmBucket *bucket, uint64 first, uint64 last, uint32 max_piece
 		uint64 end = pieces->count > 0 ? next_whole_piece(&walk, first, last)
 		                               : next_piece(&walk, first, last);
 
-		append_piece(&walk, first, first, pieces);
+		append_piece(pieces, first, value_at(&walk, first));
 		done = end == last;
 		if (!done && end - first + 1 == width && end < bucket->last_safe_key)
 			first = append_regular_pieces(&walk, end + 1, width, last, max_pieces, pieces);
@@ -305,7 +321,7 @@ gbm_bucket_pieces_of_codes(GbmBucket *bucket, GbmKeyDictionary *dictionary, GbmC
 		if (!gbm_bucket_key_is_safe(bucket, key) || dictionary->reader->expired != NULL)
 			break;
 		edge = edge_after(&walk, edge, key, next_key);
-		append_piece(&walk, code++, key, pieces);
+		append_piece(pieces, code++, value_at(&walk, key));
 		if (edge > dictionary->column->max_key)
 			code = codes.last + 1;
 		else if (edge > next_key)

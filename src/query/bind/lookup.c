@@ -67,6 +67,18 @@ gbm_lookup_by_bucket(GbmLookup *lookup, GbmBucket *bucket)
 }
 
 GbmLookup *
+gbm_lookup_by_pair(const GbmLookup *lookup, int second_column)
+{
+	if (lookup == NULL)
+		return NULL;
+
+	GbmLookup *copy = memcpy(palloc(sizeof(GbmLookup)), lookup, sizeof(GbmLookup));
+
+	copy->second_column = second_column;
+	return copy;
+}
+
+GbmLookup *
 gbm_lookup_through(GbmLookup *lookup, const GbmLookup *first, GbmLookup *other)
 {
 	if (first == other || lookup == first)
@@ -91,15 +103,20 @@ gbm_lookup_can_cut(const GbmBucket *bucket, double width, const GbmSegmentColumn
 }
 
 bool
-gbm_lookup_serves(const GbmLookup *lookup, const GbmKeyType *type, const GbmSegmentColumn *column)
+gbm_lookup_serves(const GbmLookup *lookup, const GbmReader *reader, int segment, int column)
 {
+	const GbmSegmentColumn *stored = &reader->views[0]->segments[segment].columns[column];
+
 	if (lookup->kind == GBM_LOOKUP_CHAINED)
-		return gbm_lookup_serves(lookup->inner, type, column);
+		return gbm_lookup_serves(lookup->inner, reader, segment, column);
+	if (lookup->kind == GBM_LOOKUP_PAIRED)
+		return gbm_lookup_serves(lookup->halves[0], reader, segment, column) &&
+		       gbm_lookup_serves(lookup->halves[1], reader, segment, lookup->second_column);
 	if (lookup->kind == GBM_LOOKUP_BUCKETED)
-		return gbm_lookup_can_cut(lookup->bucket, lookup->bucket_width, column);
+		return gbm_lookup_can_cut(lookup->bucket, lookup->bucket_width, stored);
 	if (lookup->kind == GBM_LOOKUP_SWEPT)
-		return column->dictionary.nbytes > 0 || column->ncodes <= MAX_SWEPT_OFFSETS;
-	return gbm_key_is_signed(type);
+		return stored->dictionary.nbytes > 0 || stored->ncodes <= MAX_SWEPT_OFFSETS;
+	return gbm_key_is_signed(&reader->scope->indexes[0]->types[column]);
 }
 
 bool
@@ -107,6 +124,8 @@ gbm_lookup_may_find(const GbmLookup *lookup, const GbmKeyType *type, const GbmSe
 {
 	if (lookup->kind == GBM_LOOKUP_CHAINED)
 		return lookup->nentries > 0;
+	if (lookup->kind == GBM_LOOKUP_PAIRED)
+		return gbm_lookup_may_find(lookup->halves[0], type, column);
 	if (lookup->kind == GBM_LOOKUP_SWEPT || lookup->kind == GBM_LOOKUP_BUCKETED ||
 	    column->ncodes == 0)
 		return column->ncodes > 0;

@@ -10,7 +10,7 @@
 
 #include "query/bind/filter.h"
 #include "query/match/joined.h"
-#include "segment/segment.h"
+#include "query/read/reader.h"
 
 /* How a row gets its key in the map. */
 typedef enum GbmLookupKind
@@ -21,7 +21,10 @@ typedef enum GbmLookupKind
 	GBM_LOOKUP_CHAINED, /* the code that another lookup gives it */
 
 	/* It has no map of its own.  A row gets the key that another has for the bucket of its time. */
-	GBM_LOOKUP_BUCKETED
+	GBM_LOOKUP_BUCKETED,
+
+	/* Likewise, for the integer whose two digits are the codes that its halves give two columns. */
+	GBM_LOOKUP_PAIRED
 } GbmLookupKind;
 
 struct GbmRequestParts;
@@ -43,9 +46,12 @@ struct GbmLookup
 	int64 least; /* of the integers */
 	int64 greatest;
 	const uint64 *sorted;
+	const GbmCodeRange *listed; /* the keys of a list, if it was made from those */
 	GbmLookup *inner;
 	GbmBucket *bucket;
 	double bucket_width;
+	GbmLookup *halves[2];
+	int second_column; /* of the driver, once gbm_lookup_by_pair() has set it */
 
 	/* For a swept lookup: finds the code of a value that is not NULL.  False if there is none. */
 	bool (*find)(GbmLookup *lookup, Datum value, uint64 *code);
@@ -74,6 +80,9 @@ extern GbmLookup *gbm_lookup_chain(GbmLookup *inner, uint64 ncodes);
  */
 extern GbmLookup *gbm_lookup_by_bucket(GbmLookup *lookup, GbmBucket *bucket);
 
+/* A copy of a paired lookup, or NULL for NULL, whose second half reads that column. */
+extern GbmLookup *gbm_lookup_by_pair(const GbmLookup *lookup, int second_column);
+
 /* A chain of lookups with another in place of its first link.  The original stays as it is. */
 extern GbmLookup *gbm_lookup_through(GbmLookup *lookup, const GbmLookup *first, GbmLookup *other);
 
@@ -87,9 +96,9 @@ gbm_lookup_add(GbmLookup *lookup, uint64 key, uint64 code)
 	lookup->entries[lookup->nentries++] = (GbmMapEntry){key, code};
 }
 
-/* Can an engine look up the rows of this segment? */
-extern bool gbm_lookup_serves(const GbmLookup *lookup, const GbmKeyType *type,
-                              const GbmSegmentColumn *column);
+/* Can an engine look up this column in one of the driver's segments? */
+extern bool gbm_lookup_serves(const GbmLookup *lookup, const GbmReader *reader, int segment,
+                              int column);
 
 /* False if the segment's bounds show that none of its rows is found. */
 extern bool gbm_lookup_may_find(const GbmLookup *lookup, const GbmKeyType *type,

@@ -75,6 +75,7 @@ typedef struct GbmValueSet
 	/* Belongs to codes.c. */
 	uint64 codes_generation;
 	struct GbmSetCodes **codes;
+	GbmRanges **doubted_matches;
 	struct GbmTimeCutter *cutter;
 } GbmValueSet;
 

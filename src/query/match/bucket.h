@@ -47,6 +47,7 @@ typedef struct GbmBucket
 	/* If set, a piece's value is what this makes of the column's value anywhere in the piece. */
 	struct GbmFunction *label;
 	Oid label_type;
+	uint32 label_period; /* labels repeat after so many pieces of the regular width; or 0 */
 
 	/* A whole piece that was found lately, from which others are guessed.  Or a width of 0. */
 	uint64 known_start;

@@ -228,6 +228,19 @@ gbm_needs_lazy_evaluation(PlannerInfo *root, const RelOptInfo *table, Node *expr
 	return has_guarded_failure(expr, &(Walk){.root = root, .scope = &scope});
 }
 
+bool
+gbm_binding_may_fail(PlannerInfo *root, const GbmScope *scope, Node *expr)
+{
+	return has_guarded_failure(
+		expr, &(Walk){.root = root, .scope = scope, .guarded = true, .is_lazy = true});
+}
+
+bool
+gbm_constant_may_fail(PlannerInfo *root, Node *expr)
+{
+	return constant_may_fail(expr, &(Walk){.root = root, .scope = &(GbmScope){0}});
+}
+
 static bool
 has_harmful_node(Node *node, void *scope)
 {

@@ -1,40 +1,14 @@
 /*
  * needle.h
- *	  Bytes that a string must contain to match a pattern, and the search for them.
- *
- * A search only rules strings out.  Those that remain are given to the pattern's own function.
+ *	  Bytes that a string must contain to match a pattern.
  */
 #ifndef GBM_NEEDLE_H
 #define GBM_NEEDLE_H
 
-#include "query/match/scope.h"
-
-typedef struct GbmNeedle
-{
-	const char *bytes;
-	uint32 nbytes;
-
-	/*
-	 * The needle is then ASCII, and is sought in either case.  No string with another character is
-	 * ruled out, since a collation may fold that into ASCII.
-	 */
-	bool ignores_case;
-
-	bool result_without; /* of the condition, for a string that is ruled out */
-	Node *column;
-} GbmNeedle;
-
 /*
- * For a harmless condition that matches one string column against a literal pattern; else NULL.
- * The column is one of the scope's, or a CoerceToDomainValue.
+ * The longest run of characters that is in every match, or NULL if there is none.  If case is
+ * ignored the run is ASCII, and tells only of ASCII strings: a collation may fold others into it.
  */
-extern const GbmNeedle *gbm_needle_of(const GbmScope *scope, Node *condition);
-
-/*
- * Tells which of some strings the needle does not rule out.  They lie back to back: the first at
- * the given bytes, and each as far on from there as its start is from starts[0].
- */
-extern void gbm_needle_search(const GbmNeedle *needle, const char *bytes, const uint32 *starts,
-                              uint32 count, bool *may_match);
+extern const char *gbm_needle_of(const char *pattern, bool is_regex, bool ignores_case);
 
 #endif

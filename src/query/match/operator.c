@@ -90,7 +90,8 @@ finish_comparison(const GbmScope *scope, const Operation *operation, Oid family,
 	StaticAssertStmt(GBM_COMPARE_PROC == BTORDER_PROC, "both kinds of family are used here");
 	leaf->argument_type = right;
 	leaf->compare_function = get_opfamily_proc(family, left, right, GBM_COMPARE_PROC);
-	leaf->sort_function = get_opfamily_proc(family, right, right, GBM_COMPARE_PROC);
+	leaf->sort_function = left == right ? leaf->compare_function
+	                                    : get_opfamily_proc(family, right, right, GBM_COMPARE_PROC);
 	return OidIsValid(leaf->compare_function) && OidIsValid(leaf->sort_function) ? leaf : NULL;
 }
 

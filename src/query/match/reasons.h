@@ -18,6 +18,7 @@
 	X(GBM_REASON_SPLIT_COLUMNS, "its columns are split between indexes")                           \
 	X(GBM_REASON_OLD_FORMAT, "the index stores a numeric column in an old format")                 \
 	X(GBM_REASON_OVER_SUBQUERY, "its rows come through a subquery that is planned apart")          \
+	X(GBM_REASON_OVER_UNION, "its rows come through a UNION ALL")                                  \
 	X(GBM_REASON_UNSERVED_FORM, "the query's form is not one that the index serves")               \
 	X(GBM_REASON_LOCKS_ROWS, "the statement locks or changes rows")                                \
 	X(GBM_REASON_WIDE_JOIN, "no dimension drops enough rows to make that cheaper")                 \
@@ -45,10 +46,14 @@
 	X(GBM_REASON_UNSORTED_SETS, "this version of PostgreSQL would not sort the grouping sets")     \
 	X(GBM_REASON_NO_INDEX, "it has no gpubitmap index that holds all of its rows")                 \
 	X(GBM_REASON_NOT_A_STAR,                                                                       \
-	  "a join is not by equality of one key, or keeps another table's unmatched rows")             \
+	  "a join is not on one or two equal keys, or keeps another table's unmatched rows")           \
 	X(GBM_REASON_REPEATED_KEY, "its dimension has several rows with one key")                      \
 	X(GBM_REASON_LARGE_DIMENSION, "its dimension would not fit in work_mem")                       \
-	X(GBM_REASON_TOO_MANY_GROUPS, "the groups would not fit in work_mem")
+	X(GBM_REASON_TOO_MANY_GROUPS, "the groups would not fit in work_mem")                          \
+	X(GBM_REASON_UNTALLIED_KEY, "an engine cannot merge many groups by such a key")                \
+	X(GBM_REASON_LISTED_VALUES,                                                                    \
+	  "a percentile, mode or sum with DISTINCT would list the many values of its groups")          \
+	X(GBM_REASON_ALL_GROUPS, "the engine cannot pick the best of its many groups")
 
 #define GBM_REASON_NAME(name, phrase) name,
 

@@ -28,14 +28,20 @@ typedef struct Unit
 	const char *name;
 	GbmGrain grain;
 	double nvalues;
+	bool is_periodic; /* its values come round in a fixed number of buckets */
 } Unit;
 
 static const Unit fields[] = {
-	{"minute", GBM_GRAIN_MINUTE, 60}, {"hour", GBM_GRAIN_HOUR, 24},
-	{"dow", GBM_GRAIN_DAY, 7},        {"isodow", GBM_GRAIN_DAY, 7},
-	{"day", GBM_GRAIN_DAY, 31},       {"doy", GBM_GRAIN_DAY, 366},
-	{"week", GBM_GRAIN_DAY, 53},      {"isoyear", GBM_GRAIN_DAY, 100},
-	{"month", GBM_GRAIN_MONTH, 12},   {"quarter", GBM_GRAIN_MONTH, 4},
+	{"minute", GBM_GRAIN_MINUTE, 60, true},
+	{"hour", GBM_GRAIN_HOUR, 24, true},
+	{"dow", GBM_GRAIN_DAY, 7, true},
+	{"isodow", GBM_GRAIN_DAY, 7, true},
+	{"day", GBM_GRAIN_DAY, 31},
+	{"doy", GBM_GRAIN_DAY, 366},
+	{"week", GBM_GRAIN_DAY, 53},
+	{"isoyear", GBM_GRAIN_DAY, 100},
+	{"month", GBM_GRAIN_MONTH, 12},
+	{"quarter", GBM_GRAIN_MONTH, 4},
 	{"year", GBM_GRAIN_MONTH, 100},
 };
 
@@ -77,6 +83,7 @@ read_field_name(const char *name, Oid time_type, GbmTimeField *field)
 			continue;
 		field->grain = fields[i].grain;
 		field->nvalues = fields[i].nvalues;
+		field->period = fields[i].is_periodic ? (uint32) fields[i].nvalues : 0;
 		return time_type != DATEOID || field->grain >= GBM_GRAIN_DAY;
 	}
 	return false;
@@ -87,6 +94,7 @@ read_format(const char *format, GbmTimeField *field)
 {
 	field->grain = GBM_GRAIN_MONTH;
 	field->nvalues = 1;
+	field->period = 0;
 	for (size_t i = 0; i < lengthof(second_patterns); i++)
 	{
 		if (strstr(format, second_patterns[i]) != NULL)

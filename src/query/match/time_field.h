@@ -24,6 +24,7 @@ typedef struct GbmTimeField
 	Node *time; /* a bucket expression, or the column itself */
 	GbmGrain grain;
 	double nvalues; /* at most; infinite for a field that does not repeat */
+	uint32 period;  /* the buckets after which it repeats while no clock is changed; or 0 */
 	GbmBucket *bucket;
 } GbmTimeField;
 

@@ -69,15 +69,9 @@ count_below(const uint64 *keys, uint32 count, uint64 key)
 {
 	uint32 low = 0;
 
-	while (low < count)
-	{
-		uint32 middle = low + (count - low) / 2;
-
-		if (keys[middle] < key)
-			low = middle + 1;
-		else
-			count = middle;
-	}
+	/* With no branch to mispredict, since a cut into pieces seeks thousands of keys. */
+	for (uint32 span = count + 1; span > 1; span -= span / 2)
+		low += keys[low + span / 2 - 1] < key ? span / 2 : 0;
 	return low;
 }
 

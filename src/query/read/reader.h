@@ -19,6 +19,7 @@ typedef struct GbmReadCounts
 	uint64 nsegments;     /* in the views, at most */
 	uint64 npending_rows; /* the same */
 	uint64 nrestarts;
+	uint64 nsearched_values; /* by engines, in dictionaries */
 	GbmVisibilityCounts visibility;
 } GbmReadCounts;
 

@@ -108,40 +108,119 @@ gbm_pending_row_judge(const GbmFilter *filter, const GbmPendingRow *row)
 	return answer;
 }
 
+static bool
+is_set_of_keys(const GbmFilter *filter, int index)
+{
+	const GbmValueSet *set = filter->set;
+
+	return filter->kind == GBM_FILTER_SET && filter->ref.index == index && !filter->negated &&
+	       set->kind == GBM_SET_KEYS && !set->inverted && !set->type->is_array &&
+	       set->keys.count > 0 && set->undecided_keys.count == 0;
+}
+
+/* The loop does not branch on the outcome, which no processor could predict. */
+static void
+keep_within_bounds(GbmPendingScan *scan, const GbmFilter *leaf)
+{
+	const GbmPendingColumns columns = scan->view->columns;
+	const GbmKeyType type = *leaf->set->type;
+	const GbmRanges *keys = &leaf->set->keys;
+	uint64 first = keys->items[0].first;
+	uint64 span = keys->items[keys->count - 1].last - first;
+	int column = leaf->ref.column;
+	uint32 nkept = 0;
+
+	for (uint32 i = 0, count = scan->nkept; i < count; i++)
+	{
+		uint32 row = scan->kept[i];
+		uint64 key = gbm_key_from_datum(&type, gbm_pending_columns_value(&columns, row, column));
+
+		scan->kept[nkept] = row;
+		nkept += (key - first <= span) & !gbm_pending_columns_is_null(&columns, row, column);
+	}
+	scan->nkept = nkept;
+}
+
+void
+gbm_pending_scan_begin(GbmPendingScan *scan, const GbmReader *reader, int index,
+                       const GbmFilter *filter)
+{
+	const GbmView *view = reader->views[index];
+	uint32 nrows = view->columns.nrows;
+	ListCell *cell;
+
+	*scan = (GbmPendingScan){.view = view,
+	                         .nrows = nrows,
+	                         .kept = palloc_extended(nrows * sizeof(uint32), MCXT_ALLOC_HUGE),
+	                         .nkept = nrows,
+	                         .is_thorough = true,
+	                         .next_place = nrows,
+	                         .row.index = index};
+	for (uint32 row = 0; row < nrows; row++)
+		scan->kept[row] = row;
+	foreach (cell, filter->kind == GBM_FILTER_AND ? filter->children : list_make1((void *) filter))
+	{
+		const GbmFilter *part = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (is_set_of_keys(part, index))
+		{
+			keep_within_bounds(scan, part);
+			scan->is_thorough &= part->set->keys.count == 1;
+		}
+		else
+			scan->is_thorough &= part->kind == GBM_FILTER_LOOKUP || gbm_filter_is(part, GBM_YES);
+	}
+}
+
+bool
+gbm_pending_scan_next(GbmPendingScan *scan)
+{
+	bool is_kept = scan->next_kept < scan->nkept;
+	uint64 cursor = scan->place = is_kept ? scan->kept[scan->next_kept++] : scan->next_place;
+
+	if (!gbm_view_next_pending(scan->view, &cursor, &scan->tid, scan->row.values, scan->row.isnull))
+		return false;
+	if (!is_kept)
+	{
+		scan->next_place = cursor;
+		scan->nrows++;
+	}
+	return true;
+}
+
 /* Appends the TIDs of one index's candidates, and returns how many rows are pending there. */
 static uint64
 collect(GbmReader *reader, int index, const GbmFilter *filter, StringInfo tids, bool *need_recheck)
 {
-	GbmPendingRow row = {.index = index};
-	uint64 cursor = 0;
-	uint64 nrows = 0;
-	GbmTid tid;
+	GbmPendingScan scan;
 
 	if (reader->views[index]->pending_bytes == 0)
 		return 0;
+	gbm_pending_scan_begin(&scan, reader, index, filter);
 
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpubitmap pending row", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-	while (gbm_view_next_pending(reader->views[index], &cursor, &tid, row.values, row.isnull))
+	while (gbm_pending_scan_next(&scan))
 	{
-		GbmAnswer answer = gbm_pending_row_judge(filter, &row);
+		GbmAnswer answer = gbm_pending_row_judge(filter, &scan.row);
 
 		if (answer != GBM_NO)
 		{
-			appendBinaryStringInfoNT(tids, (const char *) &tid, sizeof(tid));
+			appendBinaryStringInfoNT(tids, (const char *) &scan.tid, sizeof(GbmTid));
 
 			/* Another index's row may be one that a partial driver leaves out. */
 			*need_recheck |= answer == GBM_MAYBE || index != 0;
 		}
-		nrows++;
 		MemoryContextReset(scratch);
 		CHECK_FOR_INTERRUPTS();
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	return nrows;
+	pfree(scan.kept);
+	return scan.nrows;
 }
 
 void

@@ -19,6 +19,30 @@ typedef struct GbmPendingRow
 /* Does the filter accept the row?  Leaves of other indexes count as undecided. */
 extern GbmAnswer gbm_pending_row_judge(const GbmFilter *filter, const GbmPendingRow *row);
 
+/* Reads one index's pending rows, but for some that a filter is sure to reject. */
+typedef struct GbmPendingScan
+{
+	const GbmView *view;
+	uint64 nrows; /* skipped or read so far */
+
+	/* The rows of the view's columns that are not skipped.  The caller may take some by itself. */
+	uint32 *kept;
+	uint32 nkept;
+	uint32 next_kept;
+	bool is_thorough; /* gbm_pending_row_judge() would reject none of them */
+	uint64 next_place;
+
+	/* The current row */
+	uint64 place; /* as a cursor of gbm_view_next_pending() */
+	GbmTid tid;
+	GbmPendingRow row;
+} GbmPendingScan;
+
+/* Allocates in CurrentMemoryContext. */
+extern void gbm_pending_scan_begin(GbmPendingScan *scan, const GbmReader *reader, int index,
+                                   const GbmFilter *filter);
+extern bool gbm_pending_scan_next(GbmPendingScan *scan);
+
 typedef struct GbmCandidates
 {
 	uint64 view_generation; /* of the reader, when these were found; 0 for never */

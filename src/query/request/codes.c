@@ -1,7 +1,7 @@
 /*
  * codes.c
- *	  Looks a set of values up in a segment: by arithmetic, by binary search, or by a sweep of the
- *	  whole dictionary.
+ *	  Looks a set of values up in a segment: by arithmetic, by binary search, by a sweep of the
+ *	  whole dictionary, or by an engine's search of it.
  */
 #include "postgres.h"
 
@@ -10,9 +10,9 @@
 #include "utils/memutils.h"
 
 #include "query/request/codes.h"
+#include "query/request/search.h"
 #include "query/request/time_pieces.h"
 #include "segment/column/dictionary.h"
-#include "segment/image.h"
 
 /* Reading one value at random costs as much as this many in a sweep. */
 #define PROBE_COST_IN_VALUES 24
@@ -28,6 +28,12 @@ typedef struct Lookup
 	GbmValueSet *set;
 	MemoryContext scratch;
 } Lookup;
+
+static MemoryContext
+make_scratch(void)
+{
+	return AllocSetContextCreate(CurrentMemoryContext, "gpubitmap values", ALLOCSET_DEFAULT_SIZES);
+}
 
 /* Ignores a range that is out of order, as only a damaged dictionary can give one. */
 static void
@@ -103,81 +109,113 @@ probe_values(Lookup *lookup)
 	return codes;
 }
 
-static bool
-test_values(Lookup *lookup, uint64 first, uint32 count, bool *passed)
+static uint32
+batch_values(const Lookup *lookup)
 {
-	Datum values[SWEEP_BATCH_VALUES];
+	uint64 value_bytes = lookup->column->dictionary.nbytes / lookup->nvalues + 1;
 
-	if (!read_values(lookup, first, count, values))
-		return false;
-	for (uint32 i = 0; i < count; i++)
+	return Min(SWEEP_BATCH_BYTES / value_bytes + 1, SWEEP_BATCH_VALUES);
+}
+
+static inline bool
+has_bit(const uint64 *bits, uint64 code)
+{
+	return (bits[code / 64] >> code % 64 & 1) != 0;
+}
+
+/*
+ * Tests some consecutive values, or only those of them that are chosen, and adds the codes of those
+ * for which the set gives an answer.
+ */
+static void
+test_values(Lookup *lookup, uint64 first, uint32 count, const uint64 *chosen, GbmAnswer answer,
+            GbmRanges *codes)
+{
+	MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
+	Datum values[SWEEP_BATCH_VALUES];
+	bool passed[SWEEP_BATCH_VALUES];
+	bool is_read = read_values(lookup, first, count, values);
+
+	for (uint32 i = 0; is_read && i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		passed[i] = gbm_value_set_contains(lookup->set, values[i]) == GBM_YES;
+		passed[i] = (chosen == NULL || has_bit(chosen, first + i)) &&
+		            gbm_value_set_contains(lookup->set, values[i]) == answer;
 	}
-	return true;
-}
-
-/* The same for a pattern, which is tried only on the strings that its needle does not rule out. */
-static bool
-search_values(Lookup *lookup, const GbmNeedle *needle, uint64 first, uint32 count, bool *passed)
-{
-	GbmValueSet *set = lookup->set;
-	uint32 starts[SWEEP_BATCH_VALUES + 1];
-	bool passes_without = (needle->result_without == set->wanted) != set->inverted;
-	const char *images =
-		gbm_dictionary_images(lookup->view->index, set->type, lookup->column, first, count, starts);
-
-	CHECK_FOR_INTERRUPTS();
-	if (!gbm_reader_check(lookup->reader, lookup->view, images != NULL))
-		return false;
-	gbm_needle_search(needle, images, starts, count, passed);
-	for (uint32 i = 0; i < count; i++)
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(lookup->scratch);
+	for (uint32 i = 0; is_read && i < count; i++)
 	{
-		uint32 nbytes = starts[i + 1] - starts[i];
-
-		if (!passed[i])
-		{
-			passed[i] = passes_without;
-			continue;
-		}
-
-		char *space = palloc(gbm_image_value_bytes(set->type, nbytes));
-		Datum value =
-			gbm_image_to_value(set->type, images + (starts[i] - starts[0]), nbytes, &space);
-
-		passed[i] = gbm_value_set_contains(set, value) == GBM_YES;
+		if (passed[i])
+			gbm_ranges_add(codes, first + i, first + i);
 	}
-	return true;
 }
 
-/* Tests every value.  Unlike the other methods, this one has seen to set->inverted. */
+/* Tests every value.  Unlike the methods above, this one has seen to set->inverted. */
 static GbmRanges
 sweep_values(Lookup *lookup)
 {
-	uint64 value_bytes = lookup->column->dictionary.nbytes / lookup->nvalues + 1;
-	uint32 batch = Min(SWEEP_BATCH_BYTES / value_bytes + 1, SWEEP_BATCH_VALUES);
-	const GbmNeedle *needle =
-		lookup->set->kind == GBM_SET_FUNCTION ? gbm_function_needle(lookup->set->function) : NULL;
-	bool passed[SWEEP_BATCH_VALUES];
+	uint32 batch = batch_values(lookup);
 	GbmRanges codes = {0};
 
 	for (uint64 first = 0; first < lookup->nvalues; first += batch)
-	{
-		uint32 count = Min(batch, lookup->nvalues - first);
-		MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
-		bool is_read = needle != NULL ? search_values(lookup, needle, first, count, passed)
-		                              : test_values(lookup, first, count, passed);
+		test_values(lookup, first, Min(batch, lookup->nvalues - first), NULL, GBM_YES, &codes);
+	return codes;
+}
 
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(lookup->scratch);
-		for (uint32 i = 0; is_read && i < count; i++)
+/* The first code from this one on whose bit is set, or else the number of values. */
+static uint64
+next_bit(const Lookup *lookup, const uint64 *bits, uint64 code)
+{
+	for (; code < lookup->nvalues; code = (code | 63) + 1)
+	{
+		uint64 rest = bits[code / 64] >> code % 64;
+
+		if (rest != 0)
+			return Min(code + pg_rightmost_one_pos64(rest), lookup->nvalues);
+	}
+	return lookup->nvalues;
+}
+
+/* Doubted values that lie close together are read together. */
+static GbmRanges
+test_doubted_values(Lookup *lookup, const GbmPatternSearch *search, const uint64 *doubted)
+{
+	GbmAnswer answer = gbm_set_holds_matches(lookup->set, search) ? GBM_YES : GBM_NO;
+	uint32 batch = batch_values(lookup);
+	GbmRanges codes = {0};
+
+	for (uint64 next = next_bit(lookup, doubted, 0); next < lookup->nvalues;)
+	{
+		uint64 first = next;
+		uint64 last;
+
+		do
 		{
-			if (passed[i])
-				gbm_ranges_add(&codes, first + i, first + i);
-		}
+			last = next;
+			next = next_bit(lookup, doubted, last + 1);
+		} while (next < Min(lookup->nvalues, first + batch) && next - last <= PROBE_COST_IN_VALUES);
+		test_values(lookup, first, last - first + 1, doubted, answer, &codes);
 	}
 	return codes;
+}
+
+/* The codes of the strings that match. */
+static GbmRanges
+search_values(Lookup *lookup, GbmColumnRef ref, int segment, const GbmPatternSearch *search)
+{
+	const GbmRanges *doubted = gbm_doubted_matches(lookup->reader, ref, segment, lookup->set);
+
+	if (search->deciding == NIL)
+		return *doubted;
+
+	uint64 *bits = gbm_search_dictionary(lookup->reader, ref, segment, search->deciding);
+	GbmRanges codes = {0};
+
+	for (uint64 code = 0; (code = next_bit(lookup, bits, code)) < lookup->nvalues; code++)
+		gbm_ranges_add(&codes, code, code);
+	pfree(bits);
+	return doubted->count > 0 ? gbm_ranges_union(&codes, doubted) : codes;
 }
 
 static bool
@@ -224,9 +262,15 @@ static void
 look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
 {
 	GbmValueSet *set = lookup->set;
+	const GbmPatternSearch *search = gbm_search_of_set(set, lookup->column);
 	bool inverted = set->inverted;
 
-	if (set->kind == GBM_SET_KEYS || set->bucket != NULL)
+	if (search != NULL)
+	{
+		codes->sure = search_values(lookup, ref, segment, search);
+		inverted = !gbm_set_holds_matches(set, search);
+	}
+	else if (set->kind == GBM_SET_KEYS || set->bucket != NULL)
 	{
 		GbmKeyDictionary dictionary;
 
@@ -244,8 +288,7 @@ look_up(Lookup *lookup, GbmColumnRef ref, int segment, GbmSetCodes *codes)
 	{
 		bool sweep = set->kind == GBM_SET_FUNCTION || sweeping_is_cheaper(lookup);
 
-		lookup->scratch =
-			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap values", ALLOCSET_DEFAULT_SIZES);
+		lookup->scratch = make_scratch();
 		codes->sure = sweep ? sweep_values(lookup) : probe_values(lookup);
 		inverted &= !sweep;
 		MemoryContextDelete(lookup->scratch);
@@ -273,6 +316,67 @@ gbm_codes_agree(const GbmSegmentColumn *a, const GbmSegmentColumn *b)
 	       a->min_key == b->min_key && keys_agree(&a->scaling, &b->scaling);
 }
 
+const GbmPatternSearch *
+gbm_search_of_set(GbmValueSet *set, const GbmSegmentColumn *column)
+{
+	return set->kind == GBM_SET_FUNCTION && column->ncodes >= GBM_MIN_SEARCHED_VALUES
+	           ? gbm_function_search(set->function)
+	           : NULL;
+}
+
+static bool
+is_current(const GbmReader *reader, const GbmValueSet *set)
+{
+	return set->codes != NULL && set->codes_generation == reader->codes_generation;
+}
+
+static void
+make_current(const GbmReader *reader, const GbmView *view, GbmValueSet *set)
+{
+	if (is_current(reader, set))
+		return;
+	set->codes =
+		MemoryContextAllocZero(reader->codes_context, view->nsegments * sizeof(GbmSetCodes *));
+	set->codes_generation = reader->codes_generation;
+	set->doubted_matches = NULL;
+	set->cutter = NULL;
+}
+
+bool
+gbm_set_was_sought(const GbmReader *reader, int segment, const GbmValueSet *set)
+{
+	return is_current(reader, set) && set->doubted_matches != NULL &&
+	       set->doubted_matches[segment] != NULL;
+}
+
+const GbmRanges *
+gbm_doubted_matches(GbmReader *reader, GbmColumnRef ref, int segment, GbmValueSet *set)
+{
+	if (gbm_set_was_sought(reader, segment, set))
+		return set->doubted_matches[segment];
+
+	MemoryContext caller = MemoryContextSwitchTo(reader->codes_context);
+	const GbmView *view = reader->views[ref.index];
+	const GbmSegmentColumn *column = &view->segments[segment].columns[ref.column];
+	const GbmPatternSearch *search = gbm_search_of_set(set, column);
+	GbmRanges *codes = palloc0(sizeof(GbmRanges));
+
+	make_current(reader, view, set);
+	if (set->doubted_matches == NULL)
+		set->doubted_matches = palloc0(view->nsegments * sizeof(GbmRanges *));
+	if (search->doubting != NIL)
+	{
+		Lookup lookup = {reader, view, column, column->ncodes, set, make_scratch()};
+		uint64 *doubted = gbm_search_dictionary(reader, ref, segment, search->doubting);
+
+		*codes = test_doubted_values(&lookup, search, doubted);
+		pfree(doubted);
+		MemoryContextDelete(lookup.scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	return set->doubted_matches[segment] = codes;
+}
+
 const GbmSetCodes *
 gbm_codes_of_set(GbmReader *reader, GbmColumnRef ref, int segment, GbmValueSet *set)
 {
@@ -281,13 +385,7 @@ gbm_codes_of_set(GbmReader *reader, GbmColumnRef ref, int segment, GbmValueSet *
 
 	/* Whoever asks goes on to work in proportion to the answer, for each segment. */
 	CHECK_FOR_INTERRUPTS();
-	if (set->codes == NULL || set->codes_generation != reader->codes_generation)
-	{
-		set->codes =
-			MemoryContextAllocZero(reader->codes_context, view->nsegments * sizeof(GbmSetCodes *));
-		set->codes_generation = reader->codes_generation;
-		set->cutter = NULL;
-	}
+	make_current(reader, view, set);
 	if (set->codes[segment] == NULL && segment > 0 &&
 	    gbm_codes_agree(column, &view->segments[segment - 1].columns[ref.column]))
 		set->codes[segment] = set->codes[segment - 1];

@@ -25,6 +25,7 @@ typedef struct GbmCursor
 	GbmCandidates candidates;
 	GbmPace pace; /* its capacity is for the engine's rows, to which candidates are added */
 	uint32 allocated;
+	bool is_held; /* by a consumer of its scan, which then keeps its memory until a rescan */
 	bool overflowed;
 	bool has_single_rows; /* the visibility's heap_tids have yet to be returned */
 } GbmCursor;

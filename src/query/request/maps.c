@@ -201,11 +201,22 @@ append_integer(GbmRequestParts *parts, int column, int64 least)
 		append_term(parts, GBM_TERM_CODE, operand, stored->min_key - base);
 }
 
+static void
+append_pair(GbmRequestParts *parts, const GbmLookup *pair, int column)
+{
+	gbm_parts_look_up(parts, pair->halves[0], column);
+	append_term(parts, GBM_TERM_CONSTANT, 0, pair->halves[1]->ncodes);
+	append_term(parts, GBM_TERM_MULTIPLY, 0, 0);
+	gbm_parts_look_up(parts, pair->halves[1], pair->second_column);
+	append_term(parts, GBM_TERM_ADD, 0, 0);
+}
+
 /* Appends the terms that give a row its key, and returns the map. */
 static uint32
 append_key(GbmRequestParts *parts, GbmLookup *lookup, int column)
 {
-	const GbmPlacedLookup *placed = place(parts, lookup, column);
+	GbmLookup *mapped = lookup->kind == GBM_LOOKUP_PAIRED ? lookup->inner : lookup;
+	const GbmPlacedLookup *placed = place(parts, mapped, column);
 
 	parts->cpu_bytes += parts->segment->nrows * parts->share * PROBE_BYTES_PER_ROW;
 	if (lookup->kind == GBM_LOOKUP_BUCKETED)
@@ -217,12 +228,14 @@ append_key(GbmRequestParts *parts, GbmLookup *lookup, int column)
 	}
 	if (lookup->kind == GBM_LOOKUP_CHAINED)
 		gbm_parts_look_up(parts, lookup->inner, column);
+	else if (lookup->kind == GBM_LOOKUP_PAIRED)
+		append_pair(parts, lookup, column);
 	else if (lookup->kind == GBM_LOOKUP_SWEPT)
 		append_term(parts, GBM_TERM_CODE, gbm_parts_column(parts, column, 1), 0);
 	else
 		append_integer(parts, column, lookup->least);
-	if (lookup->kind == GBM_LOOKUP_SORTED)
-		append_term(parts, GBM_TERM_FIND, placed->first_edge, lookup->nkeys);
+	if (mapped->kind == GBM_LOOKUP_SORTED)
+		append_term(parts, GBM_TERM_FIND, placed->first_edge, mapped->nkeys);
 	return placed->map;
 }
 

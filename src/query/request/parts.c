@@ -25,16 +25,6 @@ typedef struct Source
 	const GbmDerived *derived;
 } Source;
 
-uint32
-gbm_part_append(StringInfo part, const void *items, size_t item_bytes, uint32 count)
-{
-	uint32 place = part->len / item_bytes;
-
-	if (count > 0)
-		appendBinaryStringInfoNT(part, items, (int) (item_bytes * count));
-	return place;
-}
-
 static bool
 read_blob(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *destination)
 {
@@ -181,6 +171,16 @@ gbm_parts_add_keys(GbmRequestParts *parts, int column)
 
 	if (dictionary->nbytes > 0 && item->keys == GBM_NONE)
 		item->keys = add_blob(parts, dictionary, gbm_segment_keys_info(parts->segment, column));
+}
+
+void
+gbm_parts_add_strings(GbmRequestParts *parts, int column)
+{
+	const GbmBlob *dictionary = &parts->segment->columns[column].dictionary;
+	GbmColumn *item = GBM_PART_ITEM(parts->columns, GbmColumn, parts->segment_columns[column]);
+
+	if (item->ncodes > 0 && item->keys == GBM_NONE)
+		item->keys = add_blob(parts, dictionary, gbm_segment_strings_info(parts->segment, column));
 }
 
 static GbmTask *

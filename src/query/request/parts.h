@@ -9,6 +9,7 @@
 
 #include "lib/stringinfo.h"
 #include "query/read/reader.h"
+#include "utils/memutils.h"
 
 #define GBM_ARRAY_BUFFER(name, type, check) StringInfoData name;
 
@@ -40,6 +41,8 @@ typedef struct GbmPlacedTable
 	const struct GbmPlacedTable *next;
 } GbmPlacedTable;
 
+typedef struct GbmPlacedSearch GbmPlacedSearch;
+
 typedef struct GbmRequestParts
 {
 	GbmCaller caller; /* first, so that its callback can find the rest */
@@ -53,6 +56,7 @@ typedef struct GbmRequestParts
 	List *readers;          /* whose segments it has */
 
 	const GbmPlacedLookup *lookups;
+	const GbmPlacedSearch *placed_searches;
 	Size shared_bytes; /* of the arrays, those that another request would need again */
 	Size map_bytes;    /* of the maps that only some of the tasks need */
 
@@ -75,7 +79,20 @@ typedef struct GbmRequestParts
 #define GBM_PART_ITEM(part, type, place) (&((type *) (part).data)[place])
 
 /* Appends items to one of the arrays, and returns the place of the first. */
-extern uint32 gbm_part_append(StringInfo part, const void *items, size_t item_bytes, uint32 count);
+static inline uint32
+gbm_part_append(StringInfo part, const void *items, size_t item_bytes, uint32 count)
+{
+	size_t nbytes = item_bytes * count;
+	uint32 place = (uint32) part->len / item_bytes;
+
+	if (count == 0)
+		return place;
+	if (unlikely(nbytes >= (size_t) (part->maxlen - part->len)))
+		enlargeStringInfo(part, (int) Min(nbytes, MaxAllocSize));
+	memcpy(part->data + part->len, items, nbytes);
+	part->len += (int) nbytes;
+	return place;
+}
 
 /* Makes a memory context for the request, which is then the current one. */
 extern GbmRequestParts *gbm_parts_begin(GbmOutput output);
@@ -105,6 +122,12 @@ extern uint32 gbm_parts_add_derived(GbmRequestParts *parts, const GbmDerived *bl
 
 /* Gives that column its dictionary of keys, if it has one. */
 extern void gbm_parts_add_keys(GbmRequestParts *parts, int column);
+
+/*
+ * Gives it its dictionary of images, unless it has no value.  The column is no array, and
+ * gbm_column_has_keys() is false of it.
+ */
+extern void gbm_parts_add_strings(GbmRequestParts *parts, int column);
 
 /*
  * Appends a task of the result over the current segment.  The caller may change its sink, or else

@@ -6,8 +6,10 @@
 
 #include "query/request/codes.h"
 #include "query/request/computed.h"
+#include "query/request/list_map.h"
 #include "query/request/maps.h"
 #include "query/request/program.h"
+#include "query/request/search.h"
 #include "query/value/translate.h"
 
 uint32
@@ -49,27 +51,41 @@ write_nulls(GbmRequestParts *parts, int column, bool negated)
 	return GBM_MAYBE;
 }
 
-static GbmAnswer
-write_codes(GbmRequestParts *parts, int column, const GbmRanges *codes, bool negated)
+static uint64
+count_codes(const GbmRanges *codes)
 {
-	const GbmSegmentColumn *stored = &parts->segment->columns[column];
 	uint64 ncodes = 0;
 
 	for (uint32 i = 0; i < codes->count; i++)
 		ncodes += codes->items[i].last - codes->items[i].first + 1;
-	if (ncodes == 0)
-		return decided(false, negated);
-	if (ncodes == stored->ncodes && stored->encoding != GBM_ENCODING_ELEMENTS)
-		return write_nulls(parts, column, !negated);
+	return ncodes;
+}
 
-	double fraction =
-		stored->encoding == GBM_ENCODING_SLICED ? 1 : (double) ncodes / (double) stored->ncodes;
+static void
+append_codes(GbmRequestParts *parts, int column, const GbmRanges *codes, bool negated)
+{
+	const GbmSegmentColumn *stored = &parts->segment->columns[column];
+	double fraction = stored->encoding == GBM_ENCODING_SLICED
+	                      ? 1
+	                      : (double) count_codes(codes) / (double) stored->ncodes;
 	GbmNode *node =
 		append_leaf(parts, GBM_OP_CODES, gbm_parts_column(parts, column, fraction), negated);
 
 	node->nranges = codes->count;
 	node->first_range =
 		gbm_part_append(&parts->ranges, codes->items, sizeof(GbmCodeRange), codes->count);
+}
+
+static GbmAnswer
+write_codes(GbmRequestParts *parts, int column, const GbmRanges *codes, bool negated)
+{
+	const GbmSegmentColumn *stored = &parts->segment->columns[column];
+
+	if (codes->count == 0)
+		return decided(false, negated);
+	if (count_codes(codes) == stored->ncodes && stored->encoding != GBM_ENCODING_ELEMENTS)
+		return write_nulls(parts, column, !negated);
+	append_codes(parts, column, codes, negated);
 	return GBM_MAYBE;
 }
 
@@ -106,7 +122,7 @@ write_lookup(GbmProgramWriter *writer, const GbmFilter *leaf)
 	const GbmSegmentColumn *stored = &parts->segment->columns[leaf->ref.column];
 	uint32 map;
 
-	if (!gbm_lookup_serves(leaf->lookup, type, stored))
+	if (!gbm_lookup_serves(leaf->lookup, parts->reader, parts->segment_number, leaf->ref.column))
 	{
 		writer->is_superset = true;
 		return GBM_YES;
@@ -151,13 +167,110 @@ leaf_codes(GbmProgramWriter *writer, const GbmFilter *leaf)
 	return leaf->negated ? codes->sure : gbm_ranges_union(&codes->sure, &codes->undecided);
 }
 
+static GbmAnswer
+write_set(GbmProgramWriter *writer, const GbmFilter *leaf)
+{
+	GbmRanges codes = leaf_codes(writer, leaf);
+
+	return write_codes(writer->parts, leaf->ref.column, &codes, leaf->negated);
+}
+
+/* NULL unless an engine can find matches of the leaf's set by itself, in this segment. */
+static const GbmPatternSearch *
+deciding_search(const GbmFilter *leaf, const GbmSegment *segment)
+{
+	const GbmPatternSearch *search =
+		gbm_search_of_set(leaf->set, &segment->columns[leaf->ref.column]);
+
+	return search != NULL && search->deciding != NIL ? search : NULL;
+}
+
+/*
+ * A search lasts for one request.  A GPU is quicker to search again than to be sent the codes, but
+ * for a CPU that comes back to a segment, the backend keeps those.
+ */
+static bool
+should_search(const GbmRequestParts *parts, const GbmFilter *leaf)
+{
+	const GbmReader *reader = parts->reader;
+
+	if (parts->map_bytes >= 2 * gbm_lookup_memory_limit())
+		return false;
+	if (gbm_dispatch_expects_gpu() && (reader->counts->usage.ran_on & ~GBM_RAN_ON_GPU) == 0)
+		return true;
+	return parts->share == 1 && !gbm_set_was_sought(reader, parts->segment_number, leaf->set);
+}
+
+/*
+ * For a set that has the values which a map or some further codes pick out, or else all the other
+ * values.  The operand gives a row its key in the map.
+ */
+static GbmAnswer
+write_mapped(GbmRequestParts *parts, const GbmFilter *leaf, uint32 operand, uint32 map,
+             const GbmRanges *further, bool has_picked)
+{
+	bool negated = has_picked == leaf->negated;
+	uint32 root = gbm_program_node(parts, negated ? GBM_OP_AND : GBM_OP_OR, 0);
+
+	append_leaf(parts, GBM_OP_MAPPED, operand, negated)->first_range = map;
+	if (further->count > 0)
+		append_codes(parts, leaf->ref.column, further, negated);
+	if (!has_picked)
+		write_nulls(parts, leaf->ref.column, negated);
+	GBM_PART_ITEM(parts->nodes, GbmNode, root)->size = GBM_PART_COUNT(parts->nodes, GbmNode) - root;
+	return GBM_MAYBE;
+}
+
+static GbmAnswer
+write_search(GbmProgramWriter *writer, const GbmFilter *leaf, const GbmPatternSearch *search)
+{
+	GbmRequestParts *parts = writer->parts;
+	int column = leaf->ref.column;
+	uint32 map = gbm_parts_find_search(parts, search->deciding, column);
+
+	if (map == GBM_NONE && !should_search(parts, leaf))
+		return write_set(writer, leaf);
+	if (map == GBM_NONE)
+		map = gbm_parts_add_search(parts, search->deciding, column);
+
+	const GbmRanges *doubted =
+		gbm_doubted_matches(parts->reader, leaf->ref, parts->segment_number, leaf->set);
+
+	return write_mapped(parts, leaf, gbm_parts_column(parts, column, 1), map, doubted,
+	                    gbm_set_holds_matches(leaf->set, search));
+}
+
+static GbmAnswer
+write_list(GbmProgramWriter *writer, const GbmFilter *leaf)
+{
+	GbmLookup *lookup = gbm_parts_list_lookup(writer->parts, leaf->set);
+	uint32 map;
+
+	if (lookup == NULL)
+		return write_set(writer, leaf);
+
+	uint32 keys = gbm_parts_map_keys(writer->parts, lookup, leaf->ref.column, &map);
+
+	return write_mapped(writer->parts, leaf, keys, map, &(GbmRanges){0}, !leaf->set->inverted);
+}
+
+/* Is the leaf's set better tested through a map, with no need to look up its codes? */
+static inline bool
+prefers_map(const GbmFilter *leaf, const GbmSegment *segment)
+{
+	if (leaf->set->kind == GBM_SET_FUNCTION)
+		return deciding_search(leaf, segment) != NULL;
+	return leaf->set->keys.count >= GBM_MIN_MAPPED_RANGES &&
+	       gbm_list_suits_map(leaf->set, &segment->columns[leaf->ref.column]);
+}
+
 /* Can two children of one AND or OR be tested in one pass, as the halves of BETWEEN can? */
 static bool
-can_combine(const GbmFilter *a, const GbmFilter *b)
+can_combine(const GbmSegment *segment, const GbmFilter *a, const GbmFilter *b)
 {
 	return a->kind == GBM_FILTER_SET && b->kind == GBM_FILTER_SET && !a->negated && !b->negated &&
 	       a->ref.index == b->ref.index && a->ref.column == b->ref.column &&
-	       !a->set->type->is_array;
+	       !a->set->type->is_array && !prefers_map(b, segment);
 }
 
 static GbmAnswer
@@ -182,12 +295,13 @@ static GbmAnswer
 write_child(GbmProgramWriter *writer, const GbmFilter *parent, int place)
 {
 	const GbmFilter *child = list_nth(parent->children, place);
+	const GbmSegment *segment = writer->parts->segment;
 
-	if (child->ref.index != writer->parts->index || !can_combine(child, child))
+	if (child->ref.index != writer->parts->index || !can_combine(segment, child, child))
 		return gbm_program_write(writer, child);
 	for (int i = 0; i < place; i++)
 	{
-		if (can_combine(child, list_nth(parent->children, i)))
+		if (can_combine(segment, child, list_nth(parent->children, i)))
 			return gbm_answer_not(gbm_filter_decisive(parent->kind));
 	}
 
@@ -197,7 +311,7 @@ write_child(GbmProgramWriter *writer, const GbmFilter *parent, int place)
 	{
 		const GbmFilter *sibling = list_nth(parent->children, i);
 
-		if (!can_combine(child, sibling))
+		if (!can_combine(segment, child, sibling))
 			continue;
 
 		GbmRanges more = leaf_codes(writer, sibling);
@@ -251,10 +365,11 @@ gbm_program_write(GbmProgramWriter *writer, const GbmFilter *filter)
 		return write_formula(writer, filter);
 	if (filter->kind != GBM_FILTER_SET)
 		return write_connective(writer, filter);
-
-	GbmRanges codes = leaf_codes(writer, filter);
-
-	return write_codes(writer->parts, filter->ref.column, &codes, filter->negated);
+	if (!prefers_map(filter, writer->parts->segment))
+		return write_set(writer, filter);
+	if (filter->set->kind == GBM_SET_KEYS)
+		return write_list(writer, filter);
+	return write_search(writer, filter, deciding_search(filter, writer->parts->segment));
 }
 
 void
@@ -296,10 +411,9 @@ gbm_program_can_match(GbmReader *reader, const GbmFilter *filter, int index, int
 		return filter->answer != GBM_NO;
 	}
 	if (filter->kind == GBM_FILTER_LOOKUP && index == 0)
-		*is_exact &=
-			gbm_lookup_serves(filter->lookup, gbm_scope_type(reader->scope, filter->ref),
-		                      &reader->views[0]->segments[segment].columns[filter->ref.column]);
-	if (filter->kind == GBM_FILTER_SET && filter->ref.index == index)
+		*is_exact &= gbm_lookup_serves(filter->lookup, reader, segment, filter->ref.column);
+	if (filter->kind == GBM_FILTER_SET && filter->ref.index == index &&
+	    !prefers_map(filter, &reader->views[index]->segments[segment]))
 	{
 		const GbmSetCodes *codes = gbm_codes_of_set(reader, filter->ref, segment, filter->set);
 

@@ -13,8 +13,11 @@
 /* Concurrent writers make segments whose times overlap.  Pieces then reach this far ahead. */
 #define SPANS_AHEAD 3
 
+/* Labels that repeat cost next to nothing, so their pieces reach this many periods ahead. */
+#define PERIODS_AHEAD 32
+
 /* Fewer edges than this are found in a dictionary sooner than an engine reads each row's key. */
-#define MANY_PIECES 64
+#define MANY_PIECES 16
 
 /* With fewer distinct times than this in a bucket, many buckets are probably empty. */
 #define CODES_PER_PIECE 8
@@ -62,11 +65,12 @@ cover_keys(GbmTimeCutter *cutter, uint64 first, uint64 last, uint32 max_pieces)
 
 	bool overlaps =
 		recent->count > 0 && recent->starts[0] <= first && recent->last > first + span / 2;
+	uint64 ahead = Max(overlaps ? SPANS_AHEAD * span : 0,
+	                   gbm_bucket_regular_width(bucket) * bucket->label_period * PERIODS_AHEAD);
 
 	first = Max(first - margin, bucket->first_safe_key);
-	return (overlaps &&
-	        cut_keys(cutter, first, Min(last + SPANS_AHEAD * span, bucket->last_safe_key),
-	                 max_pieces)) ||
+	return (ahead > margin &&
+	        cut_keys(cutter, first, Min(last + ahead, bucket->last_safe_key), max_pieces)) ||
 	       cut_keys(cutter, first, Min(last + margin, bucket->last_safe_key), max_pieces);
 }
 

@@ -254,11 +254,16 @@ gbm_float_end_exponent(const GbmNumber *x)
 	return magnitude == 0 ? x->unit_exponent : ilogb(magnitude) + 1;
 }
 
+/*
+ * A tally's doubt about a sum grows with its digits' bounds.  They go by whole bytes, so that
+ * segments still agree on them.
+ */
 const GbmQuantity *
 gbm_float_digit(const GbmNumber *x, int exponent, int nbits)
 {
 	GbmTerm term = {GBM_TERM_FIXED_DOUBLE, (uint32) nbits, (uint64) exponent};
-	int64 most = (int64) ((UINT64CONST(1) << nbits) - 1);
+	int nused = (int) TYPEALIGN(BITS_PER_BYTE, Max(gbm_float_end_exponent(x) - exponent, 1));
+	int64 most = (int64) ((UINT64CONST(1) << Min(nused, nbits)) - 1);
 	int64 low = x->value->low < GBM_RANK_OF_NEGATIVE_ZERO ? -most : 0;
 	int64 high = x->value->high > 0 ? most : 0;
 

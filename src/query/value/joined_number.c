@@ -17,8 +17,7 @@
 bool
 gbm_joined_is_served(const GbmJoinedColumn *column, const GbmReader *reader, int segment)
 {
-	return gbm_lookup_serves(column->codes, &reader->scope->indexes[0]->types[column->key],
-	                         &reader->views[0]->segments[segment].columns[column->key]);
+	return gbm_lookup_serves(column->codes, reader, segment, column->key);
 }
 
 const GbmQuantity *

@@ -12,8 +12,8 @@
 /* A computed column ends by subtracting a bound from its quantity. */
 #define FINAL_TERMS 2
 
-/* Three for a row's key, two for a missing one, and one for each lookup of a chain */
-#define LOOKUP_TERMS 8
+/* Ten for a key of two columns, two for a missing one, and one for each lookup of a chain */
+#define LOOKUP_TERMS 15
 
 static GbmQuantity *
 make(GbmTerm term, const GbmQuantity *a, const GbmQuantity *b, int64 low, int64 high)

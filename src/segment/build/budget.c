@@ -33,12 +33,21 @@
 /* An array entry's row. */
 #define ELEMENT_BYTES 4
 
+static size_t aside_bytes;
+
+void
+gbm_maintenance_set_aside(size_t nbytes)
+{
+	aside_bytes = nbytes;
+}
+
 size_t
 gbm_maintenance_bytes(void)
 {
 	bool autovacuum = MyBackendType == B_AUTOVAC_WORKER && autovacuum_work_mem != -1;
+	size_t nbytes = (size_t) (autovacuum ? autovacuum_work_mem : maintenance_work_mem) * 1024;
 
-	return (size_t) (autovacuum ? autovacuum_work_mem : maintenance_work_mem) * 1024;
+	return nbytes - Min(aside_bytes, nbytes / 2);
 }
 
 uint64
@@ -84,4 +93,15 @@ gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes)
 	budget.max_pieces = count_pieces(index, types, budget.piece_bytes);
 	budget.max_rows = Min(budget.piece_rows * budget.max_pieces, GBM_TARGET_SEGMENT_ROWS);
 	return budget;
+}
+
+bool
+gbm_budget_is_ample(Relation index, size_t total_bytes)
+{
+	const GbmKeyType *types = gbm_key_types(index);
+
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+		if (!gbm_key_is_fixed(&types[column]))
+			return false;
+	return gbm_budget(index, types, total_bytes).max_rows == GBM_TARGET_SEGMENT_ROWS;
 }

@@ -22,10 +22,16 @@ typedef struct GbmBudget
 	uint32 max_rows; /* of a segment */
 } GbmBudget;
 
-/* maintenance_work_mem, or autovacuum_work_mem where that applies. */
+/* maintenance_work_mem, or autovacuum_work_mem where that applies, less what is set aside. */
 extern size_t gbm_maintenance_bytes(void);
 
+/* Says how much of it holds rows that are not in their indexes yet. */
+extern void gbm_maintenance_set_aside(size_t nbytes);
+
 extern GbmBudget gbm_budget(Relation index, const GbmKeyType *types, size_t total_bytes);
+
+/* Does so much memory make full segments, whatever the values? */
+extern bool gbm_budget_is_ample(Relation index, size_t total_bytes);
 
 /* The memory that encoding a piece of a column takes at its peak. */
 extern uint64 gbm_column_cost(const GbmKeyType *type, uint64 nentries, uint64 image_bytes);

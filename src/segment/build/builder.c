@@ -33,11 +33,12 @@ struct GbmBuilder
 	uint32 piece_rows;
 	uint64 piece_cost;  /* of the dearest column that is not of plain keys */
 	uint64 image_bytes; /* of the column that has most */
+	bool is_out_of_order[GBM_MAX_PLANNED_PIECES];
 	GbmTid greatest_tid;
 	GbmTid greatest_earlier_tid; /* in the pieces before */
 
 	GbmPacker tids;
-	uint64 tids_offsets[GBM_MAX_PLANNED_PIECES + 1];
+	GbmPacks piece_tids[GBM_MAX_PLANNED_PIECES];
 	int ncolumns;
 	GbmSpooledColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -52,16 +53,27 @@ gbm_row_batch_create(Relation index)
 static void
 read_tids(GbmRowSource *source, int piece, GbmTid *tids)
 {
-	GbmBuilder *builder = (GbmBuilder *) source;
-
-	gbm_unpack(builder->tids.stream, builder->tids_offsets[piece], source->piece_rows[piece], NULL,
-	           tids, 0);
+	gbm_unpack(&((GbmBuilder *) source)->piece_tids[piece], NULL, tids, 0);
 }
 
 static void
 read_column(GbmRowSource *source, int piece, int column, GbmEntries *entries)
 {
 	gbm_spooled_column_read(&((GbmBuilder *) source)->columns[column], piece, entries);
+}
+
+static const GbmPacks *
+find_packs(GbmRowSource *source, int piece, int column)
+{
+	GbmBuilder *builder = (GbmBuilder *) source;
+
+	if (builder->is_out_of_order[piece])
+		return NULL;
+	if (column == GBM_TID_COLUMN)
+		return &builder->piece_tids[piece];
+	return gbm_is_plain_key(&source->types[column])
+	           ? &builder->columns[column].pieces[piece].entries
+	           : NULL;
 }
 
 static void
@@ -75,6 +87,7 @@ begin_segment(GbmBuilder *builder)
 	builder->source.npieces = 0;
 	builder->nrows = 0;
 	builder->image_bytes = 0;
+	memset(builder->is_out_of_order, false, sizeof(builder->is_out_of_order));
 	builder->greatest_tid = 0;
 	builder->greatest_earlier_tid = 0;
 }
@@ -99,6 +112,7 @@ gbm_builder_begin(Relation index, size_t memory_bytes, GbmFallback fallback, Gbm
 		.fallback = fallback,
 		.read_tids = read_tids,
 		.read_column = read_column,
+		.find_packs = find_packs,
 	};
 	builder->on_cut = on_cut;
 	builder->argument = argument;
@@ -122,8 +136,7 @@ end_piece(GbmBuilder *builder)
 
 	int piece = builder->source.npieces++;
 
-	gbm_packer_flush(&builder->tids);
-	builder->tids_offsets[piece + 1] = gbm_stream_length(builder->tids.stream);
+	builder->piece_tids[piece] = gbm_packer_finish(&builder->tids);
 	for (int column = 0; column < builder->ncolumns; column++)
 		gbm_spooled_column_end_piece(&builder->columns[column], piece, builder->piece_rows);
 	builder->source.piece_rows[piece] = builder->piece_rows;
@@ -195,6 +208,22 @@ after_rows(GbmBuilder *builder, uint32 count)
 		end_piece(builder);
 }
 
+static inline void
+add_tids(GbmBuilder *builder, const GbmTid *tids, uint32 count)
+{
+	GbmTid greatest = builder->greatest_tid;
+	bool is_out_of_order = false;
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		is_out_of_order |= tids[i] <= greatest;
+		greatest = Max(greatest, tids[i]);
+	}
+	builder->is_out_of_order[builder->source.npieces] |= is_out_of_order;
+	builder->greatest_tid = greatest;
+	gbm_pack_many(&builder->tids, NULL, tids, count);
+}
+
 static void
 note_size(GbmBuilder *builder, const GbmSpooledColumn *column)
 {
@@ -224,8 +253,7 @@ void
 gbm_builder_add(GbmBuilder *builder, GbmTid tid, const Datum *values, const bool *isnull)
 {
 	before_row(builder, tid);
-	gbm_pack(&builder->tids, GBM_MARK_VALUE, tid);
-	builder->greatest_tid = Max(builder->greatest_tid, tid);
+	add_tids(builder, &tid, 1);
 	for (int column = 0; column < builder->ncolumns; column++)
 	{
 		if (gbm_is_plain_key(&builder->source.types[column]))
@@ -290,9 +318,7 @@ gbm_builder_add_batch(GbmBuilder *builder, const GbmRowBatch *batch)
 		return;
 	}
 
-	gbm_pack_many(&builder->tids, NULL, batch->tids, batch->count);
-	for (uint32 i = 0; i < batch->count; i++)
-		builder->greatest_tid = Max(builder->greatest_tid, batch->tids[i]);
+	add_tids(builder, batch->tids, batch->count);
 	for (int number = 0; number < builder->ncolumns; number++)
 	{
 		GbmSpooledColumn *column = &builder->columns[number];

@@ -56,11 +56,18 @@ walk_blocks(Part part, GbmPieces *tids, GbmBundleWriter *bundle, GbmSegment *seg
 
 	for (int piece = 0; piece < tids->count; piece++)
 	{
-		const GbmEntries *entries = gbm_pieces_load(tids, piece);
+		GbmStretch stretch = {0};
 
-		for (uint32 i = 0; i < entries->count; i++)
+		/* The piece is counted by the first peek, if not before. */
+		for (uint32 done = 0, i = 0; done == 0 || done < tids->each[piece].nentries; done++, i++)
 		{
-			GbmTid tid = entries->slots[i];
+			if (i == stretch.count)
+			{
+				stretch = gbm_pieces_peek(tids, piece, done);
+				i = 0;
+			}
+
+			GbmTid tid = stretch.slots[i];
 
 			if (GBM_TID_BLOCK(tid) != block && count > 0)
 			{

@@ -147,22 +147,35 @@ read_column(GbmPieces *pieces, int piece)
 }
 
 static void
+begin_column(SegmentWriter *writer, int column)
+{
+	GbmRowSource *source = writer->source;
+
+	gbm_pieces_reset(&writer->pieces);
+	writer->column = column;
+	writer->pieces.read = column == GBM_TID_COLUMN ? read_tids : read_column;
+	for (int piece = 0; source->find_packs && piece < source->npieces; piece++)
+	{
+		const GbmPacks *packs = source->find_packs(source, piece, column);
+
+		if (packs)
+			gbm_pieces_adopt(&writer->pieces, piece, packs);
+	}
+}
+
+static void
 write_blobs(SegmentWriter *writer, GbmBundleWriter *bundle, GbmSegment *segment)
 {
 	GbmRowSource *source = writer->source;
 	GbmPieces *pieces = &writer->pieces;
 	GbmColumnWriter output = {{.index = source->index, .fallback = source->fallback}, bundle};
 
-	pieces->read = read_tids;
-	gbm_pieces_reset(pieces);
+	begin_column(writer, GBM_TID_COLUMN);
 	gbm_write_row_map(pieces, bundle, segment);
-
-	pieces->read = read_column;
 	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(source->index); column++)
 	{
 		MemoryContextReset(CurrentMemoryContext);
-		gbm_pieces_reset(pieces);
-		writer->column = column;
+		begin_column(writer, column);
 		segment->columns[column] =
 			gbm_column_write(&output, &source->types[column], pieces, segment->nrows);
 	}

@@ -31,7 +31,15 @@ struct GbmRowSource
 
 	/* Prepares and fills the entries, numbering the piece's rows as read_tids() did. */
 	void (*read_column)(GbmRowSource *source, int piece, int column, GbmEntries *entries);
+
+	/*
+	 * Optional.  The packs of a column's 64-bit keys, or of the TIDs, if the piece's rows are in
+	 * order; else NULL.  They take the place of the other two callbacks.
+	 */
+	const GbmPacks *(*find_packs)(GbmRowSource *source, int piece, int column);
 };
+
+#define GBM_TID_COLUMN (-1)
 
 /* Writes the pages, but publishes nothing.  The result is in CurrentMemoryContext. */
 extern GbmSegment *gbm_segment_write(GbmRowSource *source);

@@ -110,14 +110,14 @@ gbm_batch_measure(const GbmKeyType *type, const GbmColumnBatch *batch, uint32 co
 void
 gbm_spooled_column_add_batch(GbmSpooledColumn *column, const GbmColumnBatch *batch, uint32 count)
 {
-	const GbmKeyType type = *column->type;
 	bool any_null = memchr(batch->isnull, true, count) != NULL;
 	uint64 numbers[GBM_BATCH_ROWS];
 
-	if (type.kind == GBM_KEY_INTEGER)
-		for (uint32 i = 0; i < count; i++)
-			numbers[i] = gbm_key_from_datum(&type, batch->values[i]);
-	else if (type.kind == GBM_KEY_FLOAT)
+	if (column->type->kind == GBM_KEY_INTEGER)
+#pragma GCC unroll 4
+		for (size_t i = 0; i < count; i++)
+			numbers[i] = gbm_key_from_integer(column->type, batch->values[i]);
+	else if (column->type->kind == GBM_KEY_FLOAT)
 		for (uint32 i = 0; i < count; i++)
 			numbers[i] = gbm_key_from_float(column->type, batch->values[i]);
 	else
@@ -131,13 +131,12 @@ gbm_spooled_column_add_batch(GbmSpooledColumn *column, const GbmColumnBatch *bat
 void
 gbm_spooled_column_end_piece(GbmSpooledColumn *column, int piece, uint32 nrows)
 {
-	gbm_packer_flush(&column->entries);
+	column->pieces[piece].entries = gbm_packer_finish(&column->entries);
 	if (column->rows)
-		gbm_packer_flush(column->rows);
+		column->pieces[piece].rows = gbm_packer_finish(column->rows);
 	else
 		column->size.nentries = nrows;
 	column->pieces[piece].size = column->size;
-	column->pieces[piece + 1].entries_offset = gbm_stream_length(column->entries.stream);
 	column->pieces[piece + 1].images_offset =
 		column->images ? gbm_stream_length(column->images) : 0;
 	column->size = (GbmColumnSize){0};
@@ -173,13 +172,11 @@ gbm_spooled_column_read(const GbmSpooledColumn *column, int piece, GbmEntries *e
 	entries->count = count;
 	if (column->rows)
 	{
-		/* An array column is one piece. */
-		gbm_unpack(column->rows->stream, 0, count, NULL, entries->slots, 0);
+		gbm_unpack(&spooled->rows, NULL, entries->slots, 0);
 		for (uint32 i = 0; i < count; i++)
 			entries->rows[i] = entries->slots[i];
 	}
-	gbm_unpack(column->entries.stream, spooled->entries_offset, count, entries->marks,
-	           entries->slots, GBM_NULL_CODE);
+	gbm_unpack(&spooled->entries, entries->marks, entries->slots, GBM_NULL_CODE);
 	if (column->images)
 	{
 		number_images(entries);

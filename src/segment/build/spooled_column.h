@@ -21,7 +21,8 @@ typedef struct GbmColumnBatch
 typedef struct GbmSpooledPiece
 {
 	GbmColumnSize size;
-	uint64 entries_offset;
+	GbmPacks entries;
+	GbmPacks rows;
 	uint64 images_offset;
 } GbmSpooledPiece;
 

@@ -53,17 +53,34 @@ equality_words_of_group(const uint64 *group)
 	return nkeys == 1 && nfills == 0 ? 0 : nkeys + nfills;
 }
 
+static void
+copy_slots(GbmPieces *pieces, int piece, uint32 first, uint32 count, uint64 *slots)
+{
+	for (uint32 done = 0, part; done < count; done += part)
+	{
+		GbmStretch stretch = gbm_pieces_peek(pieces, piece, first + done);
+
+		part = Min(stretch.count, count - done);
+		memcpy(slots + done, stretch.slots, part * sizeof(uint64));
+	}
+}
+
 /* The piece has two groups or more. */
 static uint64
-equality_words(const GbmEntries *entries)
+equality_words(GbmPieces *pieces, int piece)
 {
-	uint64 ngroups = entries->count / GBM_GROUP_BITS;
+	uint64 ngroups = pieces->each[piece].nentries / GBM_GROUP_BITS;
 	uint64 nsamples = Max(Min(ngroups / GROUPS_PER_SAMPLE, MAX_SAMPLES), 1);
 	uint64 nwords = 0;
 
 	for (uint64 i = 0; i < nsamples; i++)
-		nwords += equality_words_of_group(entries->slots +
-		                                  (1 + i * (ngroups - 1) / nsamples) * GBM_GROUP_BITS);
+	{
+		uint64 pair[2 * GBM_GROUP_BITS];
+
+		copy_slots(pieces, piece, i * (ngroups - 1) / nsamples * GBM_GROUP_BITS, lengthof(pair),
+		           pair);
+		nwords += equality_words_of_group(pair + GBM_GROUP_BITS);
+	}
 	return nwords * ngroups / nsamples;
 }
 
@@ -77,7 +94,7 @@ equality_fits(GbmPieces *pieces, uint32 ndistinct, uint64 max_bytes)
 		if (pieces->each[piece].nentries < 2 * GBM_GROUP_BITS)
 			nwords += ndistinct;
 		else
-			nwords += equality_words(gbm_pieces_load(pieces, piece));
+			nwords += equality_words(pieces, piece);
 	}
 	return nwords * sizeof(uint32) <= max_bytes;
 }

@@ -1,13 +1,13 @@
 /*
  * encoder.c
- *	  Encodes whole groups of each piece, and joins the pieces' bitmaps end to end.
+ *	  Streams a whole column to the GPU, or else encodes it here a piece at a time.
  *
- * The result has the very bytes that an engine would write for the whole column.
+ * The CPU engine needs its codes in this backend's memory.  So it encodes whole groups of each
+ * piece, and their bitmaps are joined end to end.  Both ways give the very same bytes.
  */
 #include "postgres.h"
 
 #include "engine/wah.h"
-#include "miscadmin.h"
 #include "segment/column/encoder.h"
 
 #define OUTPUT_WORDS 1024
@@ -24,13 +24,21 @@ typedef struct Part
 	uint32 start; /* of its next bitmap */
 } Part;
 
-struct GbmEncoder
+typedef struct Encoder
 {
 	GbmCaller caller;
+	GbmPieces *pieces;
 	GbmCodes column;
+	uint64 first_key;
 	GbmBundleWriter *bundle;
-	GbmStream *stream; /* NULL for a lone piece, whose bitmaps go straight to the bundle */
-	int npieces_left;
+	uint64 produced_bytes; /* of the bitmap set, by the engine at work */
+	uint64 written_bytes;  /* by that or by a GPU that was lost */
+
+	/* What the GPU reads next. */
+	int piece;
+	uint32 entry;
+
+	GbmStream *stream; /* of the parts */
 
 	/* The codes that were left over from whole groups. */
 	uint32 ncarried;
@@ -38,40 +46,97 @@ struct GbmEncoder
 
 	int nparts;
 	Part parts[FLEXIBLE_ARRAY_MEMBER];
-};
+} Encoder;
 
 typedef struct Output
 {
-	GbmBundleWriter *bundle;
+	Encoder *encoder;
 	uint32 fill; /* that has yet to be written, since it may grow; or 0 */
 	uint32 nwords;
 	uint32 buffer[OUTPUT_WORDS];
 } Output;
 
 static void
+write_to_bundle(Encoder *encoder, const void *bytes, size_t nbytes)
+{
+	size_t known_bytes = Min(encoder->written_bytes - encoder->produced_bytes, nbytes);
+
+	gbm_bundle_write(encoder->bundle, (const char *) bytes + known_bytes, nbytes - known_bytes);
+	encoder->produced_bytes += nbytes;
+	encoder->written_bytes += nbytes - known_bytes;
+}
+
+static void
 take_bytes(GbmCaller *caller, const void *bytes, size_t nbytes)
 {
-	GbmEncoder *encoder = (GbmEncoder *) caller;
+	Encoder *encoder = (Encoder *) caller;
 
 	if (encoder->stream)
 		gbm_stream_write(encoder->stream, bytes, nbytes);
 	else
-		gbm_bundle_write(encoder->bundle, bytes, nbytes);
+		write_to_bundle(encoder, bytes, nbytes);
 }
 
-GbmEncoder *
-gbm_encoder_begin(const GbmCaller *caller, const GbmPieces *pieces, GbmCodes column,
-                  GbmBundleWriter *bundle)
+/* The codes may take the place of the slots. */
+static void
+make_codes(const Encoder *encoder, const uint64 *slots, const uint8 *marks, uint32 count,
+           uint64 *codes)
 {
-	GbmEncoder *encoder = palloc0(offsetof(GbmEncoder, parts) + pieces->count * sizeof(Part));
+	uint64 first_key = encoder->first_key;
+	uint64 null_element = encoder->column.ncodes - 1;
 
-	encoder->caller = *caller;
-	encoder->caller.write = take_bytes;
-	encoder->column = column;
-	encoder->bundle = bundle;
-	encoder->stream = pieces->count > 1 ? gbm_stream_create(pieces->spool) : NULL;
-	encoder->npieces_left = pieces->count;
-	return encoder;
+	if (marks == NULL)
+		for (uint32 i = 0; i < count; i++)
+			codes[i] = slots[i] - first_key;
+	else
+		for (uint32 i = 0; i < count; i++)
+		{
+			uint64 code = marks[i] == GBM_MARK_NULL_ELEMENT ? null_element : slots[i] - first_key;
+
+			/* NULLs often come at random, which a branch would keep mispredicting. */
+			codes[i] = code | -(uint64) (marks[i] == GBM_MARK_NULL_ROW);
+		}
+}
+
+/* Returns how many codes it wrote. */
+static uint32
+narrow_some(Encoder *encoder, uint32 max_count, uint32 width, void *narrow)
+{
+	while (encoder->entry == encoder->pieces->each[encoder->piece].nentries)
+	{
+		encoder->piece++;
+		encoder->entry = 0;
+	}
+
+	GbmStretch stretch = gbm_pieces_peek(encoder->pieces, encoder->piece, encoder->entry);
+	uint32 count = Min(stretch.count, max_count);
+	uint64 codes[GBM_PACK_ENTRIES];
+
+	if (stretch.marks == NULL)
+		gbm_narrow(stretch.slots, count, encoder->first_key + GBM_NULL_CODE, width, narrow);
+	else
+	{
+		make_codes(encoder, stretch.slots, stretch.marks, count, codes);
+		gbm_narrow(codes, count, GBM_NULL_CODE, width, narrow);
+	}
+	encoder->entry += count;
+	return count;
+}
+
+static bool
+read_narrow_codes(GbmCaller *caller, uint32 blob, uint64 offset, size_t nbytes, void *destination)
+{
+	Encoder *encoder = (Encoder *) caller;
+	uint32 width = gbm_code_width(&encoder->column);
+
+	if (offset == 0)
+	{
+		encoder->piece = 0;
+		encoder->entry = 0;
+	}
+	for (size_t done = 0, count = nbytes / width; done < count;)
+		done += narrow_some(encoder, count - done, width, (char *) destination + done * width);
+	return true;
 }
 
 static inline void
@@ -79,7 +144,7 @@ write_word(Output *output, uint32 word)
 {
 	output->buffer[output->nwords++ % OUTPUT_WORDS] = word;
 	if (output->nwords % OUTPUT_WORDS == 0)
-		gbm_bundle_write(output->bundle, output->buffer, sizeof(output->buffer));
+		write_to_bundle(output->encoder, output->buffer, sizeof(output->buffer));
 }
 
 static inline void
@@ -122,11 +187,11 @@ append_bitmap(Output *output, Part *part)
 }
 
 static void
-join_parts(GbmEncoder *encoder)
+join_parts(Encoder *encoder)
 {
 	uint32 nbitmaps = gbm_column_bitmap_count(encoder->column.encoding, encoder->column.ncodes);
 	uint32 *starts = palloc0((nbitmaps + 1) * sizeof(uint32));
-	Output output = {.bundle = encoder->bundle};
+	Output output = {.encoder = encoder};
 
 	for (int i = 0; i < encoder->nparts; i++)
 	{
@@ -145,12 +210,12 @@ join_parts(GbmEncoder *encoder)
 		output.fill = 0;
 		starts[bitmap + 1] = output.nwords;
 	}
-	gbm_bundle_write(encoder->bundle, output.buffer, output.nwords % OUTPUT_WORDS * sizeof(uint32));
-	gbm_bundle_write(encoder->bundle, starts, (nbitmaps + 1) * sizeof(uint32));
+	write_to_bundle(encoder, output.buffer, output.nwords % OUTPUT_WORDS * sizeof(uint32));
+	write_to_bundle(encoder, starts, (nbitmaps + 1) * sizeof(uint32));
 }
 
 static void
-encode_part(GbmEncoder *encoder, const uint64 *codes, uint32 nrows)
+encode_part(Encoder *encoder, const uint64 *codes, uint32 nrows)
 {
 	Part *part = &encoder->parts[encoder->nparts++];
 	GbmCodes input = encoder->column;
@@ -160,14 +225,13 @@ encode_part(GbmEncoder *encoder, const uint64 *codes, uint32 nrows)
 	input.codes = codes;
 	part->ngroups = GBM_GROUP_COUNT(nrows);
 	part->first_byte = gbm_stream_length(encoder->stream);
-	gbm_dispatch_encode(&encoder->caller, &input);
+	gbm_dispatch_encode_here(&encoder->caller, &input);
 	part->end_byte = gbm_stream_length(encoder->stream);
 }
 
 static void
-add_one_of_several(GbmEncoder *encoder, GbmEntries *entries)
+add_one_of_several(Encoder *encoder, GbmEntries *entries, bool is_last)
 {
-	bool is_last = --encoder->npieces_left == 0;
 	uint64 *codes = entries->slots - encoder->ncarried;
 	uint32 nrows = encoder->ncarried + entries->count;
 
@@ -177,21 +241,54 @@ add_one_of_several(GbmEncoder *encoder, GbmEntries *entries)
 	memcpy(encoder->carried, codes + nrows, encoder->ncarried * sizeof(uint64));
 	if (nrows > 0)
 		encode_part(encoder, codes, nrows);
-	if (is_last)
-		join_parts(encoder);
+}
+
+static GbmEntries *
+load_codes(Encoder *encoder, int piece)
+{
+	GbmEntries *entries = gbm_pieces_load(encoder->pieces, piece);
+	bool has_nulls = encoder->pieces->each[piece].nvalues < entries->count;
+
+	if (has_nulls || encoder->first_key != 0)
+		make_codes(encoder, entries->slots, has_nulls ? entries->marks : NULL, entries->count,
+		           entries->slots);
+	return entries;
+}
+
+static void
+encode_here(Encoder *encoder)
+{
+	GbmPieces *pieces = encoder->pieces;
+
+	encoder->produced_bytes = 0;
+	if (pieces->count == 1)
+	{
+		encoder->column.codes = load_codes(encoder, 0)->slots;
+		gbm_dispatch_encode_here(&encoder->caller, &encoder->column);
+		return;
+	}
+	encoder->stream = gbm_stream_create(pieces->spool);
+	for (int piece = 0; piece < pieces->count; piece++)
+		add_one_of_several(encoder, load_codes(encoder, piece), piece == pieces->count - 1);
+	join_parts(encoder);
 }
 
 void
-gbm_encoder_add(GbmEncoder *encoder, GbmEntries *entries)
+gbm_encode_column(const GbmCaller *caller, GbmPieces *pieces, GbmCodes column, uint64 first_key,
+                  GbmBundleWriter *bundle)
 {
-	CHECK_FOR_INTERRUPTS();
-	if (encoder->stream)
-	{
-		add_one_of_several(encoder, entries);
-		return;
-	}
-	encoder->column.nentries = entries->count;
-	encoder->column.codes = entries->slots;
-	encoder->column.positions = entries->rows;
-	gbm_dispatch_encode(&encoder->caller, &encoder->column);
+	Encoder *encoder = palloc0(offsetof(Encoder, parts) + pieces->count * sizeof(Part));
+
+	encoder->caller = *caller;
+	encoder->caller.read = read_narrow_codes;
+	encoder->caller.write = take_bytes;
+	encoder->pieces = pieces;
+	encoder->column = column;
+	encoder->column.nentries = gbm_pieces_total(pieces).nentries;
+	encoder->first_key = first_key;
+	encoder->bundle = bundle;
+	if (column.encoding == GBM_ENCODING_ELEMENTS)
+		encoder->column.positions = gbm_pieces_load(pieces, 0)->rows;
+	if (!gbm_dispatch_encode_on_gpu(&encoder->caller, &encoder->column))
+		encode_here(encoder);
 }

@@ -1,6 +1,6 @@
 /*
  * encoder.h
- *	  Having an engine encode a column's codes, and making one bitmap set of those of its pieces.
+ *	  Having an engine turn a column's codes into one bitmap set.
  */
 #ifndef GBM_ENCODER_H
 #define GBM_ENCODER_H
@@ -9,13 +9,11 @@
 #include "service/client/dispatch.h"
 #include "storage/bundle.h"
 
-typedef struct GbmEncoder GbmEncoder;
-
-/* Of the codes, only encoding, nrows and ncodes are set.  Leaks into CurrentMemoryContext. */
-extern GbmEncoder *gbm_encoder_begin(const GbmCaller *caller, const GbmPieces *pieces,
-                                     GbmCodes column, GbmBundleWriter *bundle);
-
-/* Takes each piece in turn, with codes in its slots.  The last one completes the bitmap set. */
-extern void gbm_encoder_add(GbmEncoder *encoder, GbmEntries *entries);
+/*
+ * A value's code is its slot minus first_key.  Of the column, only encoding, nrows and ncodes are
+ * set.  Uses up the pieces, and leaks into CurrentMemoryContext.
+ */
+extern void gbm_encode_column(const GbmCaller *caller, GbmPieces *pieces, GbmCodes column,
+                              uint64 first_key, GbmBundleWriter *bundle);
 
 #endif

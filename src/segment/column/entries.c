@@ -4,8 +4,18 @@
  */
 #include "postgres.h"
 
+#include "engine/huge_pages.h"
 #include "miscadmin.h"
 #include "segment/column/entries.h"
+
+void *
+gbm_allocate_array(MemoryContext context, size_t nbytes)
+{
+	void *array = MemoryContextAlloc(context, nbytes);
+
+	gbm_ask_for_huge_pages(array, nbytes);
+	return array;
+}
 
 /* Fresh memory costs page faults, so the old slots serve again unless they are much too many. */
 static void
@@ -17,7 +27,7 @@ make_room(GbmEntries *entries, uint32 count)
 		pfree(entries->slots - GBM_GROUP_BITS);
 
 	uint64 *memory =
-		MemoryContextAlloc(entries->context, (GBM_GROUP_BITS + count) * sizeof(uint64) + count);
+		gbm_allocate_array(entries->context, (GBM_GROUP_BITS + count) * sizeof(uint64) + count);
 
 	entries->capacity = count;
 	entries->slots = memory + GBM_GROUP_BITS;
@@ -35,9 +45,10 @@ gbm_entries_prepare(GbmEntries *entries, const GbmKeyType *type, GbmColumnSize s
 	entries->bytes = NULL;
 	if (!gbm_key_is_fixed(type))
 	{
-		entries->starts = palloc((size.nimages + 1) * sizeof(uint32));
+		entries->starts =
+			gbm_allocate_array(CurrentMemoryContext, (size.nimages + 1) * sizeof(uint32));
 		entries->starts[0] = 0;
-		entries->bytes = palloc(size.image_bytes);
+		entries->bytes = gbm_allocate_array(CurrentMemoryContext, size.image_bytes);
 	}
 }
 

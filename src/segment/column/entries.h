@@ -43,6 +43,9 @@ typedef struct GbmColumnSize
 	uint64 image_bytes;
 } GbmColumnSize;
 
+/* For an array that will be filled, where page faults could cost more than the filling. */
+extern void *gbm_allocate_array(MemoryContext context, size_t nbytes);
+
 /* Makes it empty, with that much room.  Rows and images go in CurrentMemoryContext. */
 extern void gbm_entries_prepare(GbmEntries *entries, const GbmKeyType *type, GbmColumnSize size);
 

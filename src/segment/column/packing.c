@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "engine/narrow.h"
 #include "segment/column/packing.h"
 
 typedef struct Header
@@ -17,83 +18,72 @@ typedef struct Header
 	uint32 width;
 } Header;
 
-typedef union Differences
+void
+gbm_packer_begin(GbmPacker *packer, GbmStream *stream)
 {
-	uint8 of_1[GBM_PACK_ENTRIES];
-	uint16 of_2[GBM_PACK_ENTRIES];
-	uint32 of_4[GBM_PACK_ENTRIES];
-	uint64 of_8[GBM_PACK_ENTRIES];
-} Differences;
+	packer->written =
+		(GbmPacks){.stream = stream, .offset = gbm_stream_length(stream), .least = PG_UINT64_MAX};
+	packer->count = 0;
+	packer->nvalues = 0;
+}
 
+/* Also counts the pack among those written. */
 static Header
-describe(const GbmPacker *packer)
+describe(GbmPacker *packer)
 {
+	GbmPacks *written = &packer->written;
 	uint64 least = PG_UINT64_MAX;
 	uint64 greatest = 0;
 
-	for (uint32 i = 0; i < packer->nvalues; i++)
+	/* Working from both ends halves the comparisons that must wait for each other. */
+	for (size_t i = 0, end = packer->nvalues; i < end; i++, end--)
 	{
-		least = Min(least, packer->numbers[i]);
-		greatest = Max(greatest, packer->numbers[i]);
+		uint64 a = packer->numbers[i];
+		uint64 b = packer->numbers[end - 1];
+		uint64 lesser = Min(a, b);
+		uint64 greater = a ^ b ^ lesser;
+
+		least = Min(least, lesser);
+		greatest = Max(greatest, greater);
 	}
-
-	uint64 span = greatest - least;
-	int width_log = (span > PG_UINT8_MAX) + (span > PG_UINT16_MAX) + (span > PG_UINT32_MAX);
-
-	return (Header){least, packer->count, packer->nvalues, 1u << width_log};
-}
-
-static void
-narrow(Header header, const uint64 *restrict numbers, Differences *restrict differences)
-{
-	if (header.width == 1)
-		for (uint32 i = 0; i < header.nvalues; i++)
-			differences->of_1[i] = numbers[i] - header.least;
-	else if (header.width == 2)
-		for (uint32 i = 0; i < header.nvalues; i++)
-			differences->of_2[i] = numbers[i] - header.least;
-	else if (header.width == 4)
-		for (uint32 i = 0; i < header.nvalues; i++)
-			differences->of_4[i] = numbers[i] - header.least;
-	else
-		for (uint32 i = 0; i < header.nvalues; i++)
-			differences->of_8[i] = numbers[i] - header.least;
-}
-
-static void
-widen(Header header, const Differences *restrict differences, uint64 *restrict numbers)
-{
-	if (header.width == 1)
-		for (uint32 i = 0; i < header.nvalues; i++)
-			numbers[i] = header.least + differences->of_1[i];
-	else if (header.width == 2)
-		for (uint32 i = 0; i < header.nvalues; i++)
-			numbers[i] = header.least + differences->of_2[i];
-	else if (header.width == 4)
-		for (uint32 i = 0; i < header.nvalues; i++)
-			numbers[i] = header.least + differences->of_4[i];
-	else
-		for (uint32 i = 0; i < header.nvalues; i++)
-			numbers[i] = header.least + differences->of_8[i];
+	if (written->nvalues == 0 && packer->nvalues > 0)
+		written->first = packer->numbers[0];
+	written->nentries += packer->count;
+	written->nvalues += packer->nvalues;
+	written->least = Min(written->least, least);
+	written->greatest = Max(written->greatest, greatest);
+	return (Header){least, packer->count, packer->nvalues, gbm_narrow_width(greatest - least)};
 }
 
 void
 gbm_packer_flush(GbmPacker *packer)
 {
-	Differences differences;
+	GbmStream *stream = packer->written.stream;
+	uint64 differences[GBM_PACK_ENTRIES];
 
 	if (packer->count == 0)
 		return;
 
 	Header header = describe(packer);
 
-	narrow(header, packer->numbers, &differences);
-	gbm_stream_write(packer->stream, &header, sizeof(header));
+	gbm_narrow(packer->numbers, header.nvalues, header.least, header.width, differences);
+	gbm_stream_write(stream, &header, sizeof(header));
 	if (header.nvalues < header.count)
-		gbm_stream_write(packer->stream, packer->marks, header.count);
-	gbm_stream_write(packer->stream, &differences, (size_t) header.nvalues * header.width);
+		gbm_stream_write(stream, packer->marks, header.count);
+	gbm_stream_write(stream, differences, (size_t) header.nvalues * header.width);
 	packer->count = 0;
 	packer->nvalues = 0;
+}
+
+GbmPacks
+gbm_packer_finish(GbmPacker *packer)
+{
+	gbm_packer_flush(packer);
+
+	GbmPacks packs = packer->written;
+
+	gbm_packer_begin(packer, packs.stream);
+	return packs;
 }
 
 /* The entries fit in the pack. */
@@ -150,33 +140,71 @@ spread(Header header, const uint8 *marks, uint64 *numbers, uint64 filler)
 	}
 }
 
-static uint32
-unpack_one(GbmStreamCursor *cursor, uint8 *marks, uint64 *numbers, uint64 filler)
+/* Leaves the marks alone if all are values. */
+static Header
+read_pack(GbmStreamCursor *cursor, uint8 *marks, uint64 *differences)
 {
-	Differences differences;
 	Header header;
 
 	gbm_stream_read(cursor, &header, sizeof(header));
 	if (header.nvalues < header.count)
 		gbm_stream_read(cursor, marks, header.count);
-	else
-		memset(marks, GBM_MARK_VALUE, header.count);
-	gbm_stream_read(cursor, &differences, (size_t) header.nvalues * header.width);
-	widen(header, &differences, numbers);
+	gbm_stream_read(cursor, differences, (size_t) header.nvalues * header.width);
+	return header;
+}
+
+static void
+expand(Header header, const uint8 *marks, const uint64 *differences, uint64 *numbers, uint64 filler)
+{
+	gbm_widen(differences, header.nvalues, header.least, header.width, numbers);
 	if (header.nvalues < header.count)
 		spread(header, marks, numbers, filler);
-	return header.count;
 }
 
 void
-gbm_unpack(const GbmStream *stream, uint64 offset, uint32 count, uint8 *marks, uint64 *numbers,
-           uint64 filler)
+gbm_unpack(const GbmPacks *packs, uint8 *marks, uint64 *numbers, uint64 filler)
 {
+	uint64 differences[GBM_PACK_ENTRIES];
 	uint8 unwanted[GBM_PACK_ENTRIES];
 	GbmStreamCursor cursor;
 
-	gbm_stream_open(&cursor, stream, offset);
-	for (uint32 done = 0; done < count;)
-		done += unpack_one(&cursor, marks ? marks + done : unwanted, numbers + done, filler);
+	if (marks)
+		memset(marks, GBM_MARK_VALUE, packs->nentries);
+	gbm_stream_open(&cursor, packs->stream, packs->offset);
+	for (uint32 done = 0; done < packs->nentries;)
+	{
+		uint8 *pack_marks = marks ? marks + done : unwanted;
+		Header header = read_pack(&cursor, pack_marks, differences);
+
+		expand(header, pack_marks, differences, numbers + done, filler);
+		done += header.count;
+	}
 	gbm_stream_close(&cursor);
+}
+
+void
+gbm_unpacker_open(GbmUnpacker *unpacker, const GbmPacks *packs, uint64 filler)
+{
+	gbm_stream_open(&unpacker->cursor, packs->stream, packs->offset);
+	unpacker->filler = filler;
+	unpacker->first_entry = 0;
+	unpacker->count = 0;
+}
+
+void
+gbm_unpacker_seek(GbmUnpacker *unpacker, uint32 entry)
+{
+	uint64 differences[GBM_PACK_ENTRIES];
+	Header header;
+
+	if (entry < unpacker->first_entry + unpacker->count)
+		return;
+	do
+	{
+		header = read_pack(&unpacker->cursor, unpacker->marks, differences);
+		unpacker->first_entry += unpacker->count;
+		unpacker->count = header.count;
+	} while (entry >= unpacker->first_entry + unpacker->count);
+	unpacker->all_are_values = header.nvalues == header.count;
+	expand(header, unpacker->marks, differences, unpacker->numbers, unpacker->filler);
 }

@@ -10,26 +10,49 @@
 
 #define GBM_PACK_ENTRIES 256
 
+/* Some packs that follow each other in a stream. */
+typedef struct GbmPacks
+{
+	GbmStream *stream;
+	uint64 offset;
+	uint32 nentries;
+	uint32 nvalues;
+
+	/* Of the values' numbers, if there are any. */
+	uint64 first;
+	uint64 least;
+	uint64 greatest;
+} GbmPacks;
+
 /* Gathers the entries of one pack.  It is never left full. */
 typedef struct GbmPacker
 {
-	GbmStream *stream;
+	GbmPacks written;
 	uint32 count;
 	uint32 nvalues;
 	uint8 marks[GBM_PACK_ENTRIES];
 	uint64 numbers[GBM_PACK_ENTRIES]; /* of the entries that are values */
 } GbmPacker;
 
-static inline void
-gbm_packer_begin(GbmPacker *packer, GbmStream *stream)
+/* Holds one pack at a time.  Entries that are not values get the filler for a number. */
+typedef struct GbmUnpacker
 {
-	packer->stream = stream;
-	packer->count = 0;
-	packer->nvalues = 0;
-}
+	GbmStreamCursor cursor;
+	uint64 filler;
+	uint32 first_entry;
+	uint32 count;
+	bool all_are_values; /* and then the marks are not set */
+	uint8 marks[GBM_PACK_ENTRIES];
+	uint64 numbers[GBM_PACK_ENTRIES];
+} GbmUnpacker;
 
-/* Writes what has been gathered.  Unpacking can start and stop where this was called. */
+extern void gbm_packer_begin(GbmPacker *packer, GbmStream *stream);
+
+/* Writes what has been gathered as one pack. */
 extern void gbm_packer_flush(GbmPacker *packer);
+
+/* Flushes, returns all that was packed, and begins again where that ends. */
+extern GbmPacks gbm_packer_finish(GbmPacker *packer);
 
 /* The number is kept only for GBM_MARK_VALUE. */
 static inline void
@@ -51,7 +74,12 @@ extern void gbm_pack_many(GbmPacker *packer, const uint8 *marks, const uint64 *n
                           uint32 count);
 
 /* Entries that are not values get the filler for a number.  marks may be NULL if there are none. */
-extern void gbm_unpack(const GbmStream *stream, uint64 offset, uint32 count, uint8 *marks,
-                       uint64 *numbers, uint64 filler);
+extern void gbm_unpack(const GbmPacks *packs, uint8 *marks, uint64 *numbers, uint64 filler);
+
+/* The stream must not grow until the unpacker's cursor is closed. */
+extern void gbm_unpacker_open(GbmUnpacker *unpacker, const GbmPacks *packs, uint64 filler);
+
+/* Goes on to the pack that holds the entry, unless it is there. */
+extern void gbm_unpacker_seek(GbmUnpacker *unpacker, uint32 entry);
 
 #endif

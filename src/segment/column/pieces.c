@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "segment/column/packing.h"
 #include "segment/column/pieces.h"
 #include "utils/memutils.h"
 
@@ -21,6 +20,7 @@ gbm_pieces_begin(GbmPieces *pieces, int count, size_t memory_bytes)
 		.read_context =
 			AllocSetContextCreate(CurrentMemoryContext, "gpubitmap piece", ALLOCSET_DEFAULT_SIZES),
 		.entries.context = CurrentMemoryContext,
+		.peeked = NO_PIECE,
 	};
 }
 
@@ -30,13 +30,34 @@ gbm_pieces_end(GbmPieces *pieces)
 	gbm_spool_close(pieces->spool);
 }
 
+static void
+stop_peeking(GbmPieces *pieces)
+{
+	if (pieces->peeked != NO_PIECE)
+		gbm_stream_close(&pieces->unpacker.cursor);
+	pieces->peeked = NO_PIECE;
+}
+
 void
 gbm_pieces_reset(GbmPieces *pieces)
 {
+	stop_peeking(pieces);
 	gbm_spool_reset(pieces->spool);
 	pieces->loaded = NO_PIECE;
 	pieces->kept = NULL;
 	memset(pieces->each, 0, pieces->count * sizeof(GbmPiece));
+}
+
+void
+gbm_pieces_adopt(GbmPieces *pieces, int piece, const GbmPacks *packs)
+{
+	pieces->each[piece] = (GbmPiece){.is_counted = true,
+	                                 .nentries = packs->nentries,
+	                                 .nvalues = packs->nvalues,
+	                                 .nnulls = packs->nentries - packs->nvalues,
+	                                 .packs = *packs,
+	                                 .filler = packs->first,
+	                                 .is_adopted = true};
 }
 
 static void
@@ -67,8 +88,7 @@ restore(GbmPieces *pieces, const GbmPiece *piece)
 	GbmEntries *entries = &pieces->entries;
 
 	gbm_entries_prepare(entries, &numbers, (GbmColumnSize){.nentries = piece->nentries});
-	gbm_unpack(pieces->kept, piece->kept_offset, piece->nentries, entries->marks, entries->slots,
-	           piece->filler);
+	gbm_unpack(&piece->packs, entries->marks, entries->slots, piece->filler);
 	entries->count = piece->nentries;
 }
 
@@ -82,7 +102,7 @@ gbm_pieces_load(GbmPieces *pieces, int piece)
 
 	MemoryContext caller = MemoryContextSwitchTo(pieces->read_context);
 
-	if (pieces->each[piece].is_kept)
+	if (pieces->each[piece].packs.stream)
 		restore(pieces, &pieces->each[piece]);
 	else
 		pieces->read(pieces, piece);
@@ -91,6 +111,36 @@ gbm_pieces_load(GbmPieces *pieces, int piece)
 		count_marks(&pieces->entries, &pieces->each[piece]);
 	pieces->loaded = piece;
 	return &pieces->entries;
+}
+
+GbmStretch
+gbm_pieces_peek(GbmPieces *pieces, int piece, uint32 entry)
+{
+	const GbmPiece *wanted = &pieces->each[piece];
+	GbmUnpacker *unpacker = &pieces->unpacker;
+
+	if (pieces->loaded == piece || wanted->packs.stream == NULL)
+	{
+		const GbmEntries *entries = gbm_pieces_load(pieces, piece);
+
+		return (GbmStretch){Min(entries->count - entry, GBM_PACK_ENTRIES), entries->slots + entry,
+		                    wanted->nvalues < entries->count ? entries->marks + entry : NULL};
+	}
+	if (pieces->peeked != piece || entry < unpacker->first_entry)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(pieces->entries.context);
+
+		stop_peeking(pieces);
+		gbm_unpacker_open(unpacker, &wanted->packs, wanted->filler);
+		pieces->peeked = piece;
+		MemoryContextSwitchTo(caller);
+	}
+	gbm_unpacker_seek(unpacker, entry);
+
+	uint32 place = entry - unpacker->first_entry;
+
+	return (GbmStretch){unpacker->count - place, unpacker->numbers + place,
+	                    unpacker->all_are_values ? NULL : unpacker->marks + place};
 }
 
 void
@@ -102,17 +152,16 @@ gbm_pieces_keep(GbmPieces *pieces)
 
 	if (pieces->count == 1)
 		return;
+	stop_peeking(pieces);
 	if (pieces->kept == NULL)
 		pieces->kept = gbm_stream_create(pieces->spool);
 
 	const uint8 *null = memchr(entries->marks, GBM_MARK_NULL_ROW, entries->count);
 
-	piece->is_kept = true;
-	piece->kept_offset = gbm_stream_length(pieces->kept);
 	piece->filler = null ? entries->slots[null - entries->marks] : 0;
 	gbm_packer_begin(&packer, pieces->kept);
 	gbm_pack_many(&packer, null ? entries->marks : NULL, entries->slots, entries->count);
-	gbm_packer_flush(&packer);
+	piece->packs = gbm_packer_finish(&packer);
 }
 
 GbmPiece

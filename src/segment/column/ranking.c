@@ -121,8 +121,9 @@ rank_piece(GbmCaller *caller, GbmKeyType *type, const GbmEntries *entries)
 {
 	GbmValues values = {count_ranked(type, entries), gbm_key_is_fixed(type) ? entries->slots : NULL,
 	                    entries->bytes, entries->starts};
-	GbmRanking ranking = {.ranks = palloc(values.count * sizeof(uint32)),
-	                      .firsts = palloc(values.count * sizeof(uint32))};
+	size_t nbytes = values.count * sizeof(uint32);
+	GbmRanking ranking = {.ranks = gbm_allocate_array(CurrentMemoryContext, nbytes),
+	                      .firsts = gbm_allocate_array(CurrentMemoryContext, nbytes)};
 
 	gbm_dispatch_rank(caller, &values, &ranking);
 	if (type->kind == GBM_KEY_COMPARED)

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "commands/tablespace.h"
+#include "engine/huge_pages.h"
 #include "miscadmin.h"
 #include "segment/column/spool.h"
 #include "storage/fd.h"
@@ -15,6 +16,7 @@
 
 #define MIN_CHUNK_BYTES 1024
 #define MAX_CHUNK_BYTES (32 * 1024)
+#define MAX_BUFFERS_AT_ONCE 1024
 
 #define NO_FILE (-1)
 
@@ -123,6 +125,19 @@ gbm_stream_length(const GbmStream *stream)
 	       (stream->next - stream->tail);
 }
 
+/* Doubles the buffers.  Large blocks of them can have huge pages. */
+static void
+add_buffers(GbmSpool *spool)
+{
+	int nbuffers = list_length(spool->buffers);
+	int count = Min(Min(nbuffers + 1, MAX_BUFFERS_AT_ONCE), spool->max_buffers - nbuffers);
+	char *memory = palloc(count * spool->chunk_bytes);
+
+	gbm_ask_for_huge_pages(memory, count * spool->chunk_bytes);
+	for (int i = 0; i < count; i++)
+		spool->buffers = lappend(spool->buffers, memory + i * spool->chunk_bytes);
+}
+
 /* The tail stays the stream's own buffer, so that it stays in the processor's cache. */
 static void
 store_tail(GbmStream *stream)
@@ -136,7 +151,7 @@ store_tail(GbmStream *stream)
 	else
 	{
 		if (chunk == list_length(spool->buffers))
-			spool->buffers = lappend(spool->buffers, palloc(spool->chunk_bytes));
+			add_buffers(spool);
 		memcpy(list_nth(spool->buffers, chunk), stream->tail, spool->chunk_bytes);
 	}
 	MemoryContextSwitchTo(spool->stream_context);

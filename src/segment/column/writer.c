@@ -28,55 +28,63 @@ disguise_nulls(GbmEntries *entries)
 }
 
 static void
-widen_key_range(const GbmEntries *entries, GbmSegmentColumn *column)
+widen_key_range(GbmSegmentColumn *column, uint64 least, uint64 greatest)
 {
-	uint64 min_key = column->min_key;
-	uint64 max_key = column->max_key;
+	column->min_key = Min(column->min_key, least);
+	column->max_key = Max(column->max_key, greatest);
+}
 
+static void
+survey_piece(GbmPieces *pieces, int piece, GbmSegmentColumn *column)
+{
+	GbmEntries *entries = gbm_pieces_load(pieces, piece);
+	uint64 least = PG_UINT64_MAX;
+	uint64 greatest = 0;
+
+	if (pieces->each[piece].nvalues == 0)
+		return;
+	if (pieces->each[piece].nvalues < entries->count)
+	{
+		disguise_nulls(entries);
+		gbm_pieces_keep(pieces);
+	}
 	for (uint32 i = 0; i < entries->count; i++)
 	{
-		min_key = Min(min_key, entries->slots[i]);
-		max_key = Max(max_key, entries->slots[i]);
+		least = Min(least, entries->slots[i]);
+		greatest = Max(greatest, entries->slots[i]);
 	}
-	column->min_key = min_key;
-	column->max_key = max_key;
+	widen_key_range(column, least, greatest);
 }
 
 /* Also disguises the NULLs.  False if the column has no value. */
 static bool
 find_key_range(GbmPieces *pieces, GbmSegmentColumn *column)
 {
-	bool found = false;
-
+	column->min_key = PG_UINT64_MAX;
 	for (int piece = 0; piece < pieces->count; piece++)
 	{
-		GbmEntries *entries = gbm_pieces_load(pieces, piece);
+		const GbmPiece *each = &pieces->each[piece];
 
-		if (pieces->each[piece].nvalues == 0)
-			continue;
-		if (pieces->each[piece].nvalues < entries->count)
-		{
-			disguise_nulls(entries);
-			gbm_pieces_keep(pieces);
-		}
-		if (!found)
-			column->min_key = PG_UINT64_MAX;
-		found = true;
-		widen_key_range(entries, column);
+		if (each->is_adopted)
+			widen_key_range(column, each->packs.least, each->packs.greatest);
+		else
+			survey_piece(pieces, piece, column);
 	}
-	return found;
+	if (column->min_key <= column->max_key)
+		return true;
+	column->min_key = 0;
+	return false;
 }
 
-/* Returns how many keys are new.  It stops once that is all of those that are missing. */
+/* Returns how many keys are new. */
 static uint32
-note_keys(const GbmEntries *entries, uint64 min_key, uint64 *seen, uint64 nmissing)
+note_keys(GbmStretch stretch, uint64 min_key, uint64 *seen)
 {
-	const uint64 *slots = entries->slots;
 	uint32 nnew = 0;
 
-	for (uint32 i = 0, count = entries->count; i < count && nnew < nmissing; i++)
+	for (uint32 i = 0; i < stretch.count; i++)
 	{
-		uint64 offset = slots[i] - min_key;
+		uint64 offset = stretch.slots[i] - min_key;
 		uint64 word = seen[offset / 64];
 
 		nnew += (~word >> (offset % 64)) & 1;
@@ -92,10 +100,18 @@ count_distinct_keys(GbmPieces *pieces, uint64 min_key, uint64 max_key)
 	uint64 *seen = palloc0((nkeys / 64 + 1) * sizeof(uint64));
 	uint32 ndistinct = 0;
 
-	for (int piece = 0; piece < pieces->count && ndistinct < nkeys; piece++)
-		if (pieces->each[piece].nvalues > 0)
-			ndistinct +=
-				note_keys(gbm_pieces_load(pieces, piece), min_key, seen, nkeys - ndistinct);
+	for (int piece = 0; piece < pieces->count; piece++)
+	{
+		const GbmPiece *each = &pieces->each[piece];
+
+		for (uint32 done = 0; each->nvalues > 0 && done < each->nentries && ndistinct < nkeys;)
+		{
+			GbmStretch stretch = gbm_pieces_peek(pieces, piece, done);
+
+			ndistinct += note_keys(stretch, min_key, seen);
+			done += stretch.count;
+		}
+	}
 	pfree(seen);
 	return ndistinct;
 }
@@ -172,40 +188,6 @@ code_images(GbmColumnWriter *writer, GbmKeyType *type, GbmPieces *pieces, GbmSeg
 	return choose_coding(writer, type, pieces, column);
 }
 
-static void
-subtract_key(GbmEntries *entries, uint64 key)
-{
-	uint64 *slots = entries->slots;
-
-	for (uint32 i = 0, count = entries->count; i < count; i++)
-		slots[i] -= key;
-}
-
-static void
-code_nulls(GbmEntries *entries, uint64 ncodes)
-{
-	for (uint32 i = 0; i < entries->count; i++)
-		if (entries->marks[i] != GBM_MARK_VALUE)
-			entries->slots[i] = entries->marks[i] == GBM_MARK_NULL_ROW ? GBM_NULL_CODE : ncodes - 1;
-}
-
-static void
-encode(GbmColumnWriter *writer, GbmPieces *pieces, GbmCodes codes, uint64 first_key)
-{
-	GbmEncoder *encoder = gbm_encoder_begin(&writer->caller, pieces, codes, writer->bundle);
-
-	for (int piece = 0; piece < pieces->count; piece++)
-	{
-		GbmEntries *entries = gbm_pieces_load(pieces, piece);
-
-		if (first_key != 0)
-			subtract_key(entries, first_key);
-		if (pieces->each[piece].nvalues < entries->count)
-			code_nulls(entries, codes.ncodes);
-		gbm_encoder_add(encoder, entries);
-	}
-}
-
 GbmSegmentColumn
 gbm_column_write(GbmColumnWriter *writer, GbmKeyType *type, GbmPieces *pieces, uint32 nrows)
 {
@@ -226,9 +208,10 @@ gbm_column_write(GbmColumnWriter *writer, GbmKeyType *type, GbmPieces *pieces, u
 	column.encoding = coding.encoding;
 	column.ncodes = coding.by_offset ? column.max_key - column.min_key + 1
 	                                 : (uint64) column.ndistinct + type->is_array;
-	encode(writer, pieces,
-	       (GbmCodes){.encoding = column.encoding, .nrows = nrows, .ncodes = column.ncodes},
-	       coding.by_offset ? column.min_key : 0);
+	gbm_encode_column(
+		&writer->caller, pieces,
+		(GbmCodes){.encoding = column.encoding, .nrows = nrows, .ncodes = column.ncodes},
+		coding.by_offset ? column.min_key : 0, writer->bundle);
 	column.bitmaps = gbm_bundle_end_blob(writer->bundle);
 	return column;
 }

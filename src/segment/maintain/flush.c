@@ -18,16 +18,15 @@
 
 /* Fills the batch with the next rows.  False if there are none. */
 static bool
-decode_rows(Relation index, const GbmPendingRows *rows, uint64 *cursor, GbmRowBatch *batch)
+decode_rows(Relation index, const char *rows, uint64 nbytes, uint64 *cursor, GbmRowBatch *batch)
 {
 	int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
 	Datum values[INDEX_MAX_KEYS];
 	bool isnull[INDEX_MAX_KEYS];
 	uint32 count = 0;
 
-	for (;
-	     count < GBM_BATCH_ROWS && gbm_pending_row_decode(index, rows->bytes, rows->nbytes, cursor,
-	                                                      &batch->tids[count], values, isnull);
+	for (; count < GBM_BATCH_ROWS &&
+	       gbm_pending_row_decode(index, rows, nbytes, cursor, &batch->tids[count], values, isnull);
 	     count++)
 		for (int column = 0; column < ncolumns; column++)
 		{
@@ -38,14 +37,14 @@ decode_rows(Relation index, const GbmPendingRows *rows, uint64 *cursor, GbmRowBa
 	return count > 0;
 }
 
-static List *
-build_segments(Relation index, const GbmPendingRows *rows, size_t memory_bytes)
+List *
+gbm_flush_write(Relation index, const char *rows, uint64 nbytes, size_t memory_bytes)
 {
 	GbmBuilder *builder = gbm_builder_begin(index, memory_bytes, GBM_FALLBACK_ALWAYS, NULL, NULL);
 	GbmRowBatch *batch = gbm_row_batch_create(index);
 	uint64 cursor = 0;
 
-	while (decode_rows(index, rows, &cursor, batch))
+	while (decode_rows(index, rows, nbytes, &cursor, batch))
 		gbm_builder_add_batch(builder, batch);
 	return gbm_builder_finish(builder);
 }
@@ -65,8 +64,9 @@ flush_batch(Relation index, uint32 closed_pages)
 	if (!gbm_pending_read(index, &meta, Min(batch_pages, closed_pages), &rows))
 		gbm_lost_page(index);
 
-	GbmChange change = {.added = build_segments(index, &rows, memory_bytes - batch_bytes),
-	                    .consumed = &rows};
+	GbmChange change = {
+		.added = gbm_flush_write(index, rows.bytes, rows.nbytes, memory_bytes - batch_bytes),
+		.consumed = &rows};
 
 	gbm_test_point("flush_written");
 	gbm_directory_publish(index, &change);

@@ -136,8 +136,10 @@ end_round(Relation index)
 }
 
 static void
-run_vacuum_round(Relation index)
+run_vacuum_round(void *argument)
 {
+	Relation index = argument;
+
 	begin_round(index);
 	merge_all(index, GBM_MERGE_VACUUM_YOUNG);
 	merge_all(index, GBM_MERGE_VACUUM_OLD);
@@ -147,7 +149,7 @@ run_vacuum_round(Relation index)
 bool
 gbm_maintain_on_vacuum(Relation index)
 {
-	return gbm_try_optional_work(index, run_vacuum_round);
+	return gbm_try_optional_work(index, run_vacuum_round, index);
 }
 
 void

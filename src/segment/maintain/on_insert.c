@@ -4,18 +4,25 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "segment/build/budget.h"
 #include "segment/maintain/flush.h"
 #include "segment/maintain/maintenance.h"
 #include "segment/maintain/merge_policy.h"
 #include "segment/maintain/on_insert.h"
 #include "segment/maintain/optional_work.h"
 #include "segment/options.h"
+#include "segment/pending_row.h"
 #include "service/client/waits.h"
 #include "storage/maintenance_lock.h"
 #include "storage/proc.h"
+#include "storage/test_point.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
+
+/* A statement that has added this much is taken for a bulk load, which merges less often. */
+#define BULK_BYTES (UINT64CONST(4) << 20)
 
 /* After a failure the list must double, or grow by this much, before the next try. */
 #define MAX_BACKOFF_PAGES (16 * 1024 * 1024 / BLCKSZ)
@@ -32,6 +39,16 @@ typedef struct Stall
 {
 	uint32 head_ordinal; /* of the pending list at the time */
 } Stall;
+
+typedef struct Round
+{
+	Relation index;
+	GbmMergePolicy policy;
+
+	/* For a round that writes rows. */
+	GbmInsertState *state;
+	StringInfo rows;
+} Round;
 
 static uint32
 flush_threshold(Relation index, const GbmMeta *meta)
@@ -114,8 +131,9 @@ try_to_reclaim(Relation index)
 	gbm_unlock(index, GBM_REWRITE_LOCK, ExclusiveLock);
 }
 
-void
-gbm_reclaim_on_insert(Relation index)
+/* Frees orphans, without waiting.  On a full disk they are the only room for a new page. */
+static void
+reclaim(Relation index)
 {
 	GbmMeta meta;
 
@@ -130,6 +148,17 @@ gbm_reclaim_on_insert(Relation index)
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
+/* To publish, an inserter may wait for another's flush.  That must not fail the INSERT. */
+static int
+suspend_lock_timeout(void)
+{
+	int settings = NewGUCNestLevel();
+
+	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+	                         0, false);
+	return settings;
+}
+
 /* One merge for each flush is enough to keep up.  Any backlog is left to later inserters. */
 static void
 merge_once(Relation index, GbmMergePolicy policy, uint32 retry_pages_on_failure)
@@ -141,14 +170,21 @@ merge_once(Relation index, GbmMergePolicy policy, uint32 retry_pages_on_failure)
 	if (inputs == NIL)
 		return;
 
-	/* To publish, the merge may wait for another's flush.  That must not fail the INSERT. */
-	int settings = NewGUCNestLevel();
+	int settings = suspend_lock_timeout();
 
-	(void) set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
-	                         0, false);
 	gbm_set_retry_pages(index, retry_pages_on_failure);
 	(void) gbm_replace_by_merge(&merger, inputs);
 	AtEOXact_GUC(true, settings);
+}
+
+/* Needs the merge and maintenance locks, and keeps the second. */
+static void
+merge_and_unlock(Relation index, GbmMergePolicy policy, const GbmMeta *before)
+{
+	merge_once(index, policy, backed_off(flush_threshold(index, before)));
+	gbm_set_retry_pages(index, 0);
+	try_to_reclaim(index);
+	gbm_unlock(index, GBM_MERGE_LOCK, ExclusiveLock);
 }
 
 /*
@@ -166,43 +202,120 @@ flush_and_merge(Relation index, GbmMergePolicy policy, const GbmMeta *before)
 		gbm_set_retry_pages(index, before->retry_pages);
 		return;
 	}
-	merge_once(index, policy, backed_off(flush_threshold(index, before)));
-	gbm_set_retry_pages(index, 0);
-	try_to_reclaim(index);
-	gbm_unlock(index, GBM_MERGE_LOCK, ExclusiveLock);
+	merge_and_unlock(index, policy, before);
 }
 
 static void
-run_round(Relation index, GbmMergePolicy policy)
+run_round(void *argument)
 {
+	const Round *round = argument;
+	Relation index = round->index;
 	GbmMeta meta;
 
 	if (!lock_or_wait(index))
 		return;
 	gbm_meta_read(index, &meta);
 	if (flush_is_due(index, &meta))
-		flush_and_merge(index, policy, &meta);
+		flush_and_merge(index, round->policy, &meta);
 	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
 }
 
-static void
-run_insert_round(Relation index)
+static GbmMergePolicy
+policy_for(uint64 added_bytes)
 {
-	run_round(index, GBM_MERGE_ON_INSERT);
+	return added_bytes > BULK_BYTES ? GBM_MERGE_ON_BULK_LOAD : GBM_MERGE_ON_INSERT;
 }
 
 static void
-run_bulk_round(Relation index)
+maintain(Relation index, const GbmInsertState *state)
 {
-	run_round(index, GBM_MERGE_ON_BULK_LOAD);
-}
-
-void
-gbm_maintain_on_insert(Relation index, bool is_bulk)
-{
+	Round round = {.index = index, .policy = policy_for(state->added_bytes)};
 	GbmMeta meta;
 
 	gbm_meta_read(index, &meta);
 	if (flush_is_due(index, &meta) || should_wait(index, &meta))
-		(void) gbm_try_optional_work(index, is_bulk ? run_bulk_round : run_insert_round);
+		(void) gbm_try_optional_work(index, run_round, &round);
+}
+
+void
+gbm_insert_pending_rows(Relation index, GbmInsertState *state, StringInfo rows)
+{
+	while (rows->cursor < rows->len)
+	{
+		const char *row = rows->data + rows->cursor;
+		uint32 nbytes = gbm_pending_row_bytes(row);
+		bool has_new_page = false;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!gbm_pending_try_tail(index, &state->tail, row, nbytes))
+		{
+			reclaim(index);
+			has_new_page = gbm_pending_append(index, row, nbytes);
+		}
+		rows->cursor += (int) nbytes;
+		state->added_bytes += nbytes;
+		if (has_new_page)
+			maintain(index, state);
+	}
+}
+
+/* Polls as lock_or_wait() does, but gives up sooner, since the pending list will take the rows. */
+static bool
+await_merge_lock(Relation index, const GbmInsertState *state)
+{
+	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), DeadlockTimeout);
+
+	for (long nap_ms = 1; !gbm_try_lock(index, GBM_MERGE_LOCK);
+	     nap_ms = Min(2 * nap_ms, MAX_NAP_MS))
+	{
+		if (state->has_waited_in_vain || GetCurrentTimestamp() >= deadline)
+			return false;
+		gbm_wait_briefly(GBM_WAIT_FLUSH, nap_ms);
+	}
+	return true;
+}
+
+/* Like a merge, it writes under the merge lock alone, so that flushes go on. */
+static void
+run_writing_round(void *argument)
+{
+	const Round *round = argument;
+	Relation index = round->index;
+	StringInfo rows = round->rows;
+	GbmMeta meta;
+
+	round->state->has_waited_in_vain = !await_merge_lock(index, round->state);
+	if (round->state->has_waited_in_vain)
+		return;
+
+	List *added = gbm_flush_write(index, rows->data + rows->cursor, rows->len - rows->cursor,
+	                              gbm_maintenance_bytes());
+	int settings = suspend_lock_timeout();
+
+	gbm_test_point("rows_written");
+	gbm_lock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+	gbm_directory_publish(index, &(GbmChange){.added = added});
+	rows->cursor = rows->len;
+	AtEOXact_GUC(true, settings);
+	gbm_meta_read(index, &meta);
+	merge_and_unlock(index, round->policy, &meta);
+	gbm_unlock(index, GBM_MAINTENANCE_LOCK, ExclusiveLock);
+}
+
+void
+gbm_insert_many_rows(Relation index, GbmInsertState *state, StringInfo rows)
+{
+	uint64 nbytes = rows->len - rows->cursor;
+	Round round = {index, policy_for(state->added_bytes + nbytes), state, rows};
+	GbmMeta meta;
+
+	/* After a failure, this backs off along with flushes. */
+	gbm_meta_read(index, &meta);
+	if (nbytes > (uint64) flush_threshold(index, &meta) * GBM_PAYLOAD_BYTES)
+	{
+		reclaim(index);
+		(void) gbm_try_optional_work(index, run_writing_round, &round);
+		state->added_bytes += nbytes - (rows->len - rows->cursor);
+	}
+	gbm_insert_pending_rows(index, state, rows);
 }

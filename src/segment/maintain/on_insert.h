@@ -1,21 +1,31 @@
 /*
  * on_insert.h
- *	  The share of maintenance that falls to inserters, which keeps the pending list short.
+ *	  Adding rows, with the share of maintenance that keeps the pending list short.
  */
 #ifndef GBM_ON_INSERT_H
 #define GBM_ON_INSERT_H
 
-#include "utils/relcache.h"
+#include "lib/stringinfo.h"
+#include "storage/pending.h"
 
-/* Frees orphans, without waiting.  On a full disk they are the only room for a pending page. */
-extern void gbm_reclaim_on_insert(Relation index);
+/* What a statement has learnt of an index.  It starts zeroed. */
+typedef struct GbmInsertState
+{
+	GbmTail tail;
+	uint64 added_bytes;
+	bool has_waited_in_vain; /* for the merge lock, and has not had it since */
+} GbmInsertState;
 
 /*
- * For an inserter that has lengthened the pending list, and holds no buffer lock.  It flushes and
- * merges if that is due.  If another backend is doing so and has fallen behind, it waits for a
- * bounded time.  This is optional work, as optional_work.h defines it.  A bulk load
- * merges less often.
+ * Appends the rows from the cursor on to the pending list.  Even after an error, the cursor stands
+ * behind the last that went in.
+ *
+ * It flushes and merges when that is due.  If another backend is doing so and has fallen behind, it
+ * waits for a bounded time.  That is optional work, as optional_work.h defines it.
  */
-extern void gbm_maintain_on_insert(Relation index, bool is_bulk);
+extern void gbm_insert_pending_rows(Relation index, GbmInsertState *state, StringInfo rows);
+
+/* The same, but rows that would call for a flush become segments at once, if they can. */
+extern void gbm_insert_many_rows(Relation index, GbmInsertState *state, StringInfo rows);
 
 #endif

@@ -13,6 +13,6 @@
  * subtransaction may start, which is in parallel mode before PostgreSQL 17, the work is left
  * undone.
  */
-extern bool gbm_try_optional_work(Relation index, void (*work)(Relation index));
+extern bool gbm_try_optional_work(Relation index, void (*work)(void *argument), void *argument);
 
 #endif

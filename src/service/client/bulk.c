@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "service/client/bulk.h"
 #include "service/client/link.h"
+#include "service/client/state.h"
 #include "storage/test_point.h"
 #include "utils/memutils.h"
 
@@ -27,6 +28,26 @@ gbm_bulk_buffer(void)
 	if (buffer == NULL)
 		buffer = MemoryContextAlloc(TopMemoryContext, GBM_BULK_PIECE_BYTES);
 	return buffer;
+}
+
+bool
+gbm_bulk_read_ahead(const GbmCall *call)
+{
+	for (uint32 blob = 0; blob < call->request->header.nblobs; blob++)
+	{
+		uint64 nbytes = call->request->blobs[blob].nbytes;
+
+		for (uint64 offset = 0; offset < nbytes; offset += GBM_BULK_PIECE_BYTES)
+		{
+			if (gbm_service_generation(call->service) != 0 ||
+			    gbm_service_was_refused(call->service))
+				return true;
+			if (!call->caller->read(call->caller, blob, offset,
+			                        Min(nbytes - offset, GBM_BULK_PIECE_BYTES), gbm_bulk_buffer()))
+				return false;
+		}
+	}
+	return true;
 }
 
 /* The bytes may already stand at sink->next. */
@@ -68,14 +89,10 @@ put_array(Sink *sink, const void *array, uint64 nbytes)
 }
 
 static GbmOutcome
-put_blob(Sink *sink, GbmCall *call, uint32 blob)
+put_blob(Sink *sink, GbmCall *call, uint32 blob, uint64 nbytes)
 {
-	if (blob >= call->request->header.nblobs ||
-	    gbm_padded(call->request->blobs[blob].nbytes) > sink->left_bytes)
+	if (gbm_padded(nbytes) > sink->left_bytes)
 		return GBM_OUTCOME_LOST;
-
-	uint64 nbytes = call->request->blobs[blob].nbytes;
-
 	for (uint64 offset = 0; offset < nbytes; offset += GBM_BULK_PIECE_BYTES)
 	{
 		size_t piece_bytes = Min(nbytes - offset, GBM_BULK_PIECE_BYTES);
@@ -99,9 +116,12 @@ put_values(Sink *sink, const GbmValues *values)
 }
 
 static bool
-put_codes(Sink *sink, const GbmCodes *codes)
+put_codes(Sink *sink, GbmCall *call)
 {
-	return put_array(sink, codes->codes, codes->nentries * sizeof(uint64)) &&
+	const GbmCodes *codes = call->codes;
+	uint64 nbytes = (uint64) codes->nentries * gbm_code_width(codes);
+
+	return put_blob(sink, call, 0, nbytes) == GBM_OUTCOME_OK &&
 	       (codes->encoding != GBM_ENCODING_ELEMENTS ||
 	        put_array(sink, codes->positions, codes->nentries * sizeof(uint32)));
 }
@@ -114,11 +134,15 @@ put_wanted(Sink *sink, GbmCall *call, const uint32 *blobs, uint32 nblobs)
 	if (call->type == GBM_CALL_RANK)
 		outcome = put_values(sink, call->values) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
 	else if (call->type == GBM_CALL_ENCODE)
-		outcome = put_codes(sink, call->codes) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
+		outcome = put_codes(sink, call) ? GBM_OUTCOME_OK : GBM_OUTCOME_LOST;
 	else if (call->request != NULL)
 	{
 		for (uint32 i = 0; i < nblobs && outcome == GBM_OUTCOME_OK; i++)
-			outcome = put_blob(sink, call, blobs[i]);
+		{
+			if (blobs[i] >= call->request->header.nblobs)
+				return GBM_OUTCOME_LOST;
+			outcome = put_blob(sink, call, blobs[i], call->request->blobs[blobs[i]].nbytes);
+		}
 	}
 	return outcome == GBM_OUTCOME_OK && sink->left_bytes != 0 ? GBM_OUTCOME_LOST : outcome;
 }

@@ -16,6 +16,12 @@
  */
 extern GbmOutcome gbm_bulk_supply(GbmCall *call, const GbmReply *want, uint8 **lease);
 
+/*
+ * While the call's service is starting, reads its blobs into shared buffers, since a new service
+ * will want them all.  False if caller->read() failed.
+ */
+extern bool gbm_bulk_read_ahead(const GbmCall *call);
+
 /* A buffer of one piece, which lasts as long as the process. */
 extern uint8 *gbm_bulk_buffer(void);
 

@@ -11,22 +11,26 @@
 typedef struct GbmCall
 {
 	GbmCallType type;
+	GbmService service;
 	GbmCaller *caller; /* NULL for STATUS */
 
 	const GbmValues *values; /* RANK */
 	GbmRanking *ranking;
 
 	const GbmCodes *codes;  /* ENCODE */
+	bool is_for_gpu_only;   /* the caller has its own way to do without */
 	uint64 produced_bytes;  /* by this try */
 	uint64 delivered_bytes; /* to the caller, by all tries */
 
 	const GbmRequest *request; /* EVALUATE; for a call that lists blobs, only those */
 	GbmResult *result;
 	uint64 cpu_bytes;
+	uint32 nthreads;
+	bool has_spilled; /* the GPU service answered with the help of CPU threads */
 
 	bool *absent; /* SURVEY */
 
-	GbmCardStatus *cards; /* STATUS: [GBM_MAX_CARDS] */
+	GbmCardStatus *cards; /* STATUS: [GBM_MAX_STATUSES] */
 	uint32 ncards;
 
 	char message[GBM_MESSAGE_BYTES]; /* why the latest try failed */

@@ -8,6 +8,7 @@
 #include "service/client/bulk.h"
 #include "service/client/link.h"
 #include "service/client/settings.h"
+#include "service/client/state.h"
 #include "service/protocol/clock.h"
 #include "storage/test_point.h"
 
@@ -21,7 +22,8 @@ typedef struct Answer
 static GbmOutcome
 send_call(GbmCall *call)
 {
-	GbmCallHeader header = {GBM_PROTOCOL_MAGIC, call->type, gbm_service_fault, 0, call->cpu_bytes};
+	GbmCallHeader header = {GBM_PROTOCOL_MAGIC, call->type,    gbm_service_fault, 0,
+	                        call->cpu_bytes,    call->nthreads};
 	struct iovec pieces[1 + GBM_MAX_REQUEST_PIECES] = {{&header, sizeof(header)}};
 	int npieces = 1;
 	GbmRankCall rank;
@@ -127,7 +129,7 @@ take_bitmap_set(Answer *answer, GbmCall *call)
 static bool
 take_cards(Answer *answer, const GbmReply *done, GbmCall *call)
 {
-	if (done->count > GBM_MAX_CARDS ||
+	if (done->count == 0 || done->count > GBM_MAX_STATUSES ||
 	    !take_array(answer, call->cards, done->count * sizeof(GbmCardStatus)))
 		return false;
 	call->ncards = (uint32) done->count;
@@ -187,7 +189,12 @@ account(GbmUsage *usage, const GbmReply *done)
 {
 	usage->uploaded_bytes += done->uploaded_bytes;
 	usage->engine_ms += (double) done->engine_ns / GBM_NS_PER_MS;
-	if (done->outcome == GBM_OUTCOME_OK)
+	if (done->outcome != GBM_OUTCOME_OK)
+		return;
+	usage->nthreads = Max(usage->nthreads, done->nthreads);
+	if (done->nthreads > 0)
+		usage->ran_on |= GBM_RAN_ON_CPU;
+	if (done->nthreads == 0 || !(done->flags & GBM_REPLY_NO_CARD))
 		usage->ran_on |= (done->flags & GBM_REPLY_SIMULATED) ? GBM_RAN_SIMULATED : GBM_RAN_ON_GPU;
 }
 
@@ -222,6 +229,8 @@ follow_replies(GbmCall *call)
 
 	if (!take_answer(&answer, &reply, call) || answer.left_bytes != 0)
 		return GBM_OUTCOME_LOST;
+	call->has_spilled =
+		call->type == GBM_CALL_EVALUATE && call->service == GBM_GPU_SERVICE && reply.nthreads > 0;
 	if (reply.lease_bytes > 0)
 		release_lease();
 	return GBM_OUTCOME_OK;
@@ -230,9 +239,10 @@ follow_replies(GbmCall *call)
 static GbmOutcome
 converse(GbmCall *call, uint32 generation, uint64 end_ns)
 {
-	if (!gbm_link_open(generation, end_ns))
+	if (!gbm_link_open(call->service, generation, end_ns))
 	{
-		snprintf(call->message, GBM_MESSAGE_BYTES, "could not connect to the GPU service: %m");
+		snprintf(call->message, GBM_MESSAGE_BYTES, "could not connect to the %s: %m",
+		         gbm_service_name(call->service));
 		return GBM_OUTCOME_LOST;
 	}
 
@@ -267,6 +277,7 @@ gbm_call_run_on_service(GbmCall *call, uint32 generation, uint64 end_ns)
 	PG_END_TRY();
 
 	if (outcome == GBM_OUTCOME_LOST && call->message[0] == '\0')
-		strlcpy(call->message, "the connection to the GPU service was lost", GBM_MESSAGE_BYTES);
+		snprintf(call->message, GBM_MESSAGE_BYTES, "the connection to the %s was lost",
+		         gbm_service_name(call->service));
 	return outcome;
 }

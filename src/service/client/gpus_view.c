@@ -1,6 +1,8 @@
 /*
  * gpus_view.c
  *	  The rows of the view gpubitmap_gpus: one for each card, or one that says why none is in use.
+ *
+ * Every row ends with the same columns about the whole server, which release 0.1.0's view lacks.
  */
 #include "postgres.h"
 
@@ -11,6 +13,7 @@
 #include "service/client/state.h"
 #include "service/client/waits.h"
 #include "service/protocol/clock.h"
+#include "storage/derived.h"
 #include "utils/builtins.h"
 
 /* A monitoring query should not hang along with what it monitors. */
@@ -46,6 +49,23 @@ typedef enum Column
 	COLUMN_SERVICE_PID,
 	COLUMN_FAILURES,
 	COLUMN_LAST_FAILURE,
+
+	COLUMN_FIRST_FALLBACK, /* one for each GbmSetback */
+	COLUMN_DERIVED_BYTES = COLUMN_FIRST_FALLBACK + GBM_SETBACKS - 1,
+	COLUMN_DERIVED_LIMIT_BYTES,
+	COLUMN_DERIVED_EVICTIONS,
+	COLUMN_DERIVED_REFUSALS,
+	COLUMN_CPU_STATE,
+	COLUMN_CPU_REASON,
+	COLUMN_CPU_SERVICE_PID,
+	COLUMN_CPU_FAILURES,
+	COLUMN_CPU_FALLBACKS,
+	COLUMN_CPU_THREADS,
+	COLUMN_CPU_LIMIT_BYTES,
+	COLUMN_CPU_CACHED_BYTES,
+	COLUMN_CPU_SCRATCH_BYTES,
+	COLUMN_CPU_EVICTIONS,
+	COLUMN_CPU_REQUESTS,
 	COLUMN_COUNT
 } Column;
 
@@ -80,8 +100,7 @@ static void
 begin_row(Row *row, const GbmServiceState *service, const char *state, const char *reason,
           const char *hint)
 {
-	memset(row->values, 0, sizeof(row->values));
-	memset(row->nulls, true, sizeof(row->nulls));
+	memset(row->nulls, true, COLUMN_FIRST_FALLBACK * sizeof(bool));
 	set_text(row, COLUMN_STATE, state);
 	set_text(row, COLUMN_REASON, reason);
 	set_text(row, COLUMN_HINT, hint);
@@ -142,7 +161,52 @@ describe_absence(Row *row, const GbmServiceState *service)
 		          "Ask again shortly, and see the server log if this lasts.");
 }
 
-/* Starts the service as a query would, since only that shows whether it can run. */
+static void
+describe_fallbacks(Row *row)
+{
+	uint64 on_cpu = 0;
+
+	for (GbmSetback setback = GBM_SETBACK_NONE + 1; setback < GBM_SETBACKS; setback++)
+	{
+		set_bigint(row, COLUMN_FIRST_FALLBACK + setback - 1,
+		           gbm_service_setbacks(GBM_GPU_SERVICE, setback));
+		on_cpu += gbm_service_setbacks(GBM_CPU_SERVICE, setback);
+	}
+	set_bigint(row, COLUMN_CPU_FALLBACKS, on_cpu);
+}
+
+static void
+describe_derived(Row *row)
+{
+	GbmDerivedStatus derived = gbm_derived_status();
+
+	set_bigint(row, COLUMN_DERIVED_BYTES, derived.nbytes);
+	set_bigint(row, COLUMN_DERIVED_LIMIT_BYTES, derived.limit_bytes);
+	set_bigint(row, COLUMN_DERIVED_EVICTIONS, derived.nevictions);
+	set_bigint(row, COLUMN_DERIVED_REFUSALS, derived.nrefusals);
+}
+
+static void
+add_bigint(Row *row, Column column, uint64 value)
+{
+	set_bigint(row, column, value + (row->nulls[column] ? 0 : DatumGetInt64(row->values[column])));
+}
+
+/* Adds what a service's answer says of its CPU threads. */
+static void
+describe_threads(Row *row, const GbmCall *call)
+{
+	const GbmCardStatus *host = &call->cards[call->ncards - 1];
+
+	set_datum(row, COLUMN_CPU_THREADS, Int32GetDatum(host->nthreads));
+	set_bigint(row, COLUMN_CPU_LIMIT_BYTES, host->limit_bytes);
+	add_bigint(row, COLUMN_CPU_CACHED_BYTES, host->cache.cached_bytes);
+	add_bigint(row, COLUMN_CPU_SCRATCH_BYTES, host->scratch_bytes);
+	add_bigint(row, COLUMN_CPU_EVICTIONS, host->cache.evictions);
+	add_bigint(row, COLUMN_CPU_REQUESTS, host->requests);
+}
+
+/* Starts the GPU service as a query would, since only that shows whether it can run. */
 static bool
 ask_service(GbmCall *call, GbmServiceState *service)
 {
@@ -151,10 +215,10 @@ ask_service(GbmCall *call, GbmServiceState *service)
 
 	for (uint32 asked_generation = 0;;)
 	{
-		if (gbm_device_setting == GBM_DEVICE_CPU)
-			gbm_service_state(service);
+		if (gbm_device_setting == GBM_DEVICE_CPU || call->service == GBM_CPU_SERVICE)
+			gbm_service_state(call->service, service);
 		else
-			(void) gbm_service_await(start_end_ns, service);
+			(void) gbm_service_await(call->service, start_end_ns, service);
 		if (service->phase != GBM_PHASE_READY)
 			return false;
 		if (service->generation != asked_generation)
@@ -168,28 +232,60 @@ ask_service(GbmCall *call, GbmServiceState *service)
 	}
 }
 
+static void
+describe_cpu_service(Row *row)
+{
+	static const char *const states[] = {[GBM_PHASE_IDLE] = "off",
+	                                     [GBM_PHASE_STARTING] = "starting",
+	                                     [GBM_PHASE_READY] = "unresponsive",
+	                                     [GBM_PHASE_UNAVAILABLE] = "unavailable"};
+	GbmCardStatus cards[GBM_MAX_STATUSES];
+	GbmCall call = {.type = GBM_CALL_STATUS, .service = GBM_CPU_SERVICE, .cards = cards};
+	GbmServiceState service;
+	bool answered = ask_service(&call, &service);
+
+	set_text(row, COLUMN_CPU_STATE, answered ? "ready" : states[service.phase]);
+	set_text(row, COLUMN_CPU_REASON, service.reason);
+	if (service.service_pid != 0)
+		set_datum(row, COLUMN_CPU_SERVICE_PID, Int32GetDatum(service.service_pid));
+	set_bigint(row, COLUMN_CPU_FAILURES, service.nfailures);
+	if (answered)
+		describe_threads(row, &call);
+}
+
 PG_FUNCTION_INFO_V1(gpubitmap_gpu_status);
 
 Datum
 gpubitmap_gpu_status(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
-	GbmCardStatus cards[GBM_MAX_CARDS];
+	GbmCardStatus cards[GBM_MAX_STATUSES];
 	GbmCall call = {.type = GBM_CALL_STATUS, .cards = cards};
 	GbmServiceState service;
-	Row row;
+	Row row = {0};
 
 	InitMaterializedSRF(fcinfo, 0);
-	if (set->setDesc->natts != COLUMN_COUNT)
+	if (set->setDesc->natts != COLUMN_COUNT && set->setDesc->natts != COLUMN_FIRST_FALLBACK)
 		elog(ERROR, "gpubitmap_gpu_status has the wrong number of output columns");
 
-	if (!ask_service(&call, &service))
+	bool answered = ask_service(&call, &service);
+
+	memset(row.nulls, true, sizeof(row.nulls));
+	if (set->setDesc->natts == COLUMN_COUNT)
+	{
+		describe_fallbacks(&row);
+		describe_derived(&row);
+		if (answered)
+			describe_threads(&row, &call);
+		describe_cpu_service(&row);
+	}
+	if (!answered)
 	{
 		describe_absence(&row, &service);
 		tuplestore_putvalues(set->setResult, set->setDesc, row.values, row.nulls);
 		return (Datum) 0;
 	}
-	for (uint32 i = 0; i < call.ncards; i++)
+	for (uint32 i = 0; i + 1 < call.ncards; i++)
 	{
 		describe_card(&row, &service, &cards[i]);
 		tuplestore_putvalues(set->setResult, set->setDesc, row.values, row.nulls);

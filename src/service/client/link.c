@@ -2,8 +2,8 @@
  * link.c
  *	  Cancellable reads and writes on the socket to the service, and the mapping of leases.
  *
- * A lease is mapped only while it is used.  A lasting mapping of the pool would be a little faster,
- * but an idle backend would then keep the memory of a dead service alive.
+ * A lease is mapped only while it is used, and the pool only during a build.  With a lasting
+ * mapping an idle backend would keep the memory of a dead service alive.
  */
 #include "postgres.h"
 
@@ -23,21 +23,26 @@
 
 #define INBOX_BYTES 32768
 
+/* Linux maps this much of a file for a fault in reading, and one page for a fault in writing. */
+#define FAULT_AROUND_BYTES 65536
+
 /* A process that is stuck in the driver keeps its sockets open, so waits look at the state too. */
 #define LIVENESS_POLL_MS 100
 
 static struct
 {
 	int socket;
+	GbmService service;
 	uint32 generation;
 	uint64 end_ns;
 	WaitEventSet *waits;
 	int socket_position;
 	GbmPolling polling;
 
-	int pool; /* the descriptor that came with a reply, until it is mapped */
-	void *lease;
-	size_t lease_bytes;
+	int pool;      /* the descriptor that came with a reply, until it is mapped */
+	uint8 *mapped; /* a lease; or the pool from its start, if that is kept */
+	size_t mapped_bytes;
+	bool keeps_pool;
 
 	/* Received ahead, so that a reply and a short answer take one read. */
 	size_t inbox_next;
@@ -54,18 +59,33 @@ close_pool(void)
 	connection.pool = -1;
 }
 
+static void
+unmap(void)
+{
+	if (connection.mapped != NULL)
+		munmap(connection.mapped, connection.mapped_bytes);
+	connection.mapped = NULL;
+	connection.mapped_bytes = 0;
+}
+
 void
 gbm_link_unmap(void)
 {
-	if (connection.lease != NULL)
-		munmap(connection.lease, connection.lease_bytes);
-	connection.lease = NULL;
+	if (!connection.keeps_pool)
+		unmap();
+}
+
+void
+gbm_link_keep_pool(bool keeps)
+{
+	unmap();
+	connection.keeps_pool = keeps;
 }
 
 void
 gbm_link_close(void)
 {
-	gbm_link_unmap();
+	unmap();
 	close_pool();
 	if (connection.waits != NULL)
 		FreeWaitEventSet(connection.waits);
@@ -80,15 +100,17 @@ gbm_link_close(void)
 }
 
 bool
-gbm_link_open(uint32 generation, uint64 end_ns)
+gbm_link_open(GbmService service, uint32 generation, uint64 end_ns)
 {
 	connection.end_ns = end_ns;
-	if (connection.socket >= 0 && connection.generation == generation)
+	if (connection.socket >= 0 && connection.service == service &&
+	    connection.generation == generation)
 		return true;
 
-	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = GBM_SOCKET_PATH};
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	int buffer_bytes = GBM_SOCKET_BUFFER_BYTES;
 
+	strlcpy(address.sun_path, gbm_socket_path(service), sizeof(address.sun_path));
 	gbm_link_close();
 	if (!AcquireExternalFD())
 		return false;
@@ -102,6 +124,7 @@ gbm_link_open(uint32 generation, uint64 end_ns)
 		return false;
 	(void) setsockopt(connection.socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof(int));
 
+	connection.service = service;
 	connection.generation = generation;
 	connection.waits = gbm_create_lasting_wait_set(3);
 	AddWaitEventToSet(connection.waits, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
@@ -125,7 +148,7 @@ wait_for_socket(uint32 readiness, GbmWait wait)
 		if (event.events & readiness)
 			return true;
 		ResetLatch(MyLatch);
-		if (gbm_service_generation() != connection.generation ||
+		if (gbm_service_generation(connection.service) != connection.generation ||
 		    gbm_clock_ns() >= connection.end_ns)
 			return false;
 	}
@@ -216,18 +239,42 @@ gbm_link_receive(void *destination, size_t nbytes)
 	return true;
 }
 
+static bool
+map_at_least(uint64 offset, size_t nbytes)
+{
+	if (nbytes <= connection.mapped_bytes)
+		return true;
+
+	void *mapped = connection.mapped != NULL
+	                   ? mremap(connection.mapped, connection.mapped_bytes, nbytes, MREMAP_MAYMOVE)
+	                   : mmap(NULL, nbytes, PROT_READ | PROT_WRITE, MAP_SHARED, connection.pool,
+	                          (off_t) offset);
+
+	if (mapped == MAP_FAILED)
+		return false;
+	connection.mapped = mapped;
+	connection.mapped_bytes = nbytes;
+	return true;
+}
+
 uint8 *
 gbm_link_map(const GbmReply *want)
 {
-	/* Populating maps many pages at a time, where a fault would map one. */
-	void *lease = mmap(NULL, want->lease_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-	                   connection.pool, (off_t) want->lease_offset);
+	uint64 place = connection.keeps_pool ? want->lease_offset : 0;
+
+	gbm_link_unmap();
+
+	bool is_mapped = want->lease_bytes <= SIZE_MAX - place &&
+	                 map_at_least(want->lease_offset - place, place + want->lease_bytes);
 
 	close_pool();
-	gbm_link_unmap();
-	if (lease == MAP_FAILED)
+	if (!is_mapped)
 		return NULL;
-	connection.lease = lease;
-	connection.lease_bytes = want->lease_bytes;
-	return lease;
+
+	/* Most of the room for the output stays unused, so only the input is faulted in. */
+	const volatile uint8 *input = connection.mapped + place + want->input_offset;
+
+	for (uint64 offset = 0; offset < want->count; offset += FAULT_AROUND_BYTES)
+		(void) input[offset];
+	return connection.mapped + place;
 }

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 #include "service/client/call.h"
+#include "service/client/dispatch.h"
 #include "service/protocol/clock.h"
 #include "utils/memutils.h"
 
@@ -111,6 +112,12 @@ call_with_memory(GbmEngine *engine, LocalHost *local)
 	return status;
 }
 
+uint64
+gbm_local_tally_bytes(void)
+{
+	return Max(get_hash_memory_limit(), KEPT_BYTES / 2);
+}
+
 GbmOutcome
 gbm_call_run_here(GbmCall *call)
 {
@@ -118,7 +125,8 @@ gbm_call_run_here(GbmCall *call)
 	                            .release = release,
 	                            .proceed = proceed,
 	                            .read = read_blob,
-	                            .write = write_output},
+	                            .write = write_output,
+	                            .tally_bytes = gbm_local_tally_bytes()},
 	                   .call = call};
 	GbmUsage *usage = call->caller->usage;
 	uint64 start_ns = gbm_clock_ns();

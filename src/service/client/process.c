@@ -43,9 +43,10 @@ find_executable(char *path)
  * continues that orphaned group, so that it can see the control socket close.
  */
 static int
-spawn(char *path, int control, pid_t *pid)
+spawn(char *path, int control, GbmProcess *process)
 {
-	char *arguments[] = {path, NULL};
+	/* The argument is only for ps to show. */
+	char *arguments[] = {path, process->service == GBM_CPU_SERVICE ? "cpu" : NULL, NULL};
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	sigset_t no_signals;
@@ -63,7 +64,7 @@ spawn(char *path, int control, pid_t *pid)
 	int error = posix_spawn_file_actions_adddup2(&files, control, STDIN_FILENO);
 
 	if (error == 0)
-		error = posix_spawn(pid, path, &files, &attributes, arguments, environ);
+		error = posix_spawn(&process->pid, path, &files, &attributes, arguments, environ);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
 	return error;
@@ -85,8 +86,7 @@ gbm_process_start(GbmProcess *process, GbmServiceReport *report)
 		error = errno;
 	else
 	{
-		error =
-			fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0 ? errno : spawn(path, ends[1], &process->pid);
+		error = fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0 ? errno : spawn(path, ends[1], process);
 		process->control = ends[0];
 		close(ends[1]);
 		if (error == 0)
@@ -129,6 +129,6 @@ gbm_process_stop(GbmProcess *process, int grace_ms)
 		(void) reap(process->pid, KILL_WAIT_MS, &status);
 	}
 	process->pid = 0;
-	(void) unlink(GBM_SOCKET_PATH);
+	(void) unlink(gbm_socket_path(process->service));
 	return status;
 }

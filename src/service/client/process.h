@@ -9,6 +9,7 @@
 
 typedef struct GbmProcess
 {
+	GbmService service;
 	pid_t pid;   /* 0 if there is none */
 	int control; /* the socket of control.h, which never blocks */
 } GbmProcess;

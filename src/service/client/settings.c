@@ -15,11 +15,15 @@
 #define BLANKS " \t"
 
 int gbm_device_setting = GBM_DEVICE_AUTO;
+int gbm_query_threads = GBM_MAX_THREADS;
+int gbm_threads_threshold_kb = 1024;
 int gbm_service_fault = GBM_FAULT_NONE;
 int gbm_service_timeout_ms = 10000;
 
 static char *gpus;
 static int memory_limit_kb;
+static int cpu_memory_limit_kb;
+static int cpu_threads;
 int gbm_service_simulates;
 
 static const struct config_enum_entry devices[] = {{"auto", GBM_DEVICE_AUTO, false},
@@ -76,12 +80,17 @@ check_gpus(char **value, void **extra, GucSource source)
 }
 
 void
-gbm_service_settings(GbmServiceSettings *settings)
+gbm_service_settings(GbmService service, GbmServiceSettings *settings)
 {
 	*settings = (GbmServiceSettings){.magic = GBM_PROTOCOL_MAGIC,
-	                                 .simulated = (uint32) gbm_service_simulates,
+	                                 .service = service,
 	                                 .limit_bytes = (uint64) memory_limit_kb * 1024,
+	                                 .cpu_limit_bytes = (uint64) cpu_memory_limit_kb * 1024,
+	                                 .cpu_threads = (uint32) cpu_threads,
 	                                 .timeout_ms = (uint32) gbm_service_timeout_ms};
+	if (service == GBM_CPU_SERVICE)
+		return;
+	settings->simulated = (uint16) gbm_service_simulates;
 	(void) parse_gpus(gpus, settings);
 }
 
@@ -100,15 +109,31 @@ gbm_service_define_settings(void)
 	                        "0 means half of what is free when the service starts.",
 	                        &memory_limit_kb, 0, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL,
 	                        NULL);
+	DefineCustomIntVariable(
+		"gpubitmap.cpu_memory_limit",
+		"Sets the memory in which a service's CPU threads keep and evaluate bitmaps.",
+		"0 means an eighth of what the machine and the server's cgroups allow.",
+		&cpu_memory_limit_kb, 0, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"gpubitmap.cpu_threads", "Sets the number of CPU threads that all queries share.",
+		"0 means one for each core that the machine and the server's cgroups allow.", &cpu_threads,
+		0, 0, GBM_MAX_THREADS, PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"gpubitmap.cpu_threads_per_query", "Sets the most CPU threads that work on one query.",
+		"With 0, each backend evaluates bitmaps itself unless a GPU does.", &gbm_query_threads,
+		GBM_MAX_THREADS, 0, GBM_MAX_THREADS, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomIntVariable("gpubitmap.cpu_threads_threshold",
+	                        "Sets how much a query must read for CPU threads to be used.", NULL,
+	                        &gbm_threads_threshold_kb, 1024, 0, INT_MAX, PGC_USERSET,
+	                        GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpubitmap.service_timeout",
-	                        "Sets the time after which an unresponsive GPU service is replaced.",
-	                        NULL, &gbm_service_timeout_ms, 10000, 100, 3600000, PGC_SIGHUP,
-	                        GUC_UNIT_MS, NULL, NULL, NULL);
+	                        "Sets the time after which an unresponsive service is replaced.", NULL,
+	                        &gbm_service_timeout_ms, 10000, 100, 3600000, PGC_SIGHUP, GUC_UNIT_MS,
+	                        NULL, NULL, NULL);
 	DefineCustomEnumVariable("gpubitmap.service_engine", "Chooses the engine of the GPU service.",
 	                         "For tests: cpu simulates each card.", &gbm_service_simulates, false,
 	                         service_engines, PGC_SIGHUP, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
-	DefineCustomEnumVariable("gpubitmap.service_fault",
-	                         "Makes this session's work on the GPU service fail.", "For tests.",
-	                         &gbm_service_fault, GBM_FAULT_NONE, faults, PGC_SUSET,
-	                         GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+	DefineCustomEnumVariable(
+		"gpubitmap.service_fault", "Makes this session's work on a service fail.", "For tests.",
+		&gbm_service_fault, GBM_FAULT_NONE, faults, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 }

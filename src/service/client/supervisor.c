@@ -53,14 +53,20 @@ typedef struct Run
 	uint64 heard_ns;
 } Run;
 
-static GbmProcess service;
+static GbmProcess child;
 
 extern PGDLLEXPORT void gbm_supervisor_main(Datum argument);
+
+static const char *
+child_name(void)
+{
+	return child.service == GBM_CPU_SERVICE ? "gpubitmap CPU service" : "gpubitmap service";
+}
 
 static void
 stop_and_resign(int code, Datum argument)
 {
-	(void) gbm_process_stop(&service, GRACE_MS);
+	(void) gbm_process_stop(&child, GRACE_MS);
 	gbm_state_resign(NULL, NULL);
 }
 
@@ -68,7 +74,7 @@ static void
 send_settings(const Run *run)
 {
 	/* A service that does not take them has died or hangs, which the next wait finds out. */
-	(void) send(service.control, &run->settings, sizeof(run->settings), MSG_NOSIGNAL);
+	(void) send(child.control, &run->settings, sizeof(run->settings), MSG_NOSIGNAL);
 }
 
 /* Waits for a report, if there is a service.  Returns true if the configuration was reloaded. */
@@ -77,8 +83,8 @@ wait_for_news(long timeout_ms)
 {
 	int events = WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH;
 
-	(void) WaitLatchOrSocket(MyLatch, service.pid != 0 ? events | WL_SOCKET_READABLE : events,
-	                         service.control, timeout_ms, gbm_wait_event(GBM_WAIT_SUPERVISOR_MAIN));
+	(void) WaitLatchOrSocket(MyLatch, child.pid != 0 ? events | WL_SOCKET_READABLE : events,
+	                         child.control, timeout_ms, gbm_wait_event(GBM_WAIT_SUPERVISOR_MAIN));
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS(); /* DROP DATABASE waits until every process has done this */
 	if (ShutdownRequestPending)
@@ -95,7 +101,7 @@ apply_settings(Run *run)
 {
 	GbmServiceSettings old = run->settings;
 
-	gbm_service_settings(&run->settings);
+	gbm_service_settings(child.service, &run->settings);
 	if (run->settings.simulated != old.simulated || run->settings.ncards != old.ncards ||
 	    memcmp(run->settings.ordinals, old.ordinals, sizeof(old.ordinals)) != 0)
 		return ENDING_RECONFIGURED;
@@ -111,7 +117,7 @@ read_reports(Run *run)
 {
 	for (;;)
 	{
-		ssize_t nbytes = recv(service.control, &run->report, sizeof(run->report), 0);
+		ssize_t nbytes = recv(child.control, &run->report, sizeof(run->report), 0);
 
 		if (nbytes < 0 && (errno == EAGAIN || errno == EINTR))
 			return ENDING_NONE;
@@ -122,12 +128,12 @@ read_reports(Run *run)
 			return ENDING_REPORTED;
 
 		run->heard_ns = gbm_clock_ns();
-		gbm_state_note_heartbeat();
+		gbm_state_note_heartbeat(run->report.capacity);
 		if (run->report.type == GBM_REPORT_READY)
 		{
 			run->ready = true;
 			gbm_state_set_ready();
-			ereport(LOG, errmsg("gpubitmap service started (PID %d)", (int) service.pid));
+			ereport(LOG, errmsg("%s started (PID %d)", child_name(), (int) child.pid));
 		}
 	}
 }
@@ -148,10 +154,10 @@ run_service(Run *run)
 	Ending ending = ENDING_NONE;
 
 	*run = (Run){.started_ns = gbm_clock_ns()};
-	gbm_service_settings(&run->settings);
-	if (!gbm_process_start(&service, &run->report))
+	gbm_service_settings(child.service, &run->settings);
+	if (!gbm_process_start(&child, &run->report))
 		return ENDING_REPORTED;
-	gbm_state_set_service_pid((int) service.pid);
+	gbm_state_set_service_pid((int) child.pid);
 	send_settings(run);
 	while (ending == ENDING_NONE)
 	{
@@ -177,11 +183,11 @@ clear_away_failure(Run *run, Ending ending)
 		strlcpy(reason, "the process ended unexpectedly", GBM_MESSAGE_BYTES);
 	gbm_state_set_starting(reason);
 
-	int pid = (int) service.pid;
-	int status = gbm_process_stop(&service, ending == ENDING_SILENT ? 0 : GRACE_MS);
+	int pid = (int) child.pid;
+	int status = gbm_process_stop(&child, ending == ENDING_SILENT ? 0 : GRACE_MS);
 	char *detail = ending == ENDING_DIED && status != -1 ? wait_result_to_str(status) : NULL;
 
-	ereport(LOG, errmsg("gpubitmap service (PID %d) failed: %s", pid, reason),
+	ereport(LOG, errmsg("%s (PID %d) failed: %s", child_name(), pid, reason),
 	        detail != NULL ? errdetail_internal("%s", detail) : 0);
 	if (detail != NULL)
 		pfree(detail);
@@ -192,11 +198,13 @@ give_up(const char *reason, const char *hint)
 {
 	GbmServiceState state;
 
-	(void) gbm_process_stop(&service, GRACE_MS);
+	(void) gbm_process_stop(&child, GRACE_MS);
 
 	/* A host without a GPU says so once, not at each later try. */
-	gbm_service_state(&state);
-	ereport(state.nrefusals == 0 ? LOG : DEBUG1, errmsg("gpubitmap uses no GPU: %s", reason),
+	gbm_service_state(child.service, &state);
+	ereport(state.nrefusals == 0 ? LOG : DEBUG1,
+	        errmsg("gpubitmap uses no %s: %s",
+	               child.service == GBM_CPU_SERVICE ? "CPU threads" : "GPU", reason),
 	        hint[0] != '\0' ? errhint("%s", hint) : 0);
 	gbm_state_resign(reason, hint);
 	proc_exit(0);
@@ -219,7 +227,7 @@ supervise(void)
 		if (ending == ENDING_RECONFIGURED)
 		{
 			gbm_state_set_starting(NULL);
-			(void) gbm_process_stop(&service, GRACE_MS);
+			(void) gbm_process_stop(&child, GRACE_MS);
 			pause_ms = 0;
 			continue;
 		}
@@ -231,7 +239,8 @@ supervise(void)
 		clear_away_failure(&run, ending);
 		nfailed_starts = run.ready ? 0 : nfailed_starts + 1;
 		if (nfailed_starts == MAX_FAILED_STARTS)
-			give_up(psprintf("the GPU service could not start: %s", run.report.reason),
+			give_up(psprintf("the %s could not start: %s", gbm_service_name(child.service),
+			                 run.report.reason),
 			        "See the server log.");
 		pause_ms = was_healthy ? 0 : Min(2 * pause_ms + FIRST_PAUSE_MS, MAX_PAUSE_MS);
 	}
@@ -248,7 +257,8 @@ gbm_supervisor_main(Datum argument)
 	/* It joins no database, but this makes it appear in pg_stat_activity. */
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 
-	if (!gbm_state_claim())
+	child.service = DatumGetInt32(argument);
+	if (!gbm_state_claim(child.service))
 		return;
 	before_shmem_exit(stop_and_resign, 0);
 	gbm_state_set_starting(NULL);

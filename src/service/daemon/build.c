@@ -9,8 +9,8 @@
 #include "service/daemon/session.h"
 #include "service/daemon/transfer.h"
 
-/* About what a lease saves a large column, against the socket and an unpinned transfer. */
-#define LEASE_PATIENCE_MS 20
+/* About what a lease saves, against the socket and an unpinned transfer. */
+#define LEASE_PATIENCE_MS(nbytes) (20 + (uint32_t) ((nbytes) >> 19))
 
 typedef struct Build
 {
@@ -61,7 +61,7 @@ gbm_serve_rank(GbmPeer *peer)
 	transfer->input_bytes =
 		call->strings ? starts_bytes + gbm_padded(call->string_bytes) : count * sizeof(uint64_t);
 	transfer->output_bytes = 2 * count * sizeof(uint32_t);
-	transfer->patience_ms = LEASE_PATIENCE_MS;
+	transfer->patience_ms = LEASE_PATIENCE_MS(transfer->input_bytes);
 
 	GbmOutcome outcome = gbm_transfer_receive(peer, transfer, NULL, 0);
 
@@ -126,22 +126,21 @@ gbm_serve_encode(GbmPeer *peer)
 {
 	const GbmEncodeCall *call = &peer->call.encode;
 	bool has_positions = call->encoding == GBM_ENCODING_ELEMENTS;
-	uint64_t codes_bytes = call->nentries * sizeof(uint64_t);
-	Build build = {
-		.call = {.host.write = write_output, .run = call_encode, .peer = peer},
-		.codes = {call->encoding, call->nrows, call->nentries, call->ncodes, NULL, NULL}};
+	Build build = {.call = {.host.write = write_output, .run = call_encode, .peer = peer},
+	               .codes = {call->encoding, call->nrows, call->nentries, call->ncodes}};
+	uint64_t codes_bytes = gbm_padded((uint64_t) call->nentries * gbm_code_width(&build.codes));
 	GbmTransfer *transfer = &build.transfer;
 
 	transfer->input_bytes =
 		codes_bytes + (has_positions ? gbm_padded(call->nentries * sizeof(uint32_t)) : 0);
 	transfer->output_bytes = bitmap_set_bound_bytes(call);
-	transfer->patience_ms = LEASE_PATIENCE_MS;
+	transfer->patience_ms = LEASE_PATIENCE_MS(transfer->input_bytes);
 
 	GbmOutcome outcome = gbm_transfer_receive(peer, transfer, NULL, 0);
 
 	if (outcome == GBM_OUTCOME_OK)
 	{
-		build.codes.codes = (const uint64_t *) transfer->input;
+		build.codes.narrow = transfer->input;
 		if (has_positions)
 			build.codes.positions = (const uint32_t *) (transfer->input + codes_bytes);
 		outcome = run_checked(&build, gbm_codes_check(&build.codes));

@@ -75,7 +75,7 @@ unload_entry(GbmCache *cache, GbmCacheEntry *entry)
 
 /* Leaves the monitor, having evicted what is too much. */
 static void
-evict_and_leave(GbmCache *cache, uint64_t keep_bytes)
+evict_and_leave(GbmCache *cache, uint64_t keep_bytes, bool by_tier)
 {
 	GbmCacheEntry *victims = NULL;
 	GbmCacheEntry *entry;
@@ -83,7 +83,7 @@ evict_and_leave(GbmCache *cache, uint64_t keep_bytes)
 	if (keep_bytes > cache->capacity_bytes)
 		keep_bytes = cache->capacity_bytes;
 	while (cache->status.cached_bytes > keep_bytes &&
-	       (entry = gbm_entries_victim(&cache->entries, cache->capacity_bytes)) != NULL)
+	       (entry = gbm_entries_victim(&cache->entries, cache->capacity_bytes, by_tier)) != NULL)
 	{
 		remove_entry(cache, entry);
 		cache->status.evictions++;
@@ -120,7 +120,7 @@ void
 gbm_cache_shrink(GbmCache *cache, uint64_t keep_bytes)
 {
 	gbm_monitor_enter(&cache->monitor);
-	evict_and_leave(cache, keep_bytes);
+	evict_and_leave(cache, keep_bytes, false);
 }
 
 void
@@ -256,7 +256,7 @@ wait_for_room(const GbmPins *pins, GbmPeer *peer, const GbmList *waiter)
 
 			if (total_bytes > cache->capacity_bytes)
 				return gbm_peer_fail(peer, GBM_OUTCOME_TOO_LARGE,
-				                     "one segment needs %llu kB of GPU memory, and the limit "
+				                     "one segment needs %llu kB of memory, and the limit "
 				                     "leaves %llu kB for the cache",
 				                     (unsigned long long) (total_bytes + 1023) / 1024,
 				                     (unsigned long long) cache->capacity_bytes / 1024);
@@ -280,7 +280,8 @@ reserve_entry(GbmCache *cache, const GbmBlobInfo *info, bool streamed)
 	*entry = (GbmCacheEntry){.info = *info,
 	                         .nbytes = cache->device->resident_bound(cache->device, info),
 	                         .state = GBM_ENTRY_ABSENT,
-	                         .queue = streamed ? GBM_QUEUE_STREAMED : GBM_QUEUE_ONCE};
+	                         .queue = streamed ? GBM_QUEUE_STREAMED : GBM_QUEUE_ONCE,
+	                         .tier = GBM_TIERS - 1};
 	gbm_entries_insert(&cache->entries, entry);
 	cache->status.cached_bytes += entry->nbytes;
 	return entry;
@@ -331,6 +332,6 @@ gbm_cache_pin(GbmPins *pins, GbmPeer *peer)
 		gbm_monitor_wake_all(&cache->monitor);
 	if (outcome == GBM_OUTCOME_OK)
 		outcome = pin_or_reserve(pins, peer);
-	evict_and_leave(cache, UINT64_MAX);
+	evict_and_leave(cache, UINT64_MAX, pins->by_tier);
 	return outcome;
 }

@@ -5,12 +5,8 @@
 #include <stdlib.h>
 
 #include "service/daemon/cache_entry.h"
-#include "service/protocol/clock.h"
 
 #define FIRST_BUCKETS 1024
-
-/* Nothing says when an index is dropped, nor always when a segment is.  Its blobs grow stale. */
-#define STALE_NS (300 * GBM_NS_PER_S)
 
 bool
 gbm_entries_init(GbmCacheEntries *entries)
@@ -85,13 +81,29 @@ queued(const GbmList *queue, GbmList *link)
 	return link == queue ? NULL : GBM_LIST_MEMBER(GbmCacheEntry, link, link);
 }
 
+static GbmCacheEntry *
+of_highest_tier(GbmCacheEntries *entries)
+{
+	GbmCacheEntry *highest = NULL;
+
+	for (GbmList *queue = entries->queues; queue < entries->queues + GBM_QUEUE_COUNT; queue++)
+	{
+		for (GbmList *link = queue->next; link != queue; link = link->next)
+		{
+			if (highest == NULL || queued(queue, link)->tier > highest->tier)
+				highest = queued(queue, link);
+		}
+	}
+	return highest;
+}
+
 /*
  * A request larger than the cache evicts what it loaded last, so that it displaces little else and
  * finds its first blobs again next time.  Blobs that were used twice outlast those used once, but
  * only in three quarters of the cache, so that a new working set can establish itself.
  */
 GbmCacheEntry *
-gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes)
+gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes, bool by_tier)
 {
 	GbmCacheEntry *oldest[GBM_QUEUE_COUNT];
 	GbmList *streamed = &entries->queues[GBM_QUEUE_STREAMED];
@@ -100,9 +112,11 @@ gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes)
 	for (int queue = 0; queue < GBM_QUEUE_COUNT; queue++)
 	{
 		oldest[queue] = queued(&entries->queues[queue], entries->queues[queue].next);
-		if (oldest[queue] != NULL && now_ns > oldest[queue]->used_ns + STALE_NS)
+		if (oldest[queue] != NULL && gbm_entry_is_stale(oldest[queue], now_ns))
 			return oldest[queue];
 	}
+	if (by_tier)
+		return of_highest_tier(entries);
 	if (oldest[GBM_QUEUE_STREAMED] != NULL)
 		return queued(streamed, streamed->previous);
 	if (oldest[GBM_QUEUE_ONCE] == NULL ||

@@ -12,6 +12,11 @@
 
 #include "engine/format.h"
 #include "service/daemon/list.h"
+#include "service/daemon/tier.h"
+#include "service/protocol/clock.h"
+
+/* Nothing says when an index is dropped, nor always when a segment is.  Its blobs grow stale. */
+#define GBM_STALE_NS (300 * GBM_NS_PER_S)
 
 typedef enum GbmEntryState
 {
@@ -41,6 +46,7 @@ struct GbmCacheEntry
 	uint32_t npins;
 	GbmEntryState state;
 	GbmQueue queue;
+	GbmTier tier;
 };
 
 typedef struct GbmCacheEntries
@@ -51,6 +57,13 @@ typedef struct GbmCacheEntries
 	GbmList queues[GBM_QUEUE_COUNT]; /* least recently used first */
 	uint64_t queue_bytes[GBM_QUEUE_COUNT];
 } GbmCacheEntries;
+
+/* For an entry that is not pinned. */
+static inline bool
+gbm_entry_is_stale(const GbmCacheEntry *entry, uint64_t now_ns)
+{
+	return now_ns > entry->used_ns + GBM_STALE_NS;
+}
 
 /* Ids are random, except that neighbouring blobs differ by little more than their offsets. */
 static inline uint64_t
@@ -90,6 +103,7 @@ extern void gbm_entries_insert(GbmCacheEntries *entries, GbmCacheEntry *entry);
 extern void gbm_entries_remove(GbmCacheEntries *entries, GbmCacheEntry *entry);
 
 /* The queued entry to evict next, or NULL. */
-extern GbmCacheEntry *gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes);
+extern GbmCacheEntry *gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes,
+                                         bool by_tier);
 
 #endif

@@ -2,10 +2,13 @@
  * card.c
  *	  Opens the cards, and divides each one's memory limit between blobs and scratch.
  */
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "service/daemon/card.h"
+#include "service/daemon/machine.h"
+#include "service/daemon/pool.h"
 #include "service/daemon/watchdog.h"
 
 #define QUERY_ENGINES 16
@@ -18,7 +21,16 @@
 /* Builds leave half of that to queries, and all of it once they are over. */
 #define BUILD_SCRATCH_SHARE 2
 #define BUILD_IDLE_NS (10 * GBM_NS_PER_S)
+#define TALLY_IDLE_NS (300 * GBM_NS_PER_S)
 
+/* The host's limit is by default this fraction of memory.  Calls in progress get some of it. */
+#define HOST_SHARE 8
+#define HOST_SCRATCH_SHARE 4
+
+/* Whatever the limit, the host's cache gives way before less than this fraction is free. */
+#define HOST_RESERVE_SHARE 10
+
+static GbmCard host = {.is_host = true};
 static GbmCard listed[GBM_MAX_CARDS];
 static uint32_t nlisted;
 static GbmCard *usable[GBM_MAX_CARDS];
@@ -27,14 +39,14 @@ static bool simulated;
 
 /* Covers the following two, and each card's trouble. */
 static pthread_mutex_t cards_mutex = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t limit_setting_bytes;
+static GbmServiceSettings limits;
 static bool opened;
 
 /* Leaves a phrase in card->trouble and returns a hint, unless it succeeds. */
 static const char *
 open_device(GbmCard *card)
 {
-	if (simulated)
+	if (simulated || card->is_host)
 		return gbm_cpu_device_open(&card->device, card->trouble) == GBM_OK ? NULL : "";
 
 #ifdef GBM_WITH_CUDA
@@ -66,9 +78,10 @@ open_card(GbmCard *card)
 		card->troubled = true;
 		return hint;
 	}
-	gbm_lane_init(&card->queries, card->device, &card->scratch, QUERY_ENGINES, 1);
+	gbm_lane_init(&card->queries, card->device, &card->scratch,
+	              card->is_host ? GBM_MAX_LANE_ENGINES : QUERY_ENGINES, 1);
 	gbm_lane_init(&card->builds, card->device, &card->scratch, BUILD_ENGINES, BUILD_SCRATCH_SHARE);
-	usable[nusable++] = card;
+	gbm_lane_init(&card->tallies, card->device, &card->scratch, 1, 1);
 	return NULL;
 }
 
@@ -83,14 +96,37 @@ default_limit_bytes(const GbmCard *card)
 	return card->device->free_bytes / 2 / nlistings;
 }
 
+/* The machine's figures change, so this is repeated every second. */
 static void
-apply_limit(void)
+apply_host_limit(void)
 {
-	for (uint32_t i = 0; i < nusable; i++)
+	uint64_t machine_bytes = gbm_machine_bytes();
+	uint64_t nbytes =
+		limits.cpu_limit_bytes != 0 ? limits.cpu_limit_bytes : machine_bytes / HOST_SHARE;
+	uint64_t reserve_bytes = machine_bytes / HOST_RESERVE_SHARE;
+	uint32_t nthreads = limits.cpu_threads != 0 ? limits.cpu_threads : gbm_machine_cores();
+	GbmCacheStatus cache;
+
+	gbm_cache_status(host.cache, &cache);
+
+	uint64_t room_bytes = gbm_machine_free_bytes() + cache.cached_bytes + host.scratch.held_bytes;
+
+	room_bytes = room_bytes > reserve_bytes ? room_bytes - reserve_bytes : 0;
+	host.limit_bytes = nbytes = nbytes < room_bytes ? nbytes : room_bytes;
+	host.scratch.allowed_bytes = nbytes / HOST_SCRATCH_SHARE;
+	nbytes -= nbytes / HOST_SCRATCH_SHARE;
+	gbm_cache_set_capacity(host.cache, nbytes);
+	gbm_pool_set_size(nthreads);
+	gbm_report_capacity((GbmCpuCapacity){nthreads, (uint32_t) (nbytes >> 20)});
+}
+
+static void
+apply_limits(void)
+{
+	for (uint32_t i = 0; i < nusable && usable[i] != &host; i++)
 	{
 		GbmCard *card = usable[i];
-		uint64_t nbytes =
-			limit_setting_bytes != 0 ? limit_setting_bytes : default_limit_bytes(card);
+		uint64_t nbytes = limits.limit_bytes != 0 ? limits.limit_bytes : default_limit_bytes(card);
 
 		if (nbytes > card->device->total_bytes)
 			nbytes = card->device->total_bytes;
@@ -103,10 +139,11 @@ apply_limit(void)
 		gbm_cache_set_capacity(card->cache, nbytes - scratch_bytes);
 		card->limit_bytes = nbytes;
 	}
+	apply_host_limit();
 }
 
-void
-gbm_cards_open(const GbmServiceSettings *settings)
+static void
+open_listed(const GbmServiceSettings *settings)
 {
 	const char *hints[GBM_MAX_CARDS];
 
@@ -119,36 +156,72 @@ gbm_cards_open(const GbmServiceSettings *settings)
 	{
 		listed[nlisted].ordinal = settings->ordinals[nlisted];
 		hints[nlisted] = open_card(&listed[nlisted]);
+		if (hints[nlisted] == NULL)
+			usable[nusable++] = &listed[nlisted];
 	}
 	if (nusable == 0)
 		gbm_report_and_exit(GBM_REPORT_UNAVAILABLE, listed[0].trouble, hints[0]);
+}
+
+void
+gbm_cards_open(const GbmServiceSettings *settings)
+{
+	if (open_card(&host) != NULL)
+		gbm_report_and_exit(GBM_REPORT_UNAVAILABLE, host.trouble, NULL);
+	if (settings->service == GBM_CPU_SERVICE)
+		usable[nusable++] = &host;
+	else
+		open_listed(settings);
 
 	pthread_mutex_lock(&cards_mutex);
 	opened = true;
-	apply_limit();
+	apply_limits();
 	pthread_mutex_unlock(&cards_mutex);
 }
 
 void
-gbm_cards_set_limit(uint64_t limit_bytes)
+gbm_cards_set_limits(const GbmServiceSettings *settings)
 {
 	pthread_mutex_lock(&cards_mutex);
-	limit_setting_bytes = limit_bytes;
+	limits = *settings;
 	if (opened)
-		apply_limit();
+		apply_limits();
 	pthread_mutex_unlock(&cards_mutex);
+}
+
+static void
+tidy_host(void)
+{
+	static uint64_t nfreed_before;
+	GbmCacheStatus cache;
+
+	pthread_mutex_lock(&cards_mutex);
+	apply_host_limit();
+	pthread_mutex_unlock(&cards_mutex);
+	gbm_scratch_tidy(&host.scratch);
+	gbm_cache_shrink(host.cache, UINT64_MAX);
+	gbm_cache_status(host.cache, &cache);
+
+#ifdef M_TRIM_THRESHOLD
+	/* glibc would keep the blobs that it freed between others. */
+	if (cache.misses - cache.blobs != nfreed_before)
+		(void) malloc_trim(0);
+#endif
+	nfreed_before = cache.misses - cache.blobs;
 }
 
 void
 gbm_cards_tidy(void)
 {
-	for (uint32_t i = 0; i < nusable; i++)
+	tidy_host();
+	for (uint32_t i = 0; i < nusable && usable[i] != &host; i++)
 	{
 		GbmCard *card = usable[i];
 		bool over = card->scratch.held_bytes > card->scratch.allowed_bytes;
 
 		gbm_cache_shrink(card->cache, UINT64_MAX);
 		gbm_lane_free_scratch(&card->builds, over ? 0 : BUILD_IDLE_NS);
+		gbm_lane_free_scratch(&card->tallies, over ? 0 : TALLY_IDLE_NS);
 		if (over)
 			gbm_lane_free_scratch(&card->queries, 0);
 	}
@@ -175,9 +248,9 @@ gbm_cards_are_simulated(void)
 uint32_t
 gbm_cards_status(GbmCardStatus *statuses)
 {
-	for (uint32_t i = 0; i < nlisted; i++)
+	for (uint32_t i = 0; i <= nlisted; i++)
 	{
-		GbmCard *card = &listed[i];
+		GbmCard *card = i < nlisted ? &listed[i] : &host;
 		GbmCardStatus *status = &statuses[i];
 
 		*status = (GbmCardStatus){.ordinal = card->ordinal, .usable = card->device != NULL};
@@ -188,6 +261,7 @@ gbm_cards_status(GbmCardStatus *statuses)
 		if (card->device == NULL)
 			continue;
 		snprintf(status->name, sizeof(status->name), "%s", card->device->name);
+		status->nthreads = card->is_host ? (uint16_t) gbm_pool_size() : 0;
 		status->total_bytes = card->device->total_bytes;
 		status->limit_bytes = card->limit_bytes;
 		status->scratch_bytes = card->scratch.held_bytes;
@@ -195,7 +269,7 @@ gbm_cards_status(GbmCardStatus *statuses)
 		status->builds = card->nbuilds;
 		gbm_cache_status(card->cache, &status->cache);
 	}
-	return nlisted;
+	return nlisted + 1;
 }
 
 uint32_t
@@ -207,13 +281,25 @@ gbm_card_count(void)
 GbmCard *
 gbm_card(uint32_t number)
 {
-	return usable[number];
+	return number < nusable ? usable[number] : &host;
+}
+
+uint32_t
+gbm_host_number(void)
+{
+	return usable[0] == &host ? 0 : nusable;
 }
 
 uint32_t
 gbm_card_number_for(GbmBlobId id)
 {
 	return (uint32_t) (id.high % nusable);
+}
+
+uint64_t
+gbm_card_tally_bytes(const GbmCard *card)
+{
+	return card->limit_bytes / GBM_TALLY_SHARE;
 }
 
 GbmCard *
@@ -230,6 +316,7 @@ gbm_card_relieve(GbmCard *card, bool everything)
 	GbmCacheStatus status;
 
 	gbm_lane_free_scratch(&card->builds, 0);
+	gbm_lane_free_scratch(&card->tallies, 0);
 	gbm_lane_free_scratch(&card->queries, 0);
 	gbm_cache_status(card->cache, &status);
 	gbm_cache_shrink(card->cache, everything ? 0 : status.cached_bytes / 2);

@@ -6,22 +6,32 @@
 #include <unistd.h>
 
 #include "service/daemon/device_call.h"
+#include "service/daemon/pool.h"
 #include "service/daemon/watchdog.h"
 
 #define POLL_INTERVAL_NS (5 * GBM_NS_PER_MS)
 
+/* What a thread of the CPU engine seldom exceeds. */
+#define THREAD_SCRATCH_BYTES (UINT64_C(4) << 20)
+
 static void *
 allocate(GbmHost *host, size_t nbytes)
 {
-	(void) host;
-	return malloc(nbytes > 0 ? nbytes : 1);
+	GbmCard *card = ((GbmDeviceCall *) host)->card;
+
+	return card->is_host ? gbm_scratch_allocate(&card->scratch, nbytes)
+	                     : malloc(nbytes > 0 ? nbytes : 1);
 }
 
 static void
 release(GbmHost *host, void *memory)
 {
-	(void) host;
-	free(memory);
+	GbmCard *card = ((GbmDeviceCall *) host)->card;
+
+	if (card->is_host)
+		gbm_scratch_release(&card->scratch, memory);
+	else
+		free(memory);
 }
 
 static bool
@@ -30,10 +40,35 @@ proceed(GbmHost *host)
 	GbmDeviceCall *call = (GbmDeviceCall *) host;
 	uint64_t now_ns = gbm_watch_progress();
 
-	if (now_ns - call->polled_ns < POLL_INTERVAL_NS)
-		return true;
-	call->polled_ns = now_ns;
-	return !gbm_peer_has_left(call->peer);
+	if (now_ns >= call->polled_ns + POLL_INTERVAL_NS)
+	{
+		call->polled_ns = now_ns;
+		if (gbm_peer_has_left(call->peer))
+			call->abandoned = true;
+	}
+	return !call->abandoned;
+}
+
+static void
+run_jobs(GbmHost *host, uint32_t njobs, uint32_t max_threads, GbmJob job, void *argument)
+{
+	GbmDeviceCall *call = (GbmDeviceCall *) host;
+	uint32_t nthreads = gbm_pool_run(njobs, max_threads, job, argument);
+
+	gbm_watch_progress();
+	if (nthreads > call->nthreads)
+		call->nthreads = nthreads;
+}
+
+/* No more than the backend asks for, or than there is scratch memory for. */
+static uint32_t
+threads_to_lend(const GbmDeviceCall *call)
+{
+	uint64_t nthreads = call->card->scratch.allowed_bytes / THREAD_SCRATCH_BYTES;
+
+	if (nthreads > call->peer->call.header.nthreads)
+		nthreads = call->peer->call.header.nthreads;
+	return nthreads < gbm_pool_size() ? (uint32_t) nthreads : gbm_pool_size();
 }
 
 static GbmStatus
@@ -100,27 +135,49 @@ outcome_of(GbmDeviceCall *call, GbmStatus status, const char *message)
 	}
 }
 
+/* Several cards may be working for the peer. */
+static GbmOutcome
+conclude(GbmDeviceCall *call, GbmStatus status, const char *message, uint64_t engine_ns)
+{
+	GbmPeer *peer = call->peer;
+
+	pthread_mutex_lock(&peer->mutex);
+	peer->done.engine_ns += engine_ns;
+	if (!call->card->is_host)
+		peer->done.flags &= ~GBM_REPLY_NO_CARD;
+	else if (call->nthreads > peer->done.nthreads)
+		peer->done.nthreads = (uint16_t) call->nthreads;
+
+	GbmOutcome outcome = outcome_of(call, status, message);
+
+	pthread_mutex_unlock(&peer->mutex);
+	return outcome;
+}
+
 GbmOutcome
 gbm_device_call_run(GbmDeviceCall *call, GbmLane *lane)
 {
 	char message[GBM_MESSAGE_BYTES];
 	GbmSeat *seat;
-	GbmStatus status = gbm_lane_take(lane, &seat, message);
+	GbmStatus status = gbm_lane_take(lane, call->peer, &seat, message);
 
 	if (status != GBM_OK)
-		return outcome_of(call, status, message);
+		return conclude(call, status, message, 0);
 
 	uint64_t start_ns = gbm_watch_progress();
 
 	call->host.allocate = allocate;
 	call->host.release = release;
 	call->host.proceed = proceed;
+	call->host.nthreads = call->card->is_host ? threads_to_lend(call) : 0;
+	call->host.run_jobs = call->host.nthreads > 1 ? run_jobs : NULL;
+	call->host.tally_bytes = gbm_card_tally_bytes(call->card);
+	call->nthreads = 1;
 	call->polled_ns = start_ns;
 	status = call_or_inject(call, seat->engine);
-	call->peer->done.engine_ns += gbm_clock_ns() - start_ns;
 	gbm_watch_end();
 
-	GbmOutcome outcome = outcome_of(call, status, seat->engine->message);
+	GbmOutcome outcome = conclude(call, status, seat->engine->message, gbm_clock_ns() - start_ns);
 
 	gbm_lane_return(lane, seat);
 	return outcome;

@@ -14,12 +14,14 @@
 typedef struct GbmDeviceCall GbmDeviceCall;
 struct GbmDeviceCall
 {
-	GbmHost host; /* gbm_device_call_run() supplies allocate, release and proceed */
+	GbmHost host; /* gbm_device_call_run() supplies memory, proceed() and any threads */
 	GbmStatus (*run)(GbmDeviceCall *call, GbmEngine *engine);
 	GbmPeer *peer;
 	GbmCard *card;
 	bool keeps_memory; /* a load, which an injected fault must not fail afterwards */
-	uint64_t polled_ns;
+	_Atomic uint64_t polled_ns;
+	_Atomic bool abandoned;
+	uint32_t nthreads; /* the most that have worked on it at once */
 };
 
 /* Makes the call on an engine of the lane. */

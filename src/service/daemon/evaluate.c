@@ -1,6 +1,6 @@
 /*
  * evaluate.c
- *	  Serves a request: at once if its blobs are resident on the only card, else part by part.
+ *	  Serves a request: on all its cards at once if its blobs are resident, else part by part.
  */
 #include <string.h>
 
@@ -9,6 +9,7 @@
 #include "service/daemon/session.h"
 #include "service/daemon/split.h"
 #include "service/daemon/supply.h"
+#include "service/daemon/together.h"
 
 /* A request that cannot stay in the cache streams through this fraction of it. */
 #define STREAM_SHARE 4
@@ -19,10 +20,11 @@ typedef struct Evaluation
 	const GbmRequest *request; /* the whole, or a part */
 	GbmResult result;
 
+	GbmPlacement placement;
 	GbmSplitter *splitter;
 	bool streamed;
-	uint64_t bound_bytes[GBM_MAX_CARDS]; /* what the whole request takes on each card */
-	uint64_t budget_bytes[GBM_MAX_CARDS];
+	uint64_t bound_bytes[GBM_MAX_CARDS + 1]; /* what the whole request takes on each card */
+	uint64_t budget_bytes[GBM_MAX_CARDS + 1];
 } Evaluation;
 
 /* The result's two arrays, as far as the first count rows reach, or all count cells. */
@@ -30,7 +32,7 @@ static void
 result_arrays(const GbmRequestHeader *header, const GbmResult *result, size_t count,
               struct iovec *arrays)
 {
-	if (header->output == GBM_OUTPUT_ROWS)
+	if (header->output != GBM_OUTPUT_CELLS)
 	{
 		arrays[0] = (struct iovec){result->tids, count * sizeof(GbmTid)};
 		arrays[1] = (struct iovec){result->codes, count * header->row_codes * sizeof(uint64_t)};
@@ -56,7 +58,7 @@ start_result(GbmPeer *peer, GbmResult *result)
 
 	if (memory == NULL)
 		return false;
-	if (header->output == GBM_OUTPUT_ROWS)
+	if (header->output != GBM_OUTPUT_CELLS)
 	{
 		result->tids = memory;
 		result->codes = memory + header->capacity;
@@ -79,7 +81,7 @@ send_result(GbmPeer *peer, const GbmResult *result)
 	if (result->overflowed)
 		peer->done.flags |= GBM_REPLY_OVERFLOWED;
 	else
-		peer->done.count = header->output == GBM_OUTPUT_ROWS ? result->nrows : header->capacity;
+		peer->done.count = header->output != GBM_OUTPUT_CELLS ? result->nrows : header->capacity;
 	result_arrays(header, result, peer->done.count, arrays);
 
 	GbmOutcome outcome = gbm_peer_send(peer, &peer->done, arrays, 2, -1);
@@ -106,13 +108,22 @@ evaluate_pinned(Evaluation *evaluation, const GbmRequest *request, void *const *
 	card->nrequests++;
 	evaluation->request = request;
 	evaluation->call.host.resident = resident;
-	return gbm_device_call_run(&evaluation->call, &card->queries);
+	return gbm_device_call_run(&evaluation->call, request->header.output == GBM_OUTPUT_GROUPS
+	                                                  ? &card->tallies
+	                                                  : &card->queries);
 }
 
 static GbmOutcome
 out_of_host_memory(GbmPeer *peer)
 {
 	return gbm_peer_fail(peer, GBM_OUTCOME_NO_MEMORY, GBM_OUT_OF_HOST_MEMORY);
+}
+
+/* A card shares its memory between blobs and scratch, so evicting may help.  The host does not. */
+static bool
+may_retry(const Evaluation *evaluation, GbmOutcome outcome)
+{
+	return gbm_ran_out_of_memory(outcome) && !evaluation->call.card->is_host;
 }
 
 /* The usual case, which allocates nothing.  False if it does not apply. */
@@ -132,7 +143,17 @@ evaluate_resident(Evaluation *evaluation, GbmOutcome *outcome)
 	               ? evaluate_pinned(evaluation, request, pins.resident)
 	               : out_of_host_memory(peer);
 	gbm_cache_unpin(&pins);
-	return !gbm_ran_out_of_memory(*outcome);
+	return !may_retry(evaluation, *outcome);
+}
+
+/* NULL unless the card has been given only what it has room for. */
+static const GbmTier *
+tiers_on(const Evaluation *evaluation, uint32_t card)
+{
+	size_t nblobs = evaluation->call.peer->call.request.header.nblobs;
+	const GbmTier *tiers = evaluation->placement.tiers;
+
+	return tiers != NULL && card != gbm_host_number() ? tiers + card * nblobs : NULL;
 }
 
 /* Sets absent[] by the whole request's indexes, and finds any card that is too small. */
@@ -141,7 +162,7 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 {
 	const GbmPart *part;
 
-	for (uint32_t i = 0; i < gbm_card_count(); i++)
+	for (uint32_t i = 0; i <= gbm_host_number(); i++)
 		evaluation->budget_bytes[i] = UINT64_MAX;
 	gbm_splitter_restart(evaluation->splitter, evaluation->budget_bytes);
 	while ((part = gbm_splitter_next(evaluation->splitter)) != NULL)
@@ -153,9 +174,10 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 		for (uint32_t i = 0; i < nblobs; i++)
 			absent[part->origins[i]] |= part_absent[i];
 	}
-	for (uint32_t i = 0; i < gbm_card_count(); i++)
+	for (uint32_t i = 0; i <= gbm_host_number(); i++)
 	{
-		if (evaluation->bound_bytes[i] > gbm_cache_capacity(gbm_card(i)->cache))
+		if (tiers_on(evaluation, i) == NULL &&
+		    evaluation->bound_bytes[i] > gbm_cache_capacity(gbm_card(i)->cache))
 		{
 			evaluation->streamed = true;
 			evaluation->call.card = gbm_card(i);
@@ -187,9 +209,10 @@ weigh_upload(GbmPeer *peer, const bool *absent, bool streamed)
 	}
 	if (pays)
 		return GBM_OUTCOME_OK;
-	return gbm_peer_fail(peer, GBM_OUTCOME_DECLINED, "%s",
-	                     streamed ? "the bitmaps exceed gpubitmap.gpu_memory_limit"
-	                              : "the bitmaps are not in GPU memory yet");
+	if (streamed)
+		return gbm_peer_fail(peer, GBM_OUTCOME_TOO_LARGE,
+		                     "the bitmaps exceed gpubitmap.gpu_memory_limit");
+	return gbm_peer_fail(peer, GBM_OUTCOME_DECLINED, "the bitmaps are not in GPU memory yet");
 }
 
 static GbmOutcome
@@ -205,7 +228,7 @@ admit(Evaluation *evaluation)
 
 	GbmOutcome outcome = weigh_upload(peer, absent, evaluation->streamed);
 
-	if (outcome == GBM_OUTCOME_DECLINED && evaluation->streamed)
+	if (outcome == GBM_OUTCOME_TOO_LARGE)
 		gbm_card_note(evaluation->call.card, peer->message);
 	free(absent);
 	return outcome;
@@ -216,16 +239,20 @@ evaluate_part(Evaluation *evaluation, const GbmPart *part)
 {
 	GbmPeer *peer = evaluation->call.peer;
 	GbmCard *card = evaluation->call.card = gbm_card(part->card);
+	const GbmTier *tiers = tiers_on(evaluation, part->card);
 	GbmPins pins;
 
 	if (!gbm_pins_init(&pins, peer, card, part->blobs, part->nblobs))
 		return out_of_host_memory(peer);
 	pins.streamed = evaluation->streamed;
+	pins.by_tier = tiers != NULL;
 
 	GbmOutcome outcome = gbm_supply(peer, card, &pins, part->origins);
 
 	if (outcome == GBM_OUTCOME_OK)
 	{
+		if (tiers != NULL)
+			gbm_cache_set_tiers(&pins, tiers, part->origins);
 		for (uint32_t i = 0; i < part->nblobs; i++)
 			part->resident[part->origins[i]] = pins.resident[i];
 		outcome = evaluate_pinned(evaluation, &part->request, part->resident);
@@ -243,7 +270,7 @@ evaluate_parts(Evaluation *evaluation, int attempt)
 
 	if (!start_result(evaluation->call.peer, &evaluation->result))
 		return out_of_host_memory(evaluation->call.peer);
-	for (uint32_t i = 0; i < gbm_card_count(); i++)
+	for (uint32_t i = 0; i <= gbm_host_number(); i++)
 	{
 		uint64_t nbytes = gbm_cache_capacity(gbm_card(i)->cache);
 
@@ -260,7 +287,7 @@ evaluate_parts(Evaluation *evaluation, int attempt)
 		outcome = evaluate_part(evaluation, part);
 
 		/* If others have filled the card, the limit does not make room for the next part. */
-		if (attempt == GBM_MEMORY_ATTEMPTS)
+		if (attempt == GBM_MEMORY_ATTEMPTS && !evaluation->call.card->is_host)
 			gbm_cache_shrink(evaluation->call.card->cache, 0);
 	}
 	return outcome;
@@ -276,7 +303,7 @@ evaluate_split(Evaluation *evaluation)
 		outcome = evaluate_parts(evaluation, attempt);
 
 		/* A part can also be too large because the limit has just been lowered. */
-		if ((!gbm_ran_out_of_memory(outcome) && outcome != GBM_OUTCOME_TOO_LARGE) ||
+		if ((!may_retry(evaluation, outcome) && outcome != GBM_OUTCOME_TOO_LARGE) ||
 		    attempt == GBM_MEMORY_ATTEMPTS)
 			break;
 		if (gbm_ran_out_of_memory(outcome))
@@ -289,6 +316,43 @@ evaluate_split(Evaluation *evaluation)
 	return outcome;
 }
 
+static GbmOutcome
+evaluate_placed(Evaluation *evaluation)
+{
+	GbmPeer *peer = evaluation->call.peer;
+	const GbmCallHeader *call = &peer->call.header;
+	bool insists = call->cpu_bytes == GBM_NO_ALTERNATIVE;
+
+	/* A backend that insists on the GPU has other requests streamed through it. */
+	bool is_tally = peer->call.request.header.output == GBM_OUTPUT_GROUPS;
+	bool may_spill = call->nthreads > 0 && (is_tally || !insists) && !gbm_card(0)->is_host;
+	GbmOutcome outcome;
+
+	if (!gbm_placement_choose(&evaluation->placement, &peer->call.request, may_spill) ||
+	    !start_result(peer, &evaluation->result))
+		return out_of_host_memory(peer);
+	if (gbm_evaluate_together(peer, &evaluation->placement, &evaluation->result, &outcome,
+	                          &evaluation->call.card) &&
+	    !may_retry(evaluation, outcome))
+		return outcome;
+
+	evaluation->splitter = gbm_splitter_create(&peer->call.request, evaluation->placement.cards);
+	if (evaluation->splitter == NULL)
+		return out_of_host_memory(peer);
+	outcome = evaluate_split(evaluation);
+	gbm_splitter_free(evaluation->splitter);
+
+	bool found_no_room = outcome == GBM_OUTCOME_TOO_LARGE ||
+	                     (outcome == GBM_OUTCOME_NO_MEMORY && evaluation->call.card->is_host);
+
+	if (!is_tally || !insists || !found_no_room)
+		return outcome;
+
+	/* The backend then asks for cells instead. */
+	evaluation->result.overflowed = true;
+	return GBM_OUTCOME_OK;
+}
+
 GbmOutcome
 gbm_serve_evaluate(GbmPeer *peer)
 {
@@ -297,11 +361,8 @@ gbm_serve_evaluate(GbmPeer *peer)
 
 	if (!evaluate_resident(&evaluation, &outcome))
 	{
-		evaluation.splitter = gbm_splitter_create(&peer->call.request);
-		if (evaluation.splitter == NULL)
-			return out_of_host_memory(peer);
-		outcome = evaluate_split(&evaluation);
-		gbm_splitter_free(evaluation.splitter);
+		outcome = evaluate_placed(&evaluation);
+		gbm_placement_free(&evaluation.placement);
 	}
 	if (outcome == GBM_OUTCOME_OK)
 		return send_result(peer, &evaluation.result);

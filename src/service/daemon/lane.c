@@ -5,7 +5,14 @@
 #include "service/daemon/lane.h"
 #include "service/daemon/watchdog.h"
 
-#define WAIT_MS 1000
+#define WAIT_MS 20
+
+typedef struct Waiter
+{
+	GbmList link;
+	pthread_cond_t seated;
+	GbmSeat *seat;
+} Waiter;
 
 void
 gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengines,
@@ -14,6 +21,7 @@ gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengine
 	*lane = (GbmLane){
 		.device = device, .scratch = scratch, .scratch_share = scratch_share, .nseats = nengines};
 	gbm_monitor_init(&lane->monitor);
+	gbm_list_init(&lane->waiters);
 }
 
 /* The first free one, so that a light load keeps to few engines and finds them warm. */
@@ -28,23 +36,52 @@ free_seat(GbmLane *lane)
 	return NULL;
 }
 
+/* The seat goes straight to whoever has waited longest, so that no newcomer gets in first. */
 static void
 vacate(GbmLane *lane, GbmSeat *seat)
 {
 	gbm_monitor_enter(&lane->monitor);
-	seat->taken = false;
-	gbm_monitor_wake_one(&lane->monitor);
+	seat->taken = !gbm_list_is_empty(&lane->waiters);
+	if (seat->taken)
+	{
+		Waiter *waiter = GBM_LIST_MEMBER(Waiter, link, lane->waiters.next);
+
+		gbm_list_remove(&waiter->link);
+		waiter->seat = seat;
+		pthread_cond_signal(&waiter->seated);
+	}
 	gbm_monitor_leave(&lane->monitor);
 }
 
+/* Within the monitor.  NULL if the peer has left. */
+static GbmSeat *
+await_seat(GbmLane *lane, const GbmPeer *peer)
+{
+	Waiter waiter = {.seat = NULL};
+
+	gbm_watch_end(); /* a job of the pool is watched from its start */
+	gbm_condition_init(&waiter.seated);
+	gbm_list_insert_before(&lane->waiters, &waiter.link);
+	do
+		gbm_monitor_wait_for(&lane->monitor, &waiter.seated, WAIT_MS);
+	while (waiter.seat == NULL && !gbm_peer_has_left(peer));
+	if (waiter.seat == NULL)
+		gbm_list_remove(&waiter.link);
+	pthread_cond_destroy(&waiter.seated);
+	return waiter.seat;
+}
+
 GbmStatus
-gbm_lane_take(GbmLane *lane, GbmSeat **seat, char *message)
+gbm_lane_take(GbmLane *lane, const GbmPeer *peer, GbmSeat **seat, char *message)
 {
 	gbm_monitor_enter(&lane->monitor);
-	while ((*seat = free_seat(lane)) == NULL)
-		gbm_monitor_wait(&lane->monitor, WAIT_MS);
-	(*seat)->taken = true;
+	if ((*seat = free_seat(lane)) != NULL)
+		(*seat)->taken = true;
+	else
+		*seat = await_seat(lane, peer);
 	gbm_monitor_leave(&lane->monitor);
+	if (*seat == NULL)
+		return GBM_STOPPED;
 	if ((*seat)->engine != NULL)
 		return GBM_OK;
 

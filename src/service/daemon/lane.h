@@ -8,19 +8,13 @@
 #ifndef GBM_LANE_H
 #define GBM_LANE_H
 
-#include <stdatomic.h>
-
 #include "engine/device.h"
+#include "service/daemon/list.h"
 #include "service/daemon/monitor.h"
+#include "service/daemon/peer.h"
+#include "service/daemon/scratch.h"
 
-#define GBM_MAX_LANE_ENGINES 16
-
-/* The scratch memory that all engines of a card keep between calls. */
-typedef struct GbmScratch
-{
-	_Atomic uint64_t allowed_bytes;
-	_Atomic uint64_t held_bytes;
-} GbmScratch;
+#define GBM_MAX_LANE_ENGINES 64
 
 typedef struct GbmSeat
 {
@@ -37,14 +31,18 @@ typedef struct GbmLane
 	GbmScratch *scratch;
 	int scratch_share; /* its engines keep scratch only within allowed_bytes / this */
 	int nseats;
+	GbmList waiters; /* in the order in which they came; empty unless all seats are taken */
 	GbmSeat seats[GBM_MAX_LANE_ENGINES];
 } GbmLane;
 
 extern void gbm_lane_init(GbmLane *lane, GbmDevice *device, GbmScratch *scratch, int nengines,
                           int scratch_share);
 
-/* Waits for an engine, which no one holds for longer than one device call. */
-extern GbmStatus gbm_lane_take(GbmLane *lane, GbmSeat **seat, char *message);
+/*
+ * Waits its turn for an engine, which no one holds for longer than one device call, or for the peer
+ * to leave.
+ */
+extern GbmStatus gbm_lane_take(GbmLane *lane, const GbmPeer *peer, GbmSeat **seat, char *message);
 extern void gbm_lane_return(GbmLane *lane, GbmSeat *seat);
 
 /* Frees the scratch of engines that have been idle for at least idle_ns. */

@@ -22,21 +22,23 @@
 #define ACCEPT_PAUSE_MS 10
 
 static int
-bind_socket(void)
+bind_socket(const char *path)
 {
-	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = GBM_SOCKET_PATH};
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 
 	/* The data directory may be open to a group; the socket is not, from its first moment. */
 	umask(S_IRWXG | S_IRWXO);
 	(void) mkdir(GBM_SOCKET_FOLDER, S_IRWXU);
-	(void) unlink(GBM_SOCKET_PATH);
+	(void) unlink(path);
 	if (listener < 0 || bind(listener, (struct sockaddr *) &address, sizeof(address)) != 0 ||
 	    listen(listener, SOMAXCONN) != 0)
 	{
 		char reason[GBM_MESSAGE_BYTES];
 
-		snprintf(reason, sizeof(reason), "could not create the socket \"%s\": %s", GBM_SOCKET_PATH,
+		snprintf(reason, sizeof(reason), "could not create the socket \"%s\": %s", path,
 		         strerror(errno));
 		gbm_report_and_exit(GBM_REPORT_UNAVAILABLE, reason,
 		                    "Check that this folder of the data directory is writable.");
@@ -70,9 +72,9 @@ accept_backend(int listener)
 }
 
 _Noreturn void
-gbm_listener_run(void)
+gbm_listener_run(const char *path)
 {
-	struct pollfd listener = {bind_socket(), POLLIN, 0};
+	struct pollfd listener = {bind_socket(path), POLLIN, 0};
 	uint64_t tidied_ns = gbm_clock_ns();
 
 	gbm_staging_init();
@@ -84,7 +86,7 @@ gbm_listener_run(void)
 			accept_backend(listener.fd);
 		if (gbm_clock_ns() - tidied_ns >= TIDY_INTERVAL_MS * GBM_NS_PER_MS)
 		{
-			if (access(GBM_SOCKET_PATH, F_OK) != 0 && errno == ENOENT)
+			if (access(path, F_OK) != 0 && errno == ENOENT)
 				gbm_report_and_exit(GBM_REPORT_FAILED, "its socket was removed", NULL);
 			gbm_cards_tidy();
 			tidied_ns = gbm_clock_ns();

@@ -6,6 +6,6 @@
 #define GBM_LISTENER_H
 
 /* Reports the service ready, starts a thread for each connection, and keeps the cards tidy. */
-extern _Noreturn void gbm_listener_run(void);
+extern _Noreturn void gbm_listener_run(const char *path);
 
 #endif

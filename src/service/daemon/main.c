@@ -1,6 +1,6 @@
 /*
  * main.c
- *	  gpubitmap-service: the one process that owns the GPUs.
+ *	  gpubitmap-service: the one process that owns the GPUs, or the one that runs CPU threads.
  *
  * The main thread never enters a device, so that it can always notice a hang, or that the
  * supervisor has gone.  A second thread opens the cards and accepts connections.
@@ -19,6 +19,7 @@
 
 #include "service/daemon/card.h"
 #include "service/daemon/listener.h"
+#include "service/daemon/machine.h"
 #include "service/daemon/watchdog.h"
 
 /* The server's listening sockets and files must not stay open for our sake. */
@@ -56,6 +57,9 @@ prepare_process(void)
 	struct rlimit files;
 
 	close_inherited_descriptors();
+
+	/* The server would restart if the kernel killed one of its own instead. */
+	gbm_machine_volunteer();
 
 	/* Each backend holds a connection. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -98,17 +102,19 @@ receive_settings(GbmServiceSettings *settings)
 	if (nbytes <= 0)
 		_exit(EXIT_SUCCESS);
 	if (nbytes != sizeof(*settings) || settings->magic != GBM_PROTOCOL_MAGIC ||
-	    settings->ncards > GBM_MAX_CARDS)
+	    settings->service >= GBM_SERVICES || settings->ncards > GBM_MAX_CARDS)
 		gbm_report_and_exit(GBM_REPORT_UNAVAILABLE,
 		                    "the service and the loaded library are of different versions",
 		                    "Restart the server to finish upgrading gpubitmap.");
 }
 
 static void *
-open_and_listen(void *settings)
+open_and_listen(void *argument)
 {
+	const GbmServiceSettings *settings = argument;
+
 	gbm_cards_open(settings);
-	gbm_listener_run();
+	gbm_listener_run(gbm_socket_path(settings->service));
 }
 
 int
@@ -119,7 +125,7 @@ main(void)
 
 	prepare_process();
 	receive_settings(&first_settings);
-	gbm_cards_set_limit(first_settings.limit_bytes);
+	gbm_cards_set_limits(&first_settings);
 	if (pthread_create(&listener, NULL, open_and_listen, &first_settings) != 0)
 		gbm_report_and_exit(GBM_REPORT_UNAVAILABLE, "the service could not start a thread",
 		                    "Check the limits on processes of the server's user.");
@@ -131,10 +137,13 @@ main(void)
 		if (poll(&control, 1, (int) (settings.timeout_ms / GBM_HEARTBEATS_PER_TIMEOUT)) > 0)
 		{
 			receive_settings(&settings);
-			gbm_cards_set_limit(settings.limit_bytes);
+			gbm_cards_set_limits(&settings);
 		}
 		if (gbm_watch_longest_ns() > settings.timeout_ms * GBM_NS_PER_MS)
-			gbm_report_and_exit(GBM_REPORT_FAILED, "the GPU stopped responding", NULL);
+			gbm_report_and_exit(GBM_REPORT_FAILED,
+			                    settings.service == GBM_GPU_SERVICE ? "the GPU stopped responding"
+			                                                        : "a thread stopped responding",
+			                    NULL);
 		gbm_report(GBM_REPORT_HEARTBEAT, NULL, NULL);
 	}
 }

@@ -16,15 +16,21 @@ typedef struct GbmMonitor
 } GbmMonitor;
 
 static inline void
-gbm_monitor_init(GbmMonitor *monitor)
+gbm_condition_init(pthread_cond_t *condition)
 {
 	pthread_condattr_t attributes;
 
-	pthread_mutex_init(&monitor->mutex, NULL);
 	pthread_condattr_init(&attributes);
 	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&monitor->changed, &attributes);
+	pthread_cond_init(condition, &attributes);
 	pthread_condattr_destroy(&attributes);
+}
+
+static inline void
+gbm_monitor_init(GbmMonitor *monitor)
+{
+	pthread_mutex_init(&monitor->mutex, NULL);
+	gbm_condition_init(&monitor->changed);
 }
 
 static inline void
@@ -45,20 +51,20 @@ gbm_monitor_wake_all(GbmMonitor *monitor)
 	pthread_cond_broadcast(&monitor->changed);
 }
 
-static inline void
-gbm_monitor_wake_one(GbmMonitor *monitor)
-{
-	pthread_cond_signal(&monitor->changed);
-}
-
 /* Leaves the monitor until woken, or for timeout_ms.  The caller checks its condition again. */
 static inline void
-gbm_monitor_wait(GbmMonitor *monitor, uint32_t timeout_ms)
+gbm_monitor_wait_for(GbmMonitor *monitor, pthread_cond_t *condition, uint32_t timeout_ms)
 {
 	uint64_t end_ns = gbm_clock_ns() + timeout_ms * GBM_NS_PER_MS;
 	struct timespec end = {(time_t) (end_ns / GBM_NS_PER_S), (long) (end_ns % GBM_NS_PER_S)};
 
-	pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &end);
+	pthread_cond_timedwait(condition, &monitor->mutex, &end);
+}
+
+static inline void
+gbm_monitor_wait(GbmMonitor *monitor, uint32_t timeout_ms)
+{
+	gbm_monitor_wait_for(monitor, &monitor->changed, timeout_ms);
 }
 
 #endif

@@ -2,10 +2,13 @@
  * peer.h
  *	  The service's end of one backend's connection, and the state of the call in progress.
  *
- * One thread owns a peer.  It never waits for the backend while it holds an engine or a lock.
+ * One thread owns a peer, though others may make device calls for it.  It never waits for the
+ * backend while it holds an engine or a lock.
  */
 #ifndef GBM_PEER_H
 #define GBM_PEER_H
+
+#include <pthread.h>
 
 #include "service/daemon/buffer.h"
 #include "service/protocol/polling.h"
@@ -26,8 +29,9 @@ struct GbmPeer
 
 	GbmParsedCall call;
 	int nstalls;
-	int ninjected_faults;
-	GbmReply done;                   /* the last reply, filled in as the call proceeds */
+	_Atomic int ninjected_faults;
+	pthread_mutex_t mutex; /* covers the next two, while several threads make device calls */
+	GbmReply done;         /* the last reply, filled in as the call proceeds */
 	char message[GBM_MESSAGE_BYTES]; /* why the call failed */
 
 	GbmBuffer call_bytes;

@@ -17,7 +17,7 @@ static _Atomic uint32_t nsessions;
 static GbmOutcome
 serve_status(GbmPeer *peer)
 {
-	GbmCardStatus cards[GBM_MAX_CARDS];
+	GbmCardStatus cards[GBM_MAX_STATUSES];
 	uint32_t ncards = gbm_cards_status(cards);
 	struct iovec answer = {cards, ncards * sizeof(GbmCardStatus)};
 
@@ -83,9 +83,11 @@ serve_call(GbmPeer *peer)
 static bool
 take_turn(GbmPeer *peer)
 {
-	peer->nstalls = peer->ninjected_faults = 0;
+	peer->nstalls = 0;
+	peer->ninjected_faults = 0;
 	peer->done = (GbmReply){.type = GBM_REPLY_DONE,
-	                        .flags = gbm_cards_are_simulated() ? GBM_REPLY_SIMULATED : 0};
+	                        .flags = GBM_REPLY_NO_CARD |
+	                                 (gbm_cards_are_simulated() ? GBM_REPLY_SIMULATED : 0)};
 
 	GbmOutcome outcome = receive_call(peer);
 
@@ -132,6 +134,7 @@ gbm_session_start(int connection)
 	if (peer == NULL)
 		return false;
 	peer->socket = connection;
+	peer->mutex = (pthread_mutex_t) PTHREAD_MUTEX_INITIALIZER;
 	(void) setsockopt(connection, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof(buffer_bytes));
 	if (pthread_create(&thread, NULL, run_session, peer) != 0)
 	{

@@ -11,9 +11,9 @@ struct GbmSplitter
 	const GbmRequest *whole;
 	const uint64_t *budget_bytes;
 
-	uint32_t *cards; /* [ntasks]: where each task of the result runs */
-	bool *waiting;   /* [ntasks]: tasks of the result that have not been in a part */
-	bool *listed;    /* [nblobs]: among this part's blobs */
+	const uint32_t *cards; /* [ntasks]: where each task of the result runs */
+	bool *waiting;         /* [ntasks]: tasks of the result that have not been in a part */
+	bool *listed;          /* [nblobs]: among this part's blobs */
 
 	/* The part, and what it points to. */
 	GbmPart part;
@@ -22,27 +22,6 @@ struct GbmSplitter
 	uint32_t *origins;
 	void **resident;
 };
-
-static void
-note_first_blob(uint32_t blob, void *argument)
-{
-	uint32_t *first = argument;
-
-	if (*first == GBM_NONE)
-		*first = blob;
-}
-
-/* A task runs where its segment's blobs belong.  One with a source may have no blob of its own. */
-static uint32_t
-choose_card(const GbmRequest *request, const GbmTask *task)
-{
-	uint32_t blob = GBM_NONE;
-
-	gbm_task_visit_blobs(request, task, note_first_blob, &blob);
-	if (blob == GBM_NONE && task->source != GBM_NONE)
-		return choose_card(request, &request->tasks[task->source]);
-	return blob == GBM_NONE ? 0 : gbm_card_number_for(request->blobs[blob].id);
-}
 
 static void *
 allocate_array(uint64_t count, size_t item_bytes, bool *failed)
@@ -54,7 +33,7 @@ allocate_array(uint64_t count, size_t item_bytes, bool *failed)
 }
 
 GbmSplitter *
-gbm_splitter_create(const GbmRequest *request)
+gbm_splitter_create(const GbmRequest *request, const uint32_t *cards)
 {
 	const GbmRequestHeader *header = &request->header;
 	GbmSplitter *splitter = calloc(1, sizeof(GbmSplitter));
@@ -63,7 +42,7 @@ gbm_splitter_create(const GbmRequest *request)
 	if (splitter == NULL)
 		return NULL;
 	splitter->whole = request;
-	splitter->cards = allocate_array(header->ntasks, sizeof(uint32_t), &failed);
+	splitter->cards = cards;
 	splitter->waiting = allocate_array(header->ntasks, sizeof(bool), &failed);
 	splitter->listed = allocate_array(header->nblobs, sizeof(bool), &failed);
 	splitter->tasks = allocate_array(header->ntasks, sizeof(GbmTask), &failed);
@@ -76,18 +55,13 @@ gbm_splitter_create(const GbmRequest *request)
 		return NULL;
 	}
 	for (uint32_t i = 0; i < header->ntasks; i++)
-	{
 		splitter->tasks[i] = request->tasks[i];
-		if (request->tasks[i].sink == GBM_SINK_RESULT)
-			splitter->cards[i] = choose_card(request, &request->tasks[i]);
-	}
 	return splitter;
 }
 
 void
 gbm_splitter_free(GbmSplitter *splitter)
 {
-	free(splitter->cards);
 	free(splitter->waiting);
 	free(splitter->listed);
 	free(splitter->tasks);
@@ -147,14 +121,18 @@ include(uint32_t task, void *argument)
 	gbm_task_visit_inputs(whole, &whole->tasks[task], include, splitter);
 }
 
-/* False if the task would overfill a part that is not empty.  Nothing more can then be added. */
+/*
+ * False if the task would overfill a part that is not empty.  Nothing more can then be added.  A
+ * tally is always one part.
+ */
 static bool
 try_to_include(GbmSplitter *splitter, uint32_t task, bool is_first)
 {
 	GbmPart before = splitter->part;
 
 	list_blobs_of(task, splitter);
-	if (!is_first && splitter->part.bound_bytes > splitter->budget_bytes[splitter->part.card])
+	if (!is_first && splitter->whole->header.output != GBM_OUTPUT_GROUPS &&
+	    splitter->part.bound_bytes > splitter->budget_bytes[splitter->part.card])
 	{
 		splitter->part = before;
 		return false;
@@ -200,6 +178,18 @@ gbm_splitter_next(GbmSplitter *splitter)
 		if (splitter->cards[i] == splitter->part.card ? !try_to_include(splitter, i, i == first)
 		                                              : header->output == GBM_OUTPUT_ROWS)
 			break;
+	}
+	return &splitter->part;
+}
+
+const GbmPart *
+gbm_splitter_all_for(GbmSplitter *splitter, uint32_t card)
+{
+	begin_part(splitter, card);
+	for (uint32_t i = 0; i < splitter->whole->header.ntasks; i++)
+	{
+		if (splitter->cards[i] == card)
+			(void) try_to_include(splitter, i, true);
 	}
 	return &splitter->part;
 }

@@ -27,8 +27,11 @@ typedef struct GbmPart
 
 typedef struct GbmSplitter GbmSplitter;
 
-/* The request has passed gbm_request_check().  NULL if out of memory. */
-extern GbmSplitter *gbm_splitter_create(const GbmRequest *request);
+/*
+ * The request has passed gbm_request_check().  cards[], which must last, has the card of each task
+ * of its result.  NULL if out of memory.
+ */
+extern GbmSplitter *gbm_splitter_create(const GbmRequest *request, const uint32_t *cards);
 extern void gbm_splitter_free(GbmSplitter *splitter);
 
 /* Starts over, with parts within budget_bytes[card] unless one task of the result needs more. */
@@ -36,5 +39,8 @@ extern void gbm_splitter_restart(GbmSplitter *splitter, const uint64_t *budget_b
 
 /* The next part, which lasts until the next call, or NULL.  Rows come in the order of the whole. */
 extern const GbmPart *gbm_splitter_next(GbmSplitter *splitter);
+
+/* Instead: one part with all of a card's tasks, whatever their size. */
+extern const GbmPart *gbm_splitter_all_for(GbmSplitter *splitter, uint32_t card);
 
 #endif

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "service/daemon/card.h"
-#include "service/daemon/cgroup.h"
+#include "service/daemon/machine.h"
 #include "service/daemon/monitor.h"
 #include "service/daemon/staging.h"
 #include "service/daemon/watchdog.h"
@@ -52,10 +52,7 @@ gbm_staging_init(void)
 		return;
 
 	/* Past a container's or a service's limit, the kernel might kill a backend. */
-	uint64_t host_bytes = (uint64_t) sysconf(_SC_PHYS_PAGES) * pool.page_bytes;
-	uint64_t share_bytes =
-		gbm_cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup", host_bytes) /
-		HOST_MEMORY_SHARE;
+	uint64_t share_bytes = gbm_machine_bytes() / HOST_MEMORY_SHARE;
 	uint64_t offset = 0;
 
 	for (int i = 0; i < MAX_SLABS && (i == 0 || offset + slab_sizes[i] <= share_bytes); i++)

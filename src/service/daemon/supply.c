@@ -183,6 +183,9 @@ gbm_serve_discard(GbmPeer *peer)
 	const GbmRequest *request = &peer->call.request;
 
 	for (uint32_t i = 0; i < request->header.nblobs; i++)
+	{
 		gbm_cache_discard(cache_for(&request->blobs[i]), request->blobs[i].id);
+		gbm_cache_discard(gbm_card(gbm_host_number())->cache, request->blobs[i].id);
+	}
 	return gbm_peer_send(peer, &peer->done, NULL, 0, -1);
 }

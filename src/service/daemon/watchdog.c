@@ -22,6 +22,7 @@ typedef struct Watch
 static pthread_mutex_t watches_mutex = PTHREAD_MUTEX_INITIALIZER;
 static GbmList watches = {&watches, &watches};
 static _Thread_local Watch own_watch;
+static _Atomic GbmCpuCapacity cpu_capacity;
 
 void
 gbm_watch_enrol(void)
@@ -73,9 +74,15 @@ gbm_watch_longest_ns(void)
 }
 
 void
+gbm_report_capacity(GbmCpuCapacity capacity)
+{
+	cpu_capacity = capacity;
+}
+
+void
 gbm_report(GbmReportType type, const char *reason, const char *hint)
 {
-	GbmServiceReport report = {.type = type};
+	GbmServiceReport report = {.type = type, .capacity = cpu_capacity};
 
 	snprintf(report.reason, sizeof(report.reason), "%s", reason != NULL ? reason : "");
 	snprintf(report.hint, sizeof(report.hint), "%s", hint != NULL ? hint : "");

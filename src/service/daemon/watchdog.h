@@ -19,6 +19,9 @@ extern void gbm_watch_end(void);
 /* For how long the slowest device call has shown no progress. */
 extern uint64_t gbm_watch_longest_ns(void);
 
+/* What later reports say of the CPU threads. */
+extern void gbm_report_capacity(GbmCpuCapacity capacity);
+
 /* Any thread may report.  The texts may be NULL. */
 extern void gbm_report(GbmReportType type, const char *reason, const char *hint);
 

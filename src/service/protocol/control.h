@@ -12,13 +12,16 @@
 
 #define GBM_NO_CUDA_REASON "gpubitmap was built without CUDA"
 
-/* The first packet to the service.  Later ones change the memory limit and the timeout. */
+/* The first packet to the service.  Later ones change the limits and the timeout. */
 typedef struct GbmServiceSettings
 {
 	uint32_t magic;
-	uint32_t simulated;   /* run the CPU engine in place of each card */
-	uint64_t limit_bytes; /* for each card, or 0 for half of what is free */
-	uint32_t timeout_ms;  /* after which a silent service or device counts as hung */
+	uint16_t service;         /* GbmService */
+	uint16_t simulated;       /* run the CPU engine in place of each card */
+	uint64_t limit_bytes;     /* for each card, or 0 for half of what is free */
+	uint64_t cpu_limit_bytes; /* or 0 for a share of the machine's */
+	uint32_t cpu_threads;     /* or 0 for one a core */
+	uint32_t timeout_ms;      /* after which a silent service or device counts as hung */
 	uint32_t ncards;
 	uint32_t ordinals[GBM_MAX_CARDS];
 } GbmServiceSettings;
@@ -33,11 +36,20 @@ typedef enum GbmReportType
 	GBM_REPORT_FAILED       /* a card is lost; the service exits, and a new one may do better */
 } GbmReportType;
 
+/* What the CPU threads have to work with just now. */
+typedef struct GbmCpuCapacity
+{
+	uint32_t nthreads;
+	uint32_t cache_mb;
+} GbmCpuCapacity;
+
+/* A supervisor of any release must be able to read why it is refused, so this grows at its end. */
 typedef struct GbmServiceReport
 {
 	uint32_t type;                  /* GbmReportType */
 	char reason[GBM_MESSAGE_BYTES]; /* a phrase */
 	char hint[GBM_MESSAGE_BYTES];   /* a sentence, or empty */
+	GbmCpuCapacity capacity;
 } GbmServiceReport;
 
 #endif

@@ -14,7 +14,8 @@
 
 #include "service/protocol/clock.h"
 
-#define GBM_SHORT_WAIT_NS GBM_NS_PER_MS
+/* Beyond this, waking a core adds only a few percent to the wait. */
+#define GBM_SHORT_WAIT_NS (5 * GBM_NS_PER_MS)
 
 /* A yield that lasts this long has run another thread. */
 #define GBM_TAKEN_YIELD_NS UINT64_C(50000)

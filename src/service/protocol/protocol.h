@@ -19,14 +19,32 @@
 
 /* Relative to the data directory, in a folder whose contents base backups leave out. */
 #define GBM_SOCKET_FOLDER "pg_stat_tmp"
-#define GBM_SOCKET_PATH GBM_SOCKET_FOLDER "/gpubitmap.sock"
+
+/* The same executable runs as either, and each is started only when a backend has work for it. */
+typedef enum GbmService
+{
+	GBM_GPU_SERVICE,
+	GBM_CPU_SERVICE, /* never touches CUDA */
+	GBM_SERVICES
+} GbmService;
+
+static inline const char *
+gbm_socket_path(GbmService service)
+{
+	return service == GBM_CPU_SERVICE ? GBM_SOCKET_FOLDER "/gpubitmap-cpu.sock"
+	                                  : GBM_SOCKET_FOLDER "/gpubitmap.sock";
+}
 
 /* Each end asks for this send buffer, so that large messages take fewer turns. */
 #define GBM_SOCKET_BUFFER_BYTES (4 << 20)
 
 #define GBM_MAX_CALL_BYTES (1u << 30)
 #define GBM_MAX_CARDS 16u
+#define GBM_MAX_THREADS 1024
 #define GBM_MAX_WANTED_BLOBS 1024u
+
+/* A tally's tables may take this fraction of a memory limit. */
+#define GBM_TALLY_SHARE 8
 
 /* Every array in a message or in bulk data is padded to a multiple of 8 bytes. */
 static inline uint64_t
@@ -75,6 +93,7 @@ typedef struct GbmCallHeader
 	uint16_t fault;     /* GbmFault */
 	uint64_t nbytes;    /* that follow */
 	uint64_t cpu_bytes; /* EVALUATE: what the backend would read if the service declined */
+	uint64_t nthreads;  /* EVALUATE: the most CPU threads that may work on it */
 } GbmCallHeader;
 
 /* Wants keys[], or starts[] and bytes[].  Answers with ranks[], then firsts[], unpadded. */
@@ -85,7 +104,7 @@ typedef struct GbmRankCall
 	uint64_t string_bytes;
 } GbmRankCall;
 
-/* Wants codes[], and positions[] if the encoding has them.  Answers with the bitmap set. */
+/* Wants narrow[], and positions[] if the encoding has them.  Answers with the bitmap set. */
 typedef struct GbmEncodeCall
 {
 	uint32_t encoding;
@@ -107,7 +126,7 @@ typedef enum GbmOutcome
 	GBM_OUTCOME_DECLINED,  /* the upload would cost more than it saves */
 	GBM_OUTCOME_NO_MEMORY, /* on the host */
 	GBM_OUTCOME_CARD_FULL,
-	GBM_OUTCOME_TOO_LARGE, /* one task's blobs exceed the memory limit */
+	GBM_OUTCOME_TOO_LARGE, /* one task's blobs exceed the limit, or all do and are declined */
 	GBM_OUTCOME_CORRUPT,   /* a blob breaks its format */
 	GBM_OUTCOME_REJECTED,  /* the call breaks the protocol, and the connection is of no more use */
 	GBM_OUTCOME_LOST,      /* the device has failed, or the service has gone */
@@ -121,8 +140,9 @@ gbm_ran_out_of_memory(GbmOutcome outcome)
 	return outcome == GBM_OUTCOME_NO_MEMORY || outcome == GBM_OUTCOME_CARD_FULL;
 }
 
-#define GBM_REPLY_SIMULATED 1u /* the service runs the CPU engine */
+#define GBM_REPLY_SIMULATED 1u /* the cards run the CPU engine */
 #define GBM_REPLY_OVERFLOWED 2u
+#define GBM_REPLY_NO_CARD 4u /* CPU threads did all the work */
 
 /*
  * EVALUATE is answered by the filled part of tids[] and of codes[], or by counts[] and summaries[].
@@ -130,11 +150,12 @@ gbm_ran_out_of_memory(GbmOutcome outcome)
  */
 typedef struct GbmReply
 {
-	uint16_t type;    /* GbmReplyType */
-	uint16_t outcome; /* GbmOutcome */
-	uint32_t flags;   /* GBM_REPLY_* */
-	uint64_t nbytes;  /* that follow */
-	uint64_t count;   /* WANT: bytes wanted.  DONE: rows, cells, distinct values or cards */
+	uint16_t type;     /* GbmReplyType */
+	uint16_t outcome;  /* GbmOutcome */
+	uint16_t flags;    /* GBM_REPLY_* */
+	uint16_t nthreads; /* DONE: the most CPU threads that evaluated at once */
+	uint64_t nbytes;   /* that follow */
+	uint64_t count;    /* WANT: bytes wanted.  DONE: rows, cells, distinct values or cards */
 
 	uint64_t lease_offset; /* WANT: in the pool */
 	uint64_t lease_bytes;  /* WANT: 0 if there is no lease.  DONE: of the answer, at its start */
@@ -155,11 +176,14 @@ typedef struct GbmCacheStatus
 	uint64_t uploaded_bytes;
 } GbmCacheStatus;
 
-/* STATUS is answered by one of these for each listed card. */
+/* STATUS is answered by one of these for each listed card, and a last for the CPU threads. */
+#define GBM_MAX_STATUSES (GBM_MAX_CARDS + 1)
+
 typedef struct GbmCardStatus
 {
 	uint32_t ordinal;
-	uint32_t usable;
+	uint16_t usable;
+	uint16_t nthreads; /* of the last */
 	char name[GBM_MESSAGE_BYTES];
 	char trouble[GBM_MESSAGE_BYTES]; /* why it is unusable, or why its latest work failed */
 	uint64_t total_bytes;

@@ -10,9 +10,9 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
-#include "verdicts/attempt.h"
+#include "storage/attempt.h"
 
-/* Is the error a cancel, a timeout or a conflict with recovery? */
+/* Is the error a cancel, a timeout, a deadlock or a conflict with recovery? */
 static bool
 ends_statement(int sqlstate)
 {
@@ -21,15 +21,14 @@ ends_statement(int sqlstate)
 	       sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-/* Returns the error that stopped the work, if any. */
-static ErrorData *
-run_in_subtransaction(void (*work)(void *argument), void *argument)
+ErrorData *
+gbm_run_in_subtransaction(void (*work)(void *argument), void *argument, bool may_commit)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 	MemoryContext context =
-		AllocSetContextCreate(caller, "gpubitmap verdicts", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(caller, "gpubitmap attempt", ALLOCSET_DEFAULT_SIZES);
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
@@ -45,17 +44,15 @@ run_in_subtransaction(void (*work)(void *argument), void *argument)
 	}
 	PG_END_TRY();
 
-	/*
-	 * The work changes nothing that a rollback would undo.  A commit advances the command counter,
-	 * which a parallel query forbids.
-	 */
-	if (error != NULL || IsInParallelMode())
+	if (error != NULL || !may_commit)
 		RollbackAndReleaseCurrentSubTransaction();
 	else
 		ReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(caller);
 	CurrentResourceOwner = owner;
 	MemoryContextDelete(context);
+	if (error != NULL && ends_statement(error->sqlerrcode))
+		ReThrowError(error);
 	return error;
 }
 
@@ -65,15 +62,14 @@ gbm_attempt(void (*work)(void *argument), void *argument)
 	if (!gbm_subtransaction_may_start())
 		return false;
 
-	ErrorData *error = run_in_subtransaction(work, argument);
+	/* A commit advances the command counter, which a parallel query forbids. */
+	ErrorData *error = gbm_run_in_subtransaction(work, argument, !IsInParallelMode());
 
 	if (error == NULL)
 		return true;
-	if (ends_statement(error->sqlerrcode))
-		ReThrowError(error);
 	ereport(LOG, errcode(error->sqlerrcode),
-	        errmsg("gpubitmap could not keep verdicts on changed pages: %s", error->message),
-	        errdetail("Queries read those pages from the table instead."));
+	        errmsg("gpubitmap could not keep verdicts or derived data: %s", error->message),
+	        errdetail("Queries read the table and the index instead."));
 	FreeErrorData(error);
 	return false;
 }
