@@ -87,6 +87,16 @@ class Database:
         self.execute("LOAD 'gpubitmap'", f"ALTER SYSTEM SET {name} = {value}")
         self.execute("SELECT pg_reload_conf()", "SELECT pg_sleep(0.2)")
 
+    def empty_cards(self) -> None:
+        """The service obeys a lower limit within a second.  This leaves the default one."""
+        used = "SELECT coalesce(sum(cached_bytes + scratch_bytes), 0) FROM gpubitmap_gpus"
+        self.reconfigure("gpubitmap.gpu_memory_limit", "'1MB'")
+        while int(self.value(used)) > 1 << 20:
+            if time.monotonic() > self.deadline:
+                raise QueryError("the service keeps more than its memory limit")
+            time.sleep(0.05)
+        self.reconfigure("gpubitmap.gpu_memory_limit", "DEFAULT")
+
     def options(self, system: System | None) -> str:
         """A connection's settings.  They stop any statement that runs far past the deadline."""
         left_ms = max(1, int((self.deadline - time.monotonic()) * 1000))
@@ -94,7 +104,7 @@ class Database:
         if system and system.device:
             settings.append(f"gpubitmap.device={system.device}")
         if system and not system.parallel:
-            settings.append("max_parallel_workers_per_gather=0")
+            settings += ["max_parallel_workers_per_gather=0", "gpubitmap.cpu_threads_per_query=0"]
         return " ".join(f"-c {setting}" for setting in settings)
 
     def connect(self, system: System | None = None) -> Postgres:

@@ -28,9 +28,11 @@ def private_mb(status: Path) -> float:
     return int(match[1]) / 1024
 
 
-def run_watched(connection: Postgres, sql: str) -> tuple[list[str], float]:
+def run_watched(
+    connection: Postgres, sql: str, settings: str = SETTINGS
+) -> tuple[list[str], float]:
     """Returns the answer, and by how many MB the backend grew at most, sampled every 1 ms."""
-    connection.query(SETTINGS)
+    connection.query(settings)
     status = Path(f"/proc/{connection.value('SELECT pg_backend_pid()')}/status")
     before = peak = private_mb(status)
     with ThreadPoolExecutor(1) as pool:

@@ -2,37 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.sandbox import JOBS
 
 from bench.clients import DuckDB
-from bench.database import chunks
+from bench.database import Database, chunks
 from bench.session import Session, await_pgbench, digest, time_query
 from bench.workloads import SEQSCAN, SYSTEMS, System, Table, Workload, set_query
 
 MB = 1e6
-
-
-def build(session: Session, workload: Workload) -> None:
-    """Time and size of each system's indexes."""
-    database, names = session.database, [table.name for table in workload.tables]
-    heap_bytes = sum(int(database.value(f"SELECT pg_relation_size('{name}')")) for name in names)
-    session.record("size", SEQSCAN.name, heap_bytes / MB, "MB", "the heap")
-    for system in session.in_postgres:
-        if not system.method or system.name in ("auto", "cpu1"):
-            continue
-        with session.step(system.name):
-            if system.method == "gpubitmap":
-                database.execute(*(f"DROP INDEX IF EXISTS {name}_gpubitmap" for name in names))
-            seconds = sum(session.build(table, table.name, system) for table in workload.tables)
-            note = "all at once" if session.concurrent_builds and not system.device else ""
-            session.record("CREATE INDEX", system.name, seconds, "s", note)
-            nbytes = sum(database.index_bytes(name, system.method) for name in names)
-            session.record("size", system.name, nbytes / MB, "MB")
 
 
 def load_duckdb(session: Session, table: Table, duckdb: DuckDB) -> None:
@@ -109,20 +93,30 @@ def throughput(session: Session, workload: Workload) -> None:
             session.record("Q4A-count, 16 clients", system.name, rate, "/s")
 
 
+def measure_after_pauses(session: Session, name: str, system: System, sql: str) -> None:
+    session.measure(name, system, sql)
+    with session.step(system.name), session.database.connect(system) as connection:
+        times = []
+        for _ in range(max(5, round(100 * session.seconds))):
+            time.sleep(0.02)
+            rows, ms = connection.query(sql)
+            session.check(sql, rows)
+            times.append(ms)
+        session.record(f"{name}, after 20 ms", system.name, statistics.median(times), "ms")
+
+
 def idle(session: Session, workload: Workload) -> None:
-    """One count, back to back and then with pauses in which cores fall asleep."""
+    """One count, back to back and then with pauses in which cores fall asleep.
+
+    The same count on an empty table with no index shows what the pauses cost PostgreSQL itself.
+    """
     sql = workload.queries["Q4A-count"]
     session.use(workload, session.ours[0])
     for system in session.ours:
-        session.measure("Q4A-count", system, sql)
-        with session.step(system.name), session.database.connect(system) as connection:
-            times = []
-            for _ in range(max(5, round(100 * session.seconds))):
-                time.sleep(0.02)
-                rows, ms = connection.query(sql)
-                session.check(sql, rows)
-                times.append(ms)
-            session.record("Q4A-count, after 20 ms", system.name, statistics.median(times), "ms")
+        measure_after_pauses(session, "Q4A-count", system, sql)
+    session.database.execute("CREATE TABLE empty (LIKE bench)")
+    measure_after_pauses(session, "No rows", SEQSCAN, sql.replace("FROM bench", "FROM empty"))
+    session.database.execute("DROP TABLE empty")
 
 
 def equality(session: Session, workload: Workload) -> None:
@@ -140,27 +134,34 @@ def equality(session: Session, workload: Workload) -> None:
 
 
 def half_memory(session: Session, workload: Workload) -> None:
-    """All the queries in turn, with GPU memory for half the index, and then without that limit."""
+    """All the queries in turn, with GPU memory for half the index, and then without that limit.
+
+    Only "auto" gives the rest to CPU threads, so it is always measured.  It takes up to nine rounds
+    to decide on an upload.
+    """
     database = session.database
-    systems = [system for system in session.ours if system.device != "cpu"]
+    systems = list(dict.fromkeys([*session.ours, SYSTEMS["auto"]]))
     session.use(workload, session.ours[0])
     half_mb = max(1, database.index_bytes("bench", "gpubitmap") >> 21)
 
     def rounds(name: str, system: System) -> None:
+        session.use(workload, system)
         with session.step(system.name), database.connect(system) as connection:
             totals = []
-            for _ in range(4):
+            for _ in range(16 if system.device == "auto" else 4):
                 replies = {sql: connection.query(sql) for sql in workload.queries.values()}
                 for sql, reply in replies.items():
                     session.check(sql, reply.rows)
                 totals.append(sum(reply.ms for reply in replies.values()))
-            session.record(name, system.name, sorted(totals[1:])[1], "ms")
+            session.record(name, system.name, statistics.median(totals[-3:]), "ms")
 
     for name, limit in [("12 queries, half", f"'{half_mb}MB'"), ("12 queries, all", "DEFAULT")]:
         with session.step(name):
+            database.empty_cards()
             database.reconfigure("gpubitmap.gpu_memory_limit", limit)
             for system in systems:
-                rounds(name, system)
+                if system.device != "cpu" or limit == "DEFAULT":
+                    rounds(name, system)
 
 
 def restart(session: Session, workload: Workload) -> None:
@@ -174,28 +175,39 @@ def restart(session: Session, workload: Workload) -> None:
                 rows, ms = connection.query(sql)
             session.check(sql, rows)
             session.record("first Q4A-count", system.name, ms, "ms")
+            if system.device == "gpu":
+                database.restart()
+                with database.connect(system) as connection:
+                    ms = connection.query("SELECT state FROM gpubitmap_gpus").ms
+                session.record("the service's start alone", system.name, ms, "ms")
+
+
+@contextlib.contextmanager
+def untuned(database: Database, workload: Workload) -> Iterator[None]:
+    """PostgreSQL as initdb leaves it, but for fsync."""
+    table = workload.main.name
+    database.execute(f"ALTER TABLE {table} RESET (parallel_workers)")
+    database.restart(tuned=False)
+    try:
+        yield
+    finally:
+        database.deadline = time.monotonic() + 60
+        database.restart()
+        database.execute(f"ALTER TABLE {table} SET (parallel_workers = {JOBS - 1})")
 
 
 def default_settings(session: Session, workload: Workload) -> None:
-    """PostgreSQL as initdb leaves it, but for fsync."""
-    database = session.database
     for system in session.one_of_each_method:
         session.use(workload, system)
     names = ("Q1-K100", "Q4A-count", "Q4B-rows")
     for name in names:
         session.right_answer(workload.queries[name])
 
-    database.execute("ALTER TABLE bench RESET (parallel_workers)")
-    database.restart(tuned=False)
-    try:
+    with untuned(session.database, workload):
         for system in session.in_postgres:
             session.use(workload, system)
             for name in names:
                 session.measure(name, system, workload.queries[name])
-    finally:
-        database.deadline = time.monotonic() + 60
-        database.restart()
-        database.execute(f"ALTER TABLE bench SET (parallel_workers = {JOBS - 1})")
 
 
 def partitions(session: Session, workload: Workload) -> None:

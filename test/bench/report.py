@@ -12,6 +12,8 @@ from bench.workloads import SYSTEMS
 
 Times = dict[str, dict[str, float]]  # by system, then by query
 
+WORKLOAD_TITLES = {"bench": "Set Query", "star": "Star joins", "visits": "Web log"}
+
 
 def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     rule = ["---"] + ["---:"] * (len(header) - 1)
@@ -57,6 +59,21 @@ def means_table(section: list[Result]) -> str:
     return markdown_table(["Geometric mean", "ms", "times the best"], rows)
 
 
+def overview(everything: list[Result]) -> str:
+    """One chart of the geometric means, with each workload at the largest size that it has."""
+    means: Times = {}
+    for name in dict.fromkeys(r.section for r in everything if r.section.endswith(" queries")):
+        rows = max(result.rows for result in everything if result.section == name)
+        titled = geometric_means([r for r in everything if (r.section, r.rows) == (name, rows)])
+        workload = name.split()[0]
+        label = f"{WORKLOAD_TITLES.get(workload, workload)}, {figure(rows / 1e6)}M"
+        for system in SYSTEMS.values():
+            if system.title in titled:
+                means.setdefault(system.name, {})[label] = titled[system.title]
+    title = "Geometric mean of each workload's queries (further left is faster)"
+    return chart.dot_plot(title, means) if means else ""
+
+
 def write(path: Path, charted_rows: int | None = None) -> None:
     """Writes report.md, and a chart for each table at the given size or else the largest."""
     everything = results.read(path)
@@ -89,6 +106,8 @@ def write(path: Path, charted_rows: int | None = None) -> None:
             f"{figure(worst.value)}: {worst.section.split()[0]} {worst.measure}, {worst.system}."
         )
 
+    if svg := overview(everything):
+        path.with_name("overview.svg").write_text(svg)
     path.with_name("report.md").write_text("\n".join(parts))
     print(f"The tables are in {path.with_name('report.md')}, with any charts beside them.")
 

@@ -13,18 +13,32 @@ from pathlib import Path
 
 from harness.sandbox import JOBS, Sandbox
 
-from bench import joins, live, memory, planner, reads, report, results, slowdown, writes
+from bench import (
+    builds,
+    groups,
+    joins,
+    live,
+    memory,
+    planner,
+    reads,
+    report,
+    results,
+    slowdown,
+    writes,
+)
 from bench.clients import QueryError
 from bench.database import Database
 from bench.session import Session
 from bench.workloads import SYSTEMS, Workload, all_workloads
 
-# In the order in which they run: "joins" changes its table, and so do those from "updated" on.
+# In the order in which they run: those from "updated" on change their table, as do "joins" and
+# "arrivals".
 SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
-    "build": reads.build,
+    "build": builds.tuned,
     "queries": reads.queries,
     "rows": reads.rows_of_matches,
     "slowdown": slowdown.compare,
+    **groups.SECTIONS,
     "joins": joins.measure,
     "throughput": reads.throughput,
     "idle": reads.idle,
@@ -34,6 +48,7 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "half-memory": reads.half_memory,
     "restart": reads.restart,
     "defaults": reads.default_settings,
+    "default-build": builds.by_default,
     "updated": writes.updated,
     "copy": writes.copy,
     "inserts": writes.inserts,
@@ -43,11 +58,13 @@ SECTIONS: dict[str, Callable[[Session, Workload], None]] = {
     "autovacuum": writes.autovacuum,
     "trickle": writes.trickle,
 }
-FOR_EVERY_WORKLOAD = {"build", "queries", "slowdown"}
-FOR_STAR = {"joins"}
+FOR_EVERY_WORKLOAD = {"build", "default-build", "queries", "slowdown", "first-runs"}
+FOR_OTHER_WORKLOAD = {"joins": "star", "crowd": "visits", "arrivals": "visits"}
 WITH_OWN_TABLES = {"partitions", "writers", "autovacuum", "trickle"}
 FOR_GPUBITMAP_ONLY = {
-    "joins",
+    *FOR_OTHER_WORKLOAD,
+    "first-runs",
+    "default-build",
     "idle",
     "equality",
     "backend-memory",
@@ -77,8 +94,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(name, type=parse, default=default, help=",".join(choices))
 
     add_list("--systems", SYSTEMS, ["simulated", "auto"])
-    add_list("--tables", all_workloads(0), ["star", "visits", "shops", "market"])
-    add_list("--sections", SECTIONS, ["slowdown", "planner"])
+    add_list("--tables", all_workloads(0), ["narrow", "star", "visits", "shops", "market"])
+    add_list("--sections", SECTIONS, ["slowdown", "planner", "first-runs"])
     parser.add_argument("--queries", default="", help="a regular expression for their names")
     parser.add_argument("--rows", type=parse_rows, default="10M")
     parser.add_argument("--results", type=Path, default=results.DEFAULT_PATH)
@@ -131,9 +148,11 @@ def run_sections(session: Session, sections: list[str], tables: list[str], queri
         for name in SECTIONS
         for workload in all_workloads(database.rows).values()
         if name in sections and workload.name in tables
-        if workload.name == ("star" if name in FOR_STAR else "bench") or name in FOR_EVERY_WORKLOAD
+        if workload.name == FOR_OTHER_WORKLOAD.get(name, "bench") or name in FOR_EVERY_WORKLOAD
         if session.ours or name not in FOR_GPUBITMAP_ONLY
     ]
+    # The sections of bench alone drop the other tables, so those must have had their turn.
+    steps.sort(key=lambda step: step[0] not in {*FOR_EVERY_WORKLOAD, *FOR_OTHER_WORKLOAD})
     loaded = {workload.name: workload for name, workload in steps if name not in WITH_OWN_TABLES}
     recall_answers(session, list(loaded.values()))
 
@@ -145,7 +164,7 @@ def run_sections(session: Session, sections: list[str], tables: list[str], queri
         session.section = f"{workload.name} {name}"
         print(f"{session.section} (at {time.monotonic() - started:.0f} s)")
         with session.step(""):
-            if name in FOR_EVERY_WORKLOAD | FOR_STAR:
+            if name in FOR_EVERY_WORKLOAD or name in FOR_OTHER_WORKLOAD:
                 chosen = {
                     key: sql for key, sql in workload.queries.items() if re.search(queries, key)
                 }

@@ -54,6 +54,7 @@ def describe_plan(connection: Postgres, sql: str) -> str:
         r"GpuBitmap(?:Scan|Aggregate)|Seq Scan|Bitmap Heap Scan|Index (?:Only )?Scan(?= using)",
         r"Index Only(?=: true)",
         r"Device: [^(\n]*\w",
+        r"CPU Threads: \d+",
         r"Heap Fetches: [1-9]\d*",
     ]
     return ", ".join(match[0] for pattern in patterns if (match := re.search(pattern, plan)))
@@ -154,6 +155,11 @@ class Session:
             if system.method and not self.database.index_bytes(table.name, system.method):
                 self.build(table, table.name, system)
             self.database.show_indexes(table.name, system.method)
+
+            # One warm-up query would not repay loading its columns into the CPU service.
+            if system.device == "cpu" and system.parallel and table.indexed:
+                prewarm = f"SELECT gpubitmap_prewarm('{table.name}_gpubitmap')"
+                self.database.execute(prewarm, system=system)
 
     def pgbench(
         self, system: System, script: str, clients: int, seconds: float, *options: str

@@ -32,6 +32,7 @@ SETTINGS = {
     "gpubitmap.device": "cpu",
     # A process that ends would take its time with it.
     "max_parallel_workers_per_gather": "0",
+    "gpubitmap.cpu_threads_per_query": "0",
     "citus.max_adaptive_executor_pool_size": "1",
 }
 

@@ -60,6 +60,7 @@ def _count(condition: str, table: str = "bench") -> str:
     return f"SELECT count(*) FROM {table} WHERE {condition}"
 
 
+_Q4A = "k2 = 1 AND k100 > 80 AND k10k BETWEEN 2000 AND 3000"
 _Q4B = "k10k BETWEEN 2000 AND 3000 AND k5 = 3 AND k25 IN (11, 19) AND k4 = 3 AND k100 < 41"
 
 
@@ -75,7 +76,7 @@ def set_query(rows: int) -> Workload:
         "Q2B-K25": _count("k2 = 2 AND NOT k25 = 3"),
         "Q3A-K25": "SELECT sum(k1k) FROM bench "
         f"WHERE kseq BETWEEN {rows * 4 // 10} AND {rows // 2} AND k25 = 3",
-        "Q4A-count": _count("k2 = 1 AND k100 > 80 AND k10k BETWEEN 2000 AND 3000"),
+        "Q4A-count": _count(_Q4A),
         "Q4B-count": _count(_Q4B),
         "Q4B-rows": f"SELECT sum(kseq + k500k) FROM bench WHERE {_Q4B}",
         "OR-count": _count("(k10 = 7 AND k25 IN (3, 4)) OR (k5 = 3 AND k1k BETWEEN 850 AND 950)"),
@@ -83,6 +84,12 @@ def set_query(rows: int) -> Workload:
     }
     return Workload("bench", _table("bench", names), queries)
 
+
+NARROW = Workload(
+    "narrow",
+    _table("narrow", "k10k:smallint k100:smallint k2:smallint"),
+    {"Q4A-count": _count(_Q4A, "narrow")},
+)
 
 EVENTS = Workload(
     "events",
@@ -161,7 +168,8 @@ MARKET = _with_queries(
 
 
 def all_workloads(rows: int) -> dict[str, Workload]:
-    return {each.name: each for each in (set_query(rows), EVENTS, STAR, VISITS, SHOPS, MARKET)}
+    workloads = (set_query(rows), NARROW, EVENTS, STAR, VISITS, SHOPS, MARKET)
+    return {each.name: each for each in workloads}
 
 
 @dataclass(frozen=True)

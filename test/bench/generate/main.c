@@ -5,7 +5,7 @@
  * Usage: generate TABLE csv|binary FIRST COUNT TOTAL
  *
  * TOTAL is the number of rows in the workload's largest table.  The range is cut off where a
- *smaller table ends.
+ * smaller table ends.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /*
  * set_query.c
- *	  The tables "bench" and "events", which draw from the Set Query Benchmark's random numbers.
+ *	  The tables "bench", "narrow" and "events", which draw from Set Query's random numbers.
  */
 #include <stddef.h>
 
@@ -75,6 +75,20 @@ put_bench(uint64_t row, uint64_t total)
 		put_int(draw() % cardinalities[column] + 1);
 }
 
+/* Its k10k, k100 and k2 alone, of which a billion rows take 36 GB. */
+static void
+put_narrow(uint64_t row, uint64_t total)
+{
+	uint32_t draws[DRAWS_PER_ROW];
+
+	seek_row(row);
+	for (int column = 0; column < DRAWS_PER_ROW; column++)
+		draws[column] = draw();
+	put_smallint(draws[4] % 10000 + 1);
+	put_smallint(draws[6] % 100 + 1);
+	put_smallint(draws[11] % 2 + 1);
+}
+
 /* A year of web events, which arrive up to a minute late. */
 static void
 put_events(uint64_t row, uint64_t total)
@@ -99,4 +113,5 @@ put_events(uint64_t row, uint64_t total)
 	put_tags((int) (draw() % (MAX_TAGS + 1)));
 }
 
-const Table set_query_tables[] = {{"bench", 13, put_bench}, {"events", 8, put_events}, {NULL}};
+const Table set_query_tables[] = {
+	{"bench", 13, put_bench}, {"narrow", 3, put_narrow}, {"events", 8, put_events}, {NULL}};
