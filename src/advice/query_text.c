@@ -1,7 +1,7 @@
 /*
  * query_text.c
  *	  Mends normalised text, finds the query in a statement, and keeps users' functions from
- *running.
+ *	  running.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * query_text.h
  *	  From the text of a query, perhaps with parameters for its literals, to trees that can be
- *planned.
+ *	  planned.
  */
 #ifndef GBM_QUERY_TEXT_H
 #define GBM_QUERY_TEXT_H

@@ -1,7 +1,7 @@
 /*
  * tally_values.h
  *	  One input's values as a tally (engine/tally.h) tells them apart, in all segments of all
- *tables.
+ *	  tables.
  *
  * An engine compares bytes.  That serves for a *plain* input: a column whose values are equal only
  * if their bytes are.  For any other input the backend computes the value of each bucket of each

@@ -4,7 +4,7 @@
  *
  * The backend joins by ROW(a, b) on each side, with the equality of records, and so needs to know
  * little of pairs.  That equality takes two NULLs to match, so a dimension drops rows that have
- *one.
+ * one.
  */
 #ifndef GBM_JOIN_PAIR_H
 #define GBM_JOIN_PAIR_H

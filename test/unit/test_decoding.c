@@ -1,7 +1,7 @@
 /*
  * test_decoding.c
  *	  Each of the CPU engine's ways to decode, probe and look up, at the edges where it takes
- *another.
+ *	  another.
  */
 #include "suite.h"
 

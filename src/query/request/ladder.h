@@ -1,7 +1,7 @@
 /*
  * ladder.h
  *	  The values of one sort key in one segment, or in the pending list, as ranks in the key's
- *order.
+ *	  order.
  *
  * A rank is a code, counted from whichever end comes first, and NULL has a rank of its own.  The
  * ranks that may have a match are divided into rungs, whose matches an engine counts.  A ladder

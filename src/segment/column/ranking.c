@@ -4,7 +4,7 @@
  *
  * An engine ranks keys and images.  Where the order is a comparison function's, the engine's
  * ranking still finds the distinct images, and only those are then sorted here.  A column of
- *several pieces is ranked a piece at a time, and the results are merged (key_runs.h).
+ * several pieces is ranked a piece at a time, and the results are merged (key_runs.h).
  */
 #include "postgres.h"
 

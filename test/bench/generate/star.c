@@ -1,7 +1,7 @@
 /*
  * star.c
  *	  The Star Schema Benchmark: lines of orders, and four dimensions with the columns that are
- *used.
+ *	  used.
  */
 #include <stddef.h>
 

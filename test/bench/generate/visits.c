@@ -1,7 +1,7 @@
 /*
  * visits.c
  *	  A month of a web log, with skewed users, pages and search phrases that have millions of
- *values.
+ *	  values.
  */
 #include <inttypes.h>
 #include <stddef.h>
