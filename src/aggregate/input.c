@@ -438,3 +438,12 @@ gbm_aggregate_input_tally(GbmAggregateInput *input, const GbmBoundShortlist *sho
 	gbm_aggregate_input_read(input);
 	return gbm_tallies_end(input->groups->tallies, counts);
 }
+
+void
+gbm_aggregate_input_end(GbmAggregateInput *input)
+{
+	if (input->append != NULL)
+		gbm_append_end(input->append);
+	else
+		ExecEndNode(input->plan);
+}

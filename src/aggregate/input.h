@@ -21,7 +21,7 @@ typedef struct GbmAggregateInput GbmAggregateInput;
 
 /*
  * Starts the plan, whose shapes are gbm_list_shapes()'s, and becomes the consumer of its scans.
- * The caller rescans and ends *state.  Lives in CurrentMemoryContext.
+ * The caller rescans *state.  Lives in CurrentMemoryContext.
  */
 extern GbmAggregateInput *gbm_aggregate_input_begin(Plan *plan, List *shapes, EState *estate,
                                                     int eflags, GbmGroups *groups,
@@ -34,5 +34,7 @@ extern void gbm_aggregate_input_read(GbmAggregateInput *input);
 extern GbmTallyOutcome gbm_aggregate_input_tally(GbmAggregateInput *input,
                                                  const GbmBoundShortlist *shortlist,
                                                  GbmTallyCounts *counts);
+
+extern void gbm_aggregate_input_end(GbmAggregateInput *input);
 
 #endif

@@ -4,11 +4,26 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "executor/execPartition.h"
 
 #include "compat.h"
 #include "aggregate/input_append.h"
 #include "aggregate/input_shapes.h"
+#include "scan/node.h"
+
+/* Only what is open is safe from TRUNCATE, DROP INDEX and the like in the query's transaction. */
+static void
+open_relations(GbmAppendChild *child, EState *estate, int eflags)
+{
+	const CustomScan *plan = (const CustomScan *) child->plan;
+	LOCKMODE lockmode = exec_rt_fetch(plan->scan.scanrelid, estate)->rellockmode;
+	ListCell *cell;
+
+	(void) ExecOpenScanRelation(estate, plan->scan.scanrelid, eflags);
+	foreach (cell, gbm_scan_index_oids(plan))
+		child->indexes = lappend(child->indexes, index_open(lfirst_oid(cell), lockmode));
+}
 
 GbmAppend *
 gbm_append_begin(Append *plan, List *shapes, EState *estate, int eflags)
@@ -32,9 +47,8 @@ gbm_append_begin(Append *plan, List *shapes, EState *estate, int eflags)
 	{
 		GbmAppendChild child = {list_nth(plan->appendplans, i), list_nth_int(shapes, i)};
 
-		/* Only an open table is safe from TRUNCATE and the like in the query's own transaction. */
-		if (child.shape != GBM_NO_SHAPE)
-			(void) ExecOpenScanRelation(estate, ((Scan *) child.plan)->scanrelid, eflags);
+		if (child.shape != GBM_NO_SHAPE && (eflags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
+			open_relations(&child, estate, eflags);
 		append->children[append->nchildren++] = child;
 	}
 	return append;
@@ -67,4 +81,17 @@ gbm_append_begin_run(GbmAppend *append)
 	}
 	bms_free(kept);
 	return children;
+}
+
+void
+gbm_append_end(GbmAppend *append)
+{
+	ListCell *cell;
+
+	ExecEndNode(&append->state->ps);
+	for (int i = 0; i < append->nchildren; i++)
+	{
+		foreach (cell, append->children[i].indexes)
+			index_close(lfirst(cell), NoLock);
+	}
 }

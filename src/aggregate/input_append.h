@@ -15,6 +15,7 @@ typedef struct GbmAppendChild
 {
 	Plan *plan;
 	int shape;        /* input_shapes.h */
+	List *indexes;    /* of a child with a shape: open, in the order of its scope */
 	PlanState *state; /* NULL until it is started */
 } GbmAppendChild;
 
@@ -37,5 +38,8 @@ extern void gbm_append_start_child(GbmAppend *append, GbmAppendChild *child);
 
 /* Begins a run, and lists the children that pruning leaves in it. */
 extern List *gbm_append_begin_run(GbmAppend *append);
+
+/* Ends the children that have been started, and closes the indexes. */
+extern void gbm_append_end(GbmAppend *append);
 
 #endif

@@ -1,10 +1,9 @@
 /*
  * input_partitions.c
- *	  Opens partitions, and adds them to one request for as long as work_mem lasts.
+ *	  Adds partitions to one request for as long as work_mem lasts.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -70,19 +69,16 @@ bound_shape(Attempt *attempt, int number)
 
 /* The partition's scope is the leader's, with its own indexes.  So is the table's number in it. */
 static void
-open_indexes(Attempt *attempt, Partition *partition, const GbmReader *of_leader)
+create_reader(Attempt *attempt, Partition *partition, const GbmReader *of_leader)
 {
-	const CustomScan *plan = (const CustomScan *) partition->child->plan;
 	PlanState *state = partition->child->state;
-	LOCKMODE lockmode = exec_rt_fetch(plan->scan.scanrelid, attempt->counter->estate)->rellockmode;
 	GbmScope *scope = &partition->scope;
 
 	*scope = *of_leader->scope;
 	for (int i = 0; i < scope->nindexes; i++)
 	{
 		scope->indexes[i] = memcpy(palloc(sizeof(GbmIndex)), scope->indexes[i], sizeof(GbmIndex));
-		scope->indexes[i]->relation =
-			index_open(list_nth_oid(gbm_scan_index_oids(plan), i), lockmode);
+		scope->indexes[i]->relation = list_nth(partition->child->indexes, i);
 	}
 	partition->reader = gbm_reader_create_brief(scope, of_leader->snapshot,
 	                                            state != NULL ? gbm_scan_read_counts(state)
@@ -132,29 +128,26 @@ prefetch_children(const EState *estate, List *children, int next)
 {
 	for (int ahead = 0; ahead < 3 && next + ahead < list_length(children); ahead++)
 	{
-		const CustomScan *plan =
-			(const CustomScan *) ((GbmAppendChild *) list_nth(children, next + ahead))->plan;
+		const GbmAppendChild *child = list_nth(children, next + ahead);
+		const Scan *plan = (const Scan *) child->plan;
 
 		if (ahead == 2)
 		{
-			__builtin_prefetch(&plan->scan.scanrelid);
-			__builtin_prefetch(&plan->custom_private);
+			__builtin_prefetch(&plan->scanrelid);
+			__builtin_prefetch(child->indexes);
 			continue;
 		}
 
-		Relation heap = estate->es_relations[plan->scan.scanrelid - 1];
+		Relation heap = estate->es_relations[plan->scanrelid - 1];
+		Relation index = linitial(child->indexes);
 
 		if (ahead == 1)
 		{
-			__builtin_prefetch(plan->custom_private);
+			__builtin_prefetch(index);
 			__builtin_prefetch(&heap->rd_rel);
 			__builtin_prefetch(&heap->rd_id);
-			__builtin_prefetch(&((RangeTblEntry *) list_nth(estate->es_range_table,
-			                                                (int) plan->scan.scanrelid - 1))
-			                        ->rellockmode);
 			continue;
 		}
-		__builtin_prefetch(gbm_scan_index_oids(plan));
 		__builtin_prefetch(&heap->rd_rel->relpersistence);
 	}
 }
@@ -172,7 +165,7 @@ absorb(Attempt *attempt, Partition *partition, Shape *shape)
 	Relation heap = ExecOpenScanRelation(attempt->counter->estate,
 	                                     ((Scan *) partition->child->plan)->scanrelid, 0);
 
-	open_indexes(attempt, partition, shape->cursor->reader);
+	create_reader(attempt, partition, shape->cursor->reader);
 	gbm_reader_begin_attempt(partition->reader);
 	prefetch_columns(partition->reader);
 
@@ -255,29 +248,20 @@ finish_partition(const GbmPartitionCounter *counter, const Partition *partition,
                  MemoryContext caller)
 {
 	const GbmVisibility *visibility = succeeded ? partition->visibility : NULL;
-	bool must_run = !succeeded || partition->is_uncounted || leaves_rows(visibility);
 
-	if (must_run)
+	if (!succeeded || partition->is_uncounted || leaves_rows(visibility))
 	{
 		MemoryContext scratch = MemoryContextSwitchTo(caller);
 
 		counter->run_scan(counter->argument, partition->child, visibility);
 		MemoryContextSwitchTo(scratch);
+		return;
 	}
 	for (int i = 0; i < partition->scope.nindexes; i++)
-	{
-		Relation index = partition->scope.indexes[i]->relation;
-
-		if (!must_run)
-			pgstat_count_index_scan(index);
-		if (counter->groups->tallies != NULL)
-			gbm_tallies_hold_index(counter->groups->tallies, index);
-		else
-			index_close(index, NoLock);
-	}
+		pgstat_count_index_scan(partition->scope.indexes[i]->relation);
 }
 
-/* A tally is evaluated once all scans have run, so its partitions stay open until then. */
+/* A tally is evaluated once all scans have run, so it keeps its partitions until then. */
 static void
 tally_partitions(const GbmPartitionCounter *counter, List *children)
 {

@@ -292,7 +292,10 @@ end_aggregate(CustomScanState *state)
 	AggregateNode *node = (AggregateNode *) state;
 
 	gbm_groups_reset(node->groups);
-	ExecEndNode(node->child);
+	if (node->input != NULL)
+		gbm_aggregate_input_end(node->input);
+	else
+		ExecEndNode(node->child);
 }
 
 static void

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -128,15 +127,6 @@ gbm_tallies_add(GbmTallies *tallies, const GbmCountedTable *table)
 }
 
 void
-gbm_tallies_hold_index(GbmTallies *tallies, Relation index)
-{
-	MemoryContext caller = MemoryContextSwitchTo(tallies->context);
-
-	tallies->indexes = lappend(tallies->indexes, index);
-	MemoryContextSwitchTo(caller);
-}
-
-void
 gbm_tallies_hold_memory(GbmTallies *tallies, MemoryContext context)
 {
 	tallies->held_bytes += MemoryContextMemAllocated(context, true);
@@ -186,8 +176,6 @@ gbm_tallies_end(GbmTallies *tallies, GbmTallyCounts *counts)
 	if (outcome != GBM_TALLY_DONE)
 		counts->latest_failure =
 			outcome == GBM_TALLY_EXPIRED ? "an index kept being rewritten" : tallies->failure;
-	foreach (cell, tallies->indexes)
-		index_close(lfirst(cell), NoLock);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(tallies->seed_context);
 	MemoryContextDelete(tallies->context);

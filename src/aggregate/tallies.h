@@ -23,7 +23,6 @@ typedef struct GbmTallies
 	GbmTallyValues **values; /* by input */
 	GbmTallyRequest *requests[GBM_MAX_SETS];
 	List *readers;
-	List *indexes;
 	MemoryContext seed_context;
 	List *seeds; /* of GbmGroupKey */
 	Size held_bytes;
@@ -39,8 +38,7 @@ extern void gbm_tallies_admit(GbmTallies *tallies, const GbmScope *driver, GbmAx
 /* Takes over the attempt of the table's reader. */
 extern void gbm_tallies_add(GbmTallies *tallies, const GbmCountedTable *table);
 
-/* The attempt closes the index at its end.  It counts the context's memory as its own. */
-extern void gbm_tallies_hold_index(GbmTallies *tallies, Relation index);
+/* The attempt counts the context's memory as its own. */
 extern void gbm_tallies_hold_memory(GbmTallies *tallies, MemoryContext context);
 
 typedef enum GbmTallyOutcome

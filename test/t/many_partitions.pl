@@ -54,14 +54,27 @@ sub locked_and_read
 check_queries('frozen');
 is(locked_and_read('SELECT count(*) FROM whole WHERE level > $1'), '43|43', 'each index is locked, and counts one scan');
 is(locked_and_read('SELECT count(*) FROM whole WHERE part IN ($1, 9)'), '2|2', 'but none that is pruned at the start');
-like(locked_and_read('SELECT count(*) FROM whole WHERE part = (SELECT $1)'), qr/^\d\|1$/, 'and few that are pruned later');
+is(locked_and_read('SELECT count(*) FROM whole WHERE part = (SELECT $1)'), '43|1', 'one that is pruned later is not read');
 matches_seqscan($node, 'SELECT count(*) FROM whole WHERE part = (SELECT 99)', 'all are pruned', %served);
 matches_seqscan($node, 'SELECT count(*) FROM whole WHERE level = (SELECT NULL::int)', 'no row can match', %served);
 
 my $cursor = "$FORCE_INDEX BEGIN; DECLARE c CURSOR FOR SELECT count(*) FROM whole";
 
 like($node->safe_psql('postgres', $cursor =~ s/DECLARE/EXPLAIN DECLARE/r), $served{plan}, 'a cursor is served');
-like(($node->psql('postgres', "$cursor; TRUNCATE p20"))[2], qr/being used by active queries/, 'and keeps its partitions from changing');
+like(($node->psql('postgres', "$cursor; $_"))[2], qr/being used by active queries/, "and refuses $_")
+  for 'TRUNCATE p20', 'REINDEX INDEX p20_part_level_name_at_idx';
+$node->safe_psql('postgres', q{
+	CREATE TABLE loose (part int, level int) PARTITION BY LIST (part);
+	CREATE TABLE loose0 PARTITION OF loose FOR VALUES IN (0);
+	CREATE TABLE loose1 PARTITION OF loose FOR VALUES IN (1);
+	INSERT INTO loose SELECT g % 2, g FROM generate_series(1, 1000) g;
+	CREATE INDEX ON loose0 USING gpubitmap (level);
+	CREATE INDEX own ON loose1 USING gpubitmap (level);
+	VACUUM ANALYZE loose;
+});
+$cursor =~ s/whole/loose WHERE level > 5/;
+like($node->safe_psql('postgres', $cursor =~ s/DECLARE/EXPLAIN DECLARE/r), $served{plan}, 'so is one on indexes of the partitions alone');
+like(($node->psql('postgres', "$cursor; DROP INDEX own"))[2], qr/being used by active queries/, 'which cannot be dropped under it');
 
 like(
 	plan_of($node, 'SELECT count(*) FROM whole WHERE level > 900',
