@@ -14,6 +14,7 @@
 #include "aggregate/counter.h"
 #include "aggregate/input_partitions.h"
 #include "aggregate/tallies.h"
+#include "engine/prefetch.h"
 #include "scan/node.h"
 
 #define PREFETCHED_BYTES 64
@@ -116,7 +117,7 @@ prefetch_columns(const GbmReader *reader)
 	Size nbytes = reader->scope->indexes[0]->ncolumns * sizeof(GbmSegmentColumn);
 
 	for (Size at = 0; view->nsegments > 0 && at < nbytes; at += PREFETCHED_BYTES)
-		__builtin_prefetch((const char *) view->segments[0].columns + at);
+		gbm_prefetch((const char *) view->segments[0].columns + at);
 }
 
 /*
@@ -133,8 +134,8 @@ prefetch_children(const EState *estate, List *children, int next)
 
 		if (ahead == 2)
 		{
-			__builtin_prefetch(&plan->scanrelid);
-			__builtin_prefetch(child->indexes);
+			gbm_prefetch(&plan->scanrelid);
+			gbm_prefetch(child->indexes);
 			continue;
 		}
 
@@ -143,12 +144,12 @@ prefetch_children(const EState *estate, List *children, int next)
 
 		if (ahead == 1)
 		{
-			__builtin_prefetch(index);
-			__builtin_prefetch(&heap->rd_rel);
-			__builtin_prefetch(&heap->rd_id);
+			gbm_prefetch(index);
+			gbm_prefetch(&heap->rd_rel);
+			gbm_prefetch(&heap->rd_id);
 			continue;
 		}
-		__builtin_prefetch(&heap->rd_rel->relpersistence);
+		gbm_prefetch(&heap->rd_rel->relpersistence);
 	}
 }
 

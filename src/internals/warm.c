@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "engine/prefetch.h"
 #include "internals/warm.h"
 
 StaticAssertDecl(__builtin_types_compatible_p(__typeof__(BufTableLookup), int(BufferTag *, uint32)),
@@ -58,7 +59,7 @@ gbm_warm_blocks(Relation relation, const BlockNumber *blocks, int count, Page *p
 		if (lookups[i].buffer_id < 0)
 			continue;
 		pages[i] = BufferGetPage(lookups[i].buffer_id + 1);
-		gbm_warm_line(GetBufferDescriptor(lookups[i].buffer_id));
-		gbm_warm_line(pages[i]);
+		gbm_prefetch(GetBufferDescriptor(lookups[i].buffer_id));
+		gbm_prefetch(pages[i]);
 	}
 }

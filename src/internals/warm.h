@@ -22,12 +22,4 @@
  */
 extern void gbm_warm_blocks(Relation relation, const BlockNumber *blocks, int count, Page *pages);
 
-/* Without the barrier, GCC takes a function that only prefetches for dead code. */
-static inline void
-gbm_warm_line(const void *address)
-{
-	__builtin_prefetch(address);
-	__asm__ __volatile__("");
-}
-
 #endif

@@ -13,6 +13,7 @@
 #include "utils/spccache.h"
 
 #include "compat.h"
+#include "engine/prefetch.h"
 #include "internals/warm.h"
 #include "scan/heap_fetch.h"
 
@@ -85,8 +86,8 @@ warm_tuples(Page page, const GbmTid *tids, uint32 ntids)
 		ItemId item = PageGetItemId(page, Min(GBM_TID_OFFSET(tids[i]), MaxHeapTuplesPerPage));
 		const char *tuple = page + ItemIdGetOffset(item) % BLCKSZ;
 
-		gbm_warm_line(tuple);
-		gbm_warm_line(tuple + CACHE_LINE_BYTES - 1);
+		gbm_prefetch(tuple);
+		gbm_prefetch(tuple + CACHE_LINE_BYTES - 1);
 	}
 #endif
 }

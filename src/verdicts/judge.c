@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "engine/prefetch.h"
 #include "verdicts/judge.h"
 
 /* The tuple's inserter, updater or deleter, if one of them is running for the snapshot. */
@@ -53,7 +54,7 @@ static void
 prefetch_tuples(Page page, OffsetNumber last)
 {
 	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
-		__builtin_prefetch(page + ItemIdGetOffset(PageGetItemId(page, offset)));
+		gbm_prefetch(page + ItemIdGetOffset(PageGetItemId(page, offset)));
 }
 
 static TransactionId

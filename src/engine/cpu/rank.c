@@ -9,6 +9,7 @@
 
 #include "engine/cpu/engine.h"
 #include "engine/cpu/sort.h"
+#include "engine/prefetch.h"
 
 /* Hashing is given up once more than one value in this many is distinct. */
 #define REPEATS_FOR_HASHING 8u
@@ -183,16 +184,16 @@ look_ahead(Ranker *ranker, const HashTable *table, uint32_t first, uint32_t *has
 	for (uint32_t i = 0; i < count; i++)
 	{
 		hashes[i] = hash_value(&ranker->call, values, first + i);
-		__builtin_prefetch(&table->slots[hashes[i] & (table->nslots - 1)]);
+		gbm_prefetch(&table->slots[hashes[i] & (table->nslots - 1)]);
 	}
 	for (uint32_t i = 0; i < count && table->nslots > CACHED_SLOTS; i++)
 	{
 		uint32_t number = GBM_MAX(table->slots[hashes[i] & (table->nslots - 1)].after_value, 1) - 1;
 
 		if (values->keys != NULL)
-			__builtin_prefetch(&values->keys[number]);
+			gbm_prefetch(&values->keys[number]);
 		else if (values->bytes != NULL)
-			__builtin_prefetch(&values->bytes[values->starts[number]]);
+			gbm_prefetch(&values->bytes[values->starts[number]]);
 	}
 	gbm_cpu_work(&ranker->call, count);
 }

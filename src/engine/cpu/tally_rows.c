@@ -9,6 +9,7 @@
 #include "engine/cpu/keys.h"
 #include "engine/cpu/tally_strings.h"
 #include "engine/cpu/team.h"
+#include "engine/prefetch.h"
 
 #define ROWS_AHEAD 16u
 #define CACHED_TOTALS 4096u
@@ -66,7 +67,7 @@ add_total(Scratch *scratch, uint64_t *word, uint64_t addend)
 	if (total->word != NULL)
 		gbm_word_add(total->word, total->addend);
 	*total = (CachedTotal){word, addend};
-	__builtin_prefetch(word, 1);
+	gbm_prefetch_to_write(word);
 }
 
 /* Fills in the rows' codes, and their values: numbers, or places of strings. */
@@ -101,9 +102,8 @@ shorten_all(uint64_t *words, GbmHashTable table, uint64_t *numbers, uint32_t cou
 	for (uint32_t i = 0; i < count && table.nslots > 0; i++)
 	{
 		if (i + ROWS_AHEAD < count)
-			__builtin_prefetch(
-				words + table.first_word +
-				gbm_table_first_slot(table, gbm_number_hash(numbers[i + ROWS_AHEAD])));
+			gbm_prefetch(words + table.first_word +
+			             gbm_table_first_slot(table, gbm_number_hash(numbers[i + ROWS_AHEAD])));
 		numbers[i] = gbm_table_shorten(words, table, numbers[i]);
 	}
 }
@@ -187,10 +187,9 @@ count_pairs(GbmEvaluation *ev, Scratch *scratch, const GbmKeyLayout *argument, u
 	{
 		uint64_t coming = pairs[GBM_MIN(i + ROWS_AHEAD, count - 1)];
 
-		__builtin_prefetch(table +
-		                   (argument->pairs.nslots > 0
-		                        ? gbm_table_first_slot(argument->pairs, gbm_number_hash(coming))
-		                        : coming / 64));
+		gbm_prefetch(table + (argument->pairs.nslots > 0
+		                          ? gbm_table_first_slot(argument->pairs, gbm_number_hash(coming))
+		                          : coming / 64));
 		if (scratch->codes[i] != GBM_NONE &&
 		    gbm_tally_add_pair(tables->words, argument, pairs[i]) && are_counted)
 			add_total(scratch, gbm_tally_record(tables, scratch->groups[i]) + argument->count, 1);

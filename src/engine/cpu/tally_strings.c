@@ -4,6 +4,8 @@
  */
 #include "engine/cpu/tally_strings.h"
 
+#include "engine/prefetch.h"
+
 #define PIECE_BYTES 256u
 
 /* The bytes and the slots of so many strings are fetched from memory side by side. */
@@ -42,7 +44,7 @@ prefetch_start(const GbmEvaluation *ev, uint64_t place)
 	const uint8_t *bytes = bytes_at_hand(ev, GBM_STRING_BLOB(place));
 
 	if (bytes != NULL)
-		__builtin_prefetch(bytes + GBM_STRING_CODE(place) * sizeof(uint32_t));
+		gbm_prefetch(bytes + GBM_STRING_CODE(place) * sizeof(uint32_t));
 }
 
 /* Its two ends, which are all of most strings. */
@@ -53,8 +55,8 @@ prefetch_string(const GbmEvaluation *ev, String string)
 
 	if (bytes == NULL)
 		return;
-	__builtin_prefetch(bytes + string.offset);
-	__builtin_prefetch(bytes + string.offset + string.nbytes);
+	gbm_prefetch(bytes + string.offset);
+	gbm_prefetch(bytes + string.offset + string.nbytes);
 }
 
 static String
@@ -187,7 +189,7 @@ gbm_strings_enter(GbmEvaluation *ev, uint64_t *words, GbmHashTable table, uint64
 		for (uint32_t i = 0; i < nstrings; i++)
 		{
 			hashes[i] = hash_string(ev, strings[i]);
-			__builtin_prefetch(words + table.first_word + gbm_table_first_slot(table, hashes[i]));
+			gbm_prefetch(words + table.first_word + gbm_table_first_slot(table, hashes[i]));
 		}
 		if (ev->call.host->resident != NULL)
 			prefetch_rivals(ev, words + table.first_word, table, hashes, nstrings);

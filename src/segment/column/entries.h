@@ -9,6 +9,7 @@
 #define GBM_ENTRIES_H
 
 #include "engine/format.h"
+#include "engine/prefetch.h"
 #include "segment/key.h"
 
 typedef enum GbmMark
@@ -76,9 +77,9 @@ gbm_entries_prefetch(const GbmEntries *entries, const uint32 *images, uint32 i, 
 
 	const uint32 *start = &entries->starts[images[i + distance]];
 
-	__builtin_prefetch(&entries->starts[images[i + 2 * distance]]);
-	__builtin_prefetch(entries->bytes + start[0]);
-	__builtin_prefetch(entries->bytes + start[1]);
+	gbm_prefetch(&entries->starts[images[i + 2 * distance]]);
+	gbm_prefetch(entries->bytes + start[0]);
+	gbm_prefetch(entries->bytes + start[1]);
 }
 
 /* For when the slots have been given 64-bit keys instead. */
