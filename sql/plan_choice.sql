@@ -150,3 +150,14 @@ ALTER TABLE receipts ALTER card SET (n_distinct = 20);
 ANALYZE receipts;
 SELECT reads(format('SELECT %s, count(*) FROM receipts GROUP BY 1', name), 'receipts'), name
 FROM unnest(ARRAY['amount', 'card']) name;
+
+-- An ordinary aggregate has to make them all as well, while a tally may keep them back.
+RESET enable_seqscan;
+SET max_parallel_workers_per_gather = 0;
+CREATE TABLE pages WITH (autovacuum_enabled = off) AS
+    SELECT md5((i % 25000)::text) AS url FROM generate_series(1, 30000) i;
+CREATE INDEX ON pages USING gpubitmap (url);
+ALTER TABLE pages ALTER url SET (n_distinct = 200);
+VACUUM (FREEZE, ANALYZE) pages;
+SELECT reads('SELECT url, count(*) FROM pages GROUP BY 1 ' || rest, 'pages'), rest
+FROM unnest(ARRAY['ORDER BY 2 DESC LIMIT 10', 'HAVING count(*) > 1', '']) rest;

@@ -79,6 +79,7 @@ typedef struct Estimate
 	double nrounds;      /* for percentiles, each of which does all the work again */
 	double column_bytes; /* of the bitmaps that are read for keys and measures */
 	double nfilled_cells;
+	double ntallied_groups;
 	double heap_share; /* of the rows, those in segments that cannot be counted */
 	GbmCost cost;
 } Estimate;
@@ -242,6 +243,7 @@ add_grouping(Estimate *estimate, const int *inputs, int naxes, int npasses,
 		nbytes += estimate->measure_cost.work.nbytes / npasses;
 		work.ndecoded_rows += estimate->measure_cost.work.ndecoded_rows / npasses;
 		cell_steps += estimate->measure_cost.cell_steps / npasses;
+		estimate->ntallied_groups += tally.nentries;
 	}
 
 	if (listed != NULL && estimate->buckets[listed->argument.input].has_rounds)
@@ -490,8 +492,12 @@ gbm_plan_aggregate_scan(PlannerInfo *root, RelOptInfo *rel, const GbmAggregation
 			            NULL);
 		else if (scan->serial == NULL || serial->total_cost < scan->serial->total_cost)
 			*scan = (GbmAggregateScan){
-				serial, gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, true),
-				nbuckets, estimate.nfilled_cells, estimate.nrounds > 1};
+				serial,
+				gbm_make_scan_path(estimate.pushdown, target, &estimate.cost, nrows, true),
+				nbuckets,
+				estimate.nfilled_cells,
+				estimate.ntallied_groups,
+				estimate.nrounds > 1};
 	}
 	if (indexes == NIL)
 		gbm_decline(root, rel, NULL, GBM_REASON_NO_INDEX, NULL);

@@ -31,7 +31,8 @@ typedef struct GbmAggregateScan
 	 * must supply count as cells.  This is set even if the scan is declined for their number. */
 	double nfilled_cells;
 
-	bool needs_focus; /* as focus.h has it, which a parallel plan cannot */
+	double ntallied_groups; /* likewise, of a tally over all partitions */
+	bool needs_focus;       /* as focus.h has it, which a parallel plan cannot */
 } GbmAggregateScan;
 
 /*

@@ -50,7 +50,8 @@ typedef struct Scans
 	int npartitions;
 	Cost rival_scans_cost; /* of reading them all without us, and without workers */
 	double most_cells;     /* that have rows, in any one table */
-	double *nbuckets;      /* by input, over all the tables */
+	double ntallied_groups;
+	double *nbuckets; /* by input, over all the tables */
 } Scans;
 
 static const CustomPathMethods path_methods;
@@ -86,6 +87,7 @@ add_scan(RelOptInfo *rel, Node *lists, void *argument)
 		return false;
 	gbm_partition_scans_add(&scans->paths, scan.serial, scan.parallel);
 	scans->needs_focus |= scan.needs_focus;
+	scans->ntallied_groups = Max(scans->ntallied_groups, scan.ntallied_groups);
 	if (scan.parallel != NULL)
 		scans->most_cells = Max(scans->most_cells, scan.nfilled_cells);
 	for (int input = 0; input < list_length(exprs.inputs); input++)
@@ -398,6 +400,8 @@ add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_
 	                                                                  JOIN_INNER, NULL)));
 	path->startup_cost += more;
 	path->total_cost += more;
+	gbm_undercut_grouping(output_rel, path,
+	                      (scans.ntallied_groups - ngroups) * (1 - nreturned / ngroups));
 	if (gbm_test_point("tally_costs"))
 		path->startup_cost = path->total_cost = 0;
 	path->parallel_safe &= is_safe_in_parallel(&scans, input_rel);

@@ -14,6 +14,9 @@
 /* For a new process to read a partition's catalog entries, and start its scan. */
 #define OPENED_PARTITION_STEPS 10000.0
 
+/* For an ordinary aggregate to make a group, in a table far larger than the processor's caches. */
+#define ORDINARY_GROUP_STEPS 100.0
+
 /* The planner takes costs within 1% of each other for equal. */
 #define CLEAR_LEAD 0.97
 
@@ -56,6 +59,18 @@ gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int npartitions
 	if (serial->total_cost < rival->total_cost + gbm_cost_of_workers(nworkers) +
 	                             cpu_operator_cost * OPENED_PARTITION_STEPS * npartitions)
 		take_lead(serial, rival);
+}
+
+void
+gbm_undercut_grouping(const RelOptInfo *output_rel, Path *tally, double nunforeseen)
+{
+	const Path *rival = output_rel->pathlist != NIL ? linitial(output_rel->pathlist) : NULL;
+
+	/* Our own cells are priced from the directory already. */
+	if (rival != NULL && !IsA(rival, CustomPath) && nunforeseen > 0 &&
+	    tally->total_cost <
+	        rival->total_cost + cpu_operator_cost * ORDINARY_GROUP_STEPS * nunforeseen)
+		take_lead(tally, rival);
 }
 
 void

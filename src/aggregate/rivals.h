@@ -15,6 +15,14 @@
 extern void gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int npartitions);
 
 /*
+ * ANALYZE can put the values of a skewed column fifty times too low, and an ordinary aggregate then
+ * pays for groups that it was not charged for.  Call this before adding a tally's path, with the
+ * number of those that the tally keeps back.  Where only they put the rival ahead, ours takes its
+ * place.
+ */
+extern void gbm_undercut_grouping(const RelOptInfo *output_rel, Path *tally, double nunforeseen);
+
+/*
  * If TimescaleDB's hook runs after ours, it replaces all paths by its own wherever an ordinary
  * aggregate is left, such as one that was kept only for its order.  All that shows of an extension
  * like that is the state that it keeps on the table.

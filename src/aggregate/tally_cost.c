@@ -200,9 +200,10 @@ gbm_cost_tally(const GbmTalliedTable *table, const int *inputs, int naxes)
 {
 	double max_bytes = (double) gbm_dispatch_tally_bytes();
 	double nwords = record_words(table->aggregation) * count_runs(table);
-	double nbytes =
-		count_entries(table, inputs, naxes) * SLOTS_PER_ENTRY * sizeof(uint64) * (1 + nwords);
-	GbmTallyCost cost = {.ndecoded_rows = table->nrows * TALLIED_ROWS_PER_AXIS * naxes,
+	double nentries = count_entries(table, inputs, naxes);
+	double nbytes = nentries * SLOTS_PER_ENTRY * sizeof(uint64) * (1 + nwords);
+	GbmTallyCost cost = {.nentries = nentries,
+	                     .ndecoded_rows = table->nrows * TALLIED_ROWS_PER_AXIS * naxes,
 	                     .nportions = round_portions(nbytes / max_bytes)};
 
 	if (isinf(cost.nportions) || nwords > GBM_MAX_TALLY_WORDS)

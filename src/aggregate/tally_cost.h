@@ -21,6 +21,7 @@ extern int gbm_untallied_input(const GbmPushdown *pushdown, const GbmAggregation
 /* One grouping of one table, in each of its passes. */
 typedef struct GbmTallyCost
 {
+	double nentries;      /* over all partitions, going by the directory */
 	double ndecoded_rows; /* that take an engine as long as its tables do */
 	double nportions;     /* each of which does all the engine's work */
 	double nlabels;       /* buckets whose values the backend computes */
