@@ -15,8 +15,8 @@
 #define MIN_TOTAL_BYTES ((size_t) 1 << 20)
 #define MAX_BUFFER_BYTES ((size_t) 4 << 20)
 
-/* It also keeps an array column below GBM_MAX_SEGMENT_ROWS entries. */
-#define MAX_PIECE_BYTES GBM_MAX_COLUMN_BYTES
+/* A whole segment of 72-byte strings.  One more piece makes every column merge its dictionary. */
+#define MAX_PIECE_BYTES ((size_t) 480 << 20)
 
 /* A merge of dictionaries holds a value and some buffers for each piece, beside a piece's slots. */
 #define BYTES_PER_MERGED_PIECE (GBM_MAX_KEY_BYTES + GBM_MAX_KEY_BYTES / 2)
@@ -32,6 +32,11 @@
 
 /* An array entry's row. */
 #define ELEMENT_BYTES 4
+
+/* The row that fills a piece may have an element for each of its bytes. */
+StaticAssertDecl(MAX_PIECE_BYTES / (ENTRY_BYTES + ELEMENT_BYTES) + GBM_MAX_KEY_BYTES <
+                     GBM_MAX_SEGMENT_ROWS,
+                 "a piece of an array column has few enough entries");
 
 static size_t aside_bytes;
 
