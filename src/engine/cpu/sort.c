@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+#include "engine/prefetch.h"
+
 /* On the first item of a run whose values are known to be equal. */
 #define SETTLED 0x40000000u
 
@@ -22,6 +24,8 @@
 #define DIGIT_BYTES 3u
 
 #define PREFIX_STEP_BYTES 64u
+
+#define ITEMS_AHEAD 12u
 
 static GbmSort
 part_of(const GbmSort *sort, uint32_t first, uint32_t count)
@@ -150,6 +154,22 @@ take_key_digits(GbmCpuCall *call, const GbmSort *run)
 	return shift == 0;
 }
 
+/* For a loop that is at item i: starts to fetch what it will need shortly. */
+static inline void
+prefetch_string(const GbmSort *run, uint32_t i, uint32_t depth)
+{
+	const uint32_t *starts = run->values->starts;
+
+	if (i + 2 * ITEMS_AHEAD >= run->count)
+		return;
+
+	uint32_t item = run->items[i + ITEMS_AHEAD];
+
+	gbm_prefetch(&starts[run->items[i + 2 * ITEMS_AHEAD]]);
+	gbm_prefetch(run->values->bytes + starts[item] + depth);
+	gbm_prefetch(run->values->bytes + starts[item + 1]);
+}
+
 /*
  * The length of the run's common prefix, which is at least depth.  Going in steps bounds the work
  * that is wasted when only the last string differs.
@@ -170,6 +190,7 @@ common_prefix(GbmCpuCall *call, const GbmSort *run, uint32_t depth)
 			uint32_t first = starts[run->items[i]] + depth;
 			uint32_t limit = GBM_MIN(shared, starts[run->items[i] + 1] - first);
 
+			prefetch_string(run, i, depth);
 			if (limit > 0 && memcmp(bytes + first, bytes + model, limit) != 0)
 			{
 				for (shared = 0; bytes[first + shared] == bytes[model + shared];)
@@ -194,6 +215,7 @@ take_string_digits(GbmCpuCall *call, const GbmSort *run, uint32_t depth)
 		uint32_t nleft = starts[run->items[i] + 1] - first;
 		uint32_t digit = GBM_MIN(nleft, DIGIT_BYTES + 1);
 
+		prefetch_string(run, i, depth);
 		for (uint32_t j = 0; j < GBM_MIN(nleft, DIGIT_BYTES); j++)
 			digit |= (uint32_t) run->values->bytes[first + j] << (24 - 8 * j);
 		run->digits[i] = digit;
