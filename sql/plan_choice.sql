@@ -161,3 +161,22 @@ ALTER TABLE pages ALTER url SET (n_distinct = 200);
 VACUUM (FREEZE, ANALYZE) pages;
 SELECT reads('SELECT url, count(*) FROM pages GROUP BY 1 ' || rest, 'pages'), rest
 FROM unnest(ARRAY['ORDER BY 2 DESC LIMIT 10', 'HAVING count(*) > 1', '']) rest;
+
+-- Nor does the planner charge it for sorting the rows of every distinct count.
+CREATE TABLE links WITH (autovacuum_enabled = off) AS
+    SELECT md5((i % 25000)::text) AS source, md5((i % 20000)::text) AS target FROM generate_series(1, 30000) i;
+CREATE INDEX ON links USING gpubitmap (source, target);
+VACUUM (FREEZE, ANALYZE) links;
+SELECT reads('SELECT count(DISTINCT source), count(DISTINCT target) FROM links', 'links');
+
+-- A tally that returns them all pays for each portion, although the groups that ANALYZE saw would fit.
+CREATE FUNCTION tally_cost(memory text) RETURNS float8 LANGUAGE plpgsql
+SET gpubitmap.device = gpu SET gpubitmap.enable_scan = off SET enable_seqscan = off SET work_mem = '4MB' AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    PERFORM set_config('work_mem', memory, true);
+    EXECUTE 'EXPLAIN (FORMAT JSON) SELECT url, count(*) FROM pages GROUP BY 1' INTO plan;
+    RETURN jsonb_path_query_first(plan, 'strict $.** ? (exists(@.Tally))."Total Cost"');
+END $$;
+SELECT tally_cost('64kB') > 2 * tally_cost('4MB') AS pays_for_portions;

@@ -17,6 +17,7 @@
 #include "aggregate/input_path.h"
 #include "aggregate/measure_cost.h"
 #include "aggregate/pass.h"
+#include "aggregate/rivals.h"
 #include "aggregate/tally_cost.h"
 #include "query/match/reasons.h"
 #include "scan/engine_cost.h"
@@ -31,7 +32,6 @@
 #define SOUGHT_PIECE_STEPS 250.0
 #define HEAP_ROW_STEPS 4.0 /* for each grouping */
 #define DISTINCT_VALUE_STEPS 300.0
-#define SORTED_ROW_STEPS 30.0
 #define LABEL_STEPS 40.0
 
 /*
@@ -288,7 +288,7 @@ add_distinct_values(Estimate *estimate, double nvalues)
 	double steps = nvalues * DISTINCT_VALUE_STEPS;
 
 	if (!gbm_planner_costs_distinct_sort())
-		steps -= estimate->nrows * SORTED_ROW_STEPS;
+		steps -= estimate->nrows * GBM_SORTED_ROW_STEPS;
 	estimate->cost.setup += cpu_operator_cost * Max(0, steps);
 }
 

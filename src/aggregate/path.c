@@ -351,6 +351,17 @@ wants_best_groups(const PlannerInfo *root)
 	       outer->parse->limitCount != NULL;
 }
 
+/* PostgreSQL sorts all the rows for each DISTINCT aggregate, but charges for at most one. */
+static int
+count_uncharged_sorts(const GbmAggregation *aggregation)
+{
+	int nsorts = 0;
+
+	for (int i = 0; i < aggregation->naccumulators; i++)
+		nsorts += aggregation->accumulators[i].kind == GBM_ACCUMULATE_DISTINCT;
+	return Max(0, nsorts - gbm_planner_costs_distinct_sort());
+}
+
 /* The path has only the shortlisted groups, so what stands above it is priced for those. */
 static bool
 add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_rel,
@@ -382,7 +393,9 @@ add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_
 
 	double ngroups = count_all_groups(&scans, input_rel->rows, &nentries);
 	double nreturned = gbm_shortlisted_groups(scans.root, &matched, ngroups, input_rel->rows);
-	double nportions = gbm_portions_to_return(&matched.aggregation, nreturned);
+	double nmissed = Max(0, scans.ntallied_groups - ngroups);
+	double nportions = gbm_portions_to_return(&matched.aggregation,
+	                                          nreturned < ngroups ? nreturned : ngroups + nmissed);
 
 	if (nreturned > MANY_CELLS && !counted->matched->aggregation.shortlist.has_limit &&
 	    wants_best_groups(scans.root))
@@ -400,8 +413,10 @@ add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_
 	                                                                  JOIN_INNER, NULL)));
 	path->startup_cost += more;
 	path->total_cost += more;
-	gbm_undercut_grouping(output_rel, path,
-	                      (scans.ntallied_groups - ngroups) * (1 - nreturned / ngroups));
+
+	/* Returned groups cost both plans alike, until they exceed memory and the rival spills. */
+	gbm_undercut_grouping(output_rel, path, nmissed * (nportions > 1 ? 1 : 1 - nreturned / ngroups),
+	                      input_rel->rows * count_uncharged_sorts(&matched.aggregation));
 	if (gbm_test_point("tally_costs"))
 		path->startup_cost = path->total_cost = 0;
 	path->parallel_safe &= is_safe_in_parallel(&scans, input_rel);

@@ -15,7 +15,7 @@
 #define OPENED_PARTITION_STEPS 10000.0
 
 /* For an ordinary aggregate to make a group, in a table far larger than the processor's caches. */
-#define ORDINARY_GROUP_STEPS 100.0
+#define ORDINARY_GROUP_STEPS 200.0
 
 /* The planner takes costs within 1% of each other for equal. */
 #define CLEAR_LEAD 0.97
@@ -62,14 +62,16 @@ gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int npartitions
 }
 
 void
-gbm_undercut_grouping(const RelOptInfo *output_rel, Path *tally, double nunforeseen)
+gbm_undercut_grouping(const RelOptInfo *output_rel, Path *tally, double nmissed_groups,
+                      double nsorted_rows)
 {
 	const Path *rival = output_rel->pathlist != NIL ? linitial(output_rel->pathlist) : NULL;
+	Cost uncharged = cpu_operator_cost *
+	                 (ORDINARY_GROUP_STEPS * nmissed_groups + GBM_SORTED_ROW_STEPS * nsorted_rows);
 
 	/* Our own cells are priced from the directory already. */
-	if (rival != NULL && !IsA(rival, CustomPath) && nunforeseen > 0 &&
-	    tally->total_cost <
-	        rival->total_cost + cpu_operator_cost * ORDINARY_GROUP_STEPS * nunforeseen)
+	if (rival != NULL && !IsA(rival, CustomPath) && uncharged > 0 &&
+	    tally->total_cost < rival->total_cost + uncharged)
 		take_lead(tally, rival);
 }
 

@@ -14,13 +14,16 @@
  */
 extern void gbm_undercut_workers(const RelOptInfo *output_rel, Path *serial, int npartitions);
 
+/* For PostgreSQL to sort a row for a DISTINCT aggregate, in steps of cpu_operator_cost. */
+#define GBM_SORTED_ROW_STEPS 30.0
+
 /*
- * ANALYZE can put the values of a skewed column fifty times too low, and an ordinary aggregate then
- * pays for groups that it was not charged for.  Call this before adding a tally's path, with the
- * number of those that the tally keeps back.  Where only they put the rival ahead, ours takes its
- * place.
+ * Call this before adding a tally's path.  An ordinary aggregate is not charged for the groups that
+ * ANALYZE missed, which on a skewed column may be nearly all, nor for most of its sorts.  Where
+ * only that puts it ahead, ours takes its place.
  */
-extern void gbm_undercut_grouping(const RelOptInfo *output_rel, Path *tally, double nunforeseen);
+extern void gbm_undercut_grouping(const RelOptInfo *output_rel, Path *tally, double nmissed_groups,
+                                  double nsorted_rows);
 
 /*
  * If TimescaleDB's hook runs after ours, it replaces all paths by its own wherever an ordinary
