@@ -49,6 +49,33 @@ CREATE VIEW limits AS SELECT * FROM each_tallied('SELECT k / 5000000000, count(*
     'HAVING max(name) < ''name 5'' ORDER BY 2 DESC, 1 LIMIT 3', 'HAVING sum(price / 3) < -500 ORDER BY 2 DESC, 1 LIMIT 3');
 TABLE limits;
 
+-- A sort key may be made from an aggregate.  One that makes new ties serves only where any of them will do.
+CREATE VIEW spellings AS
+SELECT part, alone.result, alone.tally AS alone, keyed.result AS keyed_result, keyed.tally AS keyed
+FROM each_tallied('SELECT %s FROM t GROUP BY k ORDER BY 1 DESC NULLS LAST LIMIT 5',
+        'count(*)::int', 'count(n)::numeric', 'count(*)::float8', 'sum(n) / 100000', 'sum(n) / 100.0', 'round(avg(price), -1)',
+        'round(avg(load))', 'round(avg(load)::numeric, 1)', 'coalesce(sum(price), 0)', 'coalesce(sum(-abs(n)) FILTER (WHERE site < 6), 0)',
+        'coalesce(sum(-site - 1 + 0 * n), 0)', 'round(coalesce(sum(load), 0))', 'coalesce(sum(cash), ''0'')',
+        'coalesce(sum(n), 9999999)', 'coalesce(avg(n), 0)', 'coalesce(max(day), ''2000-01-01'')', 'sum(n) / -3', 'sum(n)::int',
+        'round(avg(price), count(*)::int % 3 - 3)') alone,
+    tallied(format('SELECT %s, k FROM t GROUP BY k ORDER BY 1 DESC NULLS LAST, k LIMIT 5', part)) keyed;
+TABLE spellings;
+SELECT * FROM each_tallied('SELECT count(*)%s',
+    ' / 100 FROM t GROUP BY k ORDER BY 1 DESC FETCH FIRST 3 ROWS WITH TIES', '::int FROM t GROUP BY k ORDER BY 1 LIMIT 3');
+
+-- The LIMIT may stand in a query that reads only the groups, unless that drops some or looks at others.
+CREATE VIEW totals AS SELECT k, count(*) AS c, sum(price) AS total FROM t GROUP BY k;
+SELECT * FROM each_tallied('SELECT %s',
+    '* FROM totals ORDER BY c DESC, k LIMIT 3 OFFSET 2', 'k FROM totals WHERE c < 30 ORDER BY coalesce(total, 0) DESC, k LIMIT 3',
+    'c FROM (SELECT * FROM totals ORDER BY k) s ORDER BY c DESC LIMIT 3', 'c FROM (TABLE totals LIMIT 5000) s ORDER BY c DESC LIMIT 3',
+    'c FROM (SELECT count(*) c FROM t GROUP BY k ORDER BY 1 DESC OFFSET 5) s ORDER BY c DESC LIMIT 3',
+    'c FROM totals WHERE c < 30 + 0 * random() ORDER BY c DESC LIMIT 3', 'DISTINCT c / 40 FROM totals ORDER BY 1 DESC LIMIT 3',
+    'c, count(*) OVER () FROM totals ORDER BY c DESC LIMIT 3', 'c, count(*) FROM totals GROUP BY c ORDER BY c DESC LIMIT 30',
+    'c FROM totals, generate_series(1, 20) g WHERE c = g ORDER BY c DESC LIMIT 3', 'c FROM totals ORDER BY k DESC LIMIT 3',
+    'c FROM totals ORDER BY totals DESC LIMIT 3', 'c FROM totals ORDER BY c DESC LIMIT (SELECT 3)',
+    'c FROM (SELECT 0, c FROM totals UNION ALL SELECT c, 0 FROM totals) s ORDER BY c DESC LIMIT 3',
+    'c FROM (SELECT 1, g FROM generate_series(1, 9) g OFFSET 0) s (k, c) WHERE c IN (SELECT count(*) FROM t GROUP BY k) ORDER BY k, c LIMIT 3');
+
 -- Other groups matter to whatever stands between them and the LIMIT.
 SELECT * FROM each_tallied('SELECT %s ORDER BY count(*) DESC, 1 LIMIT 3',
     'count(*) OVER (), count(*) FROM t GROUP BY k', 'DISTINCT count(*) / 40, count(*) FROM t GROUP BY k',
@@ -80,6 +107,9 @@ EXECUTE best(30, 'NaN', 2);
 EXECUTE best(30, -1000, 2);
 EXECUTE best(NULL, 0, 2);
 EXECUTE best(30, 0, -1);
+PREPARE of_view(int) AS SELECT k / 5000000000 AS k, c FROM totals ORDER BY c DESC, 1 LIMIT $1;
+SELECT tally_lines('EXECUTE of_view(0)');
+EXECUTE of_view(2);
 
 -- SQL evaluates a bound only for a group, so one that may fail is not evaluated ahead.
 PREPARE share(int) AS SELECT k FROM t WHERE site < $1 GROUP BY k HAVING count(*) > 1000 / $1;
@@ -95,7 +125,8 @@ FROM (VALUES (950, 900), (0, -9000), (5000, 70000)) s (k, v), generate_series(1,
 INSERT INTO t (k, price, loose, load) VALUES (4000000000000, 'NaN', 'Infinity', 'NaN'), (4005000000000, 0, '-Infinity', '-Infinity');
 CREATE VIEW everything AS
 SELECT (SELECT count(*) FROM rankings WHERE few > 0) AS rankings, (SELECT count(*) FROM rankings WHERE seeded > 0) AS seeded,
-    (SELECT count(*) FROM conditions WHERE tally ~ '^passing') AS conditions, (SELECT count(*) FROM limits WHERE tally ~ 'few') AS limits;
+    (SELECT count(*) FROM conditions WHERE tally ~ '^passing') AS conditions, (SELECT count(*) FROM limits WHERE tally ~ 'few') AS limits,
+    (SELECT count(*) FROM spellings WHERE alone ~ 'few') AS spellings;
 TABLE everything;
 
 -- Once those rows are in a segment, the special values are strays.

@@ -103,6 +103,7 @@ typedef struct GbmShortlist
 	int ranked; /* the output that ORDER BY has first */
 	bool is_descending;
 	bool nulls_first;
+	bool null_is_zero; /* only for a sum or a count */
 } GbmShortlist;
 
 typedef enum GbmAggregateStage

@@ -19,8 +19,8 @@
 #define TOLERANCE 1e-12
 #define TOLERANCE_OF_REAL 1e-6
 
-static double
-bound_as_double(Oid type, Datum value)
+double
+gbm_value_as_score(Oid type, Datum value)
 {
 	switch (type)
 	{
@@ -86,7 +86,7 @@ gbm_shortlist_bind(const GbmShortlist *shortlist, List *exprs, ExprContext *econ
 		const GbmGroupCondition *condition = &shortlist->conditions[i];
 		bool isnull;
 		Datum value = ExecEvalExprSwitchContext(list_nth(exprs, i), econtext, &isnull);
-		double number = isnull ? 0 : bound_as_double(condition->bound_type, value);
+		double number = isnull ? 0 : gbm_value_as_score(condition->bound_type, value);
 
 		if (isnan(number))
 			continue;
@@ -178,7 +178,7 @@ append_accumulator(GbmRequestParts *parts, const GbmAggregation *aggregation, Li
 /* The score has its bounds. */
 static bool
 append_score(GbmRequestParts *parts, const GbmAggregation *aggregation, List *runs, int number,
-             GbmScore score)
+             GbmScore score, bool null_is_zero)
 {
 	const GbmAggregateOutput *output = &aggregation->outputs[number];
 
@@ -191,6 +191,10 @@ append_score(GbmRequestParts *parts, const GbmAggregation *aggregation, List *ru
 		return false;
 	if (output->second_source >= 0)
 		append_accumulator(parts, aggregation, runs, output->second_source, 0, &score);
+
+	/* A count is a sum that is never NULL. */
+	if (null_is_zero)
+		score.kind = GBM_SCORE_COUNT;
 	score.naddends = GBM_PART_COUNT(parts->addends, GbmAddend) - score.first_addend;
 	gbm_part_append(&parts->scores, &score, sizeof(score), 1);
 	return true;
@@ -201,12 +205,14 @@ gbm_scores_append(const GbmAggregation *aggregation, const GbmBoundShortlist *bo
                   GbmRequestParts *parts)
 {
 	GbmTally *tally = &parts->header.tally;
-	bool ranks = bound->nbest > 0 && append_score(parts, aggregation, runs,
-	                                              aggregation->shortlist.ranked, (GbmScore){0});
+	bool ranks =
+		bound->nbest > 0 && append_score(parts, aggregation, runs, aggregation->shortlist.ranked,
+	                                     (GbmScore){0}, aggregation->shortlist.null_is_zero);
 	bool has_all = true;
 
 	for (int i = 0; i < bound->nconditions; i++)
-		has_all &= append_score(parts, aggregation, runs, bound->outputs[i], bound->conditions[i]);
+		has_all &=
+			append_score(parts, aggregation, runs, bound->outputs[i], bound->conditions[i], false);
 	if (ranks && !has_all)
 	{
 		parts->scores.len -= sizeof(GbmScore);

@@ -16,6 +16,9 @@ typedef struct GbmBoundShortlist
 	int outputs[GBM_MAX_SCORES - 1];
 } GbmBoundShortlist;
 
+/* For a number, a sum of money or a time. */
+extern double gbm_value_as_score(Oid type, Datum value);
+
 /* The expressions are the ExprStates of GbmMatchedAggregation's shortlist_exprs. */
 extern void gbm_shortlist_bind(const GbmShortlist *shortlist, List *exprs, ExprContext *econtext,
                                GbmBoundShortlist *bound);

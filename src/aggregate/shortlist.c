@@ -14,6 +14,7 @@
 
 #include "aggregate/functions.h"
 #include "aggregate/shortlist.h"
+#include "aggregate/top_list.h"
 #include "query/match/laziness.h"
 #include "query/match/number_type.h"
 #include "scan/pushdown.h"
@@ -103,34 +104,26 @@ match_condition(PlannerInfo *root, GbmMatchedAggregation *matched, Node *clause)
 	                      linitial(call->args)));
 }
 
-/* Nothing between the groups and the LIMIT may drop rows, add rows or look at other ones. */
 static void
 match_limit(PlannerInfo *root, GbmMatchedAggregation *matched)
 {
-	const Query *query = root->parse;
 	GbmShortlist *shortlist = &matched->aggregation.shortlist;
+	GbmTopList top;
 
-	if (query->sortClause == NIL || query->limitCount == NULL || query->distinctClause != NIL ||
-	    query->hasWindowFuncs || query->hasTargetSRFs || !is_constant(query->limitCount) ||
-	    !is_constant(query->limitOffset) ||
-	    contain_volatile_functions((Node *) root->processed_tlist))
+	if (!gbm_find_top_list(root, &top) || !is_constant((Node *) top.limits))
 		return;
 
-	SortGroupClause *first = linitial(query->sortClause);
-	Node *expr = get_sortgroupclause_expr(first, root->processed_tlist);
-	const TypeCacheEntry *type =
-		lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	int ranked = scored_output(matched, (Node *) top.ranked);
 
-	shortlist->ranked = scored_output(matched, expr);
-	shortlist->is_descending = first->sortop == type->gt_opr;
-	shortlist->nulls_first = first->nulls_first;
-	shortlist->has_limit =
-		shortlist->ranked >= 0 && (shortlist->is_descending || first->sortop == type->lt_opr);
-	if (!shortlist->has_limit)
+	if (ranked < 0 || (top.null_is_zero &&
+	                   gbm_aggregate_score(&matched->aggregation.outputs[ranked]) > GBM_SCORE_SUM))
 		return;
-	matched->shortlist_exprs = lappend(matched->shortlist_exprs, query->limitCount);
-	if (query->limitOffset != NULL)
-		matched->shortlist_exprs = lappend(matched->shortlist_exprs, query->limitOffset);
+	shortlist->has_limit = true;
+	shortlist->ranked = ranked;
+	shortlist->is_descending = top.is_descending;
+	shortlist->nulls_first = top.nulls_first;
+	shortlist->null_is_zero = top.null_is_zero;
+	matched->shortlist_exprs = list_concat(matched->shortlist_exprs, top.limits);
 }
 
 void
@@ -162,7 +155,10 @@ guess_count(Node *expr)
 	return count->constisnull ? GBM_MAX_BEST : (double) DatumGetInt64(count->constvalue);
 }
 
-/* Most groups tie for the least count, and where they have about a row each, for the greatest. */
+/*
+ * Most groups may tie for the least count or for a sum of nothing, and where they have about a row
+ * each, for the greatest count.
+ */
 double
 gbm_shortlisted_groups(PlannerInfo *root, const GbmMatchedAggregation *matched, double ngroups,
                        double nrows)
@@ -173,7 +169,7 @@ gbm_shortlisted_groups(PlannerInfo *root, const GbmMatchedAggregation *matched, 
 	double nbest = 0;
 	ListCell *cell;
 
-	if (!shortlist->has_limit ||
+	if (!shortlist->has_limit || (shortlist->null_is_zero && !shortlist->is_descending) ||
 	    (gbm_aggregate_score(&matched->aggregation.outputs[shortlist->ranked]) == GBM_SCORE_COUNT &&
 	     (!shortlist->is_descending || ngroups > 0.95 * nrows)))
 		return npassing;

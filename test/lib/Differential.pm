@@ -114,9 +114,10 @@ sub _statements
 	my $from = 'FROM ' . ($query->{from} // 't') . ($query->{where} ? " WHERE $query->{where}" : q{});
 	my $select = join q{ }, 'SELECT', $query->{distinct} ? 'DISTINCT' : (),
 	  join(', ', map { "$outputs[$_][0] AS c$_" } 0 .. $#outputs), $from, $query->{grouping} // ();
+	my $unsorted = $query->{sorted_outside} ? "SELECT * FROM ($select) g" : $select;
 
 	return (
-		"SELECT array_agg($keys), array_agg($line) FROM ($select $order $limit) s",
+		"SELECT array_agg($keys), array_agg($line) FROM ($unsorted $order $limit) s",
 		"SELECT array_agg($keys $order), array_agg($line) FROM ($select OFFSET 0) s",
 		"SELECT NULL::text[], ARRAY[count(*)::text] $from");
 }

@@ -25,6 +25,17 @@ sub _condition
 	return chance(0.8) ? "$aggregate $operator $bound" : "$bound $operator $aggregate";
 }
 
+# Most of these keep the aggregate's order, some with new ties.
+sub _sort_key
+{
+	my ($aggregate) = @_;
+
+	return $aggregate if chance(0.6) || $aggregate !~ /^(count|sum|avg)\(/;
+	return sprintf pick('%s::int', '%s::numeric', '%s::float8', '%s / 3', '%s / -3', 'round(%s / 7.0, 1)'), $aggregate
+	  if $aggregate =~ /^count/;
+	return sprintf pick(q{coalesce(%s, '0')}, q{coalesce(%s, '0')}, q{coalesce(%s, '5')}, '%s / 100'), $aggregate;
+}
+
 # ranking(function that makes an aggregation): calls it until that has a GROUP BY, mostly a plain one.
 sub ranking
 {
@@ -41,9 +52,10 @@ sub ranking
 	$query->{grouping} .= ' HAVING ' . join(' AND ', @conditions) if @conditions;
 	return $query if @conditions && chance(0.3);
 
-	push @{ $query->{outputs} }, [ pick(@ranks), $PLAINLY ];
+	push @{ $query->{outputs} }, [ _sort_key(pick(@ranks)), $PLAINLY ];
 	$query->{order} = [ map { [ $_, pick('DESC', 'DESC', 'DESC NULLS LAST', 'ASC', 'ASC NULLS FIRST') ] } $#{ $query->{outputs} }, chance(0.4) ? 0 : () ];
 	$query->{limit} = pick(1, 1, 2, 3, 10, 40);
+	$query->{sorted_outside} = chance(0.3);
 	return $query;
 }
 

@@ -1,0 +1,24 @@
+/*
+ * top_list.h
+ *	  For the planner: the ORDER BY and LIMIT that pick a query's best groups.
+ *
+ * They are the query's own, or those of a query that reads nothing else, as one of a view does.
+ */
+#ifndef GBM_TOP_LIST_H
+#define GBM_TOP_LIST_H
+
+#include "nodes/pathnodes.h"
+
+typedef struct GbmTopList
+{
+	Aggref *ranked; /* the groups that are best by this are a right answer, with those that tie */
+	bool is_descending;
+	bool nulls_first;
+	bool null_is_zero; /* then nulls_first does not matter */
+	List *limits;      /* LIMIT's expression, and OFFSET's if there is one */
+} GbmTopList;
+
+/* False if the query may have use for any group. */
+extern bool gbm_find_top_list(PlannerInfo *root, GbmTopList *top);
+
+#endif
