@@ -3,45 +3,17 @@
  *	  Builds dictionaries.
  *
  * An engine ranks keys and images.  Where the order is a comparison function's, the engine's
- * ranking still finds the distinct images, and only those are then sorted here.  A column of
- * several pieces is ranked a piece at a time, and the results are merged (key_runs.h).
+ * ranking still finds the distinct images, and only those are then sorted (value_order.h).  A
+ * column of several pieces is ranked a piece at a time, and the results are merged (key_runs.h).
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "segment/column/dictionary.h"
 #include "segment/column/ranking.h"
+#include "segment/column/value_order.h"
 #include "segment/image.h"
-#include "utils/memutils.h"
 
-#define COMPARISONS_PER_RESET 1024
 #define KEYS_PER_WRITE 1024
-
-typedef struct Sorter
-{
-	GbmKeyType *type;
-	const Datum *values; /* by the rank of their images */
-	uint64 ncomparisons;
-} Sorter;
-
-/* Runs in a context that holds only what the comparison function leaks. */
-static int
-compare_values(const void *a, const void *b, void *argument)
-{
-	Sorter *sorter = argument;
-	uint32 rank_a = *(const uint32 *) a;
-	uint32 rank_b = *(const uint32 *) b;
-
-	/* One comparison of long values can take many milliseconds. */
-	CHECK_FOR_INTERRUPTS();
-	if (++sorter->ncomparisons % COMPARISONS_PER_RESET == 0)
-		MemoryContextReset(CurrentMemoryContext);
-
-	int32 order = DatumGetInt32(FunctionCall2Coll(&sorter->type->compare, sorter->type->collation,
-	                                              sorter->values[rank_a], sorter->values[rank_b]));
-
-	return order != 0 ? order : (rank_a > rank_b) - (rank_a < rank_b);
-}
 
 /* Makes a Datum of each distinct image.  They share one allocation with what they point to. */
 static Datum *
@@ -67,32 +39,14 @@ distinct_values(const GbmKeyType *type, const GbmEntries *entries, const GbmRank
 	return values;
 }
 
-/* Returns the ranks of the images, in the order of their values. */
-static uint32 *
-sort_values(GbmKeyType *type, const GbmEntries *entries, const GbmRanking *ranking)
-{
-	Datum *values = distinct_values(type, entries, ranking);
-	uint32 *order = palloc(ranking->ndistinct * sizeof(uint32));
-	Sorter sorter = {type, values, 0};
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "gpubitmap comparisons",
-	                                              ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-
-	for (uint32 rank = 0; rank < ranking->ndistinct; rank++)
-		order[rank] = rank;
-	qsort_arg(order, ranking->ndistinct, sizeof(uint32), compare_values, &sorter);
-
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(context);
-	pfree(values);
-	return order;
-}
-
 static void
 rerank_by_comparison(GbmKeyType *type, const GbmEntries *entries, GbmRanking *ranking)
 {
-	uint32 *order = sort_values(type, entries, ranking);
+	Datum *values = distinct_values(type, entries, ranking);
+	uint32 *order = gbm_order_values(type, values, ranking->ndistinct);
 	uint32 *new_ranks = ranking->firsts;
+
+	pfree(values);
 
 	/*
 	 * To save memory, order[] becomes the new firsts[], and the old firsts[] maps old ranks to new.
