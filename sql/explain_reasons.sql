@@ -94,6 +94,7 @@ SELECT plan_nodes(query), ARRAY(SELECT reasons(query)) FROM concat(:'pages', ' 1
 SELECT but_cost(:'pages' || ' 1 ORDER BY sum(ms) + 1 DESC LIMIT 5');
 SELECT but_cost(:'pages' || ' ROLLUP (1) ORDER BY 2 DESC LIMIT 5');
 SELECT but_cost('SELECT * FROM (' || :'pages' || ' 1) s ORDER BY total DESC LIMIT (SELECT 5)');
+SELECT but_cost('SELECT * FROM (' || :'pages' || ' 1) s ORDER BY total + 1 DESC LIMIT 5');
 SELECT but_cost('SELECT page, rank() OVER (ORDER BY sum(ms)) FROM hits GROUP BY 1 ORDER BY sum(ms) LIMIT 5');
 SELECT but_cost('SELECT page, site, ms, count(*) FROM hits GROUP BY 1, 2, 3');
 SELECT but_cost('SELECT page + site, count(*) FROM hits GROUP BY 1');

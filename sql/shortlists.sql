@@ -53,7 +53,7 @@ TABLE limits;
 CREATE VIEW spellings AS
 SELECT part, alone.result, alone.tally AS alone, keyed.result AS keyed_result, keyed.tally AS keyed
 FROM each_tallied('SELECT %s FROM t GROUP BY k ORDER BY 1 DESC NULLS LAST LIMIT 5',
-        'count(*)::int', 'count(n)::numeric', 'count(*)::float8', 'sum(n) / 100000', 'sum(n) / 100.0', 'round(avg(price), -1)',
+        'count(*)::int', 'count(n)::numeric', 'count(*)::float8', 'sum(n) / 100000', 'count(*) / 7::int8', 'sum(n) / 100.0', 'round(avg(price), -1)',
         'round(avg(load))', 'round(avg(load)::numeric, 1)', 'coalesce(sum(price), 0)', 'coalesce(sum(-abs(n)) FILTER (WHERE site < 6), 0)',
         'coalesce(sum(-site - 1 + 0 * n), 0)', 'round(coalesce(sum(load), 0))', 'coalesce(sum(cash), ''0'')',
         'coalesce(sum(n), 9999999)', 'coalesce(avg(n), 0)', 'coalesce(max(day), ''2000-01-01'')', 'sum(n) / -3', 'sum(n)::int',

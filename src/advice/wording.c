@@ -15,6 +15,7 @@
 #include "advice/candidates.h"
 #include "advice/tables.h"
 #include "advice/wording.h"
+#include "aggregate/top_list.h"
 #include "query/match/harmless.h"
 #include "scan/unsettled.h"
 #include "visibility/visibility.h"
@@ -149,9 +150,11 @@ remedy_for_cost(const GbmReason *reason)
 }
 
 static const char *
-remedy_for_limit(const Query *query)
+remedy_for_limit(PlannerInfo *root)
 {
-	if (query->limitCount == NULL)
+	const Query *query = root->parse;
+
+	if (query->limitCount == NULL && gbm_find_limit(root) == NULL)
 		return "put ORDER BY and LIMIT into the subquery that groups";
 	if (query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL)
 		return "pick them in a subquery that has no window, DISTINCT or set-returning function";
@@ -183,7 +186,7 @@ remedy_for(const GbmFinding *finding)
 		case GBM_REASON_LISTED_VALUES:
 			return "compute it in a query of its own, for the groups that matter";
 		case GBM_REASON_ALL_GROUPS:
-			return remedy_for_limit(reason->root->parse);
+			return remedy_for_limit(reason->root);
 		case GBM_REASON_REPEATED_ELEMENTS:
 			return "store them without repeats, and have their cardinality() in the index too";
 		case GBM_REASON_NOT_GROUPED:

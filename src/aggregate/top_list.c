@@ -37,7 +37,7 @@ returns_each_row(const PlannerInfo *root)
 
 /* The planner has by now moved into the subquery what it can of the outer query's conditions. */
 static bool
-reads_only_subquery(const PlannerInfo *outer)
+reads_only_subquery(const PlannerInfo *outer, const PlannerInfo *root)
 {
 	const Query *query = outer->parse;
 	int relid;
@@ -48,9 +48,9 @@ reads_only_subquery(const PlannerInfo *outer)
 	const RelOptInfo *rel = outer->simple_rel_array[relid];
 
 	return rel->rtekind == RTE_SUBQUERY && !outer->simple_rte_array[relid]->inh &&
-	       rel->subroot == NULL && rel->baserestrictinfo == NIL && !query->hasAggs &&
-	       query->groupClause == NIL && query->groupingSets == NIL && !outer->hasHavingQual &&
-	       returns_each_row(outer);
+	       (rel->subroot == NULL || rel->subroot == root) && rel->baserestrictinfo == NIL &&
+	       !query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL &&
+	       !outer->hasHavingQual && returns_each_row(outer);
 }
 
 /* It means the same at every level of the statement. */
@@ -62,9 +62,8 @@ is_literal_or_parameter(Node *expr)
 	       (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN);
 }
 
-/* The level of the statement whose LIMIT is the first that the groups meet, or NULL. */
-static PlannerInfo *
-find_limit(PlannerInfo *root)
+PlannerInfo *
+gbm_find_limit(PlannerInfo *root)
 {
 	const Query *query = root->parse;
 	PlannerInfo *outer = root->parent_root;
@@ -73,7 +72,7 @@ find_limit(PlannerInfo *root)
 		return NULL;
 	if (query->limitCount != NULL || query->limitOffset != NULL)
 		return root;
-	return outer != NULL && reads_only_subquery(outer) &&
+	return outer != NULL && reads_only_subquery(outer, root) &&
 	               is_literal_or_parameter(outer->parse->limitCount) &&
 	               is_literal_or_parameter(outer->parse->limitOffset)
 	           ? outer
@@ -106,6 +105,7 @@ effect_of(Oid function, List *arguments, const GbmTopList *top)
 {
 	switch (function)
 	{
+		case F_NUMERIC_INT2:
 		case F_NUMERIC_INT4:
 		case F_NUMERIC_INT8:
 			return KEEPS_ORDER;
@@ -118,7 +118,9 @@ effect_of(Oid function, List *arguments, const GbmTopList *top)
 			return MAKES_TIES;
 		case F_ROUND_NUMERIC_INT4:
 			return IsA(lsecond(arguments), Const) ? MAKES_TIES : LOSES_ORDER;
+		case F_INT82DIV:
 		case F_INT84DIV:
+		case F_INT8DIV:
 		case F_NUMERIC_DIV:
 			return constant_number(lsecond(arguments)) > 0 ? MAKES_TIES : LOSES_ORDER;
 		default:
@@ -152,7 +154,7 @@ look_through(Node *expr, Effect needed, GbmTopList *top)
 bool
 gbm_find_top_list(PlannerInfo *root, GbmTopList *top)
 {
-	PlannerInfo *level = find_limit(root);
+	PlannerInfo *level = gbm_find_limit(root);
 
 	if (level == NULL || level->parse->sortClause == NIL || level->parse->limitCount == NULL)
 		return false;

@@ -18,6 +18,9 @@ typedef struct GbmTopList
 	List *limits;      /* LIMIT's expression, and OFFSET's if there is one */
 } GbmTopList;
 
+/* The level of the statement whose LIMIT the groups would reach, one for one; or NULL. */
+extern PlannerInfo *gbm_find_limit(PlannerInfo *root);
+
 /* False if the query may have use for any group. */
 extern bool gbm_find_top_list(PlannerInfo *root, GbmTopList *top);
 

@@ -9,7 +9,7 @@
 
 #define GBM_TARGET_SEGMENT_ROWS (1u << 22)
 
-/* The most that the images of one column of a segment may take, repeats included. */
+/* A build ends a segment when the images of one column take this much, repeats included. */
 #define GBM_MAX_COLUMN_BYTES ((size_t) 384 << 20)
 
 typedef struct GbmBudget
