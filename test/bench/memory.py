@@ -14,10 +14,10 @@ from bench.workloads import Workload
 SETTINGS = (
     "SET maintenance_work_mem = '64MB'; SET work_mem = '4MB'; SET enable_seqscan = off; "
     "SET max_parallel_maintenance_workers = 0; SET max_parallel_workers_per_gather = 0; "
-    "LOAD 'gpubitmap'"
+    "LOAD 'gpubitmap'; SET gpubitmap.enable_index_only = off"
 )
 QUERIES = {
-    "half the rows": "SELECT sum(kseq + k500k) FROM bench WHERE k2 = 2",
+    "fetching half the rows": "SELECT sum(kseq % k500k) FROM bench WHERE k2 = 2",
     "10,000 groups": "SELECT k10k, count(*), sum(k1k) FROM bench GROUP BY k10k",
 }
 
