@@ -5,19 +5,8 @@
 #ifndef GBM_AGGREGATE_SCAN_H
 #define GBM_AGGREGATE_SCAN_H
 
+#include "aggregate/input_cost.h"
 #include "aggregate/match.h"
-#include "join/path.h"
-
-/* What an aggregation asks of one table, in terms of that table and of joined columns. */
-typedef struct GbmScanExprs
-{
-	const GbmJoinLayout *layout; /* NULL without a join */
-	List *returned;              /* by the scan */
-	List *inputs;
-	List *keys;      /* of the join */
-	List *filters;   /* likewise */
-	int npartitions; /* that share the request */
-} GbmScanExprs;
 
 typedef struct GbmAggregateScan
 {
