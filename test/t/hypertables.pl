@@ -101,7 +101,7 @@ sub check_tallies
 	my %options = (force => 0, set => q{SET gpubitmap.test_points = 'tally_costs:skip'});
 	my %outcomes = (
 		'SELECT at, count(*) FROM readings GROUP BY 1 ORDER BY sum(level) DESC, 1 LIMIT 900' => 'Tally Seeds',
-		'SELECT level, count(DISTINCT at) FROM readings GROUP BY 1' => 'Tally Seeds',
+		'SELECT level, count(DISTINCT at) FROM readings WHERE sensor < 50 GROUP BY 1' => 'Tally Seeds',
 		'SELECT count(DISTINCT at) FROM readings GROUP BY ROLLUP (level, sensor)' => 'Tally Abandoned');
 
 	foreach my $query (sort keys %outcomes)
