@@ -286,6 +286,16 @@ gbm_values_check(const GbmValues *values, uint64_t string_bytes)
 	return NULL;
 }
 
+/* The limit fits the width. */
+static bool
+any_exceeds(const void *differences, uint32_t count, uint32_t width, uint64_t limit)
+{
+	uint8_t exceeds = 0;
+
+	GBM_FOR_NARROW(exceeds |= ((const Narrow *) differences)[i] > (Narrow) limit);
+	return exceeds;
+}
+
 static bool
 is_null_entry(const GbmCodes *codes, uint32_t entry)
 {
@@ -293,7 +303,7 @@ is_null_entry(const GbmCodes *codes, uint32_t entry)
 
 	if (codes->codes != NULL)
 		return codes->codes[entry] == GBM_NULL_CODE;
-	return !gbm_narrow_exceeds((const char *) codes->narrow + (size_t) entry * width, 1, width, 0);
+	return !any_exceeds((const char *) codes->narrow + (size_t) entry * width, 1, width, 0);
 }
 
 static bool
@@ -302,8 +312,7 @@ has_too_large_code(const GbmCodes *codes)
 	bool too_large = false;
 
 	if (codes->codes == NULL)
-		return gbm_narrow_exceeds(codes->narrow, codes->nentries, gbm_code_width(codes),
-		                          codes->ncodes);
+		return any_exceeds(codes->narrow, codes->nentries, gbm_code_width(codes), codes->ncodes);
 
 	/* Adding one wraps GBM_NULL_CODE to zero. */
 	for (uint32_t i = 0; i < codes->nentries; i++)

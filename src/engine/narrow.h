@@ -5,7 +5,7 @@
 #ifndef GBM_NARROW_H
 #define GBM_NARROW_H
 
-#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The bytes that each takes, if no difference is greater than this. */
@@ -15,22 +15,27 @@ gbm_narrow_width(uint64_t greatest)
 	return 1u << ((greatest > UINT8_MAX) + (greatest > UINT16_MAX) + (greatest > UINT32_MAX));
 }
 
-#ifdef __cplusplus
-extern "C"
-{
-#endif
-
-	/* The differences are aligned to their width, and wrap around. */
-	extern void gbm_narrow(const uint64_t *numbers, uint32_t count, uint64_t base, uint32_t width,
-	                       void *differences);
-	extern void gbm_widen(const void *differences, uint32_t count, uint64_t base, uint32_t width,
-	                      uint64_t *numbers);
-
-	extern bool gbm_narrow_exceeds(const void *differences, uint32_t count, uint32_t width,
-	                               uint64_t limit);
-
-#ifdef __cplusplus
-}
-#endif
+/*
+ * Runs the statement for each i below "count", with Narrow as the type of that "width".  Each width
+ * gets a loop of its own, which the compiler can vectorise.
+ */
+#define GBM_FOR_NARROW_AS(type, statement)                                                         \
+	for (size_t i = 0; i < count; i++)                                                             \
+	{                                                                                              \
+		typedef type Narrow;                                                                       \
+		statement;                                                                                 \
+	}
+#define GBM_FOR_NARROW(statement)                                                                  \
+	do                                                                                             \
+	{                                                                                              \
+		if (width == 1)                                                                            \
+			GBM_FOR_NARROW_AS(uint8_t, statement)                                                  \
+		else if (width == 2)                                                                       \
+			GBM_FOR_NARROW_AS(uint16_t, statement)                                                 \
+		else if (width == 4)                                                                       \
+			GBM_FOR_NARROW_AS(uint32_t, statement)                                                 \
+		else                                                                                       \
+			GBM_FOR_NARROW_AS(uint64_t, statement)                                                 \
+	} while (0)
 
 #endif

@@ -6,8 +6,11 @@
 #include <string.h>
 
 #include "engine/check.h"
+#include "engine/cpu/simd.h"
 #include "naive.h"
 #include "suite.h"
+
+#define MAX_NARROWED 150
 
 static void
 expect_words(const Bytes *expected, const Bytes *got, ColumnShape shape, uint32_t nrows)
@@ -60,7 +63,8 @@ expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
 	void *narrow = malloc((size_t) codes.nentries * gbm_code_width(&codes) + 1);
 	GbmCodes narrowed = codes;
 
-	gbm_narrow(codes.codes, codes.nentries, GBM_NULL_CODE, gbm_code_width(&codes), narrow);
+	gbm_simd_widest()->narrow(codes.codes, codes.nentries, GBM_NULL_CODE, gbm_code_width(&codes),
+	                          narrow);
 	narrowed.codes = NULL;
 	narrowed.narrow = narrow;
 	expect_bitmaps(&expected, codes, shape);
@@ -69,6 +73,40 @@ expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
 	free(narrow);
 	free(expected.data);
 	free_codes(&codes);
+}
+
+/* Each length up to a few vectors, with the extremes anywhere in it. */
+static void
+expect_narrowing(const GbmSimd *simd, uint32_t width, uint32_t count)
+{
+	Random random = case_random("narrowing", count);
+	uint64_t span = UINT64_MAX >> (64 - 8 * width);
+	uint64_t base = width < 8 ? (UINT64_C(1) << 63) - span / 2 : 0;
+	uint64_t numbers[MAX_NARROWED], differences[MAX_NARROWED], restored[MAX_NARROWED];
+	uint32_t least_at = (uint32_t) random_below(&random, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		numbers[i] = base + 1 + random_below(&random, span - 1);
+	numbers[least_at] = base;
+	numbers[(least_at + 1 + random_below(&random, count - 1)) % count] = base + span;
+
+	GbmCodeRange range = simd->extremes(numbers, count);
+
+	simd->narrow(numbers, count, base, width, differences);
+	simd->unnarrow(differences, count, base, width, restored);
+	expect(range.first == base && range.last == base + span &&
+	           memcmp(numbers, restored, count * sizeof(uint64_t)) == 0,
+	       "%u numbers of %u bytes", count, width);
+}
+
+static void
+test_narrowing(void)
+{
+	for (GbmSimdLevel level = 0; level < GBM_SIMD_LEVELS; level++)
+		for (uint32_t width = 1; width <= 8 && gbm_simd(level) != NULL; width *= 2)
+			for (uint32_t count = 2; count <= MAX_NARROWED; count++)
+				expect_narrowing(gbm_simd(level), width, count);
+	end_test("narrowing numbers");
 }
 
 void
@@ -80,6 +118,7 @@ test_encode(void)
 	uint32_t sizes[MAX_BOUNDARIES];
 	uint32_t nsizes = boundary_sizes(sizes);
 
+	test_narrowing();
 	for (GbmEncoding encoding = GBM_ENCODING_EQUALITY; encoding <= GBM_ENCODING_ELEMENTS;
 	     encoding++)
 	{

@@ -301,7 +301,8 @@ widen_codes(Encoder *encoder)
 	uint64_t *wide =
 		gbm_cpu_allocate(&encoder->call, GBM_FOR_CALL, codes->nentries * sizeof(uint64_t));
 
-	gbm_widen(codes->narrow, codes->nentries, GBM_NULL_CODE, gbm_code_width(codes), wide);
+	gbm_simd_widest()->unnarrow(codes->narrow, codes->nentries, GBM_NULL_CODE,
+	                            gbm_code_width(codes), wide);
 	codes->codes = wide;
 }
 

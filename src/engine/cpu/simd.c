@@ -242,3 +242,13 @@ gbm_simd(GbmSimdLevel level)
 #endif
 	return level == GBM_SIMD_BASELINE ? &loops_baseline : NULL;
 }
+
+const GbmSimd *
+gbm_simd_widest(void)
+{
+	const GbmSimd *loops = NULL;
+
+	for (int level = GBM_SIMD_LEVELS - 1; loops == NULL; level--)
+		loops = gbm_simd((GbmSimdLevel) level);
+	return loops;
+}

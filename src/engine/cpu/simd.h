@@ -117,9 +117,20 @@ typedef struct GbmSimd
 	 * more.  It may read GBM_ANCHOR_OVERRUN bytes beyond the end.
 	 */
 	size_t (*find_anchor)(GbmAnchor anchor, const uint8_t *bytes, size_t first, size_t end);
+
+	/* The least and the greatest.  Of no numbers, those are UINT64_MAX and 0. */
+	GbmCodeRange (*extremes)(const uint64_t *numbers, uint32_t count);
+
+	/* To and from narrow.h's differences, which are aligned to their width and wrap around. */
+	void (*narrow)(const uint64_t *numbers, uint32_t count, uint64_t base, uint32_t width,
+	               void *differences);
+	void (*unnarrow)(const void *differences, uint32_t count, uint64_t base, uint32_t width,
+	                 uint64_t *numbers);
 } GbmSimd;
 
 /* NULL if this processor lacks the level. */
 extern const GbmSimd *gbm_simd(GbmSimdLevel level);
+
+extern const GbmSimd *gbm_simd_widest(void);
 
 #endif

@@ -263,6 +263,7 @@ LEVEL(expand_in_place)(uint32_t *words, uint32_t nwords)
 	return i;
 }
 
+#include "engine/cpu/narrow_loops.h"
 #include "engine/cpu/row_loops.h"
 #include "engine/cpu/string_loops.h"
 #include "engine/cpu/value_loops.h"
@@ -294,6 +295,9 @@ static const GbmSimd LEVEL(loops) = {
 	.summarize = LEVEL(summarize),
 	.flag_range = LEVEL(flag_range),
 	.find_anchor = LEVEL(find_anchor),
+	.extremes = LEVEL(extremes),
+	.narrow = LEVEL(narrow),
+	.unnarrow = LEVEL(unnarrow),
 };
 
 #undef AT

@@ -45,39 +45,46 @@ visit_block(Walk *walk, BlockNumber block, const uint16 *offsets, uint32 count)
 	walk->position += count;
 }
 
+/* Adds the offsets of the leading TIDs that lie in the block, and returns their number. */
+static uint32
+take_offsets(GbmStretch tids, BlockNumber block, uint16 *offsets)
+{
+	uint32 count = 0;
+
+	for (; count < tids.count && GBM_TID_BLOCK(tids.slots[count]) == block; count++)
+		offsets[count] = GBM_TID_OFFSET(tids.slots[count]);
+	return count;
+}
+
 /* A block's rows may lie in several pieces. */
 static Walk
 walk_blocks(Part part, GbmPieces *tids, GbmBundleWriter *bundle, GbmSegment *segment)
 {
 	Walk walk = {.part = part, .bundle = bundle, .segment = segment};
-	uint16 offsets[GBM_MAX_OFFSET];
+	uint16 offsets[GBM_MAX_OFFSET + GBM_PACK_ENTRIES];
 	BlockNumber block = InvalidBlockNumber;
 	uint32 count = 0;
 
 	for (int piece = 0; piece < tids->count; piece++)
 	{
-		GbmStretch stretch = {0};
-
 		/* The piece is counted by the first peek, if not before. */
-		for (uint32 done = 0, i = 0; done == 0 || done < tids->each[piece].nentries; done++, i++)
+		for (uint32 done = 0; done == 0 || done < tids->each[piece].nentries;)
 		{
-			if (i == stretch.count)
-			{
-				stretch = gbm_pieces_peek(tids, piece, done);
-				i = 0;
-			}
+			GbmStretch stretch = gbm_pieces_peek(tids, piece, done);
 
-			GbmTid tid = stretch.slots[i];
-
-			if (GBM_TID_BLOCK(tid) != block && count > 0)
+			if (GBM_TID_BLOCK(stretch.slots[0]) != block && count > 0)
 			{
 				visit_block(&walk, block, offsets, count);
 				count = 0;
 			}
-			if (count == GBM_MAX_OFFSET)
+			block = GBM_TID_BLOCK(stretch.slots[0]);
+
+			uint32 ntaken = take_offsets(stretch, block, offsets + count);
+
+			done += ntaken;
+			count += ntaken;
+			if (count > GBM_MAX_OFFSET)
 				elog(ERROR, "too many rows in heap block %u", block);
-			block = GBM_TID_BLOCK(tid);
-			offsets[count++] = GBM_TID_OFFSET(tid);
 		}
 	}
 	visit_block(&walk, block, offsets, count);

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "engine/cpu/simd.h"
 #include "engine/wah.h"
 #include "segment/column/encoder.h"
 
@@ -113,11 +114,12 @@ narrow_some(Encoder *encoder, uint32 max_count, uint32 width, void *narrow)
 	uint64 codes[GBM_PACK_ENTRIES];
 
 	if (stretch.marks == NULL)
-		gbm_narrow(stretch.slots, count, encoder->first_key + GBM_NULL_CODE, width, narrow);
+		gbm_simd_widest()->narrow(stretch.slots, count, encoder->first_key + GBM_NULL_CODE, width,
+		                          narrow);
 	else
 	{
 		make_codes(encoder, stretch.slots, stretch.marks, count, codes);
-		gbm_narrow(codes, count, GBM_NULL_CODE, width, narrow);
+		gbm_simd_widest()->narrow(codes, count, GBM_NULL_CODE, width, narrow);
 	}
 	encoder->entry += count;
 	return count;

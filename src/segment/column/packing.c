@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "engine/narrow.h"
+#include "engine/cpu/simd.h"
 #include "segment/column/packing.h"
 
 typedef struct Header
@@ -32,27 +32,16 @@ static Header
 describe(GbmPacker *packer)
 {
 	GbmPacks *written = &packer->written;
-	uint64 least = PG_UINT64_MAX;
-	uint64 greatest = 0;
+	GbmCodeRange range = gbm_simd_widest()->extremes(packer->numbers, packer->nvalues);
 
-	/* Working from both ends halves the comparisons that must wait for each other. */
-	for (size_t i = 0, end = packer->nvalues; i < end; i++, end--)
-	{
-		uint64 a = packer->numbers[i];
-		uint64 b = packer->numbers[end - 1];
-		uint64 lesser = Min(a, b);
-		uint64 greater = a ^ b ^ lesser;
-
-		least = Min(least, lesser);
-		greatest = Max(greatest, greater);
-	}
 	if (written->nvalues == 0 && packer->nvalues > 0)
 		written->first = packer->numbers[0];
 	written->nentries += packer->count;
 	written->nvalues += packer->nvalues;
-	written->least = Min(written->least, least);
-	written->greatest = Max(written->greatest, greatest);
-	return (Header){least, packer->count, packer->nvalues, gbm_narrow_width(greatest - least)};
+	written->least = Min(written->least, range.first);
+	written->greatest = Max(written->greatest, range.last);
+	return (Header){range.first, packer->count, packer->nvalues,
+	                gbm_narrow_width(range.last - range.first)};
 }
 
 void
@@ -66,7 +55,8 @@ gbm_packer_flush(GbmPacker *packer)
 
 	Header header = describe(packer);
 
-	gbm_narrow(packer->numbers, header.nvalues, header.least, header.width, differences);
+	gbm_simd_widest()->narrow(packer->numbers, header.nvalues, header.least, header.width,
+	                          differences);
 	gbm_stream_write(stream, &header, sizeof(header));
 	if (header.nvalues < header.count)
 		gbm_stream_write(stream, packer->marks, header.count);
@@ -156,7 +146,7 @@ read_pack(GbmStreamCursor *cursor, uint8 *marks, uint64 *differences)
 static void
 expand(Header header, const uint8 *marks, const uint64 *differences, uint64 *numbers, uint64 filler)
 {
-	gbm_widen(differences, header.nvalues, header.least, header.width, numbers);
+	gbm_simd_widest()->unnarrow(differences, header.nvalues, header.least, header.width, numbers);
 	if (header.nvalues < header.count)
 		spread(header, marks, numbers, filler);
 }
