@@ -49,6 +49,19 @@ CREATE VIEW limits AS SELECT * FROM each_tallied('SELECT k / 5000000000, count(*
     'HAVING max(name) < ''name 5'' ORDER BY 2 DESC, 1 LIMIT 3', 'HAVING sum(price / 3) < -500 ORDER BY 2 DESC, 1 LIMIT 3');
 TABLE limits;
 
+-- The first groups by a key that is an integer or a time are picked too, and so are the first distinct values.
+CREATE VIEW first_keys AS
+SELECT part, count(*) FILTER (WHERE tally ~ '^best groups: few') AS few, count(*) AS directions
+FROM unnest('{DESC, DESC NULLS LAST, ASC, ASC NULLS FIRST}'::text[]) direction,
+    each_tallied('SELECT %s ORDER BY 1 ' || direction || ', 2 LIMIT 5',
+        'k, count(*) FROM t GROUP BY k', 'k, min(k) FROM t GROUP BY k', 'k, site, sum(price) FROM t GROUP BY site, k',
+        'k, count(DISTINCT site) FROM t GROUP BY k HAVING count(*) > 40', 'k::numeric, count(*) FROM t GROUP BY k',
+        'day, count(*) FROM t WHERE day IS NOT NULL GROUP BY day', 'at, max(k) FROM t GROUP BY at', 'DISTINCT k, site FROM t',
+        '* FROM (SELECT DISTINCT k, site FROM t) s', 'DISTINCT k, count(*) FROM t GROUP BY k, site',
+        'k / 50000000000, count(*) FROM t GROUP BY k', 'coalesce(k, 0), count(*) FROM t GROUP BY k', 'name, count(*) FROM t GROUP BY name')
+GROUP BY 1 ORDER BY part COLLATE "C";
+TABLE first_keys;
+
 -- A sort key may be made from an aggregate.  One that makes new ties serves only where any of them will do.
 CREATE VIEW spellings AS
 SELECT part, alone.result, alone.tally AS alone, keyed.result AS keyed_result, keyed.tally AS keyed
@@ -126,7 +139,7 @@ INSERT INTO t (k, price, loose, load) VALUES (4000000000000, 'NaN', 'Infinity', 
 CREATE VIEW everything AS
 SELECT (SELECT count(*) FROM rankings WHERE few > 0) AS rankings, (SELECT count(*) FROM rankings WHERE seeded > 0) AS seeded,
     (SELECT count(*) FROM conditions WHERE tally ~ '^passing') AS conditions, (SELECT count(*) FROM limits WHERE tally ~ 'few') AS limits,
-    (SELECT count(*) FROM spellings WHERE alone ~ 'few') AS spellings;
+    (SELECT count(*) FROM spellings WHERE alone ~ 'few') AS spellings, (SELECT sum(few) FROM first_keys) AS first_keys;
 TABLE everything;
 
 -- Once those rows are in a segment, the special values are strays.

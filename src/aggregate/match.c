@@ -318,7 +318,7 @@ may_evaluate_early(const GbmMatcher *matcher)
 }
 
 static GbmMatchedAggregation *
-match(GbmMatcher matcher, List *sets, PathTarget *target, List *having)
+match(GbmMatcher matcher, List *sets, PathTarget *target, List *having, Node *unasked)
 {
 	GbmMatchedAggregation *result = matcher.result = palloc0(sizeof(GbmMatchedAggregation));
 
@@ -327,7 +327,8 @@ match(GbmMatcher matcher, List *sets, PathTarget *target, List *having)
 	result->having = having;
 	if (!match_keys(&matcher) || !match_dependent_keys(&matcher) || !match_sets(&matcher, sets) ||
 	    needs_more((Node *) target->exprs, &matcher) || needs_more((Node *) having, &matcher) ||
-	    !may_evaluate_early(&matcher) || !gbm_facet_complete(&matcher))
+	    needs_more(unasked, &matcher) || !may_evaluate_early(&matcher) ||
+	    !gbm_facet_complete(&matcher))
 		return NULL;
 	return result->outputs != NIL ? result : NULL;
 }
@@ -343,7 +344,8 @@ gbm_match_grouping(PlannerInfo *root, RelOptInfo *table, PathTarget *target, Lis
 		return NULL;
 	}
 
-	GbmMatchedAggregation *matched = match(matcher, root->parse->groupingSets, target, having);
+	GbmMatchedAggregation *matched =
+		match(matcher, root->parse->groupingSets, target, having, NULL);
 
 	if (matched != NULL)
 		gbm_match_shortlist(root, matched);
@@ -355,5 +357,25 @@ gbm_match_distinct(PlannerInfo *root, RelOptInfo *table, PathTarget *target)
 {
 	GbmMatcher matcher = {.root = root, .table = table, .key_clauses = root->parse->distinctClause};
 
-	return root->parse->hasDistinctOn ? NULL : match(matcher, NIL, target, NIL);
+	return root->parse->hasDistinctOn ? NULL : match(matcher, NIL, target, NIL, NULL);
+}
+
+GbmMatchedAggregation
+gbm_match_for_tally(PlannerInfo *root, RelOptInfo *table, const GbmMatchedAggregation *matched)
+{
+	const Query *query = root->parse;
+	Node *ranked =
+		query->groupingSets == NIL ? gbm_aggregate_for_sort_key(root, table, matched) : NULL;
+	GbmMatcher matcher = {.root = root,
+	                      .table = table,
+	                      .key_clauses = query->groupClause != NIL ? query->groupClause
+	                                                               : query->distinctClause};
+	GbmMatchedAggregation *extended =
+		ranked != NULL ? match(matcher, NIL, matched->target, matched->having, ranked) : NULL;
+
+	if (extended == NULL)
+		return *matched;
+	gbm_match_shortlist(root, extended);
+	Assert(equal(extended->inputs, matched->inputs));
+	return extended->aggregation.shortlist.has_limit ? *extended : *matched;
 }

@@ -15,4 +15,8 @@ extern GbmMatchedAggregation *gbm_match_grouping(PlannerInfo *root, RelOptInfo *
 extern GbmMatchedAggregation *gbm_match_distinct(PlannerInfo *root, RelOptInfo *table,
                                                  PathTarget *target);
 
+/* The same again, with any aggregate that only serves a tally to pick the best groups. */
+extern GbmMatchedAggregation gbm_match_for_tally(PlannerInfo *root, RelOptInfo *table,
+                                                 const GbmMatchedAggregation *matched);
+
 #endif

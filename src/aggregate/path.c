@@ -19,6 +19,7 @@
 #include "aggregate/combiner.h"
 #include "aggregate/input_path.h"
 #include "aggregate/input_shapes.h"
+#include "aggregate/match.h"
 #include "aggregate/node.h"
 #include "aggregate/path.h"
 #include "aggregate/rivals.h"
@@ -367,7 +368,7 @@ static bool
 add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_rel,
                RelOptInfo *output_rel)
 {
-	GbmMatchedAggregation matched = *counted->matched;
+	GbmMatchedAggregation matched = gbm_match_for_tally(counted->root, table, counted->matched);
 	Scans scans = {.root = counted->root,
 	               .matched = &matched,
 	               .layout = counted->layout,

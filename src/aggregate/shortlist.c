@@ -5,10 +5,13 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -104,6 +107,63 @@ match_condition(PlannerInfo *root, GbmMatchedAggregation *matched, Node *clause)
 	                      linitial(call->args)));
 }
 
+static Oid
+min_function(Oid type)
+{
+	switch (type)
+	{
+		case INT2OID:
+			return F_MIN_INT2;
+		case INT4OID:
+			return F_MIN_INT4;
+		case INT8OID:
+			return F_MIN_INT8;
+		case DATEOID:
+			return F_MIN_DATE;
+		case TIMESTAMPOID:
+			return F_MIN_TIMESTAMP;
+		case TIMESTAMPTZOID:
+			return F_MIN_TIMESTAMPTZ;
+		default:
+			return InvalidOid;
+	}
+}
+
+/* Only aggregates have scores, but a key's least value in a group is the key.  NULL for no key. */
+static Node *
+least_of_key(const GbmMatchedAggregation *matched, Node *expr)
+{
+	Oid type = exprType(expr);
+	bool is_key = false;
+
+	for (int key = 0; key < matched->aggregation.nkeys; key++)
+		is_key |= equal(list_nth(matched->outputs, key), expr);
+	if (!is_key || !OidIsValid(min_function(type)))
+		return NULL;
+
+	Aggref *least = makeNode(Aggref);
+
+	least->aggfnoid = min_function(type);
+	least->aggtype = least->aggtranstype = type;
+	least->aggargtypes = list_make1_oid(type);
+	least->args = list_make1(makeTargetEntry(copyObjectImpl(expr), 1, NULL, false));
+	least->aggkind = AGGKIND_NORMAL;
+	least->aggno = least->aggtransno = least->location = -1;
+	return (Node *) least;
+}
+
+Node *
+gbm_aggregate_for_sort_key(PlannerInfo *root, const RelOptInfo *table,
+                           const GbmMatchedAggregation *matched)
+{
+	GbmTopList top;
+
+	if (!gbm_find_top_list(root, &top) || !IsA(top.ranked, Var) ||
+	    ((Var *) top.ranked)->varno != (int) table->relid)
+		return NULL;
+	return least_of_key(matched, top.ranked);
+}
+
 static void
 match_limit(PlannerInfo *root, GbmMatchedAggregation *matched)
 {
@@ -113,7 +173,8 @@ match_limit(PlannerInfo *root, GbmMatchedAggregation *matched)
 	if (!gbm_find_top_list(root, &top) || !is_constant((Node *) top.limits))
 		return;
 
-	int ranked = scored_output(matched, (Node *) top.ranked);
+	int ranked = scored_output(matched, IsA(top.ranked, Var) ? least_of_key(matched, top.ranked)
+	                                                         : top.ranked);
 
 	if (ranked < 0 || (top.null_is_zero &&
 	                   gbm_aggregate_score(&matched->aggregation.outputs[ranked]) > GBM_SCORE_SUM))

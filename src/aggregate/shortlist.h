@@ -13,6 +13,10 @@
 /* Fills in the aggregation's shortlist and its expressions, for the query's own GROUP BY. */
 extern void gbm_match_shortlist(PlannerInfo *root, GbmMatchedAggregation *matched);
 
+/* If the query wants its first groups by a key, an aggregate whose score ranks them; or NULL. */
+extern Node *gbm_aggregate_for_sort_key(PlannerInfo *root, const RelOptInfo *table,
+                                        const GbmMatchedAggregation *matched);
+
 /* How many of so many groups, of so many rows, a tally will return. */
 extern double gbm_shortlisted_groups(PlannerInfo *root, const GbmMatchedAggregation *matched,
                                      double ngroups, double nrows);

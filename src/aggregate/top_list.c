@@ -1,6 +1,6 @@
 /*
  * top_list.c
- *	  Follows the first sort key down to an aggregate, through whatever keeps its order.
+ *	  Follows the first sort key down to an aggregate or a column, through whatever keeps its order.
  */
 #include "postgres.h"
 
@@ -25,13 +25,23 @@ typedef enum Effect
 	KEEPS_ORDER
 } Effect;
 
+/* DISTINCT is a way to group too. */
+static int
+count_groupings(const PlannerInfo *root)
+{
+	const Query *query = root->parse;
+
+	return (query->distinctClause != NIL) + (query->hasAggs || query->groupClause != NIL ||
+	                                         query->groupingSets != NIL || root->hasHavingQual);
+}
+
 /* Nothing between the groups and the LIMIT may drop rows, add rows or look at other ones. */
 static bool
 returns_each_row(const PlannerInfo *root)
 {
 	const Query *query = root->parse;
 
-	return query->distinctClause == NIL && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+	return count_groupings(root) < 2 && !query->hasWindowFuncs && !query->hasTargetSRFs &&
 	       !contain_volatile_functions((Node *) root->processed_tlist);
 }
 
@@ -39,7 +49,6 @@ returns_each_row(const PlannerInfo *root)
 static bool
 reads_only_subquery(const PlannerInfo *outer, const PlannerInfo *root)
 {
-	const Query *query = outer->parse;
 	int relid;
 
 	if (!bms_get_singleton_member(outer->all_baserels, &relid))
@@ -49,8 +58,7 @@ reads_only_subquery(const PlannerInfo *outer, const PlannerInfo *root)
 
 	return rel->rtekind == RTE_SUBQUERY && !outer->simple_rte_array[relid]->inh &&
 	       (rel->subroot == NULL || rel->subroot == root) && rel->baserestrictinfo == NIL &&
-	       !query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL &&
-	       !outer->hasHavingQual && returns_each_row(outer);
+	       count_groupings(outer) == 0 && returns_each_row(outer);
 }
 
 /* It means the same at every level of the statement. */
@@ -179,7 +187,7 @@ gbm_find_top_list(PlannerInfo *root, GbmTopList *top)
 			? KEEPS_ORDER
 			: MAKES_TIES;
 
-	while (expr != NULL && !IsA(expr, Aggref))
+	while (expr != NULL && !IsA(expr, Aggref) && !(level == root && IsA(expr, Var)))
 	{
 		if (level != root && IsA(expr, Var) && ((Var *) expr)->varattno > 0)
 		{
@@ -189,6 +197,6 @@ gbm_find_top_list(PlannerInfo *root, GbmTopList *top)
 		else
 			expr = look_through(expr, needed, top);
 	}
-	top->ranked = (Aggref *) expr;
+	top->ranked = expr;
 	return expr != NULL;
 }

@@ -11,7 +11,8 @@
 
 typedef struct GbmTopList
 {
-	Aggref *ranked; /* the groups that are best by this are a right answer, with those that tie */
+	/* An Aggref or a Var.  The groups that are best by it are a right answer, with their ties. */
+	Node *ranked;
 	bool is_descending;
 	bool nulls_first;
 	bool null_is_zero; /* then nulls_first does not matter */

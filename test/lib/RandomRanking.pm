@@ -54,6 +54,7 @@ sub ranking
 
 	push @{ $query->{outputs} }, [ _sort_key(pick(@ranks)), $PLAINLY ];
 	$query->{order} = [ map { [ $_, pick('DESC', 'DESC', 'DESC NULLS LAST', 'ASC', 'ASC NULLS FIRST') ] } $#{ $query->{outputs} }, chance(0.4) ? 0 : () ];
+	$query->{order} = [ reverse @{ $query->{order} } ] if chance(0.4);    # the first key may now lead
 	$query->{limit} = pick(1, 1, 2, 3, 10, 40);
 	$query->{sorted_outside} = chance(0.3);
 	return $query;
