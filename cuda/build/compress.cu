@@ -199,7 +199,14 @@ encode(Stream &stream, GbmHost *host, const GbmCodes &codes)
 	resident.positions = positions.data();
 
 	Array<uint32_t> set = encode_resident(stream, resident);
+	size_t nbytes = set.size() * sizeof(uint32_t);
 
+	if (void *place = host->place != nullptr ? host->place(host, nbytes) : nullptr)
+	{
+		stream.download(place, set.data(), nbytes);
+		stream.wait();
+		return;
+	}
 	stream.drain(set.data(), set.size(),
 	             [=](const uint32_t *words, size_t, size_t count)
 	             {

@@ -355,7 +355,7 @@ gbm_codes_check(const GbmCodes *codes)
 		return "too many codes for the encoding";
 	if (codes->nentries > 0 && codes->codes == NULL && codes->narrow == NULL)
 		return "entries have no codes";
-	if (has_too_large_code(codes))
+	if (!sliced && has_too_large_code(codes))
 		return "code is too large for its column";
 	return elements ? check_positions(codes) : NULL;
 }

@@ -52,6 +52,9 @@ struct GbmHost
 	/* encode(): takes the next bytes of the output. */
 	bool (*write)(GbmHost *host, const void *bytes, size_t nbytes);
 
+	/* encode(), optional: a place for the next bytes, which spares write()'s copy; or NULL. */
+	void *(*place)(GbmHost *host, size_t nbytes);
+
 	/*
 	 * evaluate(), by the CPU engine; NULL if the host has no threads to lend.  Starts the jobs from
 	 * 0 to njobs - 1 in order, until one fails, and returns once none is running.  It numbers its
@@ -93,7 +96,10 @@ typedef struct GbmCodes
 	uint32_t nentries; /* nrows; for GBM_ENCODING_ELEMENTS, 0 to GBM_MAX_SEGMENT_ROWS */
 	uint64_t ncodes;   /* up to GBM_MAX_EQUALITY_CODES unless sliced */
 
-	/* [nentries]: each below ncodes, or GBM_NULL_CODE for a NULL row. */
+	/*
+	 * [nentries]: GBM_NULL_CODE for a NULL row, or else below ncodes.  Slices take any other code
+	 * too, and drop its bits beyond the last of them, so no pass need check those.
+	 */
 	const uint64_t *codes;
 
 	/*

@@ -75,6 +75,23 @@ expect_encoding(Random *random, ColumnShape shape, uint32_t nrows)
 	free_codes(&codes);
 }
 
+static void
+test_excess_bits(void)
+{
+	Random random = case_random("excess bits", 0);
+	ColumnShape shape = {GBM_ENCODING_SLICED, 32, PATTERN_UNIFORM, NULLS_SCATTERED};
+	GbmCodes codes = random_codes(&random, shape, 5000);
+	Bytes expected = naive_encode(&codes);
+	uint64_t *each = (uint64_t *) codes.codes;
+
+	for (uint32_t i = 0; i < codes.nentries; i++)
+		each[i] |= (random_next(&random) >> 6) * shape.ncodes;
+	expect_bitmaps(&expected, codes, shape);
+	free(expected.data);
+	free_codes(&codes);
+	end_test("slices drop a code's further bits");
+}
+
 /* Each length up to a few vectors, with the extremes anywhere in it. */
 static void
 expect_narrowing(const GbmSimd *simd, uint32_t width, uint32_t count)
@@ -86,7 +103,7 @@ expect_narrowing(const GbmSimd *simd, uint32_t width, uint32_t count)
 	uint32_t least_at = (uint32_t) random_below(&random, count);
 
 	for (uint32_t i = 0; i < count; i++)
-		numbers[i] = base + 1 + random_below(&random, span - 1);
+		numbers[i] = base + 1 + random_next(&random) % (span - 1);
 	numbers[least_at] = base;
 	numbers[(least_at + 1 + random_below(&random, count - 1)) % count] = base + span;
 
@@ -119,6 +136,7 @@ test_encode(void)
 	uint32_t nsizes = boundary_sizes(sizes);
 
 	test_narrowing();
+	test_excess_bits();
 	for (GbmEncoding encoding = GBM_ENCODING_EQUALITY; encoding <= GBM_ENCODING_ELEMENTS;
 	     encoding++)
 	{

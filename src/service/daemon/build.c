@@ -100,16 +100,26 @@ bitmap_set_bound_bytes(const GbmEncodeCall *call)
 	return (nwords + nbitmaps + 1) * sizeof(uint32_t);
 }
 
+static void *
+place_output(GbmHost *host, size_t nbytes)
+{
+	Build *build = (Build *) host;
+	uint8_t *place = build->transfer.output + build->written_bytes;
+
+	if (nbytes > build->transfer.output_bytes - build->written_bytes)
+		return NULL;
+	build->written_bytes += nbytes;
+	return place;
+}
+
 static bool
 write_output(GbmHost *host, const void *bytes, size_t nbytes)
 {
-	Build *build = (Build *) host;
+	void *place = place_output(host, nbytes);
 
-	if (nbytes > build->transfer.output_bytes - build->written_bytes)
-		return false;
-	memcpy(build->transfer.output + build->written_bytes, bytes, nbytes);
-	build->written_bytes += nbytes;
-	return true;
+	if (place != NULL)
+		memcpy(place, bytes, nbytes);
+	return place != NULL;
 }
 
 static GbmStatus
@@ -126,7 +136,9 @@ gbm_serve_encode(GbmPeer *peer)
 {
 	const GbmEncodeCall *call = &peer->call.encode;
 	bool has_positions = call->encoding == GBM_ENCODING_ELEMENTS;
-	Build build = {.call = {.host.write = write_output, .run = call_encode, .peer = peer},
+	Build build = {.call = {.host = {.write = write_output, .place = place_output},
+	                        .run = call_encode,
+	                        .peer = peer},
 	               .codes = {call->encoding, call->nrows, call->nentries, call->ncodes}};
 	uint64_t codes_bytes = gbm_padded((uint64_t) call->nentries * gbm_code_width(&build.codes));
 	GbmTransfer *transfer = &build.transfer;
