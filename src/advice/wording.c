@@ -156,12 +156,13 @@ remedy_for_limit(PlannerInfo *root)
 
 	if (query->limitCount == NULL && gbm_find_limit(root) == NULL)
 		return "put ORDER BY and LIMIT into the subquery that groups";
-	if (query->hasWindowFuncs || query->hasTargetSRFs || query->distinctClause != NIL)
+	if (query->hasWindowFuncs || query->hasTargetSRFs ||
+	    (query->distinctClause != NIL && (query->hasAggs || query->groupClause != NIL)))
 		return "pick them in a subquery that has no window, DISTINCT or set-returning function";
 	if (query->groupingSets != NIL)
 		return "give each grouping set a query of its own";
-	return "sort first by a bare count, sum, avg, min or max of numbers or times, and in HAVING "
-		   "compare only those with constants";
+	return "sort first by a column of integers or times, or by a bare count, sum, avg, min or max "
+		   "of numbers or times, and in HAVING compare only such aggregates with constants";
 }
 
 static const char *

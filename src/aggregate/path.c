@@ -345,11 +345,9 @@ wants_best_groups(const PlannerInfo *root)
 	const PlannerInfo *outer = root->parent_root;
 
 	if (query->limitCount != NULL)
-		return query->sortClause != NIL && contain_agg_clause(get_sortgroupclause_expr(
-											   linitial(query->sortClause), root->processed_tlist));
-	return query->hasAggs && outer != NULL && bms_num_members(outer->all_baserels) == 1 &&
-	       !outer->parse->hasAggs && outer->parse->sortClause != NIL &&
-	       outer->parse->limitCount != NULL;
+		return query->sortClause != NIL;
+	return outer != NULL && bms_num_members(outer->all_baserels) == 1 && !outer->parse->hasAggs &&
+	       outer->parse->sortClause != NIL && outer->parse->limitCount != NULL;
 }
 
 /* PostgreSQL sorts all the rows for each DISTINCT aggregate, but charges for at most one. */
@@ -374,6 +372,7 @@ add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_
 	               .layout = counted->layout,
 	               .nbuckets = palloc0(list_length(matched.inputs) * sizeof(double))};
 	GbmReasonCode obstacle = gbm_why_no_tally(&matched.aggregation);
+	bool misses_limit = !matched.aggregation.shortlist.has_limit && wants_best_groups(scans.root);
 	double nentries;
 
 	if (obstacle != GBM_REASON_NONE)
@@ -398,8 +397,7 @@ add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_
 	double nportions = gbm_portions_to_return(&matched.aggregation,
 	                                          nreturned < ngroups ? nreturned : ngroups + nmissed);
 
-	if (nreturned > MANY_CELLS && !counted->matched->aggregation.shortlist.has_limit &&
-	    wants_best_groups(scans.root))
+	if (nreturned > MANY_CELLS && misses_limit)
 		gbm_decline(scans.root, table, NULL, GBM_REASON_ALL_GROUPS, NULL);
 	if (isinf(nportions))
 		return false;
