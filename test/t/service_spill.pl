@@ -44,23 +44,22 @@ my $expected = seqscan_rows($node, $COUNT);
 # Repeats the queries until nothing more is loaded anywhere, and none is declined.
 sub settles
 {
+	my $round = shift // "$ROUND; $COUNT";
 	my $state = 'sum(uploaded_bytes), max(cpu_cached_bytes), max(fallbacks_not_resident)';
 
 	return eventually(
 		sub {
 			my $before = gpus($node, $state);
-			sql("$AUTO $ROUND; $COUNT");
+			sql("$AUTO $round");
 			gpus($node, $state) eq $before;
 		});
 }
 
-sub hits_on_card
+# Repeats one query until it runs there.
+sub comes_to
 {
-	my ($query) = @_;
-	my $before = gpus($node, 'cache_hits');
-
-	sql("$AUTO $query");
-	return gpus($node, 'cache_hits') - $before;
+	my ($device, $query) = @_;
+	return eventually(sub { device_of($node, $query, $AUTO) eq $device });
 }
 
 sql($ROUND);
@@ -72,20 +71,22 @@ eventually(sub { gpus($node, 'cached_bytes / 1024') <= $limit_kb });
 is(device_of($node, $queries{groups}), $CARD, 'nor does it ever under gpu');
 ok(settles(), 'under auto, uploads come to an end although the card is too small');
 
-is(device_of($node, $queries{'count by x'}, $AUTO), $BOTH, 'card and threads share a query');
-
-# Whatever the segments' random ids are, the other columns leave room for x, y and z of over a third
-# of them, which "rows" reads by way of ti_id.  A task here has two blobs: x and the dead rows.
-cmp_ok(
-	hits_on_card($queries{'count by x'}) / 2,
-	'>',
-	sql(q{SELECT segments FROM gpubitmap_space('ti')}) / 3,
-	'which uses what the card holds, whichever query brought it there');
+ok(comes_to($BOTH, $queries{groups}), 'card and threads share a query');
 matches_seqscan($node, $queries{$_}, "spilled, $_", set => $AUTO) for sort keys %queries;
 is( gpus($node, 'cached_bytes BETWEEN limit_bytes / 2 AND limit_bytes, pinned_bytes, '
 		  . 'cpu_requests > 0, cpu_scratch_bytes, cpu_state'),
 	't|0|t|0|off',
 	'the card is well filled, and the GPU service has threads of its own');
+
+ok(comes_to($CARD, $queries{"count by $_"}), "$_ is kept whole once it is read most") for qw(z y x);
+
+ok(settles($queries{groups}), 'a query that is larger than the card settles too');
+
+ok(comes_to($CARD, $queries{'count by y'}), 'the card is full of hot columns');
+sql('DELETE FROM t WHERE id % 50 = 1; VACUUM t');
+$expected = seqscan_rows($node, $COUNT);
+unlike(device_of($node, $queries{'count by y'}, $AUTO), qr/exceed/,
+	'and still has room for new bitmaps of dead rows');
 
 # A tally needs all its segments in one place.
 my $TOP = 'SELECT x, count(*), sum(y), max(z) FROM t GROUP BY x ORDER BY 2 DESC, 1 LIMIT 5';

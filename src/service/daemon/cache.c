@@ -75,7 +75,7 @@ unload_entry(GbmCache *cache, GbmCacheEntry *entry)
 
 /* Leaves the monitor, having evicted what is too much. */
 static void
-evict_and_leave(GbmCache *cache, uint64_t keep_bytes, bool by_tier)
+evict_and_leave(GbmCache *cache, uint64_t keep_bytes, bool by_heat)
 {
 	GbmCacheEntry *victims = NULL;
 	GbmCacheEntry *entry;
@@ -83,7 +83,7 @@ evict_and_leave(GbmCache *cache, uint64_t keep_bytes, bool by_tier)
 	if (keep_bytes > cache->capacity_bytes)
 		keep_bytes = cache->capacity_bytes;
 	while (cache->status.cached_bytes > keep_bytes &&
-	       (entry = gbm_entries_victim(&cache->entries, cache->capacity_bytes, by_tier)) != NULL)
+	       (entry = gbm_entries_victim(&cache->entries, cache->capacity_bytes, by_heat)) != NULL)
 	{
 		remove_entry(cache, entry);
 		cache->status.evictions++;
@@ -143,7 +143,7 @@ describes(const GbmBlobInfo *info, const GbmCacheEntry *entry)
 }
 
 static void
-pin_entry(GbmCache *cache, GbmCacheEntry *entry)
+pin_entry(GbmCache *cache, GbmCacheEntry *entry, float heat)
 {
 	if (entry->npins++ == 0)
 	{
@@ -154,6 +154,8 @@ pin_entry(GbmCache *cache, GbmCacheEntry *entry)
 	if (entry->state == GBM_ENTRY_RESIDENT)
 	{
 		entry->queue = GBM_QUEUE_FREQUENT;
+		entry->heat += heat;
+		cache->read_bytes += entry->nbytes;
 		cache->status.hits++;
 	}
 }
@@ -191,6 +193,7 @@ gbm_cache_unpin(GbmPins *pins)
 		return;
 	gbm_monitor_enter(&pins->cache->monitor);
 	unpin_entries(pins->cache, pins->entries, pins->nblobs);
+	gbm_cache_cool(pins->cache);
 	gbm_monitor_leave(&pins->cache->monitor);
 	pins->held = false;
 }
@@ -212,7 +215,7 @@ gbm_cache_pin_resident(GbmPins *pins)
 	}
 	for (uint32_t i = 0; i < pins->nblobs && pins->held; i++)
 	{
-		pin_entry(cache, pins->entries[i]);
+		pin_entry(cache, pins->entries[i], pins->heat);
 		pins->resident[i] = pins->entries[i]->resident;
 	}
 	gbm_monitor_leave(&cache->monitor);
@@ -281,7 +284,7 @@ reserve_entry(GbmCache *cache, const GbmBlobInfo *info, bool streamed)
 	                         .nbytes = cache->device->resident_bound(cache->device, info),
 	                         .state = GBM_ENTRY_ABSENT,
 	                         .queue = streamed ? GBM_QUEUE_STREAMED : GBM_QUEUE_ONCE,
-	                         .tier = GBM_TIERS - 1};
+	                         .heat = gbm_cache_first_heat(cache, info)};
 	gbm_entries_insert(&cache->entries, entry);
 	cache->status.cached_bytes += entry->nbytes;
 	return entry;
@@ -307,7 +310,7 @@ pin_or_reserve(GbmPins *pins, GbmPeer *peer)
 			unpin_entries(cache, pins->entries, i);
 			return outcome;
 		}
-		pin_entry(cache, entry);
+		pin_entry(cache, entry, pins->heat);
 		pins->entries[i] = entry;
 	}
 	pins->held = true;
@@ -332,6 +335,6 @@ gbm_cache_pin(GbmPins *pins, GbmPeer *peer)
 		gbm_monitor_wake_all(&cache->monitor);
 	if (outcome == GBM_OUTCOME_OK)
 		outcome = pin_or_reserve(pins, peer);
-	evict_and_leave(cache, UINT64_MAX, pins->by_tier);
+	evict_and_leave(cache, UINT64_MAX, pins->by_heat);
 	return outcome;
 }

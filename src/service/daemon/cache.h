@@ -10,7 +10,7 @@
 
 #include "engine/device.h"
 #include "service/daemon/peer.h"
-#include "service/daemon/tier.h"
+#include "service/daemon/heat.h"
 
 typedef struct GbmCache GbmCache;
 typedef struct GbmCacheEntry GbmCacheEntry;
@@ -21,7 +21,8 @@ typedef struct GbmPins
 	const GbmBlobInfo *blobs;
 	uint32_t nblobs;
 	bool streamed; /* part of a request too large to stay, so what it loads is evicted first */
-	bool by_tier;  /* what it loads displaces the highest tiers, however lately they were used */
+	bool by_heat;  /* what it loads displaces the coldest blobs, however lately they were used */
+	float heat;    /* that pinning gives to each blob */
 	bool held;
 	GbmCacheEntry **entries; /* [nblobs] */
 	void **resident;         /* [nblobs], filled once all are resident */
@@ -47,15 +48,11 @@ extern void gbm_cache_find_absent(GbmCache *cache, const GbmBlobInfo *blobs, uin
                                   bool *absent);
 
 /*
- * How many tiers, from the lowest, fit with all that is in use there and these blobs.  Blobs of no
- * tier are ignored.  It is GBM_TIERS if nothing would have to be evicted.  A present blob gets the
- * lower of its own tier and that in tiers[], in both places.
+ * Counts a use of the absent ones among some of the request's blobs.  Returns whether they could be
+ * loaded only by evicting others, and if so the survey is complete.
  */
-extern uint32_t gbm_cache_fitting_tiers(GbmCache *cache, const GbmBlobInfo *blobs, GbmTier *tiers,
-                                        uint32_t nblobs);
-
-/* Lowers pinned blob i to tiers[origins[i]].  A blob starts in the highest tier. */
-extern void gbm_cache_set_tiers(GbmPins *pins, const GbmTier *tiers, const uint32_t *origins);
+extern bool gbm_cache_survey(GbmCache *cache, const GbmRequest *request, const uint32_t *wanted,
+                             uint32_t nwanted, GbmHeatSurvey *survey);
 
 /* Pins the blobs if all are resident.  Neither waits nor allocates. */
 extern bool gbm_cache_pin_resident(GbmPins *pins);

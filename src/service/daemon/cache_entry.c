@@ -81,20 +81,28 @@ queued(const GbmList *queue, GbmList *link)
 	return link == queue ? NULL : GBM_LIST_MEMBER(GbmCacheEntry, link, link);
 }
 
-static GbmCacheEntry *
-of_highest_tier(GbmCacheEntries *entries)
+/* Of blobs that are read together, those of one segment go first, since a task needs them all. */
+static bool
+is_colder(const GbmCacheEntry *entry, const GbmCacheEntry *other)
 {
-	GbmCacheEntry *highest = NULL;
+	return entry->heat != other->heat ? entry->heat < other->heat
+	                                  : entry->info.id.high < other->info.id.high;
+}
+
+static GbmCacheEntry *
+coldest_of(GbmCacheEntries *entries)
+{
+	GbmCacheEntry *coldest = NULL;
 
 	for (GbmList *queue = entries->queues; queue < entries->queues + GBM_QUEUE_COUNT; queue++)
 	{
 		for (GbmList *link = queue->next; link != queue; link = link->next)
 		{
-			if (highest == NULL || queued(queue, link)->tier > highest->tier)
-				highest = queued(queue, link);
+			if (coldest == NULL || is_colder(queued(queue, link), coldest))
+				coldest = queued(queue, link);
 		}
 	}
-	return highest;
+	return coldest;
 }
 
 /*
@@ -103,7 +111,7 @@ of_highest_tier(GbmCacheEntries *entries)
  * only in three quarters of the cache, so that a new working set can establish itself.
  */
 GbmCacheEntry *
-gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes, bool by_tier)
+gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes, bool by_heat)
 {
 	GbmCacheEntry *oldest[GBM_QUEUE_COUNT];
 	GbmList *streamed = &entries->queues[GBM_QUEUE_STREAMED];
@@ -115,8 +123,8 @@ gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes, bool by_ti
 		if (oldest[queue] != NULL && gbm_entry_is_stale(oldest[queue], now_ns))
 			return oldest[queue];
 	}
-	if (by_tier)
-		return of_highest_tier(entries);
+	if (by_heat)
+		return coldest_of(entries);
 	if (oldest[GBM_QUEUE_STREAMED] != NULL)
 		return queued(streamed, streamed->previous);
 	if (oldest[GBM_QUEUE_ONCE] == NULL ||

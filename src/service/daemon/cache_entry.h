@@ -12,7 +12,6 @@
 
 #include "engine/format.h"
 #include "service/daemon/list.h"
-#include "service/daemon/tier.h"
 #include "service/protocol/clock.h"
 
 /* Nothing says when an index is dropped, nor always when a segment is.  Its blobs grow stale. */
@@ -46,7 +45,7 @@ struct GbmCacheEntry
 	uint32_t npins;
 	GbmEntryState state;
 	GbmQueue queue;
-	GbmTier tier;
+	float heat; /* see heat.h */
 };
 
 typedef struct GbmCacheEntries
@@ -104,6 +103,6 @@ extern void gbm_entries_remove(GbmCacheEntries *entries, GbmCacheEntry *entry);
 
 /* The queued entry to evict next, or NULL. */
 extern GbmCacheEntry *gbm_entries_victim(GbmCacheEntries *entries, uint64_t capacity_bytes,
-                                         bool by_tier);
+                                         bool by_heat);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "service/daemon/demand.h"
 #include "service/daemon/device_call.h"
+#include "service/daemon/placement.h"
 #include "service/daemon/session.h"
 #include "service/daemon/split.h"
 #include "service/daemon/supply.h"
@@ -20,7 +21,8 @@ typedef struct Evaluation
 	const GbmRequest *request; /* the whole, or a part */
 	GbmResult result;
 
-	GbmPlacement placement;
+	GbmSpilling spilling;
+	uint32_t *cards; /* of the tasks */
 	GbmSplitter *splitter;
 	bool streamed;
 	uint64_t bound_bytes[GBM_MAX_CARDS + 1]; /* what the whole request takes on each card */
@@ -146,14 +148,11 @@ evaluate_resident(Evaluation *evaluation, GbmOutcome *outcome)
 	return !may_retry(evaluation, *outcome);
 }
 
-/* NULL unless the card has been given only what it has room for. */
-static const GbmTier *
-tiers_on(const Evaluation *evaluation, uint32_t card)
+/* Has the card been given only what it has room for? */
+static bool
+is_fitted(const Evaluation *evaluation, uint32_t card)
 {
-	size_t nblobs = evaluation->call.peer->call.request.header.nblobs;
-	const GbmTier *tiers = evaluation->placement.tiers;
-
-	return tiers != NULL && card != gbm_host_number() ? tiers + card * nblobs : NULL;
+	return evaluation->spilling != GBM_SPILL_NOTHING && card != gbm_host_number();
 }
 
 /* Sets absent[] by the whole request's indexes, and finds any card that is too small. */
@@ -176,7 +175,7 @@ survey(Evaluation *evaluation, bool *absent, bool *part_absent)
 	}
 	for (uint32_t i = 0; i <= gbm_host_number(); i++)
 	{
-		if (tiers_on(evaluation, i) == NULL &&
+		if (!is_fitted(evaluation, i) &&
 		    evaluation->bound_bytes[i] > gbm_cache_capacity(gbm_card(i)->cache))
 		{
 			evaluation->streamed = true;
@@ -239,20 +238,17 @@ evaluate_part(Evaluation *evaluation, const GbmPart *part)
 {
 	GbmPeer *peer = evaluation->call.peer;
 	GbmCard *card = evaluation->call.card = gbm_card(part->card);
-	const GbmTier *tiers = tiers_on(evaluation, part->card);
 	GbmPins pins;
 
 	if (!gbm_pins_init(&pins, peer, card, part->blobs, part->nblobs))
 		return out_of_host_memory(peer);
 	pins.streamed = evaluation->streamed;
-	pins.by_tier = tiers != NULL;
+	pins.by_heat = is_fitted(evaluation, part->card);
 
 	GbmOutcome outcome = gbm_supply(peer, card, &pins, part->origins);
 
 	if (outcome == GBM_OUTCOME_OK)
 	{
-		if (tiers != NULL)
-			gbm_cache_set_tiers(&pins, tiers, part->origins);
 		for (uint32_t i = 0; i < part->nblobs; i++)
 			part->resident[part->origins[i]] = pins.resident[i];
 		outcome = evaluate_pinned(evaluation, &part->request, part->resident);
@@ -328,15 +324,18 @@ evaluate_placed(Evaluation *evaluation)
 	bool may_spill = call->nthreads > 0 && (is_tally || !insists) && !gbm_card(0)->is_host;
 	GbmOutcome outcome;
 
-	if (!gbm_placement_choose(&evaluation->placement, &peer->call.request, may_spill) ||
-	    !start_result(peer, &evaluation->result))
+	evaluation->spilling = !may_spill ? GBM_SPILL_NOTHING
+	                       : insists  ? GBM_SPILL_OVERSIZE
+	                                  : GBM_SPILL_COLD;
+	evaluation->cards = gbm_place_tasks(&peer->call.request, evaluation->spilling);
+	if (evaluation->cards == NULL || !start_result(peer, &evaluation->result))
 		return out_of_host_memory(peer);
-	if (gbm_evaluate_together(peer, &evaluation->placement, &evaluation->result, &outcome,
+	if (gbm_evaluate_together(peer, evaluation->cards, &evaluation->result, &outcome,
 	                          &evaluation->call.card) &&
 	    !may_retry(evaluation, outcome))
 		return outcome;
 
-	evaluation->splitter = gbm_splitter_create(&peer->call.request, evaluation->placement.cards);
+	evaluation->splitter = gbm_splitter_create(&peer->call.request, evaluation->cards);
 	if (evaluation->splitter == NULL)
 		return out_of_host_memory(peer);
 	outcome = evaluate_split(evaluation);
@@ -362,7 +361,7 @@ gbm_serve_evaluate(GbmPeer *peer)
 	if (!evaluate_resident(&evaluation, &outcome))
 	{
 		outcome = evaluate_placed(&evaluation);
-		gbm_placement_free(&evaluation.placement);
+		free(evaluation.cards);
 	}
 	if (outcome == GBM_OUTCOME_OK)
 		return send_result(peer, &evaluation.result);

@@ -1,37 +1,23 @@
 /*
  * placement.c
- *	  Grades a request's tasks and blobs, and spills those for which their card has no room.
+ *	  Gives a request's tasks to the cards, and spills those for which their card has no room.
  */
-#include <math.h>
-#include <string.h>
-
 #include "service/daemon/placement.h"
 
-/* The tiers are spaced evenly over the logarithms of 2^-12 to 2^12 bits a row. */
-#define OCTAVES 24
-
-typedef struct Weighing
-{
-	const GbmRequest *request;
-	uint32_t *last_readers; /* [nblobs]: the latest task that has counted each, plus one */
-	uint32_t reader;
-	uint64_t nbytes;
-} Weighing;
-
-typedef struct Grading
-{
-	const GbmRequest *request;
-	GbmTier *task_tiers;
-	GbmTier *blob_tiers;
-	GbmTier tier; /* that is being handed down */
-} Grading;
+/* The level of the blobs of tasks that stay on the card. */
+#define KEPT (GBM_HEAT_LEVELS - 1)
 
 typedef struct Fitting
 {
 	const GbmRequest *request;
-	const GbmTier *blob_tiers;
-	uint32_t ntiers; /* that the card keeps */
-	bool fits;
+	GbmSpilling spilling;
+	uint32_t *cards;
+	GbmHeatSurvey survey;
+
+	/* The blobs of the tasks at hand, each once. */
+	uint32_t *listed;
+	uint32_t nlisted;
+	bool *is_listed; /* [nblobs] */
 } Fitting;
 
 static void
@@ -57,157 +43,161 @@ id_of(const GbmRequest *request, const GbmTask *task)
 }
 
 static void
-weigh_blob(uint32_t blob, void *argument)
-{
-	Weighing *weighing = argument;
-
-	if (weighing->last_readers[blob] != weighing->reader)
-		weighing->nbytes += weighing->request->blobs[blob].nbytes;
-	weighing->last_readers[blob] = weighing->reader;
-}
-
-/* A map's tasks are left out, because all the tasks of a join share them. */
-static void
-weigh_task(uint32_t number, void *argument)
-{
-	Weighing *weighing = argument;
-	const GbmTask *task = &weighing->request->tasks[number];
-
-	if (task->sink == GBM_SINK_MAP)
-		return;
-	gbm_task_visit_blobs(weighing->request, task, weigh_blob, weighing);
-	gbm_task_visit_inputs(weighing->request, task, weigh_task, weighing);
-}
-
-/*
- * The bits that the task needs for each row, times a fraction that its segment's id gives.  So the
- * narrower a query, the more of its segments stay.  Narrow ones do more work for each byte, and
- * share more of their columns.
- */
-static GbmTier
-tier_of(const GbmRequest *request, uint32_t number, uint32_t *last_readers)
-{
-	const GbmTask *task = &request->tasks[number];
-	Weighing weighing = {request, last_readers, number + 1};
-
-	weigh_task(number, &weighing);
-
-	double bits =
-		ldexp((double) id_of(request, task).high, -64) * 8 * (double) weighing.nbytes / task->nrows;
-	double tier = (log2(bits) / OCTAVES + 0.5) * GBM_TIERS;
-
-	return (GbmTier) fmin(fmax(tier, 0), GBM_TIERS - 1);
-}
-
-static void
-grade_blob(uint32_t blob, void *argument)
-{
-	Grading *grading = argument;
-
-	if (grading->tier < grading->blob_tiers[blob])
-		grading->blob_tiers[blob] = grading->tier;
-}
-
-static void
-grade_task(uint32_t number, void *argument)
-{
-	Grading *grading = argument;
-	const GbmTask *task = &grading->request->tasks[number];
-
-	if (grading->tier >= grading->task_tiers[number])
-		return;
-	grading->task_tiers[number] = grading->tier;
-	gbm_task_visit_blobs(grading->request, task, grade_blob, grading);
-	gbm_task_visit_inputs(grading->request, task, grade_task, grading);
-}
-
-static void
-fit_blob(uint32_t blob, void *argument)
+list_blob(uint32_t blob, void *argument)
 {
 	Fitting *fitting = argument;
 
-	fitting->fits &= fitting->blob_tiers[blob] < fitting->ntiers;
+	if (!fitting->is_listed[blob])
+		fitting->listed[fitting->nlisted++] = blob;
+	fitting->is_listed[blob] = true;
 }
 
 static void
-fit_task(uint32_t number, void *argument)
+list_task(uint32_t number, void *argument)
 {
 	Fitting *fitting = argument;
 	const GbmTask *task = &fitting->request->tasks[number];
 
-	gbm_task_visit_blobs(fitting->request, task, fit_blob, fitting);
-	if (fitting->fits)
-		gbm_task_visit_inputs(fitting->request, task, fit_task, fitting);
+	gbm_task_visit_blobs(fitting->request, task, list_blob, fitting);
+	gbm_task_visit_inputs(fitting->request, task, list_task, fitting);
+}
+
+/* Replaces the list by the blobs of the card's tasks among [first, end), and of their inputs. */
+static void
+list_tasks(Fitting *fitting, uint32_t card, uint32_t first, uint32_t end)
+{
+	while (fitting->nlisted > 0)
+		fitting->is_listed[fitting->listed[--fitting->nlisted]] = false;
+	for (uint32_t i = first; i < end; i++)
+	{
+		if (fitting->cards[i] == card)
+			list_task(i, fitting);
+	}
+}
+
+/* That of the coldest absent blob in the list, or GBM_NONE if all are present. */
+static uint32_t
+wanted_level(const Fitting *fitting)
+{
+	uint32_t level = GBM_NONE;
+
+	for (uint32_t i = 0; i < fitting->nlisted; i++)
+	{
+		const GbmBlobHeat *blob = &fitting->survey.blobs[fitting->listed[i]];
+
+		if (!blob->is_present && blob->level < level)
+			level = fitting->spilling == GBM_SPILL_COLD ? blob->level : KEPT;
+	}
+	return level;
+}
+
+/* Would the listed blobs fit, if all others below the level made way? */
+static bool
+has_room(const Fitting *fitting, uint32_t level)
+{
+	const GbmHeatSurvey *survey = &fitting->survey;
+	uint64_t nbytes = 0;
+
+	for (uint32_t i = level; i < GBM_HEAT_LEVELS; i++)
+		nbytes += survey->level_bytes[i];
+	for (uint32_t i = 0; i < fitting->nlisted; i++)
+	{
+		const GbmBlobHeat *blob = &survey->blobs[fitting->listed[i]];
+
+		if (!blob->is_present || blob->level < level)
+			nbytes += blob->nbytes;
+	}
+	return nbytes <= survey->capacity_bytes;
 }
 
 static void
-spill(GbmPlacement *placement, const GbmRequest *request, uint32_t card, GbmTier *task_tiers,
-      uint32_t *last_readers)
+keep_listed(Fitting *fitting)
 {
-	const GbmRequestHeader *header = &request->header;
-	Grading grading = {request, task_tiers, placement->tiers + (size_t) card * header->nblobs};
+	uint64_t *level_bytes = fitting->survey.level_bytes;
 
-	memset(task_tiers, 0xFF, header->ntasks * sizeof(GbmTier));
-	memset(grading.blob_tiers, 0xFF, header->nblobs * sizeof(GbmTier));
-	for (uint32_t i = 0; i < header->ntasks; i++)
+	for (uint32_t i = 0; i < fitting->nlisted; i++)
 	{
-		if (placement->cards[i] != card)
-			continue;
+		GbmBlobHeat *blob = &fitting->survey.blobs[fitting->listed[i]];
 
-		/* A tally's tasks stay together, and gain most from a card. */
-		grading.tier = header->output == GBM_OUTPUT_GROUPS ? 0 : tier_of(request, i, last_readers);
-		grade_task(i, &grading);
-	}
-
-	uint32_t nfitting = gbm_cache_fitting_tiers(gbm_card(card)->cache, request->blobs,
-	                                            grading.blob_tiers, header->nblobs);
-
-	for (uint32_t i = 0; i < header->ntasks; i++)
-	{
-		Fitting fitting = {request, grading.blob_tiers, nfitting, true};
-
-		/* A task of a higher tier stays too, if the card keeps all its blobs for others. */
-		if (placement->cards[i] == card && task_tiers[i] >= nfitting)
-			fit_task(i, &fitting);
-		if (!fitting.fits)
-			placement->cards[i] = gbm_host_number();
+		/* A request may name one blob twice. */
+		if (blob->is_present && level_bytes[blob->level] >= blob->nbytes)
+			level_bytes[blob->level] -= blob->nbytes;
+		level_bytes[KEPT] += blob->nbytes;
+		*blob = (GbmBlobHeat){blob->nbytes, KEPT, true};
 	}
 }
 
-bool
-gbm_placement_choose(GbmPlacement *placement, const GbmRequest *request, bool may_spill)
+static void
+spill_from(Fitting *fitting, uint32_t card)
 {
-	const GbmRequestHeader *header = &request->header;
-	size_t ntiers = (size_t) gbm_card_count() * header->nblobs;
-	bool is_divisible = header->output != GBM_OUTPUT_GROUPS;
+	const GbmRequest *request = fitting->request;
+	uint32_t ntasks = request->header.ntasks;
+	uint32_t ntogether = request->header.output == GBM_OUTPUT_GROUPS ? ntasks : 1;
 
-	*placement = (GbmPlacement){
-		.cards = calloc((size_t) header->ntasks + header->nblobs + 1, sizeof(uint32_t))};
-	if (placement->cards == NULL)
+	list_tasks(fitting, card, 0, ntasks);
+	if (!gbm_cache_survey(gbm_card(card)->cache, request, fitting->listed, fitting->nlisted,
+	                      &fitting->survey))
+		return;
+
+	/* Tasks that find their blobs there go first, so that the others do not count on that room. */
+	for (uint32_t first = 0; first < ntasks; first += ntogether)
+	{
+		list_tasks(fitting, card, first, first + ntogether);
+		if (wanted_level(fitting) == GBM_NONE)
+			keep_listed(fitting);
+	}
+	for (uint32_t first = 0; first < ntasks; first += ntogether)
+	{
+		list_tasks(fitting, card, first, first + ntogether);
+
+		uint32_t level = wanted_level(fitting);
+
+		if (level == GBM_NONE || has_room(fitting, level))
+		{
+			keep_listed(fitting);
+			continue;
+		}
+		for (uint32_t i = first; i < first + ntogether; i++)
+			fitting->cards[i] = fitting->cards[i] == card ? gbm_host_number() : fitting->cards[i];
+	}
+}
+
+/* False if out of memory. */
+static bool
+spill(const GbmRequest *request, GbmSpilling spilling, uint32_t *cards)
+{
+	size_t nblobs = request->header.nblobs;
+	GbmBlobHeat *memory = calloc(nblobs + 1, sizeof(GbmBlobHeat) + sizeof(uint32_t) + sizeof(bool));
+
+	if (memory == NULL)
 		return false;
-	for (uint32_t i = 0; i < header->ntasks; i++)
+
+	Fitting fitting = {request, spilling, cards, {memory}, (uint32_t *) (memory + nblobs)};
+
+	fitting.is_listed = (bool *) (fitting.listed + nblobs);
+	for (uint32_t card = 0; card < gbm_card_count(); card++)
+		spill_from(&fitting, card);
+	free(memory);
+	return true;
+}
+
+uint32_t *
+gbm_place_tasks(const GbmRequest *request, GbmSpilling spilling)
+{
+	bool is_divisible = request->header.output != GBM_OUTPUT_GROUPS;
+	uint32_t *cards = calloc((size_t) request->header.ntasks + 1, sizeof(uint32_t));
+
+	for (uint32_t i = 0; cards != NULL && i < request->header.ntasks; i++)
 	{
 		const GbmTask *task = &request->tasks[i];
 
 		if (task->sink != GBM_SINK_RESULT)
-			placement->cards[i] = GBM_NONE;
-		else
-			placement->cards[i] = is_divisible ? gbm_card_number_for(id_of(request, task)) : 0;
+			cards[i] = GBM_NONE;
+		else if (is_divisible)
+			cards[i] = gbm_card_number_for(id_of(request, task));
 	}
-	if (!may_spill)
-		return true;
-
-	/* Both arrays have room at their ends for spill() to work in. */
-	placement->tiers = malloc((ntiers + header->ntasks + 1) * sizeof(GbmTier));
-	for (uint32_t card = 0; card < gbm_card_count() && placement->tiers != NULL; card++)
-		spill(placement, request, card, placement->tiers + ntiers,
-		      placement->cards + header->ntasks);
-	return placement->tiers != NULL;
-}
-
-void
-gbm_placement_free(GbmPlacement *placement)
-{
-	free(placement->cards);
-	free(placement->tiers);
+	if (cards == NULL || spilling == GBM_SPILL_NOTHING || spill(request, spilling, cards))
+		return cards;
+	free(cards);
+	return NULL;
 }

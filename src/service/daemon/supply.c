@@ -30,6 +30,7 @@ gbm_pins_init(GbmPins *pins, GbmPeer *peer, GbmCard *card, const GbmBlobInfo *bl
 	*pins = (GbmPins){.cache = card->cache,
 	                  .blobs = blobs,
 	                  .nblobs = nblobs,
+	                  .heat = gbm_heat_of_use(&peer->call.request),
 	                  .entries = (GbmCacheEntry **) (arrays + nblobs),
 	                  .resident = arrays};
 	return true;

@@ -40,13 +40,13 @@ call_evaluate(GbmDeviceCall *call, GbmEngine *engine)
 
 /* The result is the one to add to, or NULL for a new one. */
 static bool
-prepare_share(Share *share, GbmPeer *peer, const GbmPlacement *placement, uint32_t card,
+prepare_share(Share *share, GbmPeer *peer, const uint32_t *cards, uint32_t card,
               const GbmResult *result)
 {
 	const GbmRequest *request = &peer->call.request;
 
 	*share = (Share){.call = {.run = call_evaluate, .peer = peer, .card = gbm_card(card)},
-	                 .splitter = gbm_splitter_create(request, placement->cards)};
+	                 .splitter = gbm_splitter_create(request, cards)};
 	if (share->splitter == NULL)
 		return false;
 
@@ -68,6 +68,7 @@ prepare_share(Share *share, GbmPeer *peer, const GbmPlacement *placement, uint32
 	share->pins = (GbmPins){.cache = share->call.card->cache,
 	                        .blobs = part->blobs,
 	                        .nblobs = part->nblobs,
+	                        .heat = gbm_heat_of_use(request),
 	                        .entries = (GbmCacheEntry **) (arrays + part->nblobs),
 	                        .resident = arrays};
 	if (!gbm_cache_pin_resident(&share->pins))
@@ -138,16 +139,16 @@ run_shares(Share *shares, uint32_t nshares, GbmResult *result)
 }
 
 bool
-gbm_evaluate_together(GbmPeer *peer, const GbmPlacement *placement, GbmResult *result,
-                      GbmOutcome *outcome, GbmCard **card)
+gbm_evaluate_together(GbmPeer *peer, const uint32_t *cards, GbmResult *result, GbmOutcome *outcome,
+                      GbmCard **card)
 {
 	const GbmRequestHeader *header = &peer->call.request.header;
-	uint32_t cards = 0; /* a bit for each */
+	uint32_t used = 0; /* a bit for each card */
 
 	for (uint32_t i = 0; i < header->ntasks; i++)
-		cards |= placement->cards[i] != GBM_NONE ? 1u << placement->cards[i] : 0;
+		used |= cards[i] != GBM_NONE ? 1u << cards[i] : 0;
 
-	uint32_t ncards = (uint32_t) __builtin_popcount(cards);
+	uint32_t ncards = (uint32_t) __builtin_popcount(used);
 
 	if (header->output != GBM_OUTPUT_CELLS || ncards < 2 ||
 	    (ncards - 1) * result_bytes(header) > MAX_EXTRA_BYTES)
@@ -160,10 +161,9 @@ gbm_evaluate_together(GbmPeer *peer, const GbmPlacement *placement, GbmResult *r
 	/* The host has the highest number.  It goes first, since it takes longest. */
 	for (uint32_t number = gbm_host_number() + 1; number-- > 0 && ready;)
 	{
-		if ((cards >> number & 1) == 0)
+		if ((used >> number & 1) == 0)
 			continue;
-		ready =
-			prepare_share(&shares[nshares], peer, placement, number, nshares == 0 ? result : NULL);
+		ready = prepare_share(&shares[nshares], peer, cards, number, nshares == 0 ? result : NULL);
 		nshares++;
 	}
 	if (ready)

@@ -5,13 +5,13 @@
 #ifndef GBM_TOGETHER_H
 #define GBM_TOGETHER_H
 
-#include "service/daemon/placement.h"
+#include "service/daemon/card.h"
 
 /*
  * Adds the cells of the peer's request to a result.  False, with the result untouched, unless more
  * than one card has tasks and each has all their blobs.  If it fails, *card is the one that did.
  */
-extern bool gbm_evaluate_together(GbmPeer *peer, const GbmPlacement *placement, GbmResult *result,
+extern bool gbm_evaluate_together(GbmPeer *peer, const uint32_t *cards, GbmResult *result,
                                   GbmOutcome *outcome, GbmCard **card);
 
 #endif
