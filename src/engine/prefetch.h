@@ -8,10 +8,23 @@
 #ifndef GBM_PREFETCH_H
 #define GBM_PREFETCH_H
 
+#include <stddef.h>
+
 static inline void
 gbm_prefetch(const void *address)
 {
 	__builtin_prefetch(address);
+	__asm__ __volatile__("");
+}
+
+/*
+ * For a stream: the line so many bytes on, which need not exist.  It goes to the second-level
+ * cache, which can wait for more lines at once than the first.
+ */
+static inline void
+gbm_prefetch_far(const void *address, size_t nbytes)
+{
+	__builtin_prefetch((const char *) address + nbytes, 0, 2);
 	__asm__ __volatile__("");
 }
 

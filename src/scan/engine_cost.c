@@ -31,6 +31,9 @@
 #define THREADS_REQUEST_STEPS 40000.0
 #define FURTHER_THREAD_SHARE 0.8
 
+/* Threads read one scattered row of a column in the time of this many that follow each other. */
+#define ROWS_PER_SCATTERED_ROW 2500.0
+
 /* A plan that spares the heap may take longer by so much of its request's time. */
 #define UNNOTICED_SHARE 0.15
 
@@ -319,7 +322,7 @@ gbm_cost_add_request(GbmCost *cost, const GbmEngineWork *work)
 
 /*
  * The planner prices a heap page as if it came from disk, and we price the index as if it were
- * cached.  But the CPU engine reads a column whole, however few the matches are, and a dictionary
+ * cached.  But a backend reads a column whole, however few the matches are, and a dictionary
  * is read at random.  Where that takes longer than fetching the matches from a heap that fits in
  * the cache, both plans pay for the disk.
  */
@@ -346,7 +349,9 @@ gbm_cost_add_column_penalty(GbmCost *cost, const GbmPushdown *pushdown, const Gb
 	else if (on_threads > 0)
 	{
 		double speedup = steps_on_one_core(work) / on_threads;
+		double nspanned = pushdown->rel->tuples * gbm_clustered_heap_share(&matches->clustering);
 
+		columns *= Min(1, matches->nrows * ROWS_PER_SCATTERED_ROW / Max(1, nspanned));
 		fetching = Min(heap.shared, fetching / speedup + gbm_cost_of_workers((int) speedup));
 		ratio = columns / speedup / (fetching + UNNOTICED_SHARE * request.setup);
 	}

@@ -4,6 +4,17 @@
  */
 #include "engine/cpu/column.h"
 
+/* A group that is read by itself costs a line of memory, with no help from prefetching. */
+#define PICKED_GROUP_COST 40u
+
+/* The groups of a slices' extent in which some rows are, if those are few. */
+typedef struct Picks
+{
+	uint32_t cost; /* as so many groups that are read in a row */
+	uint32_t count;
+	uint32_t places[GBM_MAX_TILE_GROUPS / PICKED_GROUP_COST + GBM_VECTOR_GROUPS];
+} Picks;
+
 GbmSetReader
 gbm_set_reader_of_first(uint32_t blob, uint32_t nbitmaps)
 {
@@ -177,6 +188,7 @@ gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmSetReader *reader, Gbm
 	{
 		slices->bitmaps[i] = NULL;
 		slices->buffers[i] = NULL;
+		slices->picking_costs[i] = 0;
 	}
 	if (!gbm_set_reader_is_sliced(ev, reader) && slices->nslices > 0)
 		slice_equality(ev, slices);
@@ -192,20 +204,77 @@ gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices)
 	}
 }
 
+static void
+list_picks(GbmEvaluation *ev, const GbmSlices *slices, GbmTile part, Picks *picks)
+{
+	uint32_t limit = slices->extent.ngroups / PICKED_GROUP_COST;
+
+	picks->count = ev->call.host->resident != NULL
+	                   ? ev->simd->list_groups(part.groups, part.ngroups, limit, picks->places)
+	                   : limit + 1;
+	picks->cost = 1 + part.ngroups / 8 + picks->count * PICKED_GROUP_COST;
+	for (uint32_t i = 0; i < picks->count && picks->count <= limit; i++)
+		picks->places[i] += part.first - slices->extent.first;
+}
+
+static bool
+is_whole(const GbmSlices *slices, uint32_t bitmap)
+{
+	return slices->bitmaps[bitmap] != NULL && slices->picking_costs[bitmap] == 0;
+}
+
+/* Reads just the picks, until such reads have cost as much as the whole extent does. */
+static void
+read_bitmap(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap, const Picks *picks)
+{
+	GbmSetReader *reader = slices->reader;
+	GbmTile buffer = slices->extent;
+
+	if (!reader->opened)
+		open_reader(ev, reader);
+	if (slices->buffers[bitmap] == NULL)
+		slices->buffers[bitmap] = gbm_tile_take(ev, buffer).groups;
+	slices->bitmaps[bitmap] = buffer.groups = slices->buffers[bitmap];
+	slices->picking_costs[bitmap] += picks->cost;
+	gbm_cpu_work(&ev->call, picks->count);
+	if (slices->picking_costs[bitmap] <= buffer.ngroups && reader->cursors != NULL &&
+	    gbm_wah_cursor_pick(ev, reader->blob, &reader->cursors[bitmap], buffer, picks->places,
+	                        picks->count))
+		return;
+
+	slices->picking_costs[bitmap] = 0;
+	slices->bitmaps[bitmap] = gbm_set_reader_expand(ev, reader, bitmap, buffer);
+	if (slices->bitmaps[bitmap] != buffer.groups)
+	{
+		gbm_tile_give(ev, buffer);
+		slices->buffers[bitmap] = NULL;
+	}
+}
+
 const uint32_t *
 gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap, GbmTile part)
 {
-	if (slices->bitmaps[bitmap] == NULL)
+	if (!is_whole(slices, bitmap))
 	{
-		GbmTile buffer = gbm_tile_take(ev, slices->extent);
+		Picks picks;
 
-		slices->bitmaps[bitmap] = gbm_set_reader_expand(ev, slices->reader, bitmap, buffer);
-		if (slices->bitmaps[bitmap] == buffer.groups)
-			slices->buffers[bitmap] = buffer.groups;
-		else
-			gbm_tile_give(ev, buffer);
+		list_picks(ev, slices, part, &picks);
+		read_bitmap(ev, slices, bitmap, &picks);
 	}
 	if (slices->buffers[bitmap] == NULL)
 		return slices->bitmaps[bitmap];
 	return slices->bitmaps[bitmap] + (part.first - slices->extent.first);
+}
+
+void
+gbm_slices_get_all(GbmEvaluation *ev, GbmSlices *slices)
+{
+	Picks picks;
+
+	list_picks(ev, slices, slices->extent, &picks);
+	for (uint32_t i = 0; i <= slices->nslices; i++)
+	{
+		if (!is_whole(slices, i))
+			read_bitmap(ev, slices, i, &picks);
+	}
 }

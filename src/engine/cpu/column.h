@@ -47,6 +47,9 @@ typedef struct GbmSlices
 	uint32_t nslices;
 	const uint32_t *bitmaps[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
 	uint32_t *buffers[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
+
+	/* What reading each only where rows are has cost so far, in groups.  0 once it is whole. */
+	uint32_t picking_costs[GBM_FIRST_CODE_BITMAP + GBM_MAX_SLICES];
 } GbmSlices;
 
 /* The reader must pass gbm_set_reader_has_slices(). */
@@ -54,9 +57,15 @@ extern void gbm_slices_begin(GbmEvaluation *ev, GbmSlices *slices, GbmSetReader 
                              GbmTile extent);
 extern void gbm_slices_end(GbmEvaluation *ev, GbmSlices *slices);
 
-/* A bitmap's groups over a part of the extent, or gbm_tile_zeros or gbm_tile_ones. */
+/*
+ * A bitmap's groups over a part of the extent, or gbm_tile_zeros or gbm_tile_ones.  They may be
+ * anything where the part has no rows.
+ */
 extern const uint32_t *gbm_slices_get(GbmEvaluation *ev, GbmSlices *slices, uint32_t bitmap,
                                       GbmTile part);
+
+/* Fills in bitmaps[], likewise for the rows of the extent. */
+extern void gbm_slices_get_all(GbmEvaluation *ev, GbmSlices *slices);
 
 static inline bool
 gbm_set_reader_is_sliced(const GbmEvaluation *ev, const GbmSetReader *reader)

@@ -66,6 +66,13 @@ slack_words(const GbmEvaluation *ev, const GbmWahCursor *cursor)
 	return (ev->ngroups - cursor->group) - (cursor->end_word - cursor->word);
 }
 
+/* NULL unless the blob is in memory. */
+static inline const uint32_t *
+resident_words(const GbmEvaluation *ev, uint32_t blob)
+{
+	return ev->call.host->resident != NULL ? ev->call.host->resident[blob] : NULL;
+}
+
 /* Reads about as many words as should reach end_group, if they are spread evenly. */
 static void
 read_words(GbmEvaluation *ev, uint32_t blob, const GbmWahCursor *cursor, uint32_t end_group)
@@ -95,7 +102,13 @@ peek(GbmEvaluation *ev, uint32_t blob, const GbmWahCursor *cursor, uint32_t end_
      uint32_t *nwords)
 {
 	const GbmBuffered *buffered = &ev->buffered_words;
+	const uint32_t *resident = resident_words(ev, blob);
 
+	if (resident != NULL)
+	{
+		*nwords = GBM_MIN(cursor->end_word - cursor->word, GBM_MAX_TILE_GROUPS);
+		return resident + cursor->word;
+	}
 	if (!gbm_is_buffered(buffered, blob, cursor->word, 1))
 		read_words(ev, blob, cursor, end_group);
 	*nwords = GBM_MIN(cursor->end_word, buffered->first + buffered->count) - cursor->word;
@@ -141,6 +154,38 @@ gbm_wah_cursor_reaches(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, G
 	return has_words_before(cursor, gbm_tile_end(tile)) || leading_ones(cursor, tile) > 0;
 }
 
+bool
+gbm_wah_cursor_pick(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile tile,
+                    const uint32_t *places, uint32_t count)
+{
+	seek(ev, blob, cursor, tile.first);
+	if (!has_words_before(cursor, gbm_tile_end(tile)))
+		return false;
+
+	const uint32_t *words = resident_words(ev, blob);
+	GbmWahCursor ahead = *cursor;
+
+	/* This loop is so short that the processor waits for many of its loads at once. */
+	if (ahead.group == tile.first && slack_words(ev, &ahead) == 0)
+	{
+		for (uint32_t i = 0; i < count; i++)
+			tile.groups[places[i]] = gbm_wah_bits(words[ahead.word + places[i]]);
+		return true;
+	}
+	for (uint32_t i = 0; i < count; i++)
+	{
+		uint32_t group = tile.first + places[i];
+
+		seek(ev, blob, &ahead, group);
+		if (ahead.group > group)
+			tile.groups[places[i]] = ahead.in_ones ? GBM_LITERAL_MASK : 0;
+		else
+			tile.groups[places[i]] =
+				ahead.word < ahead.end_word ? gbm_wah_bits(words[ahead.word]) : 0;
+	}
+	return true;
+}
+
 void
 gbm_wah_cursor_paint(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile tile)
 {
@@ -164,14 +209,20 @@ expand_dense(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmTile til
 {
 	uint32_t nwords = GBM_MIN(cursor->end_word - cursor->word, tile.ngroups);
 
-	gbm_evaluation_read(ev, blob, (uint64_t) cursor->word * sizeof(uint32_t),
-	                    nwords * sizeof(uint32_t), tile.groups);
+	const uint32_t *resident = resident_words(ev, blob);
+	const uint32_t *words = resident != NULL ? resident + cursor->word : tile.groups;
 
-	uint32_t done = ev->simd->expand_in_place(tile.groups, nwords) & ~(GBM_VECTOR_GROUPS - 1);
+	if (resident == NULL)
+		gbm_evaluation_read(ev, blob, (uint64_t) cursor->word * sizeof(uint32_t),
+		                    nwords * sizeof(uint32_t), tile.groups);
+	else
+		gbm_cpu_work(&ev->call, nwords / 4);
+
+	uint32_t done = ev->simd->expand(words, nwords, tile.groups) & ~(GBM_VECTOR_GROUPS - 1);
 
 	/* Words that were expanded beyond that are literals now, with the same bits. */
 	*cursor = (GbmWahCursor){cursor->word + done, cursor->end_word, tile.first + done, false};
-	if (done < nwords)
+	if (done < nwords && resident == NULL)
 	{
 		ev->buffered_words = (GbmBuffered){blob, cursor->word, nwords - done};
 		memcpy(ev->words, tile.groups + done, (nwords - done) * sizeof(uint32_t));

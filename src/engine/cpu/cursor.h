@@ -26,6 +26,13 @@ extern GbmWahCursor gbm_wah_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32
 extern bool gbm_wah_cursor_reaches(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor,
                                    GbmTile tile);
 
+/*
+ * For a resident blob: overwrites only the tile's groups at some ascending places, and moves no
+ * further than the tile's start.  False, with none written, if the bitmap has no word in the tile.
+ */
+extern bool gbm_wah_cursor_pick(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor,
+                                GbmTile tile, const uint32_t *places, uint32_t count);
+
 /* ORs the bitmap into the tile, which may be larger than a tile buffer. */
 extern void gbm_wah_cursor_paint(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor,
                                  GbmTile tile);

@@ -28,8 +28,7 @@ gbm_decoder_begin(GbmEvaluation *ev, GbmDecoder *decoder, GbmColumnReader *reade
 	if (gbm_set_reader_has_slices(ev, set))
 	{
 		gbm_slices_begin(ev, &decoder->slices, set, rows);
-		for (uint32_t i = 0; i <= decoder->slices.nslices; i++)
-			gbm_slices_get(ev, &decoder->slices, i, rows);
+		gbm_slices_get_all(ev, &decoder->slices);
 		return;
 	}
 
@@ -143,8 +142,7 @@ gbm_probe_filter(GbmEvaluation *ev, GbmSetReader *reader, const GbmBitTable *tab
 	uint32_t count;
 
 	gbm_slices_begin(ev, &slices, reader, rows);
-	for (uint32_t i = 0; i <= slices.nslices; i++)
-		gbm_slices_get(ev, &slices, i, rows);
+	gbm_slices_get_all(ev, &slices);
 	gbm_tile_keep(ev, rows, slices.bitmaps[GBM_NULL_BITMAP], false);
 
 	for (;;)

@@ -6,6 +6,7 @@
  */
 #include "engine/cpu/simd.h"
 
+#include "engine/prefetch.h"
 #include "engine/wah.h"
 
 /* Vectors may lie anywhere in an array of words. */

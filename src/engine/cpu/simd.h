@@ -62,6 +62,9 @@ typedef struct GbmSimd
 	uint32_t (*leading_zeros)(const uint32_t *a, uint32_t ngroups);
 	uint32_t (*trailing_zeros)(const uint32_t *a, uint32_t ngroups);
 
+	/* Lists the groups that are not zero.  It stops once it has more than limit, by up to 16. */
+	uint32_t (*list_groups)(const uint32_t *a, uint32_t ngroups, uint32_t limit, uint32_t *places);
+
 	/*
 	 * These take any number of WAH words, of which the first starts at group *at.  They consume
 	 * those that start before end, advance *at, and return how many they consumed.  paint() ORs
@@ -71,8 +74,8 @@ typedef struct GbmSimd
 	uint32_t (*paint)(const uint32_t *words, uint32_t nwords, uint32_t *at, uint32_t end,
 	                  uint32_t *groups);
 
-	/* Expands leading words in place while each is one group long.  Returns how many it did. */
-	uint32_t (*expand_in_place)(uint32_t *words, uint32_t nwords);
+	/* Expands leading words while each is one group long, perhaps in place.  Returns how many. */
+	uint32_t (*expand)(const uint32_t *words, uint32_t nwords, uint32_t *groups);
 
 	/*
 	 * For each row set in rows[ngroups], writes the number whose bit i is that row's

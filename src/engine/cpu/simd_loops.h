@@ -147,6 +147,20 @@ LEVEL(trailing_zeros)(const uint32_t *a, uint32_t ngroups)
 	return ngroups - end;
 }
 
+static TARGET uint32_t
+LEVEL(list_groups)(const uint32_t *a, uint32_t ngroups, uint32_t limit, uint32_t *places)
+{
+	Vector lanes = {0};
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < LANES; i++)
+		lanes[i] = i;
+	for (uint32_t first = 0; first < ngroups && count <= limit; first += LANES)
+		count += LEVEL(compress)(places + count, lanes + first,
+		                         LEVEL(true_lanes)((Vector) (AT(a + first) != 0)));
+	return count;
+}
+
 /* All ones in the lanes whose top bit is set. */
 static inline TARGET Vector
 LEVEL(top_bit_lanes)(Vector v)
@@ -246,7 +260,7 @@ LEVEL(paint)(const uint32_t *words, uint32_t nwords, uint32_t *at, uint32_t end,
 }
 
 static TARGET uint32_t
-LEVEL(expand_in_place)(uint32_t *words, uint32_t nwords)
+LEVEL(expand)(const uint32_t *words, uint32_t nwords, uint32_t *groups)
 {
 	uint32_t i = 0;
 
@@ -254,11 +268,10 @@ LEVEL(expand_in_place)(uint32_t *words, uint32_t nwords)
 	{
 		Vector v = AT(words + i);
 
-		if (!LEVEL(any)(v & GBM_FILL_FLAG))
-			continue;
+		gbm_prefetch_far(words + i, 2048);
 		if (LEVEL(any)(LEVEL(extra_lengths)(v)))
 			break;
-		AT(words + i) = LEVEL(bits)(v);
+		AT(groups + i) = LEVEL(bits)(v);
 	}
 	return i;
 }
@@ -279,9 +292,10 @@ static const GbmSimd LEVEL(loops) = {
 	.count_up_to = LEVEL(count_up_to),
 	.leading_zeros = LEVEL(leading_zeros),
 	.trailing_zeros = LEVEL(trailing_zeros),
+	.list_groups = LEVEL(list_groups),
 	.skip = LEVEL(skip),
 	.paint = LEVEL(paint),
-	.expand_in_place = LEVEL(expand_in_place),
+	.expand = LEVEL(expand),
 	.transpose = LEVEL(transpose),
 	.widen = LEVEL(widen),
 	.probe = LEVEL(probe),
