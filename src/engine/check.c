@@ -10,6 +10,9 @@
 
 #include "engine/wah.h"
 
+/* Most stretches of a slice have no fill, and need only a glance. */
+#define STRETCH_WORDS 128u
+
 static inline uint32_t
 load_word(const char *bytes, uint64_t index)
 {
@@ -92,45 +95,79 @@ gbm_blob_info_check(const GbmBlobInfo *info)
 	return NULL;
 }
 
-/* Faults are gathered without branches, which lets the compiler use vectors. */
-static const char *
-check_bitmap(const char *bytes, uint32_t first, uint32_t end, uint32_t nrows)
+/* What the words of a bitmap come to. */
+typedef struct WordSurvey
+{
+	uint64_t ngroups;
+	uint32_t uniform_literal;
+	uint32_t empty_fill;
+	uint32_t split_fill;
+} WordSurvey;
+
+/* This and the next gather faults without branches, which lets the compiler use vectors. */
+static bool
+are_mixed_literals(const char *bytes, size_t first)
+{
+	uint32_t other = 0;
+
+	for (size_t i = first; i < first + STRETCH_WORDS; i++)
+		other |= load_word(bytes, i) - 1 >= GBM_LITERAL_MASK - 1;
+	return !other;
+}
+
+/* For the words from first to end, of a bitmap that begins at start. */
+static void
+survey_words(const char *bytes, size_t start, size_t first, size_t end, WordSurvey *survey)
 {
 	const uint32_t kind_bits = GBM_FILL_FLAG | GBM_FILL_ONES;
-	uint64_t ngroups = 0;
-	uint32_t uniform_literal = 0;
-	uint32_t empty_fill = 0;
-	uint32_t split_fill = 0;
+	WordSurvey found = *survey;
 
-	if (first == end)
-		return NULL;
 	for (size_t i = first; i < end; i++)
 	{
 		uint32_t word = load_word(bytes, i);
 
-		uniform_literal |= (word == 0) | (word == GBM_LITERAL_MASK);
-		empty_fill |= (word & ~GBM_FILL_ONES) == GBM_FILL_FLAG;
-		ngroups += gbm_wah_length(word);
+		found.uniform_literal |= (word == 0) | (word == GBM_LITERAL_MASK);
+		found.empty_fill |= (word & ~GBM_FILL_ONES) == GBM_FILL_FLAG;
+		found.ngroups += gbm_wah_length(word);
 	}
-	for (size_t i = (size_t) first + 1; i < end; i++)
+	for (size_t i = first + (first == start); i < end; i++)
 	{
 		uint32_t word = load_word(bytes, i);
 
-		split_fill |= (word >> 31) & (((word ^ load_word(bytes, i - 1)) & kind_bits) == 0);
+		found.split_fill |= (word >> 31) & (((word ^ load_word(bytes, i - 1)) & kind_bits) == 0);
+	}
+	*survey = found;
+}
+
+static const char *
+check_bitmap(const char *bytes, uint32_t first, uint32_t end, uint32_t nrows)
+{
+	WordSurvey survey = {0};
+
+	if (first == end)
+		return NULL;
+	for (size_t i = first; i < end; i += STRETCH_WORDS)
+	{
+		if (i + STRETCH_WORDS > end)
+			survey_words(bytes, first, i, end, &survey);
+		else if (are_mixed_literals(bytes, i))
+			survey.ngroups += STRETCH_WORDS;
+		else
+			survey_words(bytes, first, i, i + STRETCH_WORDS, &survey);
 	}
 
 	uint32_t last_bits = gbm_wah_bits(load_word(bytes, end - 1));
 
-	if (uniform_literal)
+	if (survey.uniform_literal)
 		return "bitmap has a literal that should be a fill";
-	if (empty_fill)
+	if (survey.empty_fill)
 		return "bitmap has a fill of no groups";
-	if (split_fill)
+	if (survey.split_fill)
 		return "bitmap has neighbouring fills of one value";
 	if (last_bits == 0)
 		return "bitmap ends in a fill of zeros";
-	if (ngroups > GBM_GROUP_COUNT(nrows) ||
-	    (ngroups > nrows / GBM_GROUP_BITS && last_bits >> (nrows % GBM_GROUP_BITS) != 0))
+	if (survey.ngroups > GBM_GROUP_COUNT(nrows) ||
+	    (survey.ngroups > nrows / GBM_GROUP_BITS && last_bits >> (nrows % GBM_GROUP_BITS) != 0))
 		return "bitmap has bits past the last row";
 	return NULL;
 }
