@@ -107,6 +107,22 @@ like(error_of($node, "$FULL $PREWARM"), qr/53200: .*index "built"/, 'prewarming 
 is(error_of($node, "$SHORT $PREWARM"), '', 'but makes room if it can');
 $node->safe_psql('postgres', 'DROP INDEX built');
 
+# These columns take several batches, and the load of one fails while the next is being filled.
+my @wide = map { "c$_" } 1 .. 16;
+my $WIDE = 'SELECT count(*) FROM wide WHERE ' . join ' OR ', map { "$_ > 2000000000" } @wide;
+$node->safe_psql('postgres',
+	    'CREATE TABLE wide AS SELECT '
+	  . join(', ', map { "hashint4(g * 16 + $_) AS c$_" } 1 .. 16)
+	  . ' FROM generate_series(1, 400000) g; SET gpubitmap.device = cpu;'
+	  . "CREATE INDEX ON wide USING gpubitmap (@{[ join ', ', @wide ]}); VACUUM ANALYZE wide");
+$session = open_session($node, $FULL);
+like((finish_query($session, $WIDE))[1], qr/out of memory/, 'an upload fails halfway');
+$session->query_safe('RESET gpubitmap.service_fault');
+is($session->query_safe('SELECT clients, staging_bytes, pinned_bytes FROM gpubitmap_gpus'),
+	'1|0|0', 'and leaves nothing behind');
+$session->quit;
+matches_seqscan($node, $WIDE, 'an upload in several batches');
+
 # Lost when part of a bitmap set has been written: the CPU engine writes only the rest.
 my $HALFWAY = 'SET max_parallel_maintenance_workers = 0; '
   . "SET gpubitmap.test_points = 'service_answer_continues:%s';";

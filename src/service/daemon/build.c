@@ -63,7 +63,7 @@ gbm_serve_rank(GbmPeer *peer)
 	transfer->output_bytes = 2 * count * sizeof(uint32_t);
 	transfer->patience_ms = LEASE_PATIENCE_MS(transfer->input_bytes);
 
-	GbmOutcome outcome = gbm_transfer_receive(peer, transfer, NULL, 0);
+	GbmOutcome outcome = gbm_transfer_receive(peer, transfer);
 
 	if (outcome == GBM_OUTCOME_OK)
 	{
@@ -148,7 +148,7 @@ gbm_serve_encode(GbmPeer *peer)
 	transfer->output_bytes = bitmap_set_bound_bytes(call);
 	transfer->patience_ms = LEASE_PATIENCE_MS(transfer->input_bytes);
 
-	GbmOutcome outcome = gbm_transfer_receive(peer, transfer, NULL, 0);
+	GbmOutcome outcome = gbm_transfer_receive(peer, transfer);
 
 	if (outcome == GBM_OUTCOME_OK)
 	{

@@ -70,6 +70,10 @@ extern void gbm_cache_unpin(GbmPins *pins);
  */
 extern uint32_t gbm_cache_claim(GbmPins *pins, uint64_t max_bytes, uint32_t *wanted);
 
+/* The same among the blobs after one.  It does not wait, so 0 says only that it picked none. */
+extern uint32_t gbm_cache_claim_after(GbmPins *pins, uint32_t blob, uint64_t max_bytes,
+                                      uint32_t *wanted);
+
 /* False if another request got there first.  Else gbm_cache_end_load() must follow. */
 extern bool gbm_cache_begin_load(GbmPins *pins, uint32_t blob);
 extern void gbm_cache_end_load(GbmPins *pins, uint32_t blob, bool loaded, void *resident,

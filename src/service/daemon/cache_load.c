@@ -9,14 +9,14 @@
 #define CLAIM_NS (250 * GBM_NS_PER_MS)
 
 static uint32_t
-claim_some(GbmPins *pins, uint64_t max_bytes, uint32_t *wanted, bool *all_resident)
+claim_some(GbmPins *pins, uint32_t first, uint64_t max_bytes, uint32_t *wanted, bool *all_resident)
 {
 	uint64_t now_ns = gbm_clock_ns();
 	uint64_t nbytes = 0;
 	uint32_t nwanted = 0;
 
 	*all_resident = true;
-	for (uint32_t i = 0; i < pins->nblobs && nwanted < GBM_MAX_WANTED_BLOBS; i++)
+	for (uint32_t i = first; i < pins->nblobs && nwanted < GBM_MAX_WANTED_BLOBS; i++)
 	{
 		GbmCacheEntry *entry = pins->entries[i];
 
@@ -42,8 +42,21 @@ gbm_cache_claim(GbmPins *pins, uint64_t max_bytes, uint32_t *wanted)
 	bool all_resident;
 
 	gbm_monitor_enter(&pins->cache->monitor);
-	while ((nwanted = claim_some(pins, max_bytes, wanted, &all_resident)) == 0 && !all_resident)
+	while ((nwanted = claim_some(pins, 0, max_bytes, wanted, &all_resident)) == 0 && !all_resident)
 		gbm_monitor_wait(&pins->cache->monitor, GBM_CACHE_WAIT_MS);
+	gbm_monitor_leave(&pins->cache->monitor);
+	return nwanted;
+}
+
+uint32_t
+gbm_cache_claim_after(GbmPins *pins, uint32_t blob, uint64_t max_bytes, uint32_t *wanted)
+{
+	bool all_resident;
+
+	gbm_monitor_enter(&pins->cache->monitor);
+
+	uint32_t nwanted = claim_some(pins, blob + 1, max_bytes, wanted, &all_resident);
+
 	gbm_monitor_leave(&pins->cache->monitor);
 	return nwanted;
 }

@@ -1,6 +1,8 @@
 /*
  * supply.c
  *	  Asks for blobs a batch at a time, checks them and loads them.  Prewarming is just that.
+ *
+ * The backend fills one batch while the one before is loaded.
  */
 #include "engine/check.h"
 #include "service/daemon/device_call.h"
@@ -8,7 +10,23 @@
 #include "service/daemon/supply.h"
 #include "service/daemon/transfer.h"
 
-#define BATCH_BYTES (UINT64_C(16) << 20)
+/* Wherever one batch lies in the staging pool's first slab, there is room for the next. */
+#define BATCH_BYTES (UINT64_C(10) << 20)
+
+typedef struct Supply
+{
+	GbmPeer *peer;
+	GbmCard *card;
+	GbmPins *pins;
+	const uint32_t *origins;
+} Supply;
+
+typedef struct Batch
+{
+	uint32_t wanted[GBM_MAX_WANTED_BLOBS];
+	uint32_t nwanted;
+	GbmTransfer transfer;
+} Batch;
 
 typedef struct Load
 {
@@ -71,52 +89,116 @@ drop_pins(void *pins)
 	gbm_cache_unpin(pins);
 }
 
+/* If this succeeds, the transfer must be ended. */
 static GbmOutcome
-supply_batch(GbmPeer *peer, GbmCard *card, GbmPins *pins, const uint32_t *origins,
-             const uint32_t *wanted, uint32_t nwanted)
+ask_for_batch(const Supply *supply, Batch *batch)
 {
 	uint32_t names[GBM_MAX_WANTED_BLOBS];
-	GbmTransfer transfer = {0}; /* with no patience: a query does not wait for builds' leases */
 
-	for (uint32_t i = 0; i < nwanted; i++)
+	batch->transfer = (GbmTransfer){0}; /* with no patience: a query does not wait for leases */
+	for (uint32_t i = 0; i < batch->nwanted; i++)
 	{
-		names[i] = origins[wanted[i]];
-		transfer.input_bytes += gbm_padded(pins->blobs[wanted[i]].nbytes);
+		names[i] = supply->origins[batch->wanted[i]];
+		batch->transfer.input_bytes += gbm_padded(supply->pins->blobs[batch->wanted[i]].nbytes);
 	}
 
-	/* A backend that stalls loses its pins, or it could keep all others out of the cache. */
-	peer->on_stall = drop_pins;
-	peer->stall_argument = pins;
+	GbmOutcome outcome = gbm_transfer_ask(supply->peer, &batch->transfer, names, batch->nwanted);
 
-	GbmOutcome outcome = gbm_transfer_receive(peer, &transfer, names, nwanted);
-	const uint8_t *bytes = transfer.input;
+	if (outcome != GBM_OUTCOME_OK)
+		gbm_transfer_end(&batch->transfer);
+	return outcome;
+}
+
+/* A backend that stalls loses its pins, or it could keep all others out of the cache. */
+static GbmOutcome
+await_batch(const Supply *supply, Batch *batch)
+{
+	GbmPeer *peer = supply->peer;
+
+	peer->on_stall = drop_pins;
+	peer->stall_argument = supply->pins;
+
+	GbmOutcome outcome = gbm_transfer_await(peer, &batch->transfer);
 
 	peer->on_stall = NULL;
 	peer->stall_argument = NULL;
-	if (outcome == GBM_OUTCOME_OK && !pins->held)
-		outcome = gbm_cache_pin(pins, peer);
-	for (uint32_t i = 0; i < nwanted && outcome == GBM_OUTCOME_OK; i++)
-	{
-		outcome = load_blob(peer, card, pins, wanted[i], bytes);
-		bytes += gbm_padded(pins->blobs[wanted[i]].nbytes);
-	}
-	gbm_transfer_end(&transfer);
 	return outcome;
+}
+
+static GbmOutcome
+load_batch(const Supply *supply, const Batch *batch)
+{
+	const uint8_t *bytes = batch->transfer.input;
+	GbmOutcome outcome = GBM_OUTCOME_OK;
+
+	for (uint32_t i = 0; i < batch->nwanted && outcome == GBM_OUTCOME_OK; i++)
+	{
+		outcome = load_blob(supply->peer, supply->card, supply->pins, batch->wanted[i], bytes);
+		bytes += gbm_padded(supply->pins->blobs[batch->wanted[i]].nbytes);
+	}
+	return outcome;
+}
+
+/* Loads a batch that has been asked for.  The next has blobs if it has been asked for in turn. */
+static GbmOutcome
+take_batch(const Supply *supply, Batch *batch, Batch *next)
+{
+	GbmOutcome outcome = await_batch(supply, batch);
+
+	next->nwanted = 0;
+	if (outcome == GBM_OUTCOME_OK && !supply->pins->held)
+		outcome = gbm_cache_pin(supply->pins, supply->peer);
+	if (outcome == GBM_OUTCOME_OK)
+		next->nwanted = gbm_cache_claim_after(supply->pins, batch->wanted[batch->nwanted - 1],
+		                                      BATCH_BYTES, next->wanted);
+	if (next->nwanted > 0 && (outcome = ask_for_batch(supply, next)) != GBM_OUTCOME_OK)
+		next->nwanted = 0;
+	if (outcome == GBM_OUTCOME_OK)
+		outcome = load_batch(supply, batch);
+	gbm_transfer_end(&batch->transfer);
+	return outcome;
+}
+
+/* From a batch that has been claimed, to the last of the pinned blobs. */
+static GbmOutcome
+supply_batches(const Supply *supply, Batch *batch, Batch *next)
+{
+	GbmOutcome outcome = ask_for_batch(supply, batch);
+
+	if (outcome != GBM_OUTCOME_OK)
+		return outcome;
+	while ((outcome = take_batch(supply, batch, next)) == GBM_OUTCOME_OK && next->nwanted > 0)
+	{
+		Batch *taken = batch;
+
+		batch = next;
+		next = taken;
+	}
+	if (next->nwanted == 0)
+		return outcome;
+
+	/* The backend is still writing into this lease, and reads no reply before it is done. */
+	GbmOutcome drained = await_batch(supply, next);
+
+	gbm_transfer_end(&next->transfer);
+	return drained == GBM_OUTCOME_OK || outcome == GBM_OUTCOME_LOST ? outcome : drained;
 }
 
 GbmOutcome
 gbm_supply(GbmPeer *peer, GbmCard *card, GbmPins *pins, const uint32_t *origins)
 {
-	uint32_t wanted[GBM_MAX_WANTED_BLOBS];
-	uint32_t nwanted;
+	Supply supply = {peer, card, pins, origins};
+	Batch first;
+	Batch second;
 
 	if (gbm_cache_pin_resident(pins))
 		return GBM_OUTCOME_OK;
 
 	GbmOutcome outcome = gbm_cache_pin(pins, peer);
 
-	while (outcome == GBM_OUTCOME_OK && (nwanted = gbm_cache_claim(pins, BATCH_BYTES, wanted)) > 0)
-		outcome = supply_batch(peer, card, pins, origins, wanted, nwanted);
+	while (outcome == GBM_OUTCOME_OK &&
+	       (first.nwanted = gbm_cache_claim(pins, BATCH_BYTES, first.wanted)) > 0)
+		outcome = supply_batches(&supply, &first, &second);
 	if (outcome == GBM_OUTCOME_TOO_LARGE)
 		gbm_card_note(card, peer->message);
 	return outcome;

@@ -11,7 +11,7 @@
 #define INPUT_ALIGNMENT 256u
 
 GbmOutcome
-gbm_transfer_receive(GbmPeer *peer, GbmTransfer *transfer, const uint32_t *blobs, uint32_t nblobs)
+gbm_transfer_ask(GbmPeer *peer, GbmTransfer *transfer, const uint32_t *blobs, uint32_t nblobs)
 {
 	struct iovec names = {(void *) blobs, nblobs * sizeof(uint32_t)};
 	GbmReply want = {.type = GBM_REPLY_WANT, .count = transfer->input_bytes};
@@ -34,15 +34,25 @@ gbm_transfer_receive(GbmPeer *peer, GbmTransfer *transfer, const uint32_t *blobs
 		want.lease_bytes = transfer->lease.nbytes;
 	}
 
-	uint64_t socket_bytes = transfer->leased ? 0 : transfer->input_bytes;
-	GbmOutcome outcome =
-		gbm_peer_send(peer, &want, &names, 1, transfer->leased ? gbm_staging_descriptor() : -1);
+	return gbm_peer_send(peer, &want, &names, 1, transfer->leased ? gbm_staging_descriptor() : -1);
+}
 
-	if (outcome == GBM_OUTCOME_OK)
-		outcome = gbm_peer_expect(peer, GBM_CALL_DATA, socket_bytes);
-	if (outcome == GBM_OUTCOME_OK)
-		outcome = gbm_peer_receive(peer, transfer->input, socket_bytes);
-	return outcome;
+GbmOutcome
+gbm_transfer_await(GbmPeer *peer, GbmTransfer *transfer)
+{
+	uint64_t socket_bytes = transfer->leased ? 0 : transfer->input_bytes;
+	GbmOutcome outcome = gbm_peer_expect(peer, GBM_CALL_DATA, socket_bytes);
+
+	return outcome == GBM_OUTCOME_OK ? gbm_peer_receive(peer, transfer->input, socket_bytes)
+	                                 : outcome;
+}
+
+GbmOutcome
+gbm_transfer_receive(GbmPeer *peer, GbmTransfer *transfer)
+{
+	GbmOutcome outcome = gbm_transfer_ask(peer, transfer, NULL, 0);
+
+	return outcome == GBM_OUTCOME_OK ? gbm_transfer_await(peer, transfer) : outcome;
 }
 
 GbmOutcome

@@ -24,14 +24,18 @@ typedef struct GbmTransfer
 	GbmLease lease;
 } GbmTransfer;
 
-/* Asks for the input, naming the blobs if there are any, and waits for it. */
-extern GbmOutcome gbm_transfer_receive(GbmPeer *peer, GbmTransfer *transfer, const uint32_t *blobs,
-                                       uint32_t nblobs);
+/* Asks for the input, naming the blobs if there are any.  No other reply may precede the wait. */
+extern GbmOutcome gbm_transfer_ask(GbmPeer *peer, GbmTransfer *transfer, const uint32_t *blobs,
+                                   uint32_t nblobs);
+extern GbmOutcome gbm_transfer_await(GbmPeer *peer, GbmTransfer *transfer);
+
+/* Both, for a build. */
+extern GbmOutcome gbm_transfer_receive(GbmPeer *peer, GbmTransfer *transfer);
 
 /* Sends the last reply with the first nbytes of the output, and waits until they have been read. */
 extern GbmOutcome gbm_transfer_answer(GbmPeer *peer, GbmTransfer *transfer, uint64_t nbytes);
 
-/* Follows gbm_transfer_receive(), whatever its outcome. */
+/* Follows the asking, whatever its outcome. */
 extern void gbm_transfer_end(GbmTransfer *transfer);
 
 #endif
