@@ -101,6 +101,12 @@ SELECT but_cost('SELECT * FROM (' || :'pages' || ' 1) s ORDER BY page LIMIT 5 OF
 SELECT but_cost(:'pages' || ' 1 ORDER BY page % 1000, page LIMIT 5');
 SELECT but_cost('SELECT DISTINCT page, site FROM hits ORDER BY page USING > LIMIT 5');
 SELECT but_cost('SELECT * FROM (SELECT DISTINCT page, site FROM hits) s ORDER BY page + site LIMIT 5');
+
+-- Moving the LIMIT into these subqueries would change the result, so that is not advised.
+SELECT plan_nodes(query), ARRAY(SELECT reasons(query)) FROM (VALUES
+    ('DISTINCT page + site', ''), ('page + site', 'GROUP BY 1'), ('rank() OVER (ORDER BY site)', ''),
+    ('page + site', 'WHERE random() < 0.5')) v(output, clause),
+  format('SELECT %s FROM (SELECT DISTINCT page, site FROM hits) s %s ORDER BY 1 LIMIT 5', output, clause) query;
 SELECT but_cost('SELECT page, site, ms, count(*) FROM hits GROUP BY 1, 2, 3');
 SELECT but_cost('SELECT page + site, count(*) FROM hits GROUP BY 1');
 SELECT but_cost('SELECT page, mode() WITHIN GROUP (ORDER BY ms) FROM hits GROUP BY 1');

@@ -25,6 +25,7 @@
 #include "aggregate/rivals.h"
 #include "aggregate/shortlist.h"
 #include "aggregate/tally_cost.h"
+#include "aggregate/top_list.h"
 #include "query/match/laziness.h"
 #include "query/match/reasons.h"
 #include "scan/partitions.h"
@@ -337,19 +338,6 @@ keeps_dimension_rows(const GbmJoinLayout *layout)
 	return false;
 }
 
-/* By its own ORDER BY and LIMIT, or by those of a query that reads nothing else. */
-static bool
-wants_best_groups(const PlannerInfo *root)
-{
-	const Query *query = root->parse;
-	const PlannerInfo *outer = root->parent_root;
-
-	if (query->limitCount != NULL)
-		return query->sortClause != NIL;
-	return outer != NULL && bms_num_members(outer->all_baserels) == 1 && !outer->parse->hasAggs &&
-	       outer->parse->sortClause != NIL && outer->parse->limitCount != NULL;
-}
-
 /* PostgreSQL sorts all the rows for each DISTINCT aggregate, but charges for at most one. */
 static int
 count_uncharged_sorts(const GbmAggregation *aggregation)
@@ -372,7 +360,8 @@ add_tally_path(const Scans *counted, RelOptInfo *table, const RelOptInfo *input_
 	               .layout = counted->layout,
 	               .nbuckets = palloc0(list_length(matched.inputs) * sizeof(double))};
 	GbmReasonCode obstacle = gbm_why_no_tally(&matched.aggregation);
-	bool misses_limit = !matched.aggregation.shortlist.has_limit && wants_best_groups(scans.root);
+	bool misses_limit =
+		!matched.aggregation.shortlist.has_limit && gbm_wants_best_groups(scans.root);
 	double nentries;
 
 	if (obstacle != GBM_REASON_NONE)

@@ -87,6 +87,17 @@ gbm_find_limit(PlannerInfo *root)
 	           : NULL;
 }
 
+bool
+gbm_wants_best_groups(const PlannerInfo *root)
+{
+	const PlannerInfo *outer = root->parent_root;
+
+	if (root->parse->limitCount != NULL)
+		return root->parse->sortClause != NIL;
+	return outer != NULL && reads_only_subquery(outer, root) && outer->parse->sortClause != NIL &&
+	       outer->parse->limitCount != NULL;
+}
+
 /* NaN unless the expression is a constant number. */
 static double
 constant_number(const Node *expr)

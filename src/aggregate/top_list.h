@@ -22,6 +22,9 @@ typedef struct GbmTopList
 /* The level of the statement whose LIMIT the groups would reach, one for one; or NULL. */
 extern PlannerInfo *gbm_find_limit(PlannerInfo *root);
 
+/* Does an ORDER BY with a LIMIT pick among the groups, whether or not a top list can serve it? */
+extern bool gbm_wants_best_groups(const PlannerInfo *root);
+
 /* False if the query may have use for any group. */
 extern bool gbm_find_top_list(PlannerInfo *root, GbmTopList *top);
 
