@@ -16,6 +16,9 @@
 /* A bitmap that is within this many words of one for each group is read straight into tiles. */
 #define DENSE_SLACK_WORDS 64u
 
+/* In any other, seeking more groups of a tile than this takes longer than expanding it. */
+#define MAX_SOUGHT_GROUPS 32u
+
 GbmWahCursor
 gbm_wah_cursor_open(GbmEvaluation *ev, uint32_t blob, uint32_t bitmap, uint32_t last_bitmap)
 {
@@ -172,6 +175,10 @@ gbm_wah_cursor_pick(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor, GbmT
 			tile.groups[places[i]] = gbm_wah_bits(words[ahead.word + places[i]]);
 		return true;
 	}
+
+	/* Seeking passes over every word, so it beats only the painting of many fills. */
+	if (slack_words(ev, &ahead) <= DENSE_SLACK_WORDS || count > MAX_SOUGHT_GROUPS)
+		return false;
 	for (uint32_t i = 0; i < count; i++)
 	{
 		uint32_t group = tile.first + places[i];

@@ -28,7 +28,7 @@ extern bool gbm_wah_cursor_reaches(GbmEvaluation *ev, uint32_t blob, GbmWahCurso
 
 /*
  * For a resident blob: overwrites only the tile's groups at some ascending places, and moves no
- * further than the tile's start.  False, with none written, if the bitmap has no word in the tile.
+ * further than the tile's start.  False, with none written, if expanding the tile is quicker.
  */
 extern bool gbm_wah_cursor_pick(GbmEvaluation *ev, uint32_t blob, GbmWahCursor *cursor,
                                 GbmTile tile, const uint32_t *places, uint32_t count);
