@@ -48,7 +48,7 @@ extern void gbm_cache_find_absent(GbmCache *cache, const GbmBlobInfo *blobs, uin
                                   bool *absent);
 
 /*
- * Counts a use of the absent ones among some of the request's blobs.  Returns whether they could be
+ * Counts a use of some of the request's blobs.  Returns whether the absent ones among them could be
  * loaded only by evicting others, and if so the survey is complete.
  */
 extern bool gbm_cache_survey(GbmCache *cache, const GbmRequest *request, const uint32_t *wanted,

@@ -25,12 +25,10 @@ absent_heat(GbmCache *cache, const GbmBlobInfo *info)
 	return &cache->absent_heat[gbm_blob_id_hash(info->id) % GBM_ABSENT_HEAT_SLOTS];
 }
 
-/* Bitmaps of dead and hidden rows are small and often new, and no task can do without its own. */
 float
 gbm_cache_first_heat(GbmCache *cache, const GbmBlobInfo *info)
 {
-	return info->kind == GBM_BLOB_BITMAPS && info->encoding == 0 ? INFINITY
-	                                                             : *absent_heat(cache, info);
+	return *absent_heat(cache, info);
 }
 
 void
@@ -76,16 +74,28 @@ count_entries(const GbmCacheEntries *entries, uint64_t now_ns, uint64_t *level_b
 	}
 }
 
+/*
+ * Bitmaps of dead and hidden rows are small and often new, and no task can do without its own, so
+ * they may displace anything.  Once in, they are no hotter for that, since they are soon replaced.
+ */
+static uint32_t
+level_of_absent(GbmCache *cache, const GbmBlobInfo *info)
+{
+	bool is_of_rows = info->kind == GBM_BLOB_BITMAPS && info->encoding == 0;
+
+	return level_of(is_of_rows ? INFINITY : *absent_heat(cache, info));
+}
+
 static GbmBlobHeat
 survey_blob(GbmCache *cache, const GbmBlobInfo *info, float use, uint64_t now_ns)
 {
-	const GbmCacheEntry *entry = gbm_entries_find(&cache->entries, info->id);
+	GbmCacheEntry *entry = gbm_entries_find(&cache->entries, info->id);
 
+	*(entry != NULL ? &entry->heat : absent_heat(cache, info)) += use;
 	if (entry != NULL)
 		return (GbmBlobHeat){entry->nbytes, level_of_entry(entry, now_ns), true};
-	*absent_heat(cache, info) += use;
 	return (GbmBlobHeat){cache->device->resident_bound(cache->device, info),
-	                     level_of(gbm_cache_first_heat(cache, info)), false};
+	                     level_of_absent(cache, info), false};
 }
 
 bool

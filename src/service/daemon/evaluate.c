@@ -155,6 +155,15 @@ is_fitted(const Evaluation *evaluation, uint32_t card)
 	return evaluation->spilling != GBM_SPILL_NOTHING && card != gbm_host_number();
 }
 
+/* Placing tasks that may spill has heated their blobs already, whether or not they then stayed. */
+static float
+heat_of_pinning(const Evaluation *evaluation)
+{
+	return evaluation->spilling == GBM_SPILL_NOTHING
+	           ? gbm_heat_of_use(&evaluation->call.peer->call.request)
+	           : 0;
+}
+
 /* Sets absent[] by the whole request's indexes, and finds any card that is too small. */
 static void
 survey(Evaluation *evaluation, bool *absent, bool *part_absent)
@@ -244,6 +253,7 @@ evaluate_part(Evaluation *evaluation, const GbmPart *part)
 		return out_of_host_memory(peer);
 	pins.streamed = evaluation->streamed;
 	pins.by_heat = is_fitted(evaluation, part->card);
+	pins.heat = heat_of_pinning(evaluation);
 
 	GbmOutcome outcome = gbm_supply(peer, card, &pins, part->origins);
 
@@ -330,8 +340,8 @@ evaluate_placed(Evaluation *evaluation)
 	evaluation->cards = gbm_place_tasks(&peer->call.request, evaluation->spilling);
 	if (evaluation->cards == NULL || !start_result(peer, &evaluation->result))
 		return out_of_host_memory(peer);
-	if (gbm_evaluate_together(peer, evaluation->cards, &evaluation->result, &outcome,
-	                          &evaluation->call.card) &&
+	if (gbm_evaluate_together(peer, evaluation->cards, heat_of_pinning(evaluation),
+	                          &evaluation->result, &outcome, &evaluation->call.card) &&
 	    !may_retry(evaluation, outcome))
 		return outcome;
 

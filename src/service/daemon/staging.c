@@ -164,6 +164,13 @@ place(GbmLease *lease)
 	return false;
 }
 
+static void
+vacate(GbmLease *lease)
+{
+	pool.leased_bytes -= lease->nbytes;
+	gbm_list_remove(&lease->link);
+}
+
 static uint64_t
 whole_pages(uint64_t nbytes)
 {
@@ -194,6 +201,21 @@ gbm_staging_lease(GbmLease *lease, uint64_t nbytes, uint32_t patience_ms)
 	return placed;
 }
 
+bool
+gbm_staging_has_room(uint64_t nbytes)
+{
+	GbmLease trial = {.nbytes = whole_pages(nbytes)};
+
+	gbm_monitor_enter(&pool.monitor);
+
+	bool placed = place(&trial);
+
+	if (placed)
+		vacate(&trial);
+	gbm_monitor_leave(&pool.monitor);
+	return placed;
+}
+
 void
 gbm_staging_shorten(GbmLease *lease, uint64_t nbytes)
 {
@@ -208,8 +230,7 @@ void
 gbm_staging_release(GbmLease *lease)
 {
 	gbm_monitor_enter(&pool.monitor);
-	pool.leased_bytes -= lease->nbytes;
-	gbm_list_remove(&lease->link);
+	vacate(lease);
 	gbm_monitor_wake_all(&pool.monitor);
 	gbm_monitor_leave(&pool.monitor);
 }

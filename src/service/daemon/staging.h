@@ -26,6 +26,9 @@ extern int gbm_staging_descriptor(void);
 /* False if no room came within patience_ms.  *lease must stay in place until it is released. */
 extern bool gbm_staging_lease(GbmLease *lease, uint64_t nbytes, uint32_t patience_ms);
 
+/* Would a lease be granted just now, without the pool having to grow? */
+extern bool gbm_staging_has_room(uint64_t nbytes);
+
 /* Gives back all but the first nbytes. */
 extern void gbm_staging_shorten(GbmLease *lease, uint64_t nbytes);
 extern void gbm_staging_release(GbmLease *lease);

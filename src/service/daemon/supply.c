@@ -2,7 +2,8 @@
  * supply.c
  *	  Asks for blobs a batch at a time, checks them and loads them.  Prewarming is just that.
  *
- * The backend fills one batch while the one before is loaded.
+ * The backend fills one batch while the one before is loaded, if the staging pool has room for
+ *both.
  */
 #include "engine/check.h"
 #include "service/daemon/device_call.h"
@@ -10,7 +11,7 @@
 #include "service/daemon/supply.h"
 #include "service/daemon/transfer.h"
 
-/* Wherever one batch lies in the staging pool's first slab, there is room for the next. */
+/* Two such batches always find room in the staging pool's first slab.  One blob may be larger. */
 #define BATCH_BYTES (UINT64_C(10) << 20)
 
 typedef struct Supply
@@ -25,6 +26,7 @@ typedef struct Batch
 {
 	uint32_t wanted[GBM_MAX_WANTED_BLOBS];
 	uint32_t nwanted;
+	bool is_asked;
 	GbmTransfer transfer;
 } Batch;
 
@@ -89,22 +91,31 @@ drop_pins(void *pins)
 	gbm_cache_unpin(pins);
 }
 
+static uint64_t
+bytes_of(const Supply *supply, const Batch *batch)
+{
+	uint64_t nbytes = 0;
+
+	for (uint32_t i = 0; i < batch->nwanted; i++)
+		nbytes += gbm_padded(supply->pins->blobs[batch->wanted[i]].nbytes);
+	return nbytes;
+}
+
 /* If this succeeds, the transfer must be ended. */
 static GbmOutcome
 ask_for_batch(const Supply *supply, Batch *batch)
 {
 	uint32_t names[GBM_MAX_WANTED_BLOBS];
 
-	batch->transfer = (GbmTransfer){0}; /* with no patience: a query does not wait for leases */
+	/* With no patience: a query does not wait for leases. */
+	batch->transfer = (GbmTransfer){.input_bytes = bytes_of(supply, batch)};
 	for (uint32_t i = 0; i < batch->nwanted; i++)
-	{
 		names[i] = supply->origins[batch->wanted[i]];
-		batch->transfer.input_bytes += gbm_padded(supply->pins->blobs[batch->wanted[i]].nbytes);
-	}
 
 	GbmOutcome outcome = gbm_transfer_ask(supply->peer, &batch->transfer, names, batch->nwanted);
 
-	if (outcome != GBM_OUTCOME_OK)
+	batch->is_asked = outcome == GBM_OUTCOME_OK;
+	if (!batch->is_asked)
 		gbm_transfer_end(&batch->transfer);
 	return outcome;
 }
@@ -139,23 +150,26 @@ load_batch(const Supply *supply, const Batch *batch)
 	return outcome;
 }
 
-/* Loads a batch that has been asked for.  The next has blobs if it has been asked for in turn. */
+/* Loads a batch that has been asked for, and asks for the next if there is one. */
 static GbmOutcome
 take_batch(const Supply *supply, Batch *batch, Batch *next)
 {
 	GbmOutcome outcome = await_batch(supply, batch);
 
 	next->nwanted = 0;
+	next->is_asked = false;
 	if (outcome == GBM_OUTCOME_OK && !supply->pins->held)
 		outcome = gbm_cache_pin(supply->pins, supply->peer);
 	if (outcome == GBM_OUTCOME_OK)
 		next->nwanted = gbm_cache_claim_after(supply->pins, batch->wanted[batch->nwanted - 1],
 		                                      BATCH_BYTES, next->wanted);
-	if (next->nwanted > 0 && (outcome = ask_for_batch(supply, next)) != GBM_OUTCOME_OK)
-		next->nwanted = 0;
+	if (next->nwanted > 0 && gbm_staging_has_room(bytes_of(supply, next)))
+		outcome = ask_for_batch(supply, next);
 	if (outcome == GBM_OUTCOME_OK)
 		outcome = load_batch(supply, batch);
 	gbm_transfer_end(&batch->transfer);
+	if (outcome == GBM_OUTCOME_OK && next->nwanted > 0 && !next->is_asked)
+		outcome = ask_for_batch(supply, next);
 	return outcome;
 }
 
@@ -167,14 +181,14 @@ supply_batches(const Supply *supply, Batch *batch, Batch *next)
 
 	if (outcome != GBM_OUTCOME_OK)
 		return outcome;
-	while ((outcome = take_batch(supply, batch, next)) == GBM_OUTCOME_OK && next->nwanted > 0)
+	while ((outcome = take_batch(supply, batch, next)) == GBM_OUTCOME_OK && next->is_asked)
 	{
 		Batch *taken = batch;
 
 		batch = next;
 		next = taken;
 	}
-	if (next->nwanted == 0)
+	if (!next->is_asked)
 		return outcome;
 
 	/* The backend is still writing into this lease, and reads no reply before it is done. */

@@ -40,7 +40,7 @@ call_evaluate(GbmDeviceCall *call, GbmEngine *engine)
 
 /* The result is the one to add to, or NULL for a new one. */
 static bool
-prepare_share(Share *share, GbmPeer *peer, const uint32_t *cards, uint32_t card,
+prepare_share(Share *share, GbmPeer *peer, const uint32_t *cards, uint32_t card, float heat,
               const GbmResult *result)
 {
 	const GbmRequest *request = &peer->call.request;
@@ -68,7 +68,7 @@ prepare_share(Share *share, GbmPeer *peer, const uint32_t *cards, uint32_t card,
 	share->pins = (GbmPins){.cache = share->call.card->cache,
 	                        .blobs = part->blobs,
 	                        .nblobs = part->nblobs,
-	                        .heat = gbm_heat_of_use(request),
+	                        .heat = heat,
 	                        .entries = (GbmCacheEntry **) (arrays + part->nblobs),
 	                        .resident = arrays};
 	if (!gbm_cache_pin_resident(&share->pins))
@@ -139,8 +139,8 @@ run_shares(Share *shares, uint32_t nshares, GbmResult *result)
 }
 
 bool
-gbm_evaluate_together(GbmPeer *peer, const uint32_t *cards, GbmResult *result, GbmOutcome *outcome,
-                      GbmCard **card)
+gbm_evaluate_together(GbmPeer *peer, const uint32_t *cards, float heat, GbmResult *result,
+                      GbmOutcome *outcome, GbmCard **card)
 {
 	const GbmRequestHeader *header = &peer->call.request.header;
 	uint32_t used = 0; /* a bit for each card */
@@ -163,7 +163,8 @@ gbm_evaluate_together(GbmPeer *peer, const uint32_t *cards, GbmResult *result, G
 	{
 		if ((used >> number & 1) == 0)
 			continue;
-		ready = prepare_share(&shares[nshares], peer, cards, number, nshares == 0 ? result : NULL);
+		ready = prepare_share(&shares[nshares], peer, cards, number, heat,
+		                      nshares == 0 ? result : NULL);
 		nshares++;
 	}
 	if (ready)
