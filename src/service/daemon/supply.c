@@ -2,8 +2,8 @@
  * supply.c
  *	  Asks for blobs a batch at a time, checks them and loads them.  Prewarming is just that.
  *
- * The backend fills one batch while the one before is loaded, if the staging pool has room for
- *both.
+ * The backend fills one batch while the one before is loaded, if the staging pool has room
+ * for both.
  */
 #include "engine/check.h"
 #include "service/daemon/device_call.h"
