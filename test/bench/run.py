@@ -65,6 +65,7 @@ FOR_GPUBITMAP_ONLY = {
     *FOR_OTHER_WORKLOAD,
     "first-runs",
     "default-build",
+    "rows",
     "idle",
     "equality",
     "backend-memory",
